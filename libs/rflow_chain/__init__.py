@@ -1,0 +1,1 @@
+"""Talking to EVM chains: ABI, RPC, fees and signers. Knows nothing of runs."""

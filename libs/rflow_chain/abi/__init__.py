@@ -1,0 +1,1 @@
+"""Contract interfaces, and the conversion between plain values and ABI bytes."""

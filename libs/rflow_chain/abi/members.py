@@ -1,0 +1,78 @@
+"""The functions, errors and events of a contract."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from eth_utils.crypto import keccak
+
+from rflow_chain.abi.params import Param, decode_wire, encode_values, field_names, from_wire
+from rflow_chain.hexes import to_hex
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    inputs: tuple[Param, ...]
+
+    @cached_property
+    def signature(self) -> str:
+        return f"{self.name}({','.join(param.canonical for param in self.inputs)})"
+
+    @cached_property
+    def argument_names(self) -> list[str]:
+        return field_names(self.inputs)
+
+
+@dataclass(frozen=True)
+class Function(Member):
+    """A function, or a custom error, which is encoded the same way."""
+
+    outputs: tuple[Param, ...] = ()
+
+    @cached_property
+    def selector(self) -> bytes:
+        return keccak(text=self.signature)[:4]
+
+    def encode_call(self, arguments: Any) -> bytes:
+        return self.selector + encode_values(self.inputs, arguments)
+
+    def decode_call(self, data: bytes) -> dict[str, Any]:
+        values = zip(self.argument_names, self.inputs, decode_wire(self.inputs, data[4:]), strict=True)
+        return {name: param.from_wire(value) for name, param, value in values}
+
+    def decode_result(self, data: bytes) -> Any:
+        values = decode_wire(self.outputs, data)
+        if len(self.outputs) == 1:
+            return self.outputs[0].from_wire(values[0])
+        return from_wire(self.outputs, values) if self.outputs else None
+
+
+@dataclass(frozen=True)
+class Event(Member):
+    anonymous: bool = False
+
+    @cached_property
+    def topic(self) -> str:
+        return to_hex(keccak(text=self.signature))
+
+    @cached_property
+    def _unindexed(self) -> tuple[Param, ...]:
+        return tuple(param for param in self.inputs if not param.indexed)
+
+    def fits(self, topics: Sequence[str]) -> bool:
+        """ERC-20 and ERC-721 transfers share their first topic, so the count matters too."""
+        return len(topics) == 1 + len(self.inputs) - len(self._unindexed) and topics[0] == self.topic
+
+    def decode(self, topics: Sequence[str], data: bytes) -> dict[str, Any]:
+        indexed, unindexed = iter(topics[1:]), iter(decode_wire(self._unindexed, data))
+        arguments = {}
+        for name, param in zip(self.argument_names, self.inputs, strict=True):
+            if param.is_hashed:
+                arguments[name] = next(indexed)
+            elif param.indexed:
+                arguments[name] = param.from_wire(decode_wire([param], bytes.fromhex(next(indexed)[2:]))[0])
+            else:
+                arguments[name] = param.from_wire(next(unindexed))
+        return arguments

@@ -1,0 +1,104 @@
+"""Typed questions to a network."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, TypeVar
+
+from rflow_chain.errors import ChainError, NodeError
+from rflow_chain.fees import Market
+from rflow_chain.hexes import checksummed, to_bytes, to_hex
+from rflow_chain.records import Call, Header, Log, Receipt
+from rflow_chain.rpc import Rpc
+
+Depth = int | Literal["safe", "finalized"]
+_Parsed = TypeVar("_Parsed")
+
+
+def _quantity(text: str) -> int:
+    return int(text, 16)
+
+
+def _tag(block: int | str) -> str:
+    return hex(block) if isinstance(block, int) else block
+
+
+class Node:
+    def __init__(self, rpc: Rpc) -> None:
+        self.rpc = rpc
+
+    def parse(self, parser: Callable[[Any], _Parsed], reply: Any) -> _Parsed:
+        try:
+            return parser(reply)
+        except (KeyError, TypeError, ValueError, AttributeError):
+            raise ChainError(f"network {self.rpc.network}: the node's reply is empty or malformed") from None
+
+    async def header(self, block: int | str = "latest") -> Header:
+        return self.parse(Header.parse, await self.rpc.call("eth_getBlockByNumber", _tag(block), False))
+
+    async def headers(self, numbers: Iterable[int]) -> dict[int, Header]:
+        wanted = sorted(set(numbers))
+        blocks = await self.rpc.all([("eth_getBlockByNumber", [hex(number), False]) for number in wanted])
+        return {number: self.parse(Header.parse, block) for number, block in zip(wanted, blocks, strict=True)}
+
+    async def confirmed_height(self, head: Header, depth: Depth) -> int:
+        """The highest block at confirmation depth. It is negative on a chain that is too young."""
+        return head.number - depth if isinstance(depth, int) else (await self.header(depth)).number
+
+    async def final_height(self, head: Header, max_reorg_depth: int) -> int:
+        (block,) = await self.rpc.each([("eth_getBlockByNumber", ["finalized", False])])
+        finalized = self.parse(Header.parse, block).number if isinstance(block, dict) else -1
+        return max(finalized, head.number - max_reorg_depth)
+
+    async def logs(self, filters: Sequence[dict[str, Any]]) -> list[Log]:
+        replies = await self.rpc.all([("eth_getLogs", [log_filter]) for log_filter in filters])
+        return self.parse(
+            lambda pages: [Log.parse(log) for page in pages for log in page if not log.get("removed")],
+            replies,
+        )
+
+    async def receipts(self, hashes: Sequence[str]) -> dict[str, Receipt]:
+        """Those that the node has. A missing one proves nothing."""
+        replies = await self.rpc.each([("eth_getTransactionReceipt", [tx_hash]) for tx_hash in hashes])
+        mined = [reply for reply in replies if isinstance(reply, dict) and reply.get("blockHash")]
+        return {receipt.tx_hash: receipt for receipt in (self.parse(Receipt.parse, reply) for reply in mined)}
+
+    async def balance(self, address: str, block: int) -> int:
+        return self.parse(_quantity, await self.rpc.call("eth_getBalance", address, hex(block)))
+
+    async def transaction_count(self, address: str, block: int | str) -> int:
+        return self.parse(_quantity, await self.rpc.call("eth_getTransactionCount", address, _tag(block)))
+
+    async def market(self, head: Header) -> Market:
+        tip, price = await self.rpc.each([("eth_maxPriorityFeePerGas", []), ("eth_gasPrice", [])])
+        if head.base_fee is not None and isinstance(tip, str):
+            return Market(head.base_fee, self.parse(_quantity, tip))
+        if isinstance(price, NodeError):
+            raise price
+        return Market(head.base_fee, max(self.parse(_quantity, price) - (head.base_fee or 0), 0))
+
+    async def call(self, to: str, data: bytes, block: int) -> bytes:
+        return self.parse(
+            to_bytes, await self.rpc.call("eth_call", {"to": to, "data": to_hex(data)}, hex(block))
+        )
+
+    async def broadcast(self, signed: Sequence[bytes]) -> list[str | None]:
+        """The node's complaint about each, if any. Whatever it says, the transaction may still be mined."""
+        replies = await self.rpc.each([("eth_sendRawTransaction", [to_hex(raw)]) for raw in signed])
+        return [reply.reply if isinstance(reply, NodeError) else None for reply in replies]
+
+    async def transaction_at(self, sender: str, nonce: int, first: int, last: int) -> tuple[str, Call] | None:
+        """The hash and content of what used this nonce, if a block from `first` to `last` holds it."""
+        while first < last:
+            middle = (first + last) // 2
+            if await self.transaction_count(sender, middle) > nonce:
+                last = middle
+            else:
+                first = middle + 1
+
+        def find(block: dict[str, Any]) -> tuple[str, Call] | None:
+            for tx in block["transactions"]:
+                if checksummed(tx["from"]) == sender and int(tx["nonce"], 16) == nonce:
+                    to = checksummed(tx["to"]) if tx.get("to") else ""
+                    return tx["hash"].lower(), Call(sender, to, int(tx["value"], 16), to_bytes(tx["input"]))
+            return None
+
+        return self.parse(find, await self.rpc.call("eth_getBlockByNumber", hex(first), True))

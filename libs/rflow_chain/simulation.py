@@ -1,0 +1,82 @@
+"""Trying calls on a block's state before any nonce is spent on them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rflow_chain.abi.members import Function
+from rflow_chain.abi.reverts import revert_reason
+from rflow_chain.errors import NodeError
+from rflow_chain.node import Node
+from rflow_chain.records import Call
+from rflow_chain.rpc import Request
+from rflow_chain.tokens import token_move
+
+_PLAIN_TRANSFER_GAS = 21_000
+# State moves between the estimate and the block. One storage slot going from zero to non-zero costs 20,000.
+_SPARE_GAS = 25_000
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    call: Call
+    gas_limit: int | None
+    needs_code: bool  # a function called on an address without code succeeds, and does nothing
+
+
+@dataclass(frozen=True, slots=True)
+class Passes:
+    gas_limit: int
+
+
+@dataclass(frozen=True, slots=True)
+class Fails:
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unclear:
+    reason: str
+
+
+Verdict = Passes | Fails | Unclear
+
+
+def why_reverted(error: NodeError, custom_errors: Iterable[Function]) -> str:
+    return revert_reason(error.revert_data, custom_errors) if error.revert_data else error.reply
+
+
+async def simulate(
+    node: Node, trials: Sequence[Trial], block: int, custom_errors: list[Function]
+) -> list[Verdict]:
+    at = hex(block)
+    requests: dict[Any, Request] = {}
+    for number, trial in enumerate(trials):
+        fields = trial.call.as_json()
+        if trial.needs_code:
+            requests[trial.call.to] = ("eth_getCode", [trial.call.to, at])
+        if trial.gas_limit is None:
+            requests[number, "gas"] = ("eth_estimateGas", [fields, at])
+        if trial.gas_limit is not None or token_move(trial.call.data):
+            gas = {} if trial.gas_limit is None else {"gas": hex(trial.gas_limit)}
+            requests[number, "result"] = ("eth_call", [fields | gas, at])
+    replies = dict(zip(requests, await node.rpc.each(list(requests.values())), strict=True))
+
+    def judge(number: int, trial: Trial) -> Verdict:
+        code = replies[trial.call.to] if trial.needs_code else None
+        result, estimate = replies.get((number, "result")), replies.get((number, "gas"))
+        if code == "0x":
+            return Fails(f"there is no contract at {trial.call.to}")
+        errors = [reply for reply in (result, estimate, code) if isinstance(reply, NodeError)]
+        if revert := next((error for error in errors if error.is_revert), None):
+            return Fails(why_reverted(revert, custom_errors))
+        if errors:
+            return Unclear("the signer's balance is too low" if errors[0].lacks_funds else str(errors[0]))
+        if token_move(trial.call.data) and result == "0x" + "00" * 32:
+            return Fails("the token returned false")
+        if trial.gas_limit is not None:
+            return Passes(trial.gas_limit)
+        gas = node.parse(lambda text: int(text, 16), estimate)
+        return Passes(gas if gas == _PLAIN_TRANSFER_GAS else gas * 6 // 5 + _SPARE_GAS)
+
+    return [judge(number, trial) for number, trial in enumerate(trials)]

@@ -1,0 +1,121 @@
+"""Making a checked project file the current revision."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from rflow_engine import definitions, placement
+from rflow_engine.definitions import NoRevision, Revision
+from rflow_journal import audit, lanes, revisions, runs, sends, signals, workflows
+from rflow_journal.audit import AuditKind
+from rflow_journal.base import Connection
+from rflow_journal.signals import Signal
+from rflow_project.loading import ProjectFile
+from rflow_project.models.project import Project
+from rflow_values import exact_json
+from rflow_values.errors import RflowError
+
+_SECTIONS = ("networks", "signers", "contracts", "vars", "secrets", "workflows")
+
+
+class ApplyRefused(RflowError):
+    pass
+
+
+@dataclass
+class ApplyPlan:
+    revision: int
+    changes: list[str] = field(default_factory=list)  # empty when the file is the current revision
+    consequences: list[str] = field(default_factory=list)
+
+
+async def apply(db: Connection, file: ProjectFile, *, actor: str, dry_run: bool = False) -> ApplyPlan:
+    await workflows.lock_all(db)
+    new = file.project
+    try:
+        current = await definitions.load(db)
+    except NoRevision:
+        current = Revision(0, Project(name=new.name))
+    if current.number and exact_json.dumps(await revisions.document(db, current.number)) == exact_json.dumps(
+        file.document
+    ):
+        return ApplyPlan(current.number)
+    plan = ApplyPlan(
+        current.number + 1, _changes(current.project, new) or ["~ the file's form, not its meaning"]
+    )
+    plan.consequences = await _affected_runs(db, new)
+    if refusals := await _sends_left_behind(db, current.project, new):
+        raise ApplyRefused("\n".join(refusals))
+    if not dry_run:
+        await revisions.add(db, plan.revision, file.document)
+        await _update_state(db, current.project, new)
+        await audit.record(
+            db,
+            AuditKind.CHANGE,
+            actor=actor,
+            action="apply",
+            target=f"revision {plan.revision}",
+            args={"changes": plan.changes},
+        )
+        await signals.send(db, Signal.REVISION)
+    return plan
+
+
+def _changes(old: Project, new: Project) -> list[str]:
+    """Names only, since a value may be a secret."""
+    lines = [
+        f"~ {key}"
+        for key in type(new).model_fields
+        if key not in _SECTIONS and getattr(old, key) != getattr(new, key)
+    ]
+    for section in _SECTIONS:
+        before: Mapping[str, Any] = getattr(old, section)
+        after: Mapping[str, Any] = getattr(new, section)
+        lines += [f"+ {section}.{name}" for name in after if name not in before]
+        lines += [f"~ {section}.{name}" for name in after if name in before and before[name] != after[name]]
+        lines += [f"- {section}.{name}" for name in before if name not in after]
+    return lines
+
+
+async def _affected_runs(db: Connection, new: Project) -> list[str]:
+    affected: Counter[tuple[str, str]] = Counter()
+    for name, revision, defined_as, count in await runs.count_unfinished(db):
+        began = await definitions.workflow_at(db, revision, defined_as)
+        if fate := definitions.fate_of_edited(began, new.workflows.get(name)):
+            affected[name, fate] += count
+    fates = {
+        "dead_letter": "be dead-lettered at their next step",
+        "finish": "finish under the steps they began with",
+    }
+    return [
+        f"{count} unfinished run(s) of {name} will {fates[fate]}" for (name, fate), count in affected.items()
+    ]
+
+
+async def _sends_left_behind(db: Connection, old: Project, new: Project) -> list[str]:
+    refusals = []
+    for signer, chain_id, count, _ in await sends.in_flight(db):
+        wait = f"{count} send(s) are in flight. Apply again once they are confirmed."
+        network = old.network_name(chain_id)
+        if network and (network not in new.networks or new.networks[network].chain_id != chain_id):
+            refusals.append(f"network {network} cannot be removed or given another chain_id: {wait}")
+        if _repoints(old, new, signer):
+            refusals.append(f"signer {signer} cannot be removed or given another key: {wait}")
+    return refusals
+
+
+def _repoints(old: Project, new: Project, signer: str) -> bool:
+    before, after = old.signers.get(signer), new.signers.get(signer)
+    return before is not None and (after is None or after.private_key != before.private_key)
+
+
+async def _update_state(db: Connection, old: Project, new: Project) -> None:
+    for name in old.workflows.keys() - new.workflows.keys():
+        await workflows.change(db, name, declared=False)
+    for name in new.workflows:
+        await workflows.declare(db, name)
+    for name in old.signers:
+        if _repoints(old, new, name):
+            await lanes.forget_address(db, name)
+    await placement.place_cursors(db, new)

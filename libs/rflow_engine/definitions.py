@@ -1,0 +1,47 @@
+"""Stored revisions as projects. Each is parsed once per process."""
+
+from dataclasses import dataclass
+
+from rflow_journal import revisions
+from rflow_journal.base import Connection
+from rflow_project.models.project import Project
+from rflow_project.models.workflows import Workflow
+from rflow_values.errors import RflowError
+
+_KEPT = 64
+_by_digest: dict[str, Project] = {}
+
+
+class NoRevision(RflowError):
+    def __init__(self) -> None:
+        super().__init__("no project has been applied yet. Run `rflow apply`.")
+
+
+@dataclass(frozen=True)
+class Revision:
+    number: int
+    project: Project
+
+
+async def load(db: Connection, number: int | None = None) -> Revision:
+    """By default the newest."""
+    identity = await revisions.identify(db, number)
+    if identity is None:
+        raise NoRevision
+    number, digest = identity
+    project = _by_digest.pop(digest, None) or Project.model_validate(await revisions.document(db, number))
+    _by_digest[digest] = project
+    if len(_by_digest) > _KEPT:
+        del _by_digest[next(iter(_by_digest))]
+    return Revision(number, project)
+
+
+async def workflow_at(db: Connection, number: int, name: str) -> Workflow:
+    return (await load(db, number)).project.workflows[name]
+
+
+def fate_of_edited(began: Workflow, current: Workflow | None) -> str | None:
+    """The `on_definition_change` that holds for a run, or None if its steps are still those in the file."""
+    if current is not None and (current is began or current.steps == began.steps):
+        return None
+    return (current or began).on_definition_change

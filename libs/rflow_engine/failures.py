@@ -1,0 +1,25 @@
+"""The `error` of a step or a run."""
+
+from enum import StrEnum
+from typing import Any
+
+_MAX_MESSAGE = 2000
+
+
+class ErrorKind(StrEnum):
+    EXPRESSION = "expression"
+    ASSERTION = "assertion"
+    HTTP = "http"
+    TIMEOUT = "timeout"
+    RPC = "rpc"
+    REVERTED = "reverted"
+    REPLACED = "replaced"
+    UNDECODABLE = "undecodable"
+    INTERRUPTED = "interrupted"
+    DEFINITION_CHANGED = "definition_changed"
+    INTERNAL = "internal"
+
+
+def error_record(kind: str, message: str, step_id: str | None = None) -> dict[str, Any]:
+    """The message must already be redacted, since it may be cut short."""
+    return {"kind": kind, "message": message[:_MAX_MESSAGE], "step_id": step_id}

@@ -1,0 +1,32 @@
+"""What expressions can see."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from rflow_journal.runs import Run
+from rflow_journal.steps import RESULTS, NewAttempt, StepAttempt
+from rflow_project.models.project import Project
+
+
+def project_scope(project: Project, signer_addresses: Mapping[str, str], now: datetime) -> dict[str, Any]:
+    return {
+        "vars": project.vars,
+        "contracts": project.addresses,
+        "signers": {name: {"address": address} for name, address in signer_addresses.items()},
+        "now": lambda: int(now.timestamp()),
+    }
+
+
+def run_scope(run: Run, outputs: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "trigger": run.trigger,
+        "matrix": run.matrix or {},
+        "run": {"id": str(run.id), "workflow": run.workflow_name},
+        "steps": outputs,
+    }
+
+
+def outputs_of(attempts: Iterable[StepAttempt | NewAttempt]) -> dict[str, Any]:
+    """The output of each step that has a result, by step key."""
+    return {attempt.step_key: attempt.output for attempt in attempts if attempt.outcome in RESULTS}

@@ -1,0 +1,1 @@
+"""The Postgres journal: tables and queries, one module per table family."""

@@ -1,0 +1,137 @@
+"""Connections and transactions. Nothing here keeps session state, so it works behind PgBouncer."""
+
+import asyncio
+import random
+import re
+from collections.abc import Awaitable, Callable
+from typing import Concatenate, ParamSpec, TypeVar
+
+import asyncpg
+from sqlalchemy import exc
+from sqlalchemy.ext.asyncio import create_async_engine
+
+from rflow_journal.base import Connection
+from rflow_values import exact_json
+from rflow_values.errors import RflowError
+
+_Result = TypeVar("_Result")
+_Arguments = ParamSpec("_Arguments")
+
+_CONFLICTS = ("40001", "40P01")
+_NO_SCHEMA = ("42P01", "3F000", "42703")
+# Connection trouble, bad credentials, no such database, exhausted resources, shutdown, a read-only replica.
+_OUTAGES = ("08", "28", "3D", "53", "57", "58", "25006", "25P03")
+_TRIES = 30
+CONNECT_TIMEOUT = 5
+
+
+class DatabaseUnavailable(RflowError):
+    """The transaction may or may not have been committed."""
+
+
+class SchemaOutdated(RflowError):
+    def __init__(self) -> None:
+        super().__init__("the database's schema is missing or out of date. Run `rflow migrate`.")
+
+
+def to_dsn(url: str) -> str:
+    dsn, found = re.subn(r"^postgres(ql)?(\+\w+)?://", "postgresql://", url.strip())
+    if not found:
+        raise RflowError("DATABASE_URL must look like postgresql://user:password@host:5432/database")
+    return dsn
+
+
+class Database:
+    def __init__(
+        self, url: str, application: str, *, deadline: float | None = 30, isolation: str | None = None
+    ) -> None:
+        self.dsn = to_dsn(url)
+        self._deadline = deadline
+        self._engine = create_async_engine(
+            "postgresql+asyncpg://",
+            connect_args={
+                "dsn": self.dsn,
+                "timeout": CONNECT_TIMEOUT,
+                "server_settings": {"application_name": application},
+                # Unnamed statements end with their transaction.
+                "statement_cache_size": 0,
+                "prepared_statement_cache_size": 0,
+                "prepared_statement_name_func": lambda: "",
+            },
+            isolation_level=isolation or "READ COMMITTED",
+            json_serializer=exact_json.dumps,
+            json_deserializer=exact_json.loads,
+            hide_parameters=True,
+            pool_size=8,
+            max_overflow=0,
+            pool_use_lifo=True,
+        )
+
+    async def transact(
+        self,
+        work: Callable[Concatenate[Connection, _Arguments], Awaitable[_Result]],
+        *args: _Arguments.args,
+        **kwargs: _Arguments.kwargs,
+    ) -> _Result:
+        """Runs `work` in one transaction. After a conflict it runs again, so it must touch nothing else."""
+        for attempt in range(_TRIES):
+            committing = False
+            try:
+                async with asyncio.timeout(self._deadline):
+                    connection = await self._connect()
+                    try:
+                        result = await work(connection, *args, **kwargs)
+                        committing = True
+                        await connection.commit()
+                        return result
+                    finally:
+                        await asyncio.shield(connection.close())
+            except (exc.DBAPIError, asyncpg.PostgresError, asyncpg.InterfaceError, OSError) as error:
+                state = _sqlstate(error)
+                lost = isinstance(error, OSError) or getattr(error, "connection_invalidated", False)
+                if state in _NO_SCHEMA:
+                    raise SchemaOutdated from error
+                if lost and attempt == 0 and not committing and not isinstance(error, TimeoutError):
+                    continue  # a pooled connection from before a restart
+                if lost or state.startswith(_OUTAGES):
+                    raise _unavailable(error) from None
+                if state not in _CONFLICTS:
+                    raise
+            await asyncio.sleep(random.uniform(0, min(0.002 * 2**attempt, 0.25)))
+        raise DatabaseUnavailable("the database is too busy: a transaction kept conflicting with others")
+
+    async def _connect(self) -> Connection:
+        try:
+            return await self._engine.connect()
+        except (
+            exc.SQLAlchemyError,
+            asyncpg.PostgresError,
+            asyncpg.InterfaceError,
+            OSError,
+            ValueError,
+        ) as error:
+            raise _unavailable(error) from None
+
+    async def close(self) -> None:
+        await self._engine.dispose()
+
+
+def _sqlstate(error: BaseException) -> str:
+    return str(getattr(getattr(error, "orig", error), "sqlstate", None) or "")
+
+
+def _unavailable(error: BaseException) -> DatabaseUnavailable:
+    cause = getattr(error, "orig", error)
+    if isinstance(cause, TimeoutError | exc.TimeoutError):
+        why = "no answer in time"
+    elif _sqlstate(error) and not _sqlstate(error).startswith("08"):
+        why = str(cause).rpartition(">: ")[2].splitlines()[0]
+    elif isinstance(cause, ConnectionRefusedError):
+        why = "connection refused"
+    elif isinstance(cause, OSError):
+        why = cause.strerror or str(cause)
+    elif isinstance(cause, ValueError):  # its text may quote a piece of the password
+        why = "the URL is malformed. Percent-encode any special character in the password"
+    else:
+        why = "the connection was lost"
+    return DatabaseUnavailable(f"cannot reach the database at DATABASE_URL: {why}. Check that it is running.")

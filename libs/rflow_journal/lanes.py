@@ -1,0 +1,62 @@
+"""One address on one chain: the journal's nonce counter for it, and what executors last saw of it."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Mapped, mapped_column
+
+from rflow_journal.base import Base, Connection, Document, Wei, row, rows
+
+
+class Lane(Base):
+    __tablename__ = "lanes"
+
+    chain_id: Mapped[int] = mapped_column(primary_key=True)
+    address: Mapped[str] = mapped_column(primary_key=True)
+    next_nonce: Mapped[int | None]  # null until the first send, which starts from the chain's count
+    frozen: Mapped[Document]  # why it may sign nothing more
+    balance: Mapped[Wei | None]
+    balance_seen_at: Mapped[datetime | None]
+
+
+class SignerAddress(Base):
+    """Only executors hold keys, so they publish the addresses for everyone else."""
+
+    __tablename__ = "signers"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    address: Mapped[str]
+
+
+async def get(db: Connection, chain_id: int, address: str, *, lock: bool = False) -> Lane | None:
+    query = select(Lane).where(Lane.chain_id == chain_id, Lane.address == address)
+    return await row(db, Lane, query.with_for_update() if lock else query)
+
+
+async def list_all(db: Connection) -> Sequence[Lane]:
+    return await rows(db, Lane, select(Lane).order_by(Lane.chain_id, Lane.address))
+
+
+async def put(db: Connection, chain_id: int, address: str, **values: Any) -> None:
+    statement = insert(Lane).values(chain_id=chain_id, address=address, **values)
+    await db.execute(statement.on_conflict_do_update(index_elements=["chain_id", "address"], set_=values))
+
+
+async def publish_balance(db: Connection, chain_id: int, address: str, balance: int) -> None:
+    await put(db, chain_id, address, balance=balance, balance_seen_at=func.clock_timestamp())
+
+
+async def publish_address(db: Connection, name: str, address: str) -> None:
+    statement = insert(SignerAddress).values(name=name, address=address)
+    await db.execute(statement.on_conflict_do_update(index_elements=["name"], set_={"address": address}))
+
+
+async def forget_address(db: Connection, name: str) -> None:
+    await db.execute(delete(SignerAddress).where(SignerAddress.name == name))
+
+
+async def signer_addresses(db: Connection) -> dict[str, str]:
+    return {signer.name: signer.address for signer in await rows(db, SignerAddress, select(SignerAddress))}

@@ -1,0 +1,82 @@
+"""Leadership of a job, as a row on the database's clock."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from sqlalchemy import case, func, or_, select, text, update
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Mapped, mapped_column
+
+from rflow_journal.base import Base, Connection
+
+_NOW = func.clock_timestamp()
+
+
+class LeaseRow(Base):
+    __tablename__ = "leases"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    owner: Mapped[UUID]
+    epoch: Mapped[int]
+    expires_at: Mapped[datetime]
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    name: str
+    epoch: int
+
+
+class LeaseLost(Exception):
+    pass
+
+
+async def acquire(db: Connection, name: str, owner: UUID, duration: timedelta) -> Lease | None:
+    """Takes or renews the lease. One that lapsed gets a new epoch, even under the same owner."""
+    lapsed = LeaseRow.expires_at <= _NOW
+    statement = insert(LeaseRow).values(name=name, owner=owner, epoch=1, expires_at=_NOW + duration)
+    changes = {
+        "owner": owner,
+        "epoch": LeaseRow.epoch + case((lapsed, 1), else_=0),
+        "expires_at": _NOW + duration,
+    }
+    upsert = statement.on_conflict_do_update(
+        index_elements=["name"], set_=changes, where=or_(lapsed, LeaseRow.owner == owner)
+    )
+    epoch = await db.scalar(upsert.returning(LeaseRow.epoch))
+    return None if epoch is None else Lease(name, epoch)
+
+
+async def fence(db: Connection, lease: Lease) -> None:
+    """Raises unless the lease stands, and keeps anyone from taking it until this transaction ends."""
+    query = select(LeaseRow.name).where(
+        LeaseRow.name == lease.name, LeaseRow.epoch == lease.epoch, LeaseRow.expires_at > _NOW
+    )
+    if await db.scalar(query.with_for_update(read=True)) is None:
+        raise LeaseLost(lease.name)
+
+
+async def release_all(db: Connection, owner: UUID) -> None:
+    await db.execute(
+        update(LeaseRow).where(LeaseRow.owner == owner, LeaseRow.expires_at > _NOW).values(expires_at=_NOW)
+    )
+
+
+async def holders(db: Connection) -> dict[str, UUID]:
+    found = await db.execute(select(LeaseRow.name, LeaseRow.owner).where(LeaseRow.expires_at > _NOW))
+    return {name: owner for name, owner in found}  # noqa: C416
+
+
+async def evict_frozen_peers(db: Connection, silence: timedelta) -> int:
+    """Ends the transactions of rflow services that stopped talking, and so frees their locks.
+
+    Postgres's own idle timeout is not enough: it does not run between a statement's parse and its execution.
+    """
+    query = text("""
+        SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
+        WHERE datname = current_database() AND usename = current_user AND application_name LIKE 'rflow service %'
+          AND xact_start IS NOT NULL AND wait_event IN ('ClientRead', 'ClientWrite')
+          AND state_change < clock_timestamp() - CAST(:silence AS interval)
+    """)
+    return int(await db.scalar(query, {"silence": silence}))

@@ -1,0 +1,194 @@
+"""Runs: the claim gate, and what is known of each.
+
+`due_at` says when an executor should next take a run: now for one that is ready, the wake time for a
+parked one, the end of the lease for one that is being executed, and null for one that waits on something else.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import (
+    CheckConstraint,
+    ForeignKey,
+    Index,
+    Text,
+    UniqueConstraint,
+    func,
+    insert,
+    or_,
+    select,
+    text,
+)
+from sqlalchemy.orm import Mapped, mapped_column
+
+from rflow_journal.base import (
+    SCHEMA,
+    Base,
+    Connection,
+    Document,
+    Flag,
+    Serial,
+    Stamp,
+    Tally,
+    WorkflowName,
+    among,
+    one_of,
+    row,
+    rows,
+    sql_list,
+)
+
+
+class RunStatus(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING_TX = "waiting_tx"
+    WAITING_EVENT = "waiting_event"
+    WAITING_DELAY = "waiting_delay"
+    WAITING_APPROVAL = "waiting_approval"
+    ROLLING_BACK = "rolling_back"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    DEAD_LETTER = "dead_letter"
+    CANCELLED = "cancelled"
+    SKIPPED = "skipped"
+    SUPERSEDED = "superseded"
+    ORPHANED = "orphaned"
+    ROLLED_BACK = "rolled_back"
+    ROLLBACK_FAILED = "rollback_failed"
+
+
+PARKED = frozenset(status for status in RunStatus if status.startswith("waiting_"))
+UNFINISHED = PARKED | {RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.ROLLING_BACK}
+
+# A trigger key is the trigger's identity, then for a matrix run this mark and the combination. Identities
+# hold no character that sorts at or below the next one, so one index range finds all of a trigger's runs.
+MATRIX_MARK = "#"
+
+
+class Run(Base):
+    __tablename__ = "workflow_runs"
+    __table_args__ = (
+        UniqueConstraint("workflow_name", "trigger_key"),
+        one_of("runs_status", "status", RunStatus),
+        CheckConstraint(f"(settled_at IS NULL) = (status IN {sql_list(UNFINISHED)})", name="runs_settled"),
+        CheckConstraint(
+            "settled_at IS NULL OR (due_at IS NULL AND lease_owner IS NULL)", name="runs_at_rest"
+        ),
+        Index("runs_newest", "seq"),
+        Index("runs_of_workflow", "workflow_name", "seq"),
+        Index("runs_by_status", "status", "workflow_name", "seq"),
+        Index(
+            "runs_ready", "workflow_name", "seq", postgresql_where="status = 'queued' AND due_at IS NOT NULL"
+        ),
+        Index(
+            "runs_due",
+            "workflow_name",
+            "due_at",
+            postgresql_where="status <> 'queued' AND due_at IS NOT NULL",
+        ),
+        Index("runs_replays", "lineage_id", postgresql_where="parent_run_id IS NOT NULL"),
+        Index("runs_one_replay", "parent_run_id", unique=True, postgresql_where="parent_run_id IS NOT NULL"),
+        Index(
+            "runs_concurrent",
+            *("workflow_name", "concurrency_key", "blocked", "seq"),
+            postgresql_where="concurrency_key IS NOT NULL AND settled_at IS NULL",
+        ),
+    )
+
+    id: Mapped[UUID] = mapped_column(primary_key=True)
+    seq: Mapped[Serial]
+    workflow_name: Mapped[WorkflowName]
+    trigger_key: Mapped[str] = mapped_column(Text(collation="C"))
+    trigger_kind: Mapped[str]
+    trigger: Mapped[Document]
+    matrix: Mapped[Document]
+    lineage_id: Mapped[UUID]
+    parent_run_id: Mapped[UUID | None] = mapped_column(ForeignKey("workflow_runs.id"))
+    replay_metadata: Mapped[Document]
+    # Where its steps are written: a revision, and the workflow's name in that revision.
+    revision: Mapped[int]
+    defined_as: Mapped[str]
+    status: Mapped[str]
+    error: Mapped[Document]
+    progress: Mapped[Document]  # the attempt that is under way
+    concurrency_key: Mapped[str | None]
+    blocked: Mapped[Flag]  # behind its workflow's concurrency limit
+    epoch: Mapped[Tally]
+    lease_owner: Mapped[UUID | None]
+    due_at: Mapped[datetime | None]
+    woken: Mapped[Flag]  # something that it may wait for happened since it was leased
+    created_at: Mapped[Stamp]
+    settled_at: Mapped[datetime | None]
+
+
+IS_UNFINISHED = text(f"workflow_runs.status IN {sql_list(UNFINISHED)}")
+
+
+async def claimed(db: Connection, workflow: str, identities: Collection[str]) -> Sequence[tuple[str, UUID]]:
+    """The runs that these triggers already have, each with its trigger's identity."""
+    found = await db.execute(
+        text(f"""
+            SELECT identity, run.id FROM unnest(CAST(:identities AS text[])) AS identity, LATERAL (
+                SELECT id FROM {SCHEMA}.workflow_runs
+                WHERE workflow_name = :workflow AND trigger_key >= identity AND trigger_key < identity || '$'
+                ORDER BY trigger_key
+            ) AS run
+        """),
+        {"workflow": workflow, "identities": list(identities)},
+    )
+    return [(identity, run_id) for identity, run_id in found]
+
+
+async def add(db: Connection, new_runs: Sequence[dict[str, Any]]) -> None:
+    if new_runs:
+        await db.execute(insert(Run), new_runs)
+
+
+async def get(db: Connection, run_id: UUID) -> Run | None:
+    return await row(db, Run, select(Run).where(Run.id == run_id))
+
+
+async def lock(db: Connection, run_ids: Iterable[UUID]) -> dict[UUID, Run]:
+    query = select(Run).where(among(Run.id, run_ids)).order_by(Run.id).with_for_update(key_share=True)
+    return {run.id: run for run in await rows(db, Run, query)}
+
+
+async def workflow_names(db: Connection, run_ids: Iterable[UUID]) -> list[str]:
+    return list(await db.scalars(select(Run.workflow_name).where(among(Run.id, run_ids)).distinct()))
+
+
+async def of_lineages(db: Connection, lineage_ids: Collection[UUID], *, lock: bool = False) -> Sequence[Run]:
+    """Oldest first."""
+    replays = among(Run.lineage_id, lineage_ids) & Run.parent_run_id.is_not(None)
+    query = select(Run).where(or_(among(Run.id, lineage_ids), replays)).order_by(Run.id)
+    found = await rows(db, Run, query.with_for_update(key_share=True) if lock else query)
+    return sorted(found, key=lambda run: run.seq)
+
+
+async def count_unfinished(db: Connection) -> Sequence[tuple[str, int, str, int]]:
+    """By workflow, revision and the workflow's name in that revision."""
+    query = select(Run.workflow_name, Run.revision, Run.defined_as, func.count()).where(IS_UNFINISHED)
+    return (await db.execute(query.group_by(Run.workflow_name, Run.revision, Run.defined_as))).all()
+
+
+async def count_by_status(db: Connection, *, unfinished_only: bool = False) -> dict[str, dict[str, int]]:
+    """By workflow, then status."""
+    query = select(Run.workflow_name, Run.status, func.count()).group_by(Run.workflow_name, Run.status)
+    counts: dict[str, dict[str, int]] = {}
+    for workflow, status, count in await db.execute(query.where(IS_UNFINISHED) if unfinished_only else query):
+        counts.setdefault(workflow, {})[status] = count
+    return counts
+
+
+async def newest_of_each_workflow(db: Connection) -> dict[str, Run]:
+    query = text(f"""
+        SELECT run.* FROM {SCHEMA}.workflows, LATERAL (
+            SELECT id, workflow_name, status, created_at FROM {SCHEMA}.workflow_runs
+            WHERE workflow_name = workflows.name ORDER BY seq DESC LIMIT 1
+        ) AS run
+    """)
+    return {run.workflow_name: run for run in await rows(db, Run, query)}

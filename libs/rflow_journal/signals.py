@@ -1,0 +1,50 @@
+"""NOTIFY only shortens a wait. Every loop also polls, so a lost signal costs time and nothing else."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from enum import StrEnum
+
+import asyncpg
+from sqlalchemy import func, select
+
+from rflow_journal.base import Connection
+from rflow_journal.database import CONNECT_TIMEOUT
+
+_CHANNEL = "rflow"
+_PROBE_EVERY = 15
+
+
+class Signal(StrEnum):
+    REVISION = "revision"
+    RUNS = "runs"
+    SENDS = "sends"
+    CURSORS = "cursors"
+
+
+async def send(db: Connection, signal: Signal) -> None:
+    await db.execute(select(func.pg_notify(_CHANNEL, signal.value)))
+
+
+async def listen(dsn: str, heard: Callable[[str], None]) -> None:
+    """Calls `heard` for each signal, reconnecting for ever."""
+    while True:
+        with suppress(OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError):
+            await _listen_once(dsn, heard)
+        await asyncio.sleep(1)
+
+
+async def _listen_once(dsn: str, heard: Callable[[str], None]) -> None:
+    connection = await asyncpg.connect(
+        dsn, timeout=CONNECT_TIMEOUT, command_timeout=10, statement_cache_size=0
+    )
+    closed = asyncio.Event()
+    try:
+        connection.add_termination_listener(lambda _: closed.set())
+        await connection.add_listener(_CHANNEL, lambda *notice: heard(str(notice[-1])))
+        while not closed.is_set():
+            await connection.execute("SELECT 1")
+            with suppress(TimeoutError):
+                await asyncio.wait_for(closed.wait(), _PROBE_EVERY)
+    finally:
+        connection.terminate()

@@ -1,0 +1,175 @@
+"""Every change of a run's status. Each UPDATE checks what it expects to find, epoch included."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import bindparam, case, func, select, text, update
+
+from rflow_journal import revisions, workflows
+from rflow_journal.base import SCHEMA, Connection, among, rows
+from rflow_journal.runs import Run, RunStatus
+from rflow_journal.workflows import WorkflowState
+
+_NOW = func.clock_timestamp()
+_AS_EXPECTED = (Run.id == bindparam("run"), Run.epoch == bindparam("seen_epoch"), Run.settled_at.is_(None))
+
+# The rows are picked in a materialised CTE: as a plain subquery the planner may run it more than once,
+# and lease more runs than the limit. Ordering by place takes turns between workflows.
+_PICK = f"""
+    WITH room AS (
+        SELECT workflows.*, :each - coalesce(busy.held, 0) AS free FROM {SCHEMA}.workflows
+        LEFT JOIN unnest(CAST(:names AS text[]), CAST(:held AS bigint[])) AS busy(name, held) USING (name)
+    ), candidates AS MATERIALIZED (
+        SELECT run.*, room.name, room.free FROM room, LATERAL (
+            SELECT id, seq, lease_owner, 0 AS rank FROM {SCHEMA}.workflow_runs
+            WHERE workflow_name = room.name AND status <> 'queued' AND due_at <= now()
+            ORDER BY due_at LIMIT least(room.free, :total) FOR NO KEY UPDATE SKIP LOCKED
+        ) AS run
+        UNION ALL
+        SELECT run.*, room.name, room.free FROM room, LATERAL (
+            SELECT id, seq, lease_owner, 1 AS rank FROM {SCHEMA}.workflow_runs
+            WHERE workflow_name = room.name AND status = 'queued' AND due_at IS NOT NULL
+            ORDER BY seq LIMIT least(room.free, :total) FOR NO KEY UPDATE SKIP LOCKED
+        ) AS run
+        WHERE NOT (room.paused_by_operator OR room.paused_by_halt) AND room.circuit_state = 'closed'
+        UNION ALL
+        SELECT run.*, room.name, room.free FROM room, LATERAL (
+            SELECT id, seq, lease_owner, 1 AS rank FROM {SCHEMA}.workflow_runs
+            WHERE id = room.circuit_trial_run_id AND status = 'queued' AND due_at IS NOT NULL
+            FOR NO KEY UPDATE SKIP LOCKED
+        ) AS run
+        WHERE NOT (room.paused_by_operator OR room.paused_by_halt) AND room.circuit_state = 'half_open'
+    )
+    SELECT id, lease_owner FROM (
+        SELECT *, row_number() OVER (PARTITION BY name ORDER BY rank, seq) AS place FROM candidates
+    ) AS placed
+    WHERE place <= free ORDER BY place LIMIT :total
+"""
+
+
+async def pick_due(db: Connection, total: int, each: int, held: Mapping[str, int]) -> dict[UUID, bool]:
+    """Locks runs that are due, and says of each whether an executor lost it in mid-step.
+
+    A workflow gets at most `each`, less those of it that the caller already holds.
+    """
+    limits = {"total": total, "each": each, "names": list(held), "held": list(held.values())}
+    return {run_id: owner is not None for run_id, owner in await db.execute(text(_PICK), limits)}
+
+
+async def lease(db: Connection, run_ids: Iterable[UUID], owner: UUID, duration: timedelta) -> list[Run]:
+    statement = (
+        update(Run)
+        .where(among(Run.id, run_ids), Run.due_at <= _NOW)
+        .values(
+            status=case((Run.status == RunStatus.ROLLING_BACK, Run.status), else_=RunStatus.RUNNING),
+            epoch=Run.epoch + 1,
+            lease_owner=owner,
+            due_at=_NOW + duration,
+            woken=False,
+        )
+    )
+    return sorted(await rows(db, Run, statement.returning(Run)), key=lambda run: run.seq)
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """What an executor must know before it starts a run's next step."""
+
+    may_go: bool
+    revision: int
+    now: datetime
+
+
+async def lock_leased(db: Connection, epochs: Mapping[UUID, int]) -> dict[UUID, Standing]:
+    """Locks those of these runs whose lease still stands. The rest must be left alone."""
+    query = (
+        select(Run.id, Run.epoch, workflows.lets_go(Run.id), revisions.NEWEST, _NOW)
+        .join(WorkflowState)
+        .where(among(Run.id, epochs), Run.lease_owner.is_not(None), Run.due_at > _NOW)
+        .order_by(Run.id)
+        .with_for_update(of=Run, key_share=True)
+    )
+    return {
+        run_id: Standing(may_go, revision, moment)
+        for run_id, epoch, may_go, revision, moment in await db.execute(query)
+        if epoch == epochs[run_id]
+    }
+
+
+async def renew(db: Connection, run_ids: Collection[UUID], duration: timedelta) -> None:
+    """For runs that `lock_leased` returned."""
+    statement = update(Run).where(among(Run.id, run_ids), Run.lease_owner.is_not(None))
+    await db.execute(statement.values(due_at=_NOW + duration))
+
+
+@dataclass(frozen=True, slots=True)
+class Parking:
+    run_id: UUID
+    epoch: int
+    status: RunStatus
+    due_at: datetime | None
+    progress: Any
+
+
+_PARK = (
+    update(Run)
+    .where(*_AS_EXPECTED, Run.lease_owner.is_not(None))
+    .values(
+        status=bindparam("next"),
+        progress=bindparam("state", type_=Run.progress.type),
+        lease_owner=None,
+        # What it is about to wait for may have happened while it was leased.
+        due_at=case((Run.woken, _NOW), else_=bindparam("due", type_=Run.due_at.type)),
+    )
+)
+
+
+async def park(db: Connection, parkings: Sequence[Parking]) -> None:
+    """Ends leases, leaving each run as a row."""
+    if parkings:
+        values = [
+            {"run": p.run_id, "seen_epoch": p.epoch, "next": p.status, "state": p.progress, "due": p.due_at}
+            for p in parkings
+        ]
+        await db.execute(_PARK, values)
+
+
+async def wake(db: Connection, run_ids: Collection[UUID]) -> None:
+    """Has executors look at these runs again. A step that finds nothing new parks again."""
+    is_parked = Run.lease_owner.is_(None) & Run.settled_at.is_(None) & ~Run.blocked
+    due_at = case((is_parked, _NOW), else_=Run.due_at)
+    await db.execute(update(Run).where(among(Run.id, run_ids)).values(woken=True, due_at=due_at))
+
+
+async def touch(db: Connection, run_ids: Collection[UUID]) -> None:
+    """Goes with a write to what a run owns, so that a SERIALIZABLE call which missed the write is retried."""
+    await db.execute(update(Run).where(among(Run.id, run_ids)).values(woken=Run.woken))
+
+
+_SETTLE = (
+    update(Run)
+    .where(*_AS_EXPECTED)
+    .values(
+        status=bindparam("next"),
+        error=bindparam("cause", type_=Run.error.type),
+        settled_at=_NOW,
+        epoch=Run.epoch + 1,
+        lease_owner=None,
+        due_at=None,
+        progress=None,
+        blocked=False,
+    )
+)
+
+
+async def settle(db: Connection, endings: Iterable[tuple[Run, RunStatus, Any]]) -> None:
+    """Gives locked, unfinished runs a final status and an error."""
+    values = [
+        {"run": run.id, "seen_epoch": run.epoch, "next": status, "cause": error}
+        for run, status, error in endings
+    ]
+    if values:
+        await db.execute(_SETTLE, values)

@@ -1,0 +1,1 @@
+"""Rules that span several parts of the file. They run on validate and apply, never on a stored revision."""

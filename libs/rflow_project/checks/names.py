@@ -1,0 +1,63 @@
+"""Checks that each name in an expression will exist when it is evaluated."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import BaseModel
+
+from rflow_project.expressions import templates
+from rflow_project.expressions.helpers import FUNCTIONS
+from rflow_project.expressions.sandbox import Reference
+from rflow_project.problems import Location, Report
+from rflow_values.errors import BadValue, shown, suggest
+
+
+class Unavailable(str):
+    """In place of a name that exists elsewhere, why it cannot be used here."""
+
+
+# What is known of a value before the run: a map's keys with the outline of each, or None if nothing is.
+Outline = dict[str, "Outline"] | Unavailable | None
+
+
+def outline_of(names: Iterable[str]) -> dict[str, Outline]:
+    return dict.fromkeys(names)
+
+
+def as_written(value: Any) -> Any:
+    """A model as nested plain data, under the file's own keys."""
+    if isinstance(value, BaseModel):
+        fields = type(value).model_fields
+        return {info.alias or name: as_written(getattr(value, name)) for name, info in fields.items()}
+    return value
+
+
+def check_expressions(value: Any, scope: dict[str, Outline], location: Location, report: Report) -> None:
+    for path, text in templates.texts(as_written(value)):
+        references: list[Reference] = []
+        with report.at(*location, *path):
+            references = list(templates.references(text))
+        for reference in references:
+            try:
+                _check_reference(reference, scope)
+            except BadValue as error:
+                report.error((*location, *path), str(error))
+
+
+def _check_reference(reference: Reference, scope: dict[str, Outline]) -> None:
+    outline: Outline = scope
+    for depth, name in enumerate(reference):
+        if not isinstance(outline, dict) or (name.isdigit() and name not in outline):
+            return
+        if name not in outline:
+            choices = [key for key, inner in outline.items() if not isinstance(inner, Unavailable)]
+            owner = ".".join(reference[:depth])
+            if dashed := next((key for key in choices if key.startswith(f"{name}-")), None):
+                raise BadValue(f"a name with a dash is written {owner}['{dashed}']")
+            what = "unknown step" if owner == "steps" else f"{owner} has no" if owner else "undefined name"
+            raise BadValue(
+                f"{what} {shown(name)}. {suggest(name, choices if owner else [*choices, *FUNCTIONS])}"
+            )
+        outline = outline[name]
+        if isinstance(outline, Unavailable):
+            raise BadValue(outline)

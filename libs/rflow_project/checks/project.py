@@ -1,0 +1,48 @@
+"""Runs every check."""
+
+from rflow_project.checks.checker import Checker
+from rflow_project.checks.names import outline_of
+from rflow_project.checks.steps import check_steps
+from rflow_project.checks.triggers import check_trigger
+from rflow_project.environment import VARIABLE
+from rflow_project.expressions import templates
+from rflow_project.models.project import Project
+from rflow_project.models.workflows import Workflow
+from rflow_project.problems import Report
+from rflow_project.shape import Draft
+
+
+def check_project(project: Project, draft: Draft, report: Report) -> None:
+    checker = Checker(project, draft, report)
+    _check_declarations(checker)
+    for name, workflow in project.workflows.items():
+        _check_workflow(checker, name, workflow)
+
+
+def _check_declarations(checker: Checker) -> None:
+    project, report = checker.project, checker.report
+    owners: dict[int, str] = {}
+    for name, network in project.networks.items():
+        if (
+            not checker.draft.is_broken("networks", name)
+            and owners.setdefault(network.chain_id, name) != name
+        ):
+            message = f"network {owners[network.chain_id]} has this chain id too. Declare each chain once."
+            report.error(("networks", name, "chain_id"), message)
+    for name, contract in project.contracts.items():
+        for network_name in contract.deployments:
+            checker.has_network(network_name, ("contracts", name, "deployments", network_name), key=())
+    for path, _ in templates.texts(project.vars):
+        report.error(("vars", *path), "vars hold plain values. Compute this in a set step.")
+    for name, value in project.secrets.items():
+        if not VARIABLE.search(value):
+            report.warn(
+                ("secrets", name), 'a secret written here is stored with the revision. Write "${NAME}".'
+            )
+
+
+def _check_workflow(checker: Checker, name: str, workflow: Workflow) -> None:
+    scope = checker.base_scope()
+    scope["trigger"] = check_trigger(checker, name, workflow, scope)
+    scope["run"] = outline_of(["id", "workflow"])
+    check_steps(checker, workflow.steps, scope, ("workflows", name, "steps"))

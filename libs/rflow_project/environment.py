@@ -1,0 +1,80 @@
+"""`${NAME}`: filled in when the file is applied, except in secret fields, where only the name is kept."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dotenv import dotenv_values
+
+from rflow_project.problems import Location, Report
+from rflow_project.yaml_reader import typed
+from rflow_values.errors import RflowError
+
+VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+
+# Each field under one of these paths is secret. * stands for any key.
+_SECRET_PATHS = (
+    "networks.*.rpc",
+    "signers.*.private_key",
+    "config.tokens.*.token",
+    "secrets",
+)
+
+
+def read_environment(env_file: Path) -> dict[str, str]:
+    """The process's variables, on top of those in the file."""
+    try:
+        from_file = dotenv_values(env_file, encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8. Save it as UTF-8"
+        raise RflowError(f"cannot read {env_file}: {cause}.") from None
+    return {name: value for name, value in from_file.items() if value is not None} | dict(os.environ)
+
+
+def _is_secret(location: Location) -> bool:
+    return any(
+        len(location) >= len(path)
+        and all(want in ("*", got) for want, got in zip(path, location, strict=False))
+        for path in (dotted.split(".") for dotted in _SECRET_PATHS)
+    )
+
+
+def secret_fields(value: Any, location: Location = ()) -> dict[Location, str]:
+    if isinstance(value, dict | list):
+        members = value.items() if isinstance(value, dict) else enumerate(value)
+        return {
+            at: text
+            for key, member in members
+            for at, text in secret_fields(member, (*location, key)).items()
+        }
+    return {location: value} if isinstance(value, str) and _is_secret(location) else {}
+
+
+def substitute(document: dict[str, Any], variables: Mapping[str, str], report: Report) -> dict[str, Any]:
+    secret_names = {name for text in secret_fields(document).values() for name in VARIABLE.findall(text)}
+
+    def fill(value: Any, location: Location) -> Any:
+        if isinstance(value, dict):
+            return {key: fill(member, (*location, key)) for key, member in value.items()}
+        if isinstance(value, list):
+            return [fill(member, (*location, index)) for index, member in enumerate(value)]
+        names = VARIABLE.findall(value) if isinstance(value, str) else []
+        if not names or _is_secret(location):
+            return value
+        for name in names:
+            if name in secret_names:
+                fix = "Declare it under secrets: and write ${{ secrets.NAME }}."
+                report.error(location, f"{name} holds a secret, and here its value would be stored. {fix}")
+                return value
+            if name not in variables:
+                report.error(location, f"the variable {name} is not set. Export it, or add it to .env.")
+                return value
+        filled = VARIABLE.sub(lambda match: variables[match[1]], value)
+        if location[0] == "vars" and filled and VARIABLE.fullmatch(value):
+            with report.at(*location):
+                return typed(filled)
+        return filled
+
+    return {key: fill(value, (key,)) for key, value in document.items()}

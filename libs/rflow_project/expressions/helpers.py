@@ -1,0 +1,183 @@
+"""The functions, filters and methods that expressions may call.
+
+Only what is listed exists. Jinja's other filters pass through floats or can grow without bound.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+from eth_utils.crypto import keccak
+from jinja2 import Environment, pass_environment
+from jinja2.filters import FILTERS as JINJA_FILTERS
+from jinja2.filters import make_attrgetter
+from jinja2.tests import TESTS as JINJA_TESTS
+
+from rflow_chain.hexes import is_hex, to_address, to_bytes, to_hex
+from rflow_project.expressions.values import (
+    calculate,
+    check_size,
+    compare,
+    defined,
+    folded,
+    join_text,
+    lookup_key,
+    sort_key,
+    to_plain,
+    to_text,
+)
+from rflow_values import exact_json
+from rflow_values.errors import BadValue, shown
+from rflow_values.numbers import UNITS, Number, bounded, is_number, number_text, to_integer, to_number
+
+
+def _scale(decimals: Any) -> int:
+    if isinstance(decimals, str) and decimals in UNITS:
+        return UNITS[decimals]
+    places = to_integer(decimals)
+    if not 0 <= places <= 255:
+        raise BadValue(f"decimals must be from 0 to 255, but got {places}")
+    return int(10**places)
+
+
+def parse_units(amount: Any, decimals: Any = 18) -> int:
+    units = bounded(to_number(amount) * _scale(decimals))
+    if not isinstance(units, int):
+        raise BadValue(f"{to_text(amount)} has more than {decimals} decimal places")
+    return units
+
+
+def format_units(amount: Any, decimals: Any = 18) -> str:
+    return number_text(bounded(Fraction(to_integer(amount), _scale(decimals))))
+
+
+def _keccak(value: Any) -> str:
+    if not isinstance(value, str):
+        raise BadValue(f"keccak takes text or 0x bytes, but got {shown(value)}")
+    return to_hex(keccak(to_bytes(value) if is_hex(value) else value.encode("utf-8", "surrogateescape")))
+
+
+def _extreme(choose: Callable[[Iterable[Number]], Number], *values: Any) -> Number:
+    return choose(to_number(defined(value)) for value in (values[0] if len(values) == 1 else values))
+
+
+def _int(value: Any) -> int:
+    return int(value, 16) if is_hex(value) else math.trunc(to_number(value))
+
+
+def _round(value: Any, places: int = 0, method: str = "common") -> Number:
+    scaled = Fraction(to_number(value)) * _scale(places)
+    nearest = math.floor(abs(scaled) + Fraction(1, 2)) * (-1 if scaled < 0 else 1)
+    whole = {"common": nearest, "floor": math.floor(scaled), "ceil": math.ceil(scaled)}[method]
+    return bounded(Fraction(whole, _scale(places)))
+
+
+@pass_environment
+def _sum(environment: Environment, items: Any, attribute: str | None = None, start: Any = 0) -> Any:
+    total = to_number(start)
+    for item in map(make_attrgetter(environment, attribute), items):
+        total = calculate("+", total, item)
+    return total
+
+
+@pass_environment
+def _sort(environment: Environment, items: Any, reverse: bool = False, attribute: str | None = None) -> Any:
+    pick = make_attrgetter(environment, attribute)
+    return sorted(items, key=lambda item: sort_key(pick(item)), reverse=reverse)
+
+
+def _unique(items: Any) -> list[Any]:
+    firsts: dict[str, Any] = {}
+    for item in items:
+        firsts.setdefault(folded(to_text(item)), item)
+    return list(firsts.values())
+
+
+def _replace(text: Any, old: str, new: str) -> str:
+    source = to_text(text)
+    check_size(len(source) + source.count(old) * (len(new) - len(old)))
+    return source.replace(old, new)
+
+
+def _get(container: dict[str, Any], key: Any, default: Any = None) -> Any:
+    found = lookup_key(container, key)
+    return default if found is None else container[found]
+
+
+def _strict(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Makes an undefined argument fail under its own name."""
+    return lambda *args, **kwargs: function(*map(defined, args), **kwargs)
+
+
+def _all_strict(functions: dict[str, Callable[..., Any]]) -> dict[str, Callable[..., Any]]:
+    return {name: _strict(function) for name, function in functions.items()}
+
+
+FUNCTIONS = _all_strict(
+    {
+        "parse_units": parse_units,
+        "format_units": format_units,
+        "min": partial(_extreme, min),
+        "max": partial(_extreme, max),
+        "abs": lambda value: abs(to_number(value)),
+        "int": _int,
+        "round": _round,
+        "len": len,
+        "keccak": _keccak,
+        "address": to_address,
+    }
+)
+
+_SAFE_FILTERS = "default d first last length count list map select reject selectattr rejectattr items reverse"
+FILTERS: dict[str, Callable[..., Any]] = {
+    **{name: JINJA_FILTERS[name] for name in _SAFE_FILTERS.split()},
+    **FUNCTIONS,
+    **_all_strict(
+        {
+            "string": to_text,
+            "lower": lambda value: to_text(value).lower(),
+            "upper": lambda value: to_text(value).upper(),
+            "trim": lambda value: to_text(value).strip(),
+            "replace": _replace,
+            "join": join_text,
+            "unique": _unique,
+            "tojson": lambda value: exact_json.dumps_outbound(to_plain(value)),
+        }
+    ),
+    "sum": _sum,
+    "sort": _sort,
+}
+
+_SAFE_TESTS = "defined undefined boolean string mapping sequence iterable integer true false"
+_COMPARISON_TESTS = {
+    "eq": ("eq", "==", "equalto"),
+    "ne": ("ne", "!="),
+    "lt": ("lt", "<"),
+    "lteq": ("le", "<="),
+    "gt": ("gt", ">"),
+    "gteq": ("ge", ">="),
+    "in": ("in",),
+}
+TESTS: dict[str, Callable[..., Any]] = {
+    **{name: JINJA_TESTS[name] for name in _SAFE_TESTS.split()},  # type: ignore[misc]
+    **{name: partial(compare, symbol) for symbol, names in _COMPARISON_TESTS.items() for name in names},
+    **_all_strict(
+        {
+            "none": lambda value: value is None,
+            "number": is_number,
+            "even": lambda value: to_integer(value) % 2 == 0,
+            "odd": lambda value: to_integer(value) % 2 == 1,
+            "divisibleby": lambda value, divisor: calculate("%", value, divisor) == 0,
+        }
+    ),
+}
+
+TEXT_METHODS = frozenset({"lower", "upper", "strip", "split", "startswith", "endswith"})
+MAP_METHODS: dict[str, Callable[..., Any]] = {
+    "get": _get,
+    "keys": list,
+    "values": lambda container: list(container.values()),
+    "items": lambda container: list(container.items()),
+}

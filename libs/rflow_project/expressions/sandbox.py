@@ -1,0 +1,216 @@
+"""Compiles one expression with Jinja, made exact and kept away from Python's objects."""
+
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from functools import lru_cache, partial
+from typing import Any
+
+from jinja2 import StrictUndefined, TemplateError, TemplateSyntaxError, nodes
+from jinja2.environment import TemplateExpression
+from jinja2.parser import Parser
+from jinja2.runtime import Context
+from jinja2.sandbox import SandboxedEnvironment
+from jinja2.visitor import NodeTransformer
+
+from rflow_project.expressions import helpers, values
+from rflow_values.errors import BadValue, shown
+from rflow_values.numbers import UNITS, to_number
+
+Reference = tuple[str, ...]  # such as ("steps", "book", "body")
+
+
+class ExpressionError(BadValue):
+    pass
+
+
+class _Sandbox(SandboxedEnvironment):
+    intercepted_binops = frozenset(values.ARITHMETIC)
+    intercepted_unops = frozenset("+-")
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        return values.calculate(operator, left, right)
+
+    def call_unop(self, context: Context, operator: str, arg: Any) -> Any:
+        return values.calculate(operator, 0, arg)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        """Reaches data only, so an event's argument may be called `items` or `values`."""
+        values.defined(argument)
+        if isinstance(values.defined(obj), Mapping):
+            key = values.lookup_key(obj, argument)
+            if key is not None:
+                return obj[key]
+        elif (
+            isinstance(obj, list | tuple | str)
+            and isinstance(argument, int)
+            and -len(obj) <= argument < len(obj)
+        ):
+            return obj[argument]
+        return self.undefined(hint=f"{shown(argument)} is undefined{'' if obj is not None else ' on null'}")
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        return self.getitem(obj, attribute)
+
+
+def _method(owner: Any, name: str) -> Any:
+    if isinstance(values.defined(owner), str) and name in helpers.TEXT_METHODS:
+        return getattr(owner, name)
+    if isinstance(owner, dict) and name in helpers.MAP_METHODS:
+        return partial(helpers.MAP_METHODS[name], owner)
+    raise BadValue(f"there is no method {shown(name)} here")
+
+
+def _compare_chain(operands: list[Any], operators: list[str]) -> bool:
+    return all(map(values.compare, operators, operands, operands[1:]))
+
+
+_ENVIRONMENT = _Sandbox(undefined=StrictUndefined, optimized=False)
+_ENVIRONMENT.globals = {**helpers.FUNCTIONS, "null": None}
+_ENVIRONMENT.tests = dict(helpers.TESTS)
+_ENVIRONMENT.filters = {
+    **helpers.FILTERS,
+    "_number": to_number,
+    "_compare": _compare_chain,
+    "_method": _method,
+    "_true": values.is_true,
+    "_if_true": lambda value: value if values.is_true(value) else None,
+}
+
+
+def _exact_literals(source: str) -> str:
+    """Rewrites number literals before Jinja's lexer can turn them into floats."""
+    parts: list[str] = []
+    number: str | None = None
+    for _, kind, text in list(_ENVIRONMENT.lex("{{ " + source + " }}"))[1:-1]:
+        if kind == "whitespace":
+            continue
+        if kind == "name" and text in UNITS and number is not None:
+            parts[-1] = str(to_number(f"{number} {text}"))
+        elif kind == "integer" and text[:2].lower() == "0x":
+            parts.append(f'"{text}"')
+        elif kind == "float":
+            to_number(Decimal(text))
+            parts.append(f'("{text}"|_number)')
+        else:
+            parts.append(text)
+        number = text if kind in ("integer", "float") else None
+    return " ".join(parts)
+
+
+def _filter(name: str, subject: nodes.Node, *arguments: nodes.Node) -> nodes.Filter:
+    return nodes.Filter(subject, name, list(arguments), [], None, None)
+
+
+def _holds_headers(node: nodes.Node) -> bool:
+    """HTTP headers are stored in lower case, and can be named in any."""
+    if isinstance(node, nodes.Getattr) and node.attr == "headers":
+        match list(_references(node)):
+            case [("trigger" | "output", "headers") | ("steps", _, "headers")]:
+                return True
+    return False
+
+
+class _Rewriter(NodeTransformer):
+    """Routes the operators that the sandbox cannot intercept to rflow's own rules."""
+
+    def visit_Compare(self, node: nodes.Compare) -> nodes.Node:
+        self.generic_visit(node)
+        operands = nodes.List([node.expr, *(operand.expr for operand in node.ops)])
+        return _filter("_compare", operands, nodes.List([nodes.Const(operand.op) for operand in node.ops]))
+
+    def visit_Concat(self, node: nodes.Concat) -> nodes.Node:
+        self.generic_visit(node)
+        return _filter("join", nodes.List(node.nodes))
+
+    def visit_Not(self, node: nodes.Not) -> nodes.Node:
+        self.generic_visit(node)
+        return nodes.Not(_filter("_true", node.node))
+
+    def visit_And(self, node: nodes.And) -> nodes.Node:
+        self.generic_visit(node)
+        return nodes.And(_filter("_true", node.left), node.right)
+
+    def visit_Or(self, node: nodes.Or) -> nodes.Node:
+        self.generic_visit(node)
+        return nodes.Or(_filter("_if_true", node.left), node.right)
+
+    def visit_CondExpr(self, node: nodes.CondExpr) -> nodes.Node:
+        self.generic_visit(node)
+        return nodes.CondExpr(_filter("_true", node.test), node.expr1, node.expr2)
+
+    def visit_Getitem(self, node: nodes.Getitem) -> nodes.Node:
+        self.generic_visit(node)
+        if _holds_headers(node.node):
+            node.arg = _filter("lower", node.arg)
+        return node
+
+    def visit_Getattr(self, node: nodes.Getattr) -> nodes.Node:
+        self.generic_visit(node)
+        if _holds_headers(node.node):
+            node.attr = node.attr.lower()
+        return node
+
+    def visit_Call(self, node: nodes.Call) -> nodes.Node:
+        self.generic_visit(node)
+        if isinstance(node.node, nodes.Getattr):
+            node.node = _filter("_method", node.node.node, nodes.Const(node.node.attr))
+        return node
+
+
+def _references(node: nodes.Node) -> Iterator[Reference]:
+    path: list[str] = []
+    inner = node
+    while True:
+        if isinstance(inner, nodes.Getattr):
+            path.append(inner.attr)
+        elif isinstance(inner, nodes.Getitem) and isinstance(inner.arg, nodes.Const):
+            path.append(str(inner.arg.value))
+        else:
+            break
+        inner = inner.node
+    if not isinstance(inner, nodes.Name):
+        for child in inner.iter_child_nodes():
+            yield from _references(child)
+    elif inner.name not in _ENVIRONMENT.globals:
+        yield (inner.name, *reversed(path))
+
+
+class Expression:
+    def __init__(self, source: str) -> None:
+        self.source = source.strip()
+        try:
+            parser = Parser(_ENVIRONMENT, _exact_literals(source), state="variable")
+            tree = _Rewriter().visit(parser.parse_expression())
+            if not parser.stream.eos:
+                parser.fail(f"unexpected {parser.stream.current.value!r}")
+            body = nodes.Template([nodes.Assign(nodes.Name("result", "store"), tree)]).set_lineno(1)
+            for used in body.find_all(nodes.Filter):
+                if used.name not in _ENVIRONMENT.filters:
+                    parser.fail(f"there is no filter {used.name!r}")
+            body.set_environment(_ENVIRONMENT)
+            self.references = list(_references(tree))
+            self._run = TemplateExpression(_ENVIRONMENT.from_string(body), undefined_to_none=False)  # type: ignore[arg-type]
+        except (TemplateSyntaxError, ValueError) as error:
+            hint = " Use and, or and not." if any(sign in source for sign in ("&&", "||", "!")) else ""
+            raise ExpressionError(
+                f"cannot read the expression {shown(self.source)}: {error}.{hint}"
+            ) from None
+        except (RecursionError, SyntaxError, MemoryError):
+            raise ExpressionError(f"the expression {shown(self.source)} is nested too deeply") from None
+
+    def evaluate(self, scope: Mapping[str, Any]) -> Any:
+        try:
+            return values.to_plain(self._run(scope))
+        except (
+            TemplateError,
+            ValueError,
+            TypeError,
+            LookupError,
+            ArithmeticError,
+            AttributeError,
+            RecursionError,
+        ) as error:
+            raise ExpressionError(f"${{{{ {self.source} }}}}: {error}") from None
+
+
+compile_expression = lru_cache(maxsize=10_000)(Expression)

@@ -1,0 +1,168 @@
+"""How values compare, combine and print inside expressions."""
+
+import operator
+import re
+from collections.abc import Callable, Iterator, Mapping
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from jinja2 import Undefined
+
+from rflow_chain.hexes import is_hex
+from rflow_values import exact_json
+from rflow_values.errors import BadValue, shown
+from rflow_values.numbers import (
+    MAX_BITS,
+    TooLarge,
+    bounded,
+    is_number,
+    is_numeric,
+    number_text,
+    to_decimal,
+    to_integer,
+    to_number,
+)
+
+MAX_RESULT_BYTES = 1_000_000
+
+ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": lambda left, right: Fraction(left) / right,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "**": lambda base, exponent: Fraction(base) ** to_integer(exponent),
+}
+_ORDERINGS = {"lt": operator.lt, "lteq": operator.le, "gt": operator.gt, "gteq": operator.ge}
+
+
+def defined(value: Any) -> Any:
+    if isinstance(value, Undefined):
+        value._fail_with_undefined_error()
+    return value
+
+
+def check_size(size: int) -> None:
+    if size > MAX_RESULT_BYTES:
+        raise BadValue("the result is past the limit of 1 MB")
+
+
+def calculate(symbol: str, left: Any, right: Any) -> Any:
+    """Text that spells a number counts as that number, so "5" * 2 is 10 and never "55"."""
+    if symbol == "+" and type(left) is type(right) and isinstance(left, list | str):
+        if isinstance(left, list) or not (is_numeric(left) or is_numeric(right)):
+            check_size(len(left) + len(right))
+            return left + right
+        if not (is_numeric(left) and is_numeric(right)):
+            raise BadValue(f"cannot add {shown(left)} and {shown(right)}. Join text with ~.")
+    left, right = to_number(defined(left)), to_number(defined(right))
+    if (
+        symbol == "**"
+        and (max(abs(left.numerator), left.denominator).bit_length() - 1) * abs(right) > MAX_BITS
+    ):
+        raise TooLarge
+    try:
+        return bounded(ARITHMETIC[symbol](left, right))
+    except ZeroDivisionError:
+        raise BadValue("division by zero") from None
+
+
+def equal(left: Any, right: Any) -> bool:
+    left, right = defined(left), defined(right)
+    if isinstance(left, str) and isinstance(right, str):
+        return left == right or (is_hex(left) and left.lower() == right.lower())
+    if is_number(left) or is_number(right):
+        return is_numeric(left) and is_numeric(right) and to_number(left) == to_number(right)
+    if isinstance(left, list | tuple) and isinstance(right, list | tuple):
+        return len(left) == len(right) and all(map(equal, left, right))
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(equal(left[key], right[key]) for key in left)
+    return bool(left == right)
+
+
+def compare(name: str, left: Any, right: Any) -> bool:
+    """`name` is Jinja's own for the operator."""
+    left, right = defined(left), defined(right)
+    if name in ("eq", "ne"):
+        return equal(left, right) == (name == "eq")
+    if name in ("in", "notin"):
+        return _contains(right, left) == (name == "in")
+    return bool(_ORDERINGS[name](sort_key(left), sort_key(right)))
+
+
+def sort_key(value: Any) -> Any:
+    if isinstance(value, str) and not is_numeric(value):
+        return folded(value)
+    return to_number(defined(value))
+
+
+def folded(text: str) -> str:
+    return text.lower() if is_hex(text) else text
+
+
+def _contains(container: Any, item: Any) -> bool:
+    if isinstance(container, str):
+        return item.lower() in container.lower() if is_hex(item) else to_text(item) in container
+    return any(equal(item, member) for member in container)
+
+
+def is_true(value: Any) -> bool:
+    """Flags often arrive as text, and "false" or "0" must not pass a guard."""
+    if isinstance(value, str):
+        return to_number(value) != 0 if is_numeric(value) else value.strip().lower() not in ("", "false")
+    return bool(value)
+
+
+def to_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if is_number(value):
+        return number_text(to_number(value))
+    return exact_json.dumps_outbound(to_plain(value))
+
+
+def join_text(items: Any, separator: str = "") -> str:
+    parts, size = [], 0
+    for item in defined(items):
+        parts.append(to_text(item))
+        size += len(parts[-1]) + len(separator)
+        check_size(size)
+    return separator.join(parts)
+
+
+def to_plain(value: Any) -> Any:
+    """An expression's result as data that the journal gives back unchanged."""
+    size = 0
+
+    def convert(item: Any) -> Any:
+        nonlocal size
+        size += 1 + (len(item) if isinstance(item, str) else 0)
+        check_size(size)
+        if defined(item) is None or isinstance(item, bool | str):
+            return item
+        if isinstance(item, int | Fraction | Decimal):
+            number = to_number(item)
+            return number if isinstance(number, int) else to_decimal(number)
+        if isinstance(item, Mapping):
+            return {to_text(convert(key)): convert(member) for key, member in item.items()}
+        if isinstance(item, list | tuple | Iterator):
+            return [convert(member) for member in item]
+        raise BadValue("the result is a function. Call it with ().")
+
+    return convert(value)
+
+
+def lookup_key(container: Mapping[str, Any], key: Any) -> str | None:
+    """The key of a map that `key` means: itself, the same hex in another case, or a position."""
+    text = to_text(key)
+    if text in container:
+        return text
+    if is_hex(text):
+        return next((name for name in container if name.lower() == text.lower()), None)
+    # A map keyed by numbers is a table, where a missing entry must not fall back on its neighbour.
+    is_tuple = not any(re.fullmatch(r"-?\d+", name) and name != str(n) for n, name in enumerate(container))
+    if isinstance(key, int) and is_tuple and 0 <= key < len(container):
+        return list(container)[key]
+    return None

@@ -1,0 +1,68 @@
+"""From a file on disk to a checked project."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rflow_project.abi_files import inline_abis
+from rflow_project.checks.project import check_project
+from rflow_project.environment import read_environment, substitute
+from rflow_project.models.project import Project
+from rflow_project.problems import InvalidProject, Problem, Report
+from rflow_project.shape import check_shape
+from rflow_project.yaml_reader import MAX_BYTES, Node, Unreadable, read_yaml
+
+_KEY_LIKE = re.compile(r"(0x)?[0-9a-fA-F]{64}")
+
+
+@dataclass(frozen=True)
+class ProjectFile:
+    document: dict[str, Any]  # what a revision stores: variables filled in, ABIs inlined, secrets by name
+    project: Project
+    warnings: list[str]
+
+
+def load_project(path: Path, variables: Mapping[str, str] | None = None) -> ProjectFile:
+    """Raises InvalidProject with every error in the file."""
+    report = Report()
+    root = _read(path, report)
+    written = {key: value for key, value in root.value.items() if not key.startswith("x-")}
+    if variables is None:
+        variables = read_environment(path.parent / ".env")
+    document = substitute(written, variables, report)
+    inline_abis(document, path.parent, report)
+    draft = check_shape(document, report)
+    if draft.project:
+        check_project(draft.project, draft, report)
+
+    def describe(problems: list[Problem]) -> list[str]:
+        lines = {(p.line or root.line_of((*p.location, p.key or "")), p): None for p in problems}
+        return [
+            _KEY_LIKE.sub(
+                "<32 bytes>", problem.describe(str(path), line)
+            )  # it may be a misplaced private key
+            for line, problem in sorted(lines, key=lambda pair: pair[0])
+        ]
+
+    errors = [problem for problem in report.problems if not problem.is_warning]
+    if errors or draft.project is None:
+        raise InvalidProject("\n".join(describe(errors)))
+    return ProjectFile(document, draft.project, describe(report.problems))
+
+
+def _read(path: Path, report: Report) -> Node:
+    try:
+        with path.open("rb") as file:
+            root = read_yaml(file.read(MAX_BYTES + 1), report)
+    except OSError as error:
+        fix = "Name the file with -c, or make one with `rflow init`."
+        raise InvalidProject(f"cannot read {path}: {error.strerror}. {fix}") from None
+    except Unreadable as error:
+        raise InvalidProject(error.problem.describe(str(path), error.problem.line or 1)) from None
+    if not isinstance(root.value, dict):
+        raise InvalidProject(
+            f"{path}:{root.line}: expected a map with keys such as name, networks and workflows"
+        )
+    return root

@@ -1,0 +1,94 @@
+"""Networks, signers and contracts."""
+
+from datetime import timedelta
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, PlainValidator, model_validator
+
+from rflow_chain.abi.interface import Interface
+from rflow_project.environment import VARIABLE
+from rflow_project.models.base import (
+    Address,
+    Amount,
+    Count,
+    Depth,
+    Height,
+    Many,
+    Model,
+    Name,
+    Period,
+    SecretName,
+    Some,
+    accepting,
+    whole_number,
+)
+from rflow_values.errors import BadValue
+
+
+def _http_url(url: str) -> str:
+    if not url.strip().lower().startswith(("http://", "https://")) and not VARIABLE.match(url.strip()):
+        raise BadValue('expected an http:// or https:// URL, or "${NAME}"')
+    return url.strip()
+
+
+SecretUrl = Annotated[str, AfterValidator(_http_url)]
+
+
+class Gas(Model):
+    max_fee: Amount | None = None
+    """The most to pay per unit of gas."""
+    min_tip: Amount = 0
+    """The least priority fee to offer."""
+    bump_after: Period = timedelta(seconds=30)
+    """How long a transaction may stay unmined before it is repriced."""
+
+    @model_validator(mode="after")
+    def _tip_fits(self) -> Self:
+        if self.max_fee is not None and self.min_tip > self.max_fee:
+            raise BadValue("min_tip is above max_fee. Lower it, or raise max_fee.")
+        return self
+
+
+class Network(Model):
+    chain_id: Annotated[int, PlainValidator(whole_number(1, 2**62)), accepting("integer", "string")]
+    rpc: Some[SecretUrl]
+    """One URL or several, tried in order."""
+    confirmations: Depth
+    """Blocks on top of the block in question, or safe, or finalized."""
+    poll_interval: Period = timedelta(seconds=1)
+    gas: Gas = Field(default_factory=Gas)
+    max_in_flight: Count = 256
+    """How many unmined transactions one signer may have."""
+    max_reorg_depth: Count = 256
+    """A block this deep counts as final."""
+
+
+class Signer(Model):
+    private_key: SecretName
+    min_balance: Amount | None = None
+    """A balance below this is reported."""
+
+
+class Deployment(Model):
+    address: Address
+    start_block: Height | None = None
+    """The block that the contract was deployed in."""
+
+
+def _abi(entries: list[Any]) -> list[Any]:
+    Interface(entries)
+    return entries
+
+
+class Contract(Model):
+    abi: Annotated[Many[Any], AfterValidator(_abi)]
+    """The path of an ABI or of a Foundry or Hardhat artifact, or a list of signatures."""
+    deployments: dict[Name, Deployment] = Field(default_factory=dict)
+
+    @cached_property
+    def interface(self) -> Interface:
+        return Interface(self.abi)
+
+    def is_at(self, address: str) -> bool:
+        return any(deployment.address == address for deployment in self.deployments.values())

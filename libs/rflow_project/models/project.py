@@ -1,0 +1,79 @@
+"""The whole file, and lookups across it."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, TypeVar
+
+from pydantic import Field
+
+from rflow_chain.abi.members import Event, Function
+from rflow_project.models.base import Model, Name, Text
+from rflow_project.models.chain import Contract, Deployment, Network, Signer
+from rflow_project.models.config import Config
+from rflow_project.models.workflows import Workflow
+from rflow_values.errors import BadValue, shown, suggest
+
+_Declared = TypeVar("_Declared")
+
+
+def declared(section: Mapping[str, _Declared], name: str, kind: str) -> _Declared:
+    if name not in section:
+        raise BadValue(f"unknown {kind} {shown(name)}. {suggest(name, section)}")
+    return section[name]
+
+
+class Project(Model):
+    name: Text
+    config: Config = Field(default_factory=Config)
+    networks: dict[Name, Network] = Field(default_factory=dict)
+    signers: dict[Name, Signer] = Field(default_factory=dict)
+    contracts: dict[Name, Contract] = Field(default_factory=dict)
+    vars: dict[str, Any] = Field(default_factory=dict)
+    secrets: dict[Name, Text] = Field(default_factory=dict)
+    workflows: dict[Name, Workflow] = Field(default_factory=dict)
+
+    def network(self, name: str) -> Network:
+        return declared(self.networks, name, "network")
+
+    def network_name(self, chain_id: int) -> str | None:
+        return next((name for name, network in self.networks.items() if network.chain_id == chain_id), None)
+
+    def contract(self, name: str) -> Contract:
+        return declared(self.contracts, name, "contract")
+
+    def deployment(self, contract: str, network: str) -> Deployment:
+        deployments = self.contract(contract).deployments
+        if network not in deployments:
+            raise BadValue(
+                f"{contract} has no deployment on {network}. Add contracts.{contract}.deployments.{network}."
+            )
+        return deployments[network]
+
+    def networks_of_signer(self, signer: str) -> list[str]:
+        """Those that it sends on, or all of them if no workflow uses it yet."""
+        sends = [send for workflow in self.workflows.values() for send in workflow.sends]
+        return [
+            name
+            for name in self.networks
+            if any((send.signer, send.network) == (signer, name) for send in sends)
+        ] or list(self.networks)
+
+    @cached_property
+    def addresses(self) -> dict[str, dict[str, Any]]:
+        """`contracts.<name>.<network>`, as expressions see it."""
+        return {
+            name: {network: deployment.address for network, deployment in contract.deployments.items()}
+            for name, contract in self.contracts.items()
+        }
+
+    @cached_property
+    def custom_errors(self) -> list[Function]:
+        return [error for contract in self.contracts.values() for error in contract.interface.errors]
+
+    @cached_property
+    def events_by_topic(self) -> dict[str, list[tuple[Contract, Event]]]:
+        found: dict[str, list[tuple[Contract, Event]]] = {}
+        for contract in self.contracts.values():
+            for event in contract.interface.events:
+                found.setdefault(event.topic, []).append((contract, event))
+        return found

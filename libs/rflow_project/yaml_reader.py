@@ -1,0 +1,169 @@
+"""Reads YAML into plain data, keeping each value's line.
+
+The data is built from the parser's events, for two reasons: YAML's own typing would make an address an
+integer and 0.1 a float, and an alias bomb must be measured before it is expanded.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
+
+from rflow_project.problems import Location, Problem, Report
+from rflow_values.errors import BadValue
+from rflow_values.numbers import is_numeric, to_decimal, to_number
+
+MAX_BYTES = 5_000_000
+MAX_DEPTH = 50
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+
+
+class Unreadable(Exception):
+    def __init__(self, line: int, message: str) -> None:
+        self.problem = Problem((), message, line=line)
+
+
+@dataclass
+class Node:
+    value: Any
+    line: int
+    size: int = 2
+    depth: int = 1
+    children: dict[str | int, tuple[int, "Node"]] = field(default_factory=dict)  # with the line of each key
+
+    def line_of(self, location: Location) -> int:
+        line, node = self.line, self
+        for part in location:
+            # A list of one that is written bare has no [0] to step into.
+            line, node = node.children.get(part, (line, node))
+        return line
+
+    def add(self, key: str | int, line: int, child: "Node") -> None:
+        self.children[key] = (line, child)
+        self.size += child.size + len(str(key))
+        self.depth = max(self.depth, child.depth + 1)
+        if self.size > MAX_BYTES:
+            raise Unreadable(line, "with its aliases expanded, the file is past the limit of 5 MB")
+
+
+def typed(text: str) -> Any:
+    """What an unquoted scalar means. Digits with a leading zero are an identifier, and stay text."""
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if not is_numeric(text) or re.match(r"-?0\d", text):
+        return text
+    number = to_number(text)
+    return number if isinstance(number, int) else to_decimal(number)
+
+
+def read_yaml(content: bytes, report: Report) -> Node:
+    if len(content) > MAX_BYTES:
+        raise Unreadable(1, "the file is past the limit of 5 MB")
+    try:
+        return _Builder(YAML(typ="safe", pure=True).parse(content), report).document()
+    except ReaderError as error:
+        line = content[: error.position].count(b"\n") + 1
+        raise Unreadable(line, f"cannot read the text: {error.reason}. Save the file as UTF-8.") from None
+    except MarkedYAMLError as error:
+        # The parser's own message quotes the line, which may hold a secret.
+        line = error.problem_mark.line if error.problem_mark else 0
+        near = b"".join(content.splitlines()[line : line + 1])
+        raise Unreadable(line + 1, f"not valid YAML: {error.problem}. {_syntax_fix(near)}") from None
+
+
+def _syntax_fix(line: bytes) -> str:
+    if b"\t" in line:
+        return "Indent with spaces, not tabs."
+    if b"${" in line:
+        return 'Put the value in quotes: "${...}".'
+    return "Check the indentation, quotes and brackets here and on the line above."
+
+
+class _Builder:
+    def __init__(self, stream: Iterator[Any], report: Report) -> None:
+        self._events, self._report = stream, report
+        self._anchors: dict[str, Node] = {}
+
+    def document(self) -> Node:
+        root = Node(None, 1)
+        for event in self._events:
+            if isinstance(event, events.NodeEvent):
+                node = self._node(event, ())
+                if root.value is None:
+                    root = node
+                elif node.value is not None:
+                    _refuse(event, "the file holds more than one YAML document. Remove the --- above.")
+        return root
+
+    def _node(self, event: Any, location: Location) -> Node:
+        if len(location) >= MAX_DEPTH:
+            _refuse(event, f"the file is nested past the limit of {MAX_DEPTH} levels")
+        if isinstance(event, events.AliasEvent):
+            node = self._anchors.get(event.anchor)
+            if node is None:
+                _refuse(event, f"the alias *{event.anchor} has no anchor above it. Quote it if it is text.")
+            if len(location) + node.depth > MAX_DEPTH:
+                _refuse(event, f"with its aliases expanded, the file is past the limit of {MAX_DEPTH} levels")
+            return node
+        if event.tag not in (None, "tag:yaml.org,2002:str"):
+            self._report.error(location, "YAML tags are not supported. Remove the one that starts with !.")
+        if isinstance(event, events.ScalarEvent):
+            node = Node(event.value, _line(event), size=len(event.value) + 2)
+            if not event.style and event.tag is None:
+                try:
+                    node.value = typed(event.value)
+                except BadValue as error:
+                    self._report.error(location, str(error))
+        elif isinstance(event, events.SequenceStartEvent):
+            node = self._sequence(event, location)
+        else:
+            node = self._mapping(event, location)
+        if event.anchor:
+            self._anchors[event.anchor] = node
+        return node
+
+    def _sequence(self, start: Any, location: Location) -> Node:
+        node = Node([], _line(start))
+        while not isinstance(event := next(self._events), events.SequenceEndEvent):
+            child = self._node(event, (*location, len(node.value)))
+            node.add(len(node.value), _line(event), child)
+            node.value.append(child.value)
+        return node
+
+    def _mapping(self, start: Any, location: Location) -> Node:
+        node, merged = Node({}, _line(start)), []
+        while not isinstance(event := next(self._events), events.MappingEndEvent):
+            if not isinstance(event, events.ScalarEvent):
+                _refuse(event, 'a key must be plain text. An expression is written "${{ ... }}".')
+            key, child = event.value, self._node(next(self._events), (*location, event.value))
+            if key == "<<" and not event.style:
+                merged += (
+                    [item for _, item in child.children.values()]
+                    if isinstance(child.value, list)
+                    else [child]
+                )
+            elif key in node.children:
+                message = f'duplicate key "{key}", first on line {node.children[key][0]}. Remove one of them.'
+                self._report.error(location, message, _line(event))
+            else:
+                node.add(key, _line(event), child)
+        for source in merged:
+            if not isinstance(source.value, dict):
+                _refuse(start, "only maps can be merged with <<")
+            for name, (line, child) in source.children.items():
+                if name not in node.children:
+                    node.add(name, line, child)
+        node.value = {name: child.value for name, (_, child) in node.children.items()}
+        return node
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
+def _refuse(event: Any, message: str) -> NoReturn:
+    raise Unreadable(_line(event), message)

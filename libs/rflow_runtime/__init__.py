@@ -1,0 +1,1 @@
+"""Being a service: settings, secrets, leases, supervised loops, health and logging."""

@@ -1,0 +1,91 @@
+"""Running a service as a process."""
+
+import asyncio
+import gc
+import os
+import signal
+import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+import uvicorn
+import uvloop
+
+from rflow_runtime import logs
+from rflow_runtime.logs import log
+from rflow_runtime.probes import probe_routes
+from rflow_runtime.service import Service
+from rflow_runtime.settings import Settings
+from rflow_values.errors import RflowError
+
+# Inside the 30 s that Kubernetes allows by default.
+_STOP_DEADLINE = 25
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield
+
+
+def bind(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        number = getattr(error, "errno", None) or 0
+        cause = os.strerror(number).lower() if number > 0 else error
+        raise RflowError(
+            f"cannot listen on {host}:{port}: {cause}. Choose another with --host or --port."
+        ) from None
+
+
+@asynccontextmanager
+async def running(service: Service) -> AsyncIterator[int]:
+    """Runs the service and its HTTP server, and gives the port."""
+    listener = bind(service.settings.host, service.settings.port)
+    app = service.build_app()
+    app.include_router(probe_routes(service))
+    config = uvicorn.Config(
+        app, log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=5
+    )
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    service.start()
+    try:
+        yield listener.getsockname()[1]
+    finally:
+        server.should_exit = True
+        log.info("stopping")
+        if service.drains_requests:
+            await serving
+        await service.stop()
+        await serving
+
+
+def serve(service_type: type[Service], settings: Settings) -> None:
+    logs.configure(service_type.name, settings.variables.get("RFLOW_LOG_LEVEL", "info"))
+    # What the imports made lives for ever, so the collector need not keep walking it.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
+    uvloop.run(_serve(service_type, settings))
+
+
+async def _serve(service_type: type[Service], settings: Settings) -> None:
+    stop, event_loop = asyncio.Event(), asyncio.get_running_loop()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        event_loop.add_signal_handler(number, stop.set)
+    service = service_type(settings)
+
+    async def stop_if_orphaned() -> None:
+        if str(os.getppid()) != settings.variables["RFLOW_PARENT_PID"]:
+            stop.set()
+
+    async with running(service) as port:
+        log.info("listening", host=settings.host, port=port)
+        if "RFLOW_PARENT_PID" in settings.variables:
+            service.loops.start("parent", stop_if_orphaned, every=1)
+        await stop.wait()
+        # Whatever is cut short here is safe, as after a crash.
+        event_loop.call_later(_STOP_DEADLINE, os._exit, 1)
+    log.info("stopped")

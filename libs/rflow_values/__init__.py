@@ -1,0 +1,1 @@
+"""Exact numbers, durations and JSON: the plain data that every other package passes around."""

@@ -1,0 +1,66 @@
+"""JSON that keeps every digit. Output is ASCII, so NUL and undecodable bytes survive as escapes."""
+
+import hashlib
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+import simplejson
+
+from rflow_values.errors import BadValue
+from rflow_values.times import time_text
+
+MAX_DEPTH = 50
+
+
+def _spell(value: object) -> str:
+    if isinstance(value, datetime):
+        return time_text(value)
+    if isinstance(value, UUID):
+        return str(value)
+    raise TypeError(f"{type(value).__name__} is not JSON")
+
+
+_stored = simplejson.JSONEncoder(separators=(",", ":"), default=_spell)
+_outbound = simplejson.JSONEncoder(separators=(",", ":"), default=_spell, bigint_as_string=True)
+_canonical = simplejson.JSONEncoder(separators=(",", ":"), default=_spell, sort_keys=True)
+
+
+def dumps(value: Any) -> str:
+    """For the journal: reading it back gives the same types."""
+    return _stored.encode(value)
+
+
+def dumps_outbound(value: Any) -> str:
+    """For other programs: an integer that a double would round is written as a decimal string."""
+    return _outbound.encode(value)
+
+
+def loads(text: str | bytes) -> Any:
+    return simplejson.loads(text, use_decimal=True)
+
+
+def loads_untrusted(text: str | bytes) -> Any:
+    """Refuses nesting that later code could not walk."""
+    try:
+        value = loads(text)
+    except RecursionError:
+        raise BadValue(f"the JSON is nested past the limit of {MAX_DEPTH} levels") from None
+    except (ValueError, ArithmeticError) as error:
+        raise BadValue(f"not valid JSON: {error}") from None
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+        if not level:
+            return value
+    raise BadValue(f"the JSON is nested past the limit of {MAX_DEPTH} levels")
+
+
+def digest(value: Any) -> str:
+    """A fingerprint that ignores the order of keys. It is stored, so its form must not change."""
+    return hashlib.sha256(_canonical.encode(value).encode()).hexdigest()[:32]

@@ -1,0 +1,3 @@
+from rflow.cli import main
+
+main()

@@ -1,0 +1,135 @@
+"""The `rflow` command."""
+
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rflow_values.errors import RflowError
+from rflowctl.cli import add_commands, new_app
+
+app = new_app("A durable workflow engine for EVM chains. Every rflowctl command works here too.")
+
+ProjectPath = Annotated[Path, typer.Option("--config", "-c", metavar="FILE", help="The project file.")]
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+_PROJECT_FILE = Path("rflow.yaml")
+_SERVICES = {
+    "admin": (8400, "Serve the API."),
+    "indexer": (8401, "Turn chain events and schedules into runs."),
+    "executor": (8402, "Run steps and send transactions."),
+    "monitor": (8403, "Watch the other services and raise alerts."),
+}
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"rflow {version('rflow')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
+    """Write a starter project."""
+    from rflow import starter
+
+    starter.write(folder)
+
+
+@app.command()
+def validate(config: ProjectPath = _PROJECT_FILE) -> None:
+    """Check the project file. Needs no database, network or secret."""
+    from rflow.project_file import load
+
+    typer.echo(f"{config} is valid: {len(load(config).project.workflows)} workflow(s)")
+
+
+@app.command()
+def migrate() -> None:
+    """Bring the database's schema up to date."""
+    from rflow import deploying
+
+    deploying.run_migrate()
+
+
+@app.command()
+def apply(
+    config: ProjectPath = _PROJECT_FILE,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only print what would change.")] = False,
+) -> None:
+    """Store the project file as a new revision, which running services follow."""
+    from rflow import deploying
+
+    deploying.run_apply(config, dry_run=dry_run)
+
+
+@app.command()
+def start(
+    config: ProjectPath = _PROJECT_FILE,
+    host: Host = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(help="Admin's port. The others take the next three; 0 picks free ones.")
+    ] = 8400,
+) -> None:
+    """Migrate, apply, and run all four services."""
+    from rflow import stack
+
+    stack.run_start(config, host, port)
+
+
+@app.command()
+def demo(
+    once: Annotated[
+        bool, typer.Option("--once", help="Play the story, check the balances and exit.")
+    ] = False,
+) -> None:
+    """Run rflow on a local chain, with contracts and traffic."""
+    from rflow.demo import play
+
+    play.run_demo(once=once)
+
+
+def _service_command(name: str, default_port: int) -> Callable[..., None]:
+    def command(
+        host: Host = "127.0.0.1",
+        port: Annotated[int, typer.Option(help="The port to listen on.")] = default_port,
+        env_file: Annotated[Path, typer.Option(help="Variables to use besides the environment's.")] = Path(
+            ".env"
+        ),
+    ) -> None:
+        from rflow_project.environment import read_environment
+        from rflow_runtime.serving import serve
+        from rflow_runtime.settings import Settings
+
+        service = getattr(import_module(f"rflow_{name}.service"), name.capitalize())
+        serve(service, Settings(read_environment(env_file), host, port))
+
+    return command
+
+
+for _name, (_port, _help) in _SERVICES.items():
+    app.command(_name, help=_help)(_service_command(_name, _port))
+add_commands(app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="rflow")
+    except RflowError as error:
+        from rflow_runtime.secrets import redact_text
+
+        typer.secho(redact_text(str(error)), err=True, fg="red")
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""A whole rflow deployment on a local chain, with contracts and traffic."""

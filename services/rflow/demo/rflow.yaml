@@ -1,0 +1,50 @@
+name: demo
+
+networks:
+  local:
+    chain_id: 31337
+    rpc: "${DEMO_RPC}"
+    confirmations: 1
+    poll_interval: 250ms
+
+signers:
+  hot:
+    private_key: "${DEMO_KEY}"
+    min_balance: 0.05 ether
+
+contracts:
+  Desk:
+    abi: event Deposit(address indexed customer, uint256 amount)
+    deployments:
+      local: {address: "${DEMO_DESK}"}
+  Token:
+    abi:
+      - function transfer(address to, uint256 amount) returns (bool)
+      - event Transfer(address indexed from, address indexed to, uint256 value)
+      - error InsufficientBalance(uint256 balance, uint256 needed)
+    deployments:
+      local: {address: "${DEMO_TOKEN}"}
+
+vars:
+  tokens_per_ether: 2_000
+  ledger: "${DEMO_LEDGER}"
+
+workflows:
+  payout:
+    description: Books each deposit in the ledger, then pays for it in tokens.
+    trigger:
+      event: {contract: Desk, name: Deposit, network: local, where: "${{ trigger.args.amount > 0 }}"}
+    steps:
+      - id: quote
+        set: {tokens: "${{ trigger.args.amount * vars.tokens_per_ether }}"}
+      - id: book
+        http_call:
+          url: "${{ vars.ledger }}/entries"
+          body: {customer: "${{ trigger.args.customer }}", tokens: "${{ steps.quote.tokens }}"}
+      - id: pay
+        send_transaction:
+          network: local
+          signer: hot
+          contract: Token
+          function: transfer
+          args: ["${{ trigger.args.customer }}", "${{ steps.quote.tokens }}"]

@@ -1,0 +1,39 @@
+"""What `rflow start` checks before it changes anything."""
+
+import asyncio
+from collections.abc import Mapping
+
+from rflow_chain.errors import WrongChain
+from rflow_project.environment import secret_fields
+from rflow_project.loading import ProjectFile
+from rflow_runtime import secrets
+from rflow_runtime.keys import Keyring
+from rflow_runtime.nodes import Nodes
+from rflow_runtime.settings import Settings
+from rflow_values.errors import RflowError
+
+
+async def check(file: ProjectFile, variables: Mapping[str, str]) -> list[str]:
+    """Raises for what waiting cannot mend. Returns the outages, which must not stop other networks' work."""
+    project, settings, errors = file.project, Settings(variables), []
+    for location, template in secret_fields(file.document).items():
+        try:
+            secrets.resolve(template, ".".join(map(str, location)), variables, public_if_literal=True)
+        except RflowError as error:
+            errors.append(str(error))
+    if errors:
+        raise RflowError("\n".join(errors))
+    _ = settings.lease
+    keys, nodes = Keyring(variables), Nodes(settings)
+    try:
+        for signer in project.signers:
+            keys.get(project, signer)
+        found = await asyncio.gather(
+            *(nodes.get(project, name).rpc.check_endpoints() for name in project.networks)
+        )
+    finally:
+        await nodes.close()
+    problems = [problem for of_network in found for problem in of_network]
+    if wrong := [str(problem) for problem in problems if isinstance(problem, WrongChain)]:
+        raise RflowError("\n".join(wrong))
+    return [str(problem) for problem in problems]

@@ -1,0 +1,1 @@
+"""The audited HTTP API."""

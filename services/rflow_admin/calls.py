@@ -1,0 +1,53 @@
+"""The wrapper around every /v1 call: one SERIALIZABLE transaction, which also writes its audit row."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Request
+
+from rflow_admin.tokens import Actor
+from rflow_engine import definitions
+from rflow_engine.definitions import Revision
+from rflow_journal import audit
+from rflow_journal.audit import AuditKind
+from rflow_journal.base import Connection
+from rflow_journal.database import Database
+
+_Result = TypeVar("_Result")
+Inspection = Callable[[Connection, Revision], Awaitable[_Result]]
+
+
+@dataclass(frozen=True)
+class Caller:
+    actor: Actor
+    database: Database
+    turns: asyncio.Semaphore
+
+    async def transact(self, work: Inspection[_Result]) -> _Result:
+        async def with_revision(db: Connection) -> _Result:
+            return await work(db, await definitions.load(db))
+
+        async with self.turns:
+            return await self.database.transact(with_revision)
+
+    async def inspect(self, action: str, target: str, work: Inspection[_Result], **args: Any) -> _Result:
+        async def audited(db: Connection, revision: Revision) -> _Result:
+            result = await work(db, revision)
+            if revision.project.config.audit_reads:
+                given = {name: value for name, value in args.items() if value is not None}
+                await audit.record(
+                    db, AuditKind.READ, actor=self.actor.name, action=action, target=target, args=given
+                )
+            return result
+
+        return await self.transact(audited)
+
+
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.state.caller
+    return caller
+
+
+Call = Annotated[Caller, Depends(_caller)]

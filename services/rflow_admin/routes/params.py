@@ -1,0 +1,25 @@
+"""Parameters that many routes share."""
+
+from typing import Annotated
+
+from fastapi import Depends, Path, Query
+
+from rflow_journal.listings import Window
+
+_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$"
+
+NameInPath = Annotated[str, Path(pattern=_NAME)]
+WorkflowFilter = Annotated[str | None, Query(pattern=_NAME, description="Only this workflow's")]
+
+
+async def _window(
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    after: Annotated[
+        str | None, Query(pattern=r"^[0-9]{1,18}$", description="`next` of the page before")
+    ] = None,
+    workflow: WorkflowFilter = None,
+) -> Window:
+    return Window(limit, None if after is None else int(after), workflow)
+
+
+Paging = Annotated[Window, Depends(_window)]

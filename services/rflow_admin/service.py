@@ -1,0 +1,53 @@
+"""The admin service."""
+
+import asyncio
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from rflow_admin import problems
+from rflow_admin.calls import Caller
+from rflow_admin.routes import runs, status
+from rflow_admin.tokens import Tokens
+from rflow_engine.definitions import Revision
+from rflow_journal.database import Database
+from rflow_runtime.service import Service
+from rflow_runtime.settings import Settings
+
+# More at once would only conflict with each other more often.
+_CALLS_AT_ONCE = 4
+
+
+class Admin(Service):
+    name = "admin"
+    drains_requests = True
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._serializable = Database(settings.database_url, "rflow service admin", isolation="SERIALIZABLE")
+        self._turns = asyncio.Semaphore(_CALLS_AT_ONCE)
+        self._tokens = Tokens(None, settings.variables)
+
+    def build_app(self) -> FastAPI:
+        app = FastAPI(
+            title="rflow admin API",
+            version=version("rflow"),
+            docs_url=None,
+            redoc_url=None,
+            redirect_slashes=False,
+        )
+        app.state.admin = self
+        problems.install(app)
+        for module in (status, runs):
+            app.include_router(module.router)
+        return app
+
+    async def identify(self, authorization: str) -> Caller:
+        return Caller(self._tokens.authenticate(authorization), self._serializable, self._turns)
+
+    async def follow(self, revision: Revision) -> None:
+        self._tokens = Tokens(revision.project, self.settings.variables)
+        self.loops.report_all("tokens", self._tokens.missing)
+
+    async def close(self) -> None:
+        await self._serializable.close()

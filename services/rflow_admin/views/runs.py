@@ -1,0 +1,93 @@
+"""Runs, in a list and one at a time."""
+
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from rflow_admin.problems import ApiError, Code
+from rflow_admin.views.common import ErrorView
+from rflow_admin.views.sends import SendView, send_views
+from rflow_engine.lineage import external_id
+from rflow_journal import runs, sends, steps
+from rflow_journal.base import Connection
+from rflow_journal.runs import Run, RunStatus
+from rflow_journal.steps import Outcome, StepAttempt
+
+
+class RunSummary(BaseModel):
+    id: UUID
+    workflow: str
+    status: RunStatus
+    trigger_kind: str
+    trigger_key: str
+    trigger: Any
+    matrix: dict[str, Any] | None
+    error: ErrorView | None
+    parent_run_id: UUID | None
+    lineage_id: UUID
+    revision: int
+    created_at: datetime
+    settled_at: datetime | None
+
+
+class AttemptView(BaseModel):
+    outcome: Outcome
+    error: ErrorView | None
+    started_at: datetime
+    finished_at: datetime
+
+
+class StepView(BaseModel):
+    id: str
+    action: str | None
+    status: str
+    external_id: UUID
+    inherited: bool
+    output: Any
+    error: ErrorView | None
+    attempts: list[AttemptView]
+    transactions: list[SendView]
+
+
+class RunDetail(RunSummary):
+    steps: list[StepView]
+
+
+def run_summary(run: Run) -> RunSummary:
+    fields = {name: getattr(run, name) for name in RunSummary.model_fields if name != "workflow"}
+    return RunSummary(workflow=run.workflow_name, **fields)
+
+
+async def find_run(db: Connection, run_id: UUID) -> Run:
+    if (run := await runs.get(db, run_id)) is None:
+        raise ApiError(Code.NOT_FOUND, f"there is no run {run_id}")
+    return run
+
+
+async def run_detail(db: Connection, run: Run) -> RunDetail:
+    by_step: dict[str, list[StepAttempt]] = {}
+    for attempt in (await steps.of_runs(db, [run.id]))[run.id]:
+        by_step.setdefault(attempt.step_key, []).append(attempt)
+    current = run.progress["step"] if run.progress else None
+    if current:
+        by_step.setdefault(current, [])
+    transactions = await send_views(db, (await sends.of_lineages(db, [run.lineage_id]))[run.lineage_id])
+
+    def step_view(key: str, attempts: list[StepAttempt]) -> StepView:
+        last = attempts[-1] if attempts else None
+        is_open = last is None or (key == current and last.outcome not in steps.RESULTS)
+        return StepView(
+            id=key,
+            action=last and last.action,
+            status=run.status if is_open or last is None else last.outcome,
+            external_id=external_id(run.lineage_id, key),
+            inherited=bool(last and last.inherited),
+            output=last and last.output,
+            error=last and last.error,
+            attempts=[AttemptView.model_validate(attempt, from_attributes=True) for attempt in attempts],
+            transactions=[send for send in transactions if send.step_id == key],
+        )
+
+    return RunDetail(**dict(run_summary(run)), steps=[step_view(*step) for step in by_step.items()])

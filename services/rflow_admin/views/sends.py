@@ -1,0 +1,65 @@
+"""Sends and their transactions."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from rflow_admin.views.common import Amount, ErrorView
+from rflow_journal import sends
+from rflow_journal.base import Connection
+from rflow_journal.sends import Send, SendAttempt, SendStatus
+
+
+class TransactionView(BaseModel):
+    tx_hash: str
+    is_noop: bool
+    gas_limit: Amount
+    max_fee: Amount
+    tip: Amount | None
+    created_at: datetime
+
+
+class SendView(BaseModel):
+    id: UUID
+    run_id: UUID
+    step_id: str
+    external_id: UUID
+    status: SendStatus
+    final: bool
+    void: bool
+    network: str
+    signer: str
+    sender: str
+    to: str
+    recipient: str
+    value: Amount
+    call: dict[str, Any]
+    nonce: int | None
+    tx_hash: str | None
+    block_number: int | None
+    fee: Amount | None
+    waiting_for: str | None
+    error: ErrorView | None
+    attempts: list[TransactionView]
+    created_at: datetime
+
+
+def _view(send: Send, attempts: Sequence[SendAttempt]) -> SendView:
+    derived = {
+        "step_id": send.step_key,
+        "void": send.final and sends.is_void(send),
+        "tx_hash": send.tx_hash or (attempts[-1].tx_hash if attempts else None),
+        "fee": send.output and send.output["fee"],
+        "attempts": [TransactionView.model_validate(attempt, from_attributes=True) for attempt in attempts],
+    }
+    return SendView.model_validate(
+        {name: getattr(send, name) for name in SendView.model_fields.keys() - derived} | derived
+    )
+
+
+async def send_views(db: Connection, found: Sequence[Send]) -> list[SendView]:
+    attempts = await sends.attempts_of(db, [send.id for send in found])
+    return [_view(send, attempts[send.id]) for send in found]

@@ -1,0 +1,87 @@
+"""Requests and replies on the wire: bounded bodies, exact JSON, and the token checked before anything else."""
+
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from typing import Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel
+
+from rflow_admin.problems import ApiError, Code, documented
+from rflow_values import exact_json
+from rflow_values.errors import BadValue
+
+MAX_BODY_BYTES = 1_000_000
+
+
+async def read_body(request: Request) -> bytes:
+    too_large = ApiError(Code.BODY_TOO_LARGE, "the request body is past the limit of 1 MB")
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise too_large
+    return bytes(body)
+
+
+def parse_json(body: bytes) -> Any:
+    try:
+        return exact_json.loads_untrusted(body)
+    except BadValue as error:
+        raise ApiError(Code.BAD_REQUEST, f"the request body: {error}") from None
+
+
+def json_reply(model: BaseModel, status: int = 200) -> Response:
+    return Response(exact_json.dumps_outbound(model.model_dump()), status, media_type="application/json")
+
+
+class _ExactRequest(Request):
+    async def body(self) -> bytes:
+        if not hasattr(self, "_body"):
+            self._body = await read_body(self)
+        return self._body
+
+    async def json(self) -> Any:
+        return parse_json(await self.body())
+
+
+class _ApiRoute(APIRoute):
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        @wraps(endpoint)
+        async def reply_exactly(**arguments: Any) -> Any:
+            result = await endpoint(**arguments)
+            return (
+                json_reply(result, options.get("status_code") or 200)
+                if isinstance(result, BaseModel)
+                else result
+            )
+
+        super().__init__(path, reply_exactly, **options)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_authenticated(request: Request) -> Response:
+            request.state.caller = await request.app.state.admin.identify(
+                request.headers.get("authorization", "")
+            )
+            # `curl -d` labels JSON as a form. A bearer token, unlike a cookie, cannot be sent by a forged form.
+            headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+            request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+            return await handle(_ExactRequest(request.scope, request.receive))
+
+        return handle_authenticated
+
+
+def api_router(tag: str) -> APIRouter:
+    return APIRouter(
+        prefix="/v1",
+        tags=[tag],
+        route_class=_ApiRoute,
+        dependencies=[Depends(HTTPBearer(auto_error=False))],  # for the OpenAPI document
+        responses=documented(401, 404, 422, 503),
+    )

@@ -1,0 +1,1 @@
+"""Runs steps and drives each signer's transactions."""

@@ -1,0 +1,91 @@
+"""What a step's code is given, and how it answers."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum, auto
+from typing import Any
+from uuid import UUID
+
+from rflow_engine.definitions import Revision
+from rflow_engine.lineage import external_id
+from rflow_executor.world import World
+from rflow_journal.base import Connection
+from rflow_journal.runs import Run, RunStatus
+from rflow_journal.sends import Send
+from rflow_project.expressions import templates
+from rflow_project.models.project import Project
+from rflow_project.models.steps import Step
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    world: World
+    run: Run
+    step: Step
+    key: str
+    revision: Revision
+    scope: dict[str, Any]
+    sends: Sequence[Send]  # the lineage's, as they were when the run was leased
+    state: dict[str, Any]  # what the step left when it last parked in this attempt
+    now: datetime
+
+    @property
+    def project(self) -> Project:
+        return self.revision.project
+
+    @property
+    def external_id(self) -> UUID:
+        return external_id(self.run.lineage_id, self.key)
+
+    @property
+    def call_timeout(self) -> float:
+        return self.step.timeout.total_seconds() if self.step.timeout else 30
+
+    def render(self, value: Any) -> Any:
+        return templates.render(value, self.scope)
+
+    def min_block(self, network: str) -> int:
+        """The newest block on this network that the run has acted on. Older state would not show it."""
+        chain_id = self.project.network(network).chain_id
+        blocks = [send.block_number or 0 for send in self.sends if send.chain_id == chain_id]
+        if self.run.trigger.get("network") == network:
+            blocks.append(self.run.trigger["block_number"])
+        return max(blocks, default=0)
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    output: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Parked:
+    status: RunStatus
+    state: dict[str, Any]
+    wake_at: datetime | None = None
+    # Committed with the parking, so that the run and what it waits for appear together.
+    new_sends: Sequence[dict[str, Any]] = field(default_factory=tuple)
+    write: Callable[[Connection], Awaitable[None]] | None = None
+
+
+class Again(Enum):
+    """When a failure is worth another attempt."""
+
+    NEVER = auto()
+    IF_ASKED = auto()  # when the step has a `retry`
+    BY_DEFAULT = auto()
+
+
+class StepFailed(Exception):
+    def __init__(
+        self,
+        kind: str,
+        message: str,
+        again: Again = Again.NEVER,
+        *,
+        after: float = 0,
+        may_have_acted: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.kind, self.again, self.after, self.may_have_acted = kind, again, after, may_have_acted

@@ -1,0 +1,82 @@
+"""Taking runs from the journal, a batch at a time, with all that is needed to go on with each."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from rflow_engine import definitions, interruptions
+from rflow_engine.definitions import Revision
+from rflow_journal import sends, steps, transitions
+from rflow_journal.base import Connection
+from rflow_journal.runs import Run
+from rflow_journal.sends import Send
+from rflow_journal.steps import StepAttempt
+from rflow_journal.transitions import Standing
+from rflow_project.models.workflows import Workflow
+
+
+@dataclass(slots=True)
+class Leased:
+    run: Run
+    began: Workflow  # its steps as they were when it was claimed
+    revision: Revision
+    attempts: Sequence[StepAttempt]
+    sends: Sequence[Send]
+    standing: Standing
+    standing_at: float  # on this process's monotonic clock, as is the next
+    valid_until: float
+    is_leaving: bool = False  # its last commit, which ends the lease, is on its way
+
+    def now(self) -> datetime:
+        """The database's time, carried forward."""
+        return self.standing.now + timedelta(seconds=time.monotonic() - self.standing_at)
+
+    @property
+    def has_lapsed(self) -> bool:
+        return time.monotonic() >= self.valid_until
+
+
+async def lease_due(
+    db: Connection, owner: UUID, duration: timedelta, total: int, each: int, held: Mapping[str, int]
+) -> list[Leased]:
+    valid_until = time.monotonic() + duration.total_seconds()
+    was_lost = await transitions.pick_due(db, total, each, held)
+    if not was_lost:
+        return []
+    runs = await transitions.lease(db, was_lost, owner, duration)
+    standings, standing_at = (
+        await transitions.lock_leased(db, {run.id: run.epoch for run in runs}),
+        time.monotonic(),
+    )
+    resumed = [run for run in runs if run.epoch > 1 or run.parent_run_id]
+    if resumed:
+        await sends.withdraw(db, [run.id for run in resumed])
+    if lost := [run for run in runs if was_lost[run.id]]:
+        await interruptions.record(db, lost)
+    attempts = await steps.of_runs(db, [run.id for run in resumed])
+    lineage_sends = await sends.of_lineages(db, [run.lineage_id for run in resumed])
+    numbers = {run.revision for run in runs} | {standing.revision for standing in standings.values()}
+    revisions = {number: await definitions.load(db, number) for number in numbers}
+    return [
+        Leased(
+            run=run,
+            began=revisions[run.revision].project.workflows[run.defined_as],
+            revision=revisions[standings[run.id].revision],
+            attempts=attempts.get(run.id, ()),
+            sends=lineage_sends.get(run.lineage_id, ()),
+            standing=standings[run.id],
+            standing_at=standing_at,
+            valid_until=valid_until,
+        )
+        for run in runs
+        if run.id in standings
+    ]
+
+
+async def renew(db: Connection, epochs: Mapping[UUID, int], duration: timedelta) -> set[UUID]:
+    """The runs that are still ours."""
+    standing = await transitions.lock_leased(db, epochs)
+    await transitions.renew(db, standing, duration)
+    return set(standing)

@@ -1,0 +1,78 @@
+"""The runs that this process holds: leasing more, renewing their leases, and letting them go."""
+
+import asyncio
+import time
+from collections import Counter
+from contextlib import suppress
+
+from rflow_executor import leasing
+from rflow_executor.driver import Driver, Workshop
+from rflow_executor.leasing import Leased
+from rflow_journal.database import DatabaseUnavailable
+from rflow_journal.leases import LeaseLost
+from rflow_journal.signals import Signal
+from rflow_runtime.service import Service
+
+# No workflow may fill the process, so that its backlog or its slow server holds up no other.
+MAX_RUNS = 800
+MAX_RUNS_PER_WORKFLOW = 200
+_POLL_EVERY = 0.25
+_DRAIN_DEADLINE = 15
+
+
+class RunPool:
+    def __init__(self, service: Service, shop: Workshop) -> None:
+        self._service, self._shop = service, shop
+        self._held: dict[asyncio.Task[None], Leased] = {}
+        self._was_full = False
+        self._leasing = service.loops.start("leasing", self._lease_more, every=_POLL_EVERY, on=[Signal.RUNS])
+        service.loops.start("run leases", self._renew, every=service.renewal_period)
+        shop.metrics.executing.set_function(lambda: len(self._held))
+
+    async def drain(self) -> None:
+        """Lets each run finish its step, and hands it back."""
+        self._shop.stopping.set()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_DRAIN_DEADLINE):
+                await self._leasing.finish()
+                while self._held:
+                    await asyncio.wait(list(self._held))
+        for task in self._held:
+            task.cancel()
+
+    async def _lease_more(self) -> None:
+        service, room = self._service, MAX_RUNS - len(self._held)
+        held = Counter(leased.run.workflow_name for leased in self._held.values())
+        batch = await service.database.transact(
+            leasing.lease_due, service.instance_id, service.lease, room, MAX_RUNS_PER_WORKFLOW, held
+        )
+        held.update(leased.run.workflow_name for leased in batch)
+        self._was_full = len(batch) == room or MAX_RUNS_PER_WORKFLOW in held.values()
+        for leased in batch:
+            task = asyncio.create_task(self._drive(leased))
+            self._held[task] = leased
+            task.add_done_callback(self._let_go)
+        if self._was_full and len(self._held) < held.total():
+            self._leasing.nudge()
+
+    async def _drive(self, leased: Leased) -> None:
+        with suppress(LeaseLost, DatabaseUnavailable):  # its lease lapses, and it is taken up again
+            await Driver(self._shop, leased).drive()
+
+    def _let_go(self, task: asyncio.Task[None]) -> None:
+        del self._held[task]
+        if self._was_full:
+            self._leasing.nudge()
+
+    async def _renew(self) -> None:
+        if not (held := dict(self._held)):
+            return
+        valid_until = time.monotonic() + self._service.lease.total_seconds()
+        # A run can be held twice, if it was leased again before its old task noticed. The newer one counts.
+        epochs = {leased.run.id: leased.run.epoch for leased in held.values()}
+        ours = await self._service.database.transact(leasing.renew, epochs, self._service.lease)
+        for task, leased in held.items():
+            if leased.run.id in ours and leased.run.epoch == epochs[leased.run.id]:
+                leased.valid_until = valid_until
+            elif not leased.is_leaving:
+                task.cancel()

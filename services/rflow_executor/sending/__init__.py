@@ -1,0 +1,1 @@
+"""The send loop: one per chain and address, driven from the journal."""

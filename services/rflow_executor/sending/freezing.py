@@ -1,0 +1,13 @@
+"""Stopping a signer whose key is in use elsewhere."""
+
+from rflow_executor.sending.turn import Turn
+from rflow_journal import lanes
+from rflow_journal.base import Connection
+from rflow_runtime.logs import log
+
+
+async def freeze(db: Connection, turn: Turn, nonce: int) -> None:
+    """The journal may be an old backup, in which case the next sends were paid already."""
+    reason = f"nonce {nonce} was used by a transaction that the journal does not know"
+    await lanes.put(db, turn.chain_id, turn.address, frozen=reason)
+    log.error("a signer is frozen", address=turn.address, chain_id=turn.chain_id, reason=reason)

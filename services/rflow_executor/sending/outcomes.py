@@ -1,0 +1,154 @@
+"""Finds out what was mined at each open nonce, and decides the send once that is at confirmation depth."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from rflow_chain.abi.params import Undecodable
+from rflow_chain.errors import NodeError
+from rflow_chain.records import Log, Receipt
+from rflow_engine.failures import ErrorKind, error_record
+from rflow_executor.sending.freezing import freeze
+from rflow_executor.sending.turn import Turn, call_of, lock_lineages, wake
+from rflow_journal import leases, sends
+from rflow_journal.base import Connection
+from rflow_journal.sends import Send, SendAttempt, SendStatus
+from rflow_project.models.project import Project
+
+
+@dataclass(frozen=True, slots=True)
+class _Mined:
+    receipt: Receipt
+    is_payload: bool  # it does what the send meant to do
+    is_ours: bool
+
+
+@dataclass(frozen=True)
+class Review:
+    unmined: list[Send]
+    all_explained: bool  # every nonce that the chain has used is known to be ours
+
+
+class OutcomeWatch:
+    def __init__(self) -> None:
+        self._mined: dict[UUID, _Mined] = {}  # saves asking again; checked against the chain before use
+
+    async def review(
+        self, turn: Turn, pending: Sequence[Send], attempts: Mapping[UUID, Sequence[SendAttempt]]
+    ) -> Review:
+        if not pending:
+            return Review([], all_explained=True)
+        count = await turn.node.transaction_count(turn.address, turn.head.number)
+        used = [send for send in pending if send.nonce is not None and send.nonce < count]
+        self._mined = {send.id: self._mined[send.id] for send in used if send.id in self._mined}
+        # The lowest open nonce is asked about even if the count, which may be stale, says it is unused.
+        await self._find_ours(turn, pending[: len(used) + 1], attempts)
+        if lost := next((send for send in used if send.id not in self._mined), None):
+            await self._find_stranger(turn, lost, attempts[lost.id])
+        explained = all(send.id in self._mined and self._mined[send.id].is_ours for send in used)
+        await self._decide(turn, [send for send in pending if send.id in self._mined])
+        return Review([send for send in pending[len(used) :] if send.id not in self._mined], explained)
+
+    async def _find_ours(
+        self, turn: Turn, candidates: Sequence[Send], attempts: Mapping[UUID, Sequence[SendAttempt]]
+    ) -> None:
+        sought = [
+            attempt for send in candidates if send.id not in self._mined for attempt in attempts[send.id]
+        ]
+        receipts = await turn.node.receipts([attempt.tx_hash for attempt in sought])
+        for attempt in sought:
+            if receipt := receipts.get(attempt.tx_hash):
+                self._mined[attempt.send_id] = _Mined(receipt, is_payload=not attempt.is_noop, is_ours=True)
+
+    async def _find_stranger(self, turn: Turn, send: Send, attempts: Sequence[SendAttempt]) -> None:
+        """A missing receipt proves nothing. Only a block that holds another transaction does."""
+        assert send.nonce is not None and send.nonce_block is not None
+        found = None
+        with suppress(NodeError):  # it has pruned the state that the search needs
+            found = await turn.node.transaction_at(
+                turn.address, send.nonce, min(send.nonce_block, turn.head.number), turn.head.number
+            )
+        if found is None or found[0] in (attempt.tx_hash for attempt in attempts):
+            return
+        tx_hash, call = found
+        if receipt := (await turn.node.receipts([tx_hash])).get(tx_hash):
+            await turn.database.transact(_freeze, turn, send.nonce)
+            self._mined[send.id] = _Mined(receipt, is_payload=call == call_of(send), is_ours=False)
+
+    async def _decide(self, turn: Turn, mined: Sequence[Send]) -> None:
+        if not mined:
+            return
+        depth = await turn.node.confirmed_height(turn.head, turn.network.confirmations)
+        deep = [send for send in mined if self._mined[send.id].receipt.block_number <= depth]
+        headers = await turn.node.headers(self._mined[send.id].receipt.block_number for send in deep)
+        decided = {}
+        for send in deep:
+            receipt = self._mined[send.id].receipt
+            if headers[receipt.block_number].hash == receipt.block_hash:
+                decided[send.id] = _decision(turn.revision.project, self._mined[send.id])
+            else:
+                del self._mined[send.id]
+        if decided:
+            await turn.database.transact(
+                _commit, turn, [send for send in deep if send.id in decided], decided
+            )
+
+
+def _decision(project: Project, mined: _Mined) -> dict[str, Any]:
+    receipt, output, error = mined.receipt, None, None
+    if not mined.is_payload:
+        status, error = (
+            SendStatus.REPLACED,
+            error_record(ErrorKind.REPLACED, f"{receipt.tx_hash} was mined at its nonce"),
+        )
+    elif not receipt.succeeded:
+        status, error = (
+            SendStatus.REVERTED,
+            error_record(ErrorKind.REVERTED, f"{receipt.tx_hash} was mined and reverted"),
+        )
+    else:
+        status = SendStatus.CONFIRMED
+        events = [event for log in receipt.logs if (event := _decoded(project, log))]
+        output = {
+            "tx_hash": receipt.tx_hash,
+            "block_number": receipt.block_number,
+            "gas_used": receipt.gas_used,
+            "fee": receipt.fee,
+            "events": events,
+        }
+    where = {
+        "tx_hash": receipt.tx_hash,
+        "block_number": receipt.block_number,
+        "block_hash": receipt.block_hash,
+    }
+    return {"status": status, "output": output, "error": error, "waiting_for": None, **where}
+
+
+def _decoded(project: Project, log: Log) -> dict[str, Any] | None:
+    candidates = project.events_by_topic.get(log.topics[0], []) if log.topics else []
+    # ABIs may name one event's arguments differently, so the emitter's own comes first.
+    for _, event in sorted(candidates, key=lambda candidate: not candidate[0].is_at(log.address)):
+        if event.fits(log.topics):
+            with suppress(Undecodable):
+                return {
+                    "name": event.name,
+                    "address": log.address,
+                    "args": event.decode(log.topics, log.data),
+                }
+    return None
+
+
+async def _commit(
+    db: Connection, turn: Turn, decided: Sequence[Send], decisions: dict[UUID, dict[str, Any]]
+) -> None:
+    await leases.fence(db, turn.lease)
+    run_ids = await lock_lineages(db, decided)
+    await sends.advance(db, [SendStatus.PENDING], decisions)
+    await wake(db, run_ids)
+
+
+async def _freeze(db: Connection, turn: Turn, nonce: int) -> None:
+    await leases.fence(db, turn.lease)
+    await freeze(db, turn, nonce)

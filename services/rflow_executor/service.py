@@ -1,0 +1,43 @@
+"""The executor: a pool of runs, and a send loop for each signer with work."""
+
+import asyncio
+
+from rflow_engine.definitions import Revision
+from rflow_executor.driver import Workshop
+from rflow_executor.metrics import ExecutorMetrics
+from rflow_executor.pool import RunPool
+from rflow_executor.sending.dispatch import Dispatcher
+from rflow_executor.wallets import Wallets
+from rflow_executor.world import World
+from rflow_executor.writer import Writer
+from rflow_runtime.keys import Keyring
+from rflow_runtime.nodes import Nodes, http_session
+from rflow_runtime.service import Service
+from rflow_runtime.settings import Settings
+
+
+class Executor(Service):
+    name = "executor"
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._world = World(settings.variables, http_session(), Nodes(settings), Keyring(settings.variables))
+
+    def begin(self) -> None:
+        metrics = ExecutorMetrics(self.metrics)
+        self._wallets = Wallets(self, self._world)
+        shop = Workshop(
+            self.database, Writer(self.database, self.loops), self._world, metrics, asyncio.Event()
+        )
+        self._pool = RunPool(self, shop)
+        Dispatcher(self, self._world, metrics)
+
+    async def follow(self, revision: Revision) -> None:
+        self._wallets.follow(revision.project)
+
+    async def drain(self) -> None:
+        await self._pool.drain()
+
+    async def close(self) -> None:
+        await self._world.http.close()
+        await self._world.nodes.close()

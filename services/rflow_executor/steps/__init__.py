@@ -1,0 +1,26 @@
+"""The actions, one module each."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rflow_executor.attempt import Attempt, Done, Parked
+from rflow_executor.steps import compute, http_call, read, send_transaction
+
+
+@dataclass(frozen=True)
+class Action:
+    perform: Callable[[Attempt, Any], Awaitable[Done | Parked]]
+    # Whether it reaches outside. Earlier results are committed before one that does.
+    has_effects: bool = True
+    # Whether a parked attempt is past the point where a pause or an edit can hold it.
+    is_underway: Callable[[Attempt], bool] = lambda attempt: bool(attempt.state)
+
+
+ACTIONS = {
+    "send_transaction": Action(send_transaction.perform, is_underway=send_transaction.is_underway),
+    "read": Action(read.perform),
+    "http_call": Action(http_call.perform),
+    "set": Action(compute.set_values, has_effects=False),
+    "assert": Action(compute.assert_that, has_effects=False),
+}

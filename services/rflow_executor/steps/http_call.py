@@ -1,0 +1,141 @@
+"""`http_call`: at least once, under a stable Idempotency-Key."""
+
+import asyncio
+import re
+from contextlib import suppress
+from datetime import datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import aiohttp
+from multidict import CIMultiDict
+from yarl import URL
+
+from rflow_chain.rpc import connection_failure
+from rflow_engine.failures import ErrorKind
+from rflow_executor.attempt import Again, Attempt, Done, StepFailed
+from rflow_project.expressions import templates
+from rflow_project.expressions.values import to_text
+from rflow_project.models.actions import HttpCall
+from rflow_runtime.secrets import redact, redact_text
+from rflow_values import exact_json
+from rflow_values.errors import BadValue
+
+MAX_REPLY_BYTES = 5_000_000
+_FORM = "application/x-www-form-urlencoded"
+_UNSAFE_IN_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.InvalidURL)
+
+
+async def perform(attempt: Attempt, call: HttpCall) -> Done:
+    url, headers = _url(attempt, call), _headers(attempt, call)
+    body = _body(attempt, call, headers)
+    # The path and query may hold a secret.
+    what = f"{call.verb} {url.host_port_subcomponent}"
+    try:
+        async with (
+            asyncio.timeout(attempt.call_timeout),
+            attempt.world.http.request(
+                call.verb, url, headers=headers, data=body, allow_redirects=False
+            ) as reply,
+        ):
+            content = await _read(reply, what, call)
+    except (aiohttp.ClientError, OSError, ValueError) as error:
+        kind = ErrorKind.TIMEOUT if isinstance(error, TimeoutError) else ErrorKind.HTTP
+        acted = not call.only_reads and not isinstance(error, _NEVER_SENT)
+        raise StepFailed(
+            kind, f"{what}: {connection_failure(error)}", Again.BY_DEFAULT, may_have_acted=acted
+        ) from None
+    text = _text(reply, content)
+    if 200 <= reply.status < 300 or reply.status in call.accept_status:
+        names = {name.lower(): value for name, value in reply.headers.items()}
+        names.pop("set-cookie", None)
+        return Done(redact({"status": reply.status, "headers": names, "body": _parsed(reply, text)}))
+    # A 409 to a repeated key means that the first request is still being served.
+    transient = reply.status in (408, 429) or reply.status >= 500
+    raise StepFailed(
+        ErrorKind.HTTP,
+        f"{what} answered {reply.status}: {redact_text(text)[:500]}".rstrip(": "),
+        Again.BY_DEFAULT if transient else Again.IF_ASKED if reply.status == 409 else Again.NEVER,
+        after=_retry_after(reply.headers.get("Retry-After", ""), attempt.now),
+        may_have_acted=not call.only_reads and reply.status in (502, 504),  # a gateway cannot know
+    )
+
+
+def _url(attempt: Attempt, call: HttpCall) -> URL:
+    text = templates.render_url(call.url, attempt.scope).partition("#")[0]
+    if query := _form(attempt.render(call.query)):
+        text += ("&" if "?" in text else "?") + query
+    with suppress(ValueError):
+        url = URL(text, encoded=True)
+        if url.scheme in ("http", "https") and url.host and url.port:
+            return url
+    raise BadValue("url: the value is not an http:// or https:// URL")
+
+
+def _form(fields: dict[str, Any]) -> str:
+    return "&".join(
+        f"{templates.percent_encode(name)}={templates.percent_encode(to_text(item))}"
+        for name, value in fields.items()
+        for item in (value if isinstance(value, list) else [value])
+        if item is not None
+    )
+
+
+def _headers(attempt: Attempt, call: HttpCall) -> CIMultiDict[str]:
+    # The IETF draft makes the key a quoted string.
+    headers = CIMultiDict({"Idempotency-Key": f'"{attempt.external_id}"'})
+    for name, template in call.headers.items():
+        headers[name] = templates.render_text(template, attempt.scope).strip()
+        if _UNSAFE_IN_HEADER.search(headers[name]):
+            raise BadValue(
+                f"headers.{name}: the value holds a line break or another character that no header can"
+            )
+    return headers
+
+
+def _body(attempt: Attempt, call: HttpCall, headers: CIMultiDict[str]) -> bytes | None:
+    if call.body is None:
+        return None
+    body = attempt.render(call.body)
+    if isinstance(body, str):
+        headers.setdefault("Content-Type", "text/plain; charset=utf-8")
+        return body.encode("utf-8", "backslashreplace")
+    if headers.setdefault("Content-Type", "application/json").startswith(_FORM) and isinstance(body, dict):
+        return _form(body).encode()
+    return exact_json.dumps_outbound(body).encode()
+
+
+async def _read(reply: aiohttp.ClientResponse, what: str, call: HttpCall) -> bytes:
+    content = bytearray()
+    async for chunk in reply.content.iter_any():
+        content += chunk
+        if len(content) > MAX_REPLY_BYTES:
+            raise StepFailed(
+                ErrorKind.HTTP,
+                f"{what}: the reply is past the limit of 5 MB",
+                may_have_acted=not call.only_reads,
+            )
+    return bytes(content)
+
+
+def _text(reply: aiohttp.ClientResponse, content: bytes) -> str:
+    try:
+        return content.decode(reply.charset or "utf-8", "surrogateescape")
+    except (LookupError, UnicodeError):  # the call has taken effect, so a wrong label must not fail it
+        return content.decode("utf-8", "surrogateescape")
+
+
+def _parsed(reply: aiohttp.ClientResponse, text: str) -> Any:
+    if "json" in reply.content_type:
+        with suppress(BadValue):
+            return exact_json.loads_untrusted(text)
+    return text
+
+
+def _retry_after(header: str, now: datetime) -> float:
+    with suppress(ValueError, TypeError, OverflowError):
+        return (
+            float(int(header)) if header.isdigit() else (parsedate_to_datetime(header) - now).total_seconds()
+        )
+    return 0

@@ -1,0 +1,49 @@
+"""`read`: a view call or a native balance."""
+
+import asyncio
+from typing import Any
+
+from rflow_chain.abi.params import Undecodable
+from rflow_chain.errors import ChainError, NodeError
+from rflow_chain.hexes import to_address
+from rflow_chain.simulation import why_reverted
+from rflow_engine.failures import ErrorKind
+from rflow_executor.attempt import Again, Attempt, Done, StepFailed
+from rflow_executor.steps.calls import field, render_target
+from rflow_project.models.actions import Read
+
+
+async def perform(attempt: Attempt, read: Read) -> Done:
+    try:
+        async with asyncio.timeout(attempt.call_timeout):
+            return Done({"result": await _read(attempt, read)})
+    except TimeoutError:
+        raise StepFailed(
+            ErrorKind.TIMEOUT, f"network {read.network} did not answer in time", Again.BY_DEFAULT
+        ) from None
+    except ChainError as error:
+        if isinstance(error, NodeError) and error.is_revert:
+            reason = why_reverted(error, attempt.project.custom_errors)
+            raise StepFailed(ErrorKind.REVERTED, f"the call reverted: {reason}", Again.IF_ASKED) from None
+        raise StepFailed(ErrorKind.RPC, str(error), Again.BY_DEFAULT) from None
+
+
+async def _read(attempt: Attempt, read: Read) -> Any:
+    node = attempt.world.nodes.get(attempt.project, read.network)
+    block, needed = (await node.header()).number, attempt.min_block(read.network)
+    if block < needed:
+        raise ChainError(
+            f"network {read.network}: the node is at block {block}, behind this run's block {needed}"
+        )
+    if read.balance is not None:
+        return await node.balance(field(attempt, read, "balance", to_address), block)
+    target = render_target(attempt, read)
+    assert target.function is not None
+    result = await node.call(target.to, target.data, block)
+    try:
+        return target.function.decode_result(result)
+    except Undecodable as error:
+        why = str(error) if result else f"it returned nothing. Is the contract deployed at {target.to}?"
+        raise StepFailed(
+            ErrorKind.UNDECODABLE, f"{target.function.signature}: {why}", Again.IF_ASKED
+        ) from None

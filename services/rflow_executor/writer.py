@@ -1,0 +1,111 @@
+"""One writer per process commits the transitions of many runs together.
+
+It never waits to fill a batch: a batch is whatever arrived while the last one was being committed.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from rflow_engine import settling
+from rflow_engine.settling import Ending
+from rflow_executor.leasing import Leased
+from rflow_journal import sends, signals, steps, transitions, workflows
+from rflow_journal.base import Connection
+from rflow_journal.database import Database, DatabaseUnavailable, SchemaOutdated
+from rflow_journal.leases import LeaseLost
+from rflow_journal.signals import Signal
+from rflow_journal.steps import NewAttempt
+from rflow_journal.transitions import Parking, Standing
+from rflow_runtime.loops import Loops
+
+_MAX_BATCH = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Suspension:
+    parking: Parking
+    new_sends: Sequence[dict[str, Any]] = ()
+    write: Callable[[Connection], Awaitable[None]] | None = None
+
+
+Exit = Suspension | Ending
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    leased: Leased
+    attempts: Sequence[NewAttempt]
+    exit: Exit | None
+    committed: asyncio.Future[None] = field(default_factory=asyncio.Future)
+
+
+class Writer:
+    def __init__(self, database: Database, loops: Loops) -> None:
+        self._database = database
+        self._waiting: list[_Entry] = []
+        self._loop = loops.start("writer", self._flush, every=1)
+
+    async def commit(self, leased: Leased, attempts: Sequence[NewAttempt], exit: Exit | None = None) -> None:
+        """Returns once it is durable, with the run's standing renewed. Raises LeaseLost if it was refused."""
+        entry = _Entry(leased, attempts, exit)
+        self._waiting.append(entry)
+        self._loop.nudge()
+        await entry.committed
+
+    async def _flush(self) -> bool:
+        batch, self._waiting = self._waiting[:_MAX_BATCH], self._waiting[_MAX_BATCH:]
+        try:
+            await self._write(batch)
+        except (DatabaseUnavailable, SchemaOutdated):
+            # Sending it again is harmless even if it was committed, and may save repeating its steps.
+            self._waiting[:0] = [entry for entry in batch if not entry.committed.done()]
+            raise
+        return bool(self._waiting)
+
+    async def _write(self, batch: list[_Entry]) -> None:
+        if not (batch := [entry for entry in batch if not entry.committed.done()]):
+            return
+        try:
+            standings = await self._database.transact(_write_batch, batch)
+        except (DatabaseUnavailable, SchemaOutdated):
+            raise
+        except Exception as error:
+            if len(batch) > 1:  # halving finds the bad row and spares the rest
+                await self._write(batch[: len(batch) // 2])
+                await self._write(batch[len(batch) // 2 :])
+            elif not batch[0].committed.done():
+                batch[0].committed.set_exception(error)
+            return
+        for entry in batch:
+            if entry.committed.done():
+                continue
+            if standing := standings.get(entry.leased.run.id):
+                entry.leased.standing, entry.leased.standing_at = standing, time.monotonic()
+                entry.committed.set_result(None)
+            else:
+                entry.committed.set_exception(LeaseLost())
+
+
+async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, Standing]:
+    if ending := {entry.leased.run.workflow_name for entry in batch if isinstance(entry.exit, Ending)}:
+        await workflows.lock(db, ending)
+    standings = await transitions.lock_leased(
+        db, {entry.leased.run.id: entry.leased.run.epoch for entry in batch}
+    )
+    ours = [entry for entry in batch if entry.leased.run.id in standings]
+    await steps.add(db, [attempt for entry in ours for attempt in entry.attempts])
+    suspensions = [entry.exit for entry in ours if isinstance(entry.exit, Suspension)]
+    await transitions.park(db, [suspension.parking for suspension in suspensions])
+    if new_sends := [send for suspension in suspensions for send in suspension.new_sends]:
+        await sends.queue(db, new_sends)
+        await signals.send(db, Signal.SENDS)
+    for suspension in suspensions:
+        if suspension.write:
+            await suspension.write(db)
+    if endings := [entry.exit for entry in ours if isinstance(entry.exit, Ending)]:
+        await settling.settle(db, endings)
+    return standings

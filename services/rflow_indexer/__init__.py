@@ -1,0 +1,1 @@
+"""Turns logs, blocks and clocks into claims and wake-ups."""

@@ -1,0 +1,26 @@
+"""The `rflowctl` command."""
+
+import typer
+
+from rflowctl.commands import runs, status
+
+
+def add_commands(app: typer.Typer) -> None:
+    app.command()(status.status)
+    app.add_typer(runs.app, name="runs")
+
+
+def new_app(help: str) -> typer.Typer:
+    return typer.Typer(
+        help=help,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,  # they print local variables, which may be secrets
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+
+
+def main() -> None:
+    app = new_app("Inspect and repair a running rflow. Reads RFLOW_URL and RFLOW_TOKEN.")
+    add_commands(app)
+    app()

@@ -1,0 +1,56 @@
+"""`status`."""
+
+from typing import Any
+
+import typer
+
+from rflowctl import client, output
+from rflowctl.output import Json
+from rflowctl.text import cell, coins, counts, moment
+
+
+def status(as_json: Json = False) -> None:
+    """Show services, networks, signers and workflows. Exits 1 when unhealthy."""
+    if not output.show("status", as_json, _render)["healthy"]:
+        raise typer.Exit(client.REFUSED)
+
+
+def _render(status: Any) -> None:
+    typer.echo(
+        f"{cell(status['project'])}, revision {status['revision']}: {'healthy' if status['healthy'] else 'UNHEALTHY'}"
+    )
+    for reason in status["reasons"]:
+        output.warn(reason)
+    services: output.Columns = {
+        "service": "name",
+        "state": lambda service: (
+            "DOWN" if not service["replicas"] else "degraded" if service["reasons"] else "OK"
+        ),
+        "replicas": "replicas",
+        "revision": "revision",
+    }
+    output.table("Services", services, status["services"])
+    networks: output.Columns = {
+        "network": "name",
+        "chain": "chain_id",
+        "head": "head",
+        "lag": "lag",
+        "seen": lambda network: moment(network["seen_at"]),
+    }
+    output.table("Networks", networks, status["networks"])
+    signers: output.Columns = {
+        "signer": "name",
+        "network": "network",
+        "address": "address",
+        "balance": lambda signer: coins(signer["balance"]),
+        "in flight": "in_flight",
+        "state": lambda signer: "FROZEN" if signer["frozen"] else "LOW" if signer["low_balance"] else "OK",
+    }
+    output.table("Signers", signers, status["signers"])
+    workflows: output.Columns = {
+        "workflow": "name",
+        "paused by": "paused_by",
+        "last run": lambda workflow: workflow["last_run"] and moment(workflow["last_run"]["created_at"]),
+        "activity": lambda workflow: counts(workflow["activity"]),
+    }
+    output.table("Workflows", workflows, status["workflows"])

@@ -1,0 +1,77 @@
+"""Printing replies: as tables, or as the API's own JSON."""
+
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any
+
+import typer
+
+from rflowctl import client
+from rflowctl.text import cell
+
+Json = Annotated[bool, typer.Option("--json", help="Print the API's reply.")]
+Workflow = Annotated[str | None, typer.Option("--workflow", "-w", help="Only this workflow's.")]
+Limit = Annotated[int | None, typer.Option(help="Items on a page. [default: 50]")]
+After = Annotated[str | None, typer.Option(help="Where the page before ended.")]
+
+# A heading, and the item's key or a function of the item.
+Columns = Mapping[str, str | Callable[[Any], Any]]
+
+_STYLES = {
+    **dict.fromkeys(("completed", "confirmed", "OK", "closed", "approved"), "green"),
+    **dict.fromkeys(
+        ("dead_letter", "failed", "rollback_failed", "reverted", "BREACHED", "DOWN", "open"), "bold red"
+    ),
+}
+
+
+def group(help: str) -> typer.Typer:
+    return typer.Typer(help=help, no_args_is_help=True, rich_markup_mode=None)
+
+
+def table(title: str | None, columns: Columns, items: Iterable[Any]) -> None:
+    """No cell is ever cut or folded, so that ids and hashes can be copied."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(*(heading.upper() for heading in columns), box=None, pad_edge=False, header_style="dim")
+    for item in items:
+        texts = [cell(pick(item) if callable(pick) else item[pick]) for pick in columns.values()]
+        grid.add_row(*(Text(text, _STYLES.get(text, "")) for text in texts))
+    console = Console(width=100_000)
+    with console.capture() as captured:
+        console.print(grid if grid.row_count else "none")
+    if title:
+        typer.secho(f"\n{title}", bold=True)
+    sys.stdout.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())
+
+
+def fields(values: Mapping[str, Any]) -> None:
+    width = max(map(len, values), default=0)
+    for name, value in values.items():
+        if value is not None:
+            typer.echo(f"{cell(name):{width}}  {cell(value)}")
+
+
+def warn(message: str) -> None:
+    typer.secho(f"WARNING: {cell(message)}", fg="yellow", bold=True)
+
+
+def show(path: str, as_json: bool, render: Callable[[Any], None], **query: Any) -> Any:
+    params = {name: value for name, value in query.items() if value is not None}
+    reply = client.request("GET", path, as_json=as_json, params=params)
+    if as_json:
+        typer.echo(reply.text)
+    else:
+        render(reply.json())
+    return reply.json()
+
+
+def show_list(path: str, as_json: bool, columns: Columns, **query: Any) -> None:
+    def render(page: Any) -> None:
+        table(None, columns, page["items"])
+        if page["next"]:
+            typer.echo(f"There is more: add --after {page['next']}")
+
+    show(path, as_json, render, **query)

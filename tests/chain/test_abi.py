@@ -1,0 +1,55 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from web3 import Web3
+
+from rflow_chain.abi.interface import Interface
+from rflow_chain.abi.reverts import revert_reason
+from rflow_values import exact_json
+from rflow_values.errors import BadValue
+from tests.support.chain import ALICE, artifact
+
+ROUTE = "function route(string calldata label, (address to, uint[] amounts)[] legs) external"
+
+
+def test_a_signature_encodes_as_web3_does_from_the_compiled_abi():
+    expected = (
+        Web3()
+        .eth.contract(abi=artifact("Emitter")["abi"])
+        .encode_abi("route", ["é", [(ALICE, [1, 2**256 - 1])]])
+    )
+    function = Interface([ROUTE]).function("route")
+    for legs in ([[ALICE.lower(), ["1", 2**256 - 1]]], [{"amounts": [1, 2**256 - 1], "to": ALICE}]):
+        assert "0x" + function.encode_call(["é", legs]).hex() == expected
+
+
+@given(st.binary(max_size=70))
+def test_any_bytes_in_a_string_survive_the_journal(raw):
+    as_bytes, as_string = (Interface([f"f({kind} x)"]).function("f") for kind in ("bytes", "string"))
+    data = as_bytes.encode_call(["0x" + raw.hex()])
+    stored = exact_json.loads(exact_json.dumps(as_string.decode_call(data)))
+    assert as_string.encode_call(stored)[4:] == data[4:]
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("uint8", 256),
+        ("int8", -129),
+        ("uint256", True),
+        ("uint256", ALICE),
+        ("bytes32", "0x01"),
+        ("bool", "false"),
+        ("uint8[2]", [1]),
+    ],
+)
+def test_a_value_that_does_not_fit_is_refused_and_never_bent(kind, value):
+    with pytest.raises(BadValue, match="argument x"):
+        Interface([f"f({kind} x)"]).function("f").encode_call([value])
+
+
+def test_revert_data_is_decoded():
+    errors = Interface(["error Panic(uint256)", "error Short(uint256 by)"]).errors
+    assert revert_reason(errors[0].encode_call([0x11]), []) == "panic 0x11: arithmetic overflow or underflow"
+    assert revert_reason(errors[1].encode_call([5]), errors) == "Short(by=5)"
+    assert revert_reason(b"\x01\x02\x03\x04", errors) == "unknown error 0x01020304"

@@ -1,0 +1,102 @@
+import asyncio
+import itertools
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import asyncpg
+import pytest
+from hypothesis import settings
+
+from rflow.local.anvil import running_anvil
+from rflow.local.postgres import Postgres
+from rflow_journal import schema
+from rflow_journal.database import Database
+from rflow_runtime import secrets
+from tests.support.chain import Chain
+from tests.support.rig import Rig
+from tests.support.sink import Sink, serving
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+_database_numbers = itertools.count()
+
+
+@contextmanager
+def running_postgres():
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o711)
+        # fsync only guards against the machine itself going down.
+        server = Postgres(Path(folder) / "postgres", "test-password", ["fsync=off", "max_connections=300"])
+        server.start()
+        try:
+            asyncio.run(_make_template(server))
+            yield server
+        finally:
+            server.stop("immediate")
+
+
+async def _execute(server, statement):
+    connection = await asyncpg.connect(server.url())
+    await connection.execute(statement)
+    await connection.close()
+
+
+async def _make_template(server):
+    await _execute(server, "CREATE DATABASE migrated")
+    database = Database(server.url("migrated"), "rflow test")
+    await database.transact(schema.migrate)
+    await database.close()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One server per worker, so a test may stop it, provided that it starts it again."""
+    with running_postgres() as server:
+        yield server
+
+
+async def _database(server, template):
+    name = f"test_{next(_database_numbers)}"
+    await _execute(server, f"CREATE DATABASE {name} TEMPLATE {template}")
+    return name
+
+
+@pytest.fixture
+async def database_url(postgres):
+    name = await _database(postgres, "migrated")
+    yield postgres.url(name)
+    await _execute(postgres, f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+async def empty_database_url(postgres):
+    return postgres.url(await _database(postgres, "template0"))
+
+
+@pytest.fixture
+def chain():
+    # With one slot in an epoch, a block is finalized two blocks later.
+    with running_anvil("--accounts", "3", "--slots-in-an-epoch", "1") as url:
+        yield Chain(url)
+
+
+@pytest.fixture
+async def sink():
+    sink = Sink()
+    async with serving(sink.handle) as sink.url:
+        yield sink
+
+
+@pytest.fixture
+async def rig(tmp_path, database_url, chain, sink):
+    rig = Rig(tmp_path, database_url, chain, sink)
+    yield rig
+    await rig.close()
+
+
+@pytest.fixture(autouse=True)
+def _no_secrets_from_other_tests(monkeypatch):
+    monkeypatch.setattr(secrets, "_known", set())
+    monkeypatch.setattr(secrets, "_pattern", None)

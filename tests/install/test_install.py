@@ -1,0 +1,58 @@
+"""The package as a user gets it, outside the checkout."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from scripts.solidity import DEMO, compile_contracts
+from tests.support import processes
+
+ROOT = Path(__file__).parents[2]
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    return subprocess.run(
+        ["git", *identity, *arguments], cwd=folder, check=True, capture_output=True, text=True
+    ).stdout
+
+
+async def succeed(*command, cwd):
+    result = await processes.run(*command, cwd=cwd)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def committed_copy(folder):
+    for name in git(ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")[:-1]:
+        if (ROOT / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "Copy"]):
+        git(folder, *arguments)
+    return folder
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+async def test_the_installed_demo_passes(tmp_path, source):
+    repository = committed_copy(tmp_path / "repository")
+    package = f"git+file://{repository}"
+    if source == "wheel":  # built from the source distribution, which proves that too
+        await succeed("uv", "build", "--out-dir", tmp_path, cwd=repository)
+        (package,) = tmp_path.glob("*.whl")
+    await succeed("uv", "venv", "--python", sys.executable, "env", cwd=tmp_path)
+    pinned = ["--constraint", ROOT / "requirements.lock", "--compile-bytecode"]
+    await succeed("uv", "pip", "install", "--python", "env", *pinned, package, cwd=tmp_path)
+    shutil.rmtree(repository)
+
+    output = await succeed(tmp_path / "env/bin/rflow", "demo", "--once", cwd=tmp_path)
+    assert "each paid once and exactly" in output
+    assert "rflowctl status" in output
+
+
+def test_the_demos_bytecode_is_that_of_its_source():
+    assert json.loads((DEMO / "contracts.json").read_bytes()) == compile_contracts(DEMO / "Demo.sol")

@@ -1,0 +1,145 @@
+"""Real processes, real signals. What was paid is read from the chain."""
+
+import asyncio
+import random
+
+from tests.support.chain import ALICE
+from tests.support.projects import PAYOUT, on_order
+from tests.support.waiting import until
+
+BOOK_AND_PAY = on_order("""
+    - {id: book, http_call: {url: "${{ vars.sink }}/book", body: {id: "${{ trigger.args.id }}"}}}
+    - {id: pay, send_transaction: <PAY>}
+""")
+FROM_GENESIS = "workflows: {payout: {trigger: {event: {from_block: 0}}}}"
+
+
+def assert_each_paid_once(chain, count):
+    assert sorted(chain.payments()) == [(ALICE, amount) for amount in range(1, count + 1)]
+    assert (chain.nonce(), chain.pool()) == (count, {})
+
+
+async def test_200_events_give_200_payments_through_kills_at_named_points_and_at_random(rig, chain, sink):
+    await rig.apply(BOOK_AND_PAY, FROM_GENESIS)
+    chain.rpc("evm_setIntervalMining", 1)
+    chain.mines_on_demand = False
+    orders, dice = iter(range(1, 201, 20)), random.Random(2)
+
+    async def killed_at(service, point):
+        """Both replicas carry the fault, since either may lead."""
+        pair = [rig.spawn(service, RFLOW_FAULT=point) for _ in range(2)]
+        chain.orders(next(orders), 20)
+        await until(lambda: any(process.popen.poll() == -9 for process in pair))
+        for process in pair:
+            process.kill()
+
+    await killed_at("indexer", "indexer.before_cursor_commit")
+    assert await rig.statuses() == []
+    replicas = {"indexer": [rig.spawn("indexer") for _ in range(2)]}
+    for point in ("send.after_nonce", "send.after_signing", "send.after_broadcast"):
+        await killed_at("executor", point)
+
+    replicas["executor"] = [rig.spawn("executor") for _ in range(2)]
+    for first in orders:
+        service = "executor" if first % 40 == 1 else "indexer"
+        await asyncio.gather(*(process.url() for process in replicas[service]))
+        chain.orders(first, 20)
+        # Somewhere between the claim of these orders and the confirmation of their payments.
+        table = dice.choice(
+            ["workflow_runs", "step_attempts WHERE step_key = 'book'", "sends", "sends WHERE nonce >= 0"]
+        )
+        await until(lambda: rig.value(f"SELECT count(*) >= {first} FROM rflow.{table}"))  # noqa: B023
+        victim = dice.randrange(2)
+        replicas[service][victim].kill()
+        replicas[service][victim] = rig.spawn(service)
+
+    await rig.runs_in("completed", 200)
+    assert_each_paid_once(chain, 200)
+    assert await rig.statuses() == ["completed"] * 200
+    keys = {(received.json["id"], received.headers["Idempotency-Key"]) for received in sink.received}
+    assert sorted(id for id, _ in keys) == list(range(1, 201))
+
+
+async def test_an_executor_frozen_past_its_lease_changes_nothing_when_it_wakes(rig, chain, sink):
+    release = asyncio.Event()
+    sink.hold("/book", release)
+    sleeper = on_order("{id: pay, send_transaction: <PAY>}", "direct")
+    await rig.apply(BOOK_AND_PAY, sleeper)
+    await rig.start("indexer")
+    # It freezes holding one run in mid-call, and the send loop with a nonce that it has yet to sign.
+    frozen = rig.spawn("executor", RFLOW_FAULT="send.after_nonce:STOP")
+    chain.order(amount=7)
+    await frozen.until_frozen()
+    release.set()
+    await rig.start("executor")
+    await rig.runs_in("completed", 2)
+    await rig.stop("executor")
+    work = ("workflow_runs", "step_attempts", "sends", "send_attempts")
+    before, calls = await rig.dump(), len(sink.received)
+
+    frozen.signal("CONT")
+    await until(
+        lambda: rig.value(
+            "SELECT count(*) = 1 FROM rflow.heartbeats WHERE service = 'executor' AND expires_at > now()"
+        )
+    )
+    frozen.signal("TERM")
+    assert await frozen.exit_code() == 0
+    after = await rig.dump()
+    assert [after[table] for table in work] == [before[table] for table in work]
+    assert (chain.payments(), chain.nonce(), len(sink.received)) == ([(ALICE, 7)] * 2, 2, calls)
+
+
+async def test_a_process_frozen_inside_a_transaction_loses_its_locks(rig, chain):
+    await rig.apply(PAYOUT, FROM_GENESIS)
+    chain.orders(1, 3)
+    frozen = rig.spawn("indexer", RFLOW_FAULT="indexer.before_cursor_commit:STOP")
+    await frozen.until_frozen()
+    await rig.start("indexer", "executor", RFLOW_LEASE="2s")
+    await rig.runs_in("completed", 3)
+    frozen.signal("CONT")
+    frozen.signal("TERM")
+    assert await frozen.exit_code() == 0
+    assert await rig.statuses() == ["completed"] * 3
+    assert_each_paid_once(chain, 3)
+
+
+async def test_a_postgres_crash_loses_nothing_and_needs_no_restart(rig, chain, postgres):
+    rig.variables["RFLOW_LEASE"] = "2s"
+    await rig.run(BOOK_AND_PAY)
+    chain.orders(1, 40)
+    await until(lambda: rig.value("SELECT count(*) > 0 FROM rflow.sends WHERE nonce >= 0"))
+    try:
+        await asyncio.to_thread(postgres.stop, "immediate")
+        chain.orders(41, 20)
+        await until(lambda: not any(service.is_ready for service in rig.services.values()))
+        health, ready = [
+            await rig.api.get(f"{rig.urls['executor']}/{probe}") for probe in ("health", "ready")
+        ]
+        assert (health.status_code, health.json()["status"], ready.status_code) == (200, "degraded", 503)
+        assert (await rig.api.get("status")).json()["code"] == "UNAVAILABLE"
+    finally:
+        await asyncio.to_thread(postgres.start)
+    await rig.runs_in("completed", 60)
+    assert_each_paid_once(chain, 60)
+    await until(
+        lambda: all(service.is_ready and not service.loops.problems for service in rig.services.values())
+    )
+
+
+async def test_sigterm_lets_a_call_finish_and_hands_the_run_on(rig, chain, sink):
+    release = asyncio.Event()
+    sink.hold("/book", release)
+    await rig.apply(BOOK_AND_PAY)
+    await rig.start("indexer")
+    executor = rig.spawn("executor", RFLOW_LEASE="1h")
+    chain.order(amount=1)
+    await until(lambda: sink.received)
+    executor.signal("TERM")
+    await until(lambda: any(event["event"] == "stopping" for event in executor.events()))
+    release.set()
+    assert await executor.exit_code() == 0
+    await rig.start("executor")
+    await rig.runs_in("completed")
+    assert len(sink.received) == 1
+    assert_each_paid_once(chain, 1)

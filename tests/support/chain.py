@@ -1,0 +1,111 @@
+"""A real anvil, driven through web3 so that what tests see of it owes nothing to rflow's own code."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+from eth_account import Account
+from web3 import HTTPProvider, Web3
+
+from rflow.local import npm
+from scripts.solidity import DEMO, compile_contracts
+
+HOT_KEY = "0x" + "a1" * 32
+HOT = Account.from_key(HOT_KEY).address
+ALICE, BOB = (Web3.to_checksum_address("0x" + pair * 20) for pair in ("ab", "cd"))
+SUPPLY = 10**30
+
+
+@cache
+def artifact(name):
+    if name.startswith("uniswap:"):
+        build = npm.installed("@uniswap/v2-core", "1.0.1") / "@uniswap/v2-core/build"
+        built = json.loads((build / f"{name.removeprefix('uniswap:')}.json").read_bytes())
+        return {"abi": built["abi"], "bytecode": built["bytecode"]}
+    return (
+        compile_contracts(DEMO / "Demo.sol") | compile_contracts(Path(__file__).with_name("Fixtures.sol"))
+    )[name]
+
+
+class Chain:
+    def __init__(self, url):
+        self.url = url
+        self.web3 = Web3(HTTPProvider(url), middleware=[])
+        self.owner, self.chain_id = self.web3.eth.accounts[0], self.web3.eth.chain_id
+        self.mines_on_demand = True
+        self.rpc("anvil_setBalance", HOT, hex(10**24))
+        self.emitter, self.gate, self.token = (
+            self.deploy("Emitter"),
+            self.deploy("Gate"),
+            self.deploy("Token", SUPPLY),
+        )
+        self.send(self.token.functions.transfer(HOT, SUPPLY))
+
+    def rpc(self, method, *params):
+        return self.web3.manager.request_blocking(method, list(params))
+
+    def send(self, call, sender=None, **fields):
+        """The receipt, or only the hash while mining is off."""
+        fields = {"from": sender or self.owner, "gas": 12_000_000, "gasPrice": 10**11, **fields}
+        tx_hash = call.transact(fields)
+        if not self.mines_on_demand:
+            return tx_hash
+        receipt = self.web3.eth.wait_for_transaction_receipt(tx_hash, poll_latency=0.002)
+        assert receipt["status"] == 1
+        return receipt
+
+    def deploy(self, name, *arguments):
+        factory = self.web3.eth.contract(**artifact(name))
+        return factory(self.send(factory.constructor(*arguments))["contractAddress"])
+
+    def order(self, id=1, to=ALICE, amount=100):
+        return self.send(self.emitter.functions.order(id, to, amount))
+
+    def orders(self, first, count, to=ALICE):
+        """Each is for as many units as its id, so a payment shows which order it is for."""
+        return self.send(self.emitter.functions.orders(first, count, to))
+
+    def mine(self, blocks=1):
+        self.rpc("anvil_mine", hex(blocks))
+
+    def mine_on_demand(self, enabled):
+        self.mines_on_demand = enabled
+        self.rpc("evm_setAutomine", enabled)
+
+    @property
+    def head(self):
+        return self.web3.eth.block_number
+
+    def pool(self):
+        """The hot wallet's unmined transactions, by nonce."""
+        content = self.rpc("txpool_content")
+        senders = [*content["pending"].items(), *content["queued"].items()]
+        return {
+            int(n): tx for sender, txs in senders if sender.lower() == HOT.lower() for n, tx in txs.items()
+        }
+
+    def nonce(self, address=HOT):
+        return self.web3.eth.get_transaction_count(address)
+
+    def payments(self, token=None):
+        """The recipient and amount of each transfer from the hot wallet."""
+        logs = (token or self.token).events.Transfer.get_logs(from_block=0, argument_filters={"from": HOT})
+        return [(log["args"]["to"], log["args"]["value"]) for log in logs]
+
+    def passes(self):
+        return [log["args"]["id"] for log in self.gate.events.Passed.get_logs(from_block=0)]
+
+    def send_with_hot_key(self, **fields):
+        """As someone who shares the key would."""
+        fees = {"gas": 100_000, "maxFeePerGas": 10**12, "maxPriorityFeePerGas": 10**11}
+        transaction = {
+            "chainId": self.chain_id,
+            "nonce": self.nonce(),
+            "to": BOB,
+            "value": 1,
+            **fees,
+            **fields,
+        }
+        return self.web3.eth.send_raw_transaction(
+            Account.sign_transaction(transaction, HOT_KEY).raw_transaction
+        )

@@ -1,0 +1,56 @@
+"""Project files for tests: a common base, with each test's own YAML merged over it."""
+
+from textwrap import dedent
+
+from rflow_project.problems import Report
+from rflow_project.yaml_reader import read_yaml
+from tests.support.chain import artifact
+
+ON_ORDER = "{event: {contract: Emitter, name: Order, network: main}}"
+PAY = """{network: main, signer: hot, contract: Token, function: transfer,
+    args: ["${{ trigger.args.to }}", "${{ trigger.args.amount }}"]}""".replace("\n", "")
+PAYOUT = f"workflows: {{payout: {{trigger: {ON_ORDER}, steps: [{{id: pay, send_transaction: {PAY}}}]}}}}"
+
+
+def on_order(steps, name="payout", **options):
+    """A project with one workflow that the emitter's orders start."""
+    workflow = {
+        "trigger": parse(ON_ORDER),
+        "steps": parse(steps),
+        **{k: parse(v) for k, v in options.items()},
+    }
+    return {"workflows": {name: workflow}}
+
+
+def parse(text):
+    if not isinstance(text, str):
+        return text
+    return read_yaml(
+        dedent(text).replace("<PAY>", PAY).replace("<ON_ORDER>", ON_ORDER).encode(), Report()
+    ).value
+
+
+def merge(base, *overlays):
+    for overlay in map(parse, overlays):
+        base = base | {
+            key: merge(base[key], value)
+            if isinstance(value, dict) and isinstance(base.get(key), dict)
+            else value
+            for key, value in overlay.items()
+        }
+    return base
+
+
+def on_chain(chain, network="main"):
+    contracts = {"Emitter": chain.emitter, "Gate": chain.gate, "Token": chain.token}
+    rpc = f"${{{network.upper()}_RPC}}"
+    return {
+        "networks": {
+            network: {"chain_id": chain.chain_id, "rpc": rpc, "confirmations": 0, "poll_interval": "50ms"}
+        },
+        "signers": {"hot": {"private_key": "${HOT_KEY}"}},
+        "contracts": {
+            name: {"abi": artifact(name)["abi"], "deployments": {network: {"address": contract.address}}}
+            for name, contract in contracts.items()
+        },
+    }

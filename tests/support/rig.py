@@ -1,0 +1,173 @@
+"""One deployment for one test: its database, chain, project file and services."""
+
+import asyncio
+import itertools
+import os
+from contextlib import AsyncExitStack
+from importlib import import_module
+
+import httpx
+from sqlalchemy import text
+
+from rflow_engine import applying
+from rflow_journal.database import Database
+from rflow_project.loading import load_project
+from rflow_runtime.serving import running
+from rflow_runtime.settings import Settings
+from rflow_values import exact_json
+from tests.support import processes, projects
+from tests.support.chain import HOT_KEY
+from tests.support.waiting import until
+
+TOKEN = "the-admin-token"
+
+
+class Rig:
+    def __init__(self, folder, database_url, chain, sink):
+        self.folder, self.chain, self.sink = folder, chain, sink
+        self.database = Database(database_url, "rflow test")
+        self.variables = {
+            "DATABASE_URL": database_url,
+            "MAIN_RPC": chain.url,
+            "HOT_KEY": HOT_KEY,
+            "RFLOW_TOKEN": TOKEN,
+        }
+        self.base = {"name": "test", "vars": {"sink": sink.url}, **projects.on_chain(chain)}
+        self.services, self.urls = {}, {}
+        self.api = httpx.AsyncClient(headers={"Authorization": f"Bearer {TOKEN}"}, timeout=60, verify=False)
+        self._stacks, self._processes, self._numbers = {}, [], itertools.count()
+
+    def write(self, *overlays):
+        path = self.folder / "rflow.yaml"
+        path.write_text(exact_json.dumps(projects.merge(self.base, *overlays)))
+        return path
+
+    async def apply(self, *overlays, **options):
+        file = load_project(self.write(*overlays), self.variables)
+        plan = await self.database.transact(applying.apply, file, actor="test", **options)
+        await until(
+            lambda: (
+                options.get("dry_run") or all(self._follows(s, plan.revision) for s in self.services.values())
+            )
+        )
+        if any(name.startswith("indexer") for name in self.services):
+            await self.cursors_placed()
+        return plan
+
+    @staticmethod
+    def _follows(service, revision):
+        return service.is_ready and service.revision.number == revision
+
+    async def run(self, *overlays):
+        """Applies the project, and starts the services that do its work."""
+        await self.apply(*overlays)
+        await self.start("indexer", "executor", "admin")
+
+    async def start(self, *names, wait=True, **variables):
+        """In this process. A second replica is named like executor:2."""
+        for name in names:
+            kind = name.partition(":")[0]
+            service = getattr(import_module(f"rflow_{kind}.service"), kind.capitalize())(
+                Settings(self.variables | variables)
+            )
+            self._stacks[name] = AsyncExitStack()
+            self.urls[name] = (
+                f"http://127.0.0.1:{await self._stacks[name].enter_async_context(running(service))}"
+            )
+            self.services[name] = service
+        if "admin" in names:
+            self.api.base_url = f"{self.urls['admin']}/v1"
+        if wait:
+            await until(lambda: all(self.services[name].is_ready for name in names))
+            if "indexer" in names:
+                await self.cursors_placed()
+
+    async def stop(self, *names):
+        for name in names:
+            del self.services[name]
+        await asyncio.gather(*(self._stacks.pop(name).aclose() for name in names))
+
+    def spawn(self, *arguments, **variables):
+        """As a process of its own, for tests that kill it."""
+        log = self.folder / f"{arguments[0]}-{next(self._numbers)}.log"
+        variables = {**self.variables, "RFLOW_LEASE": "2s", "RFLOW_PARENT_PID": str(os.getpid()), **variables}
+        self._processes.append(processes.Process([*arguments, "--port", "0"], variables, log))
+        return self._processes[-1]
+
+    async def command(self, *command, **variables):
+        known = {"RFLOW_URL": self.urls["admin"]} if "admin" in self.urls else {}
+        return await processes.run(*command, cwd=self.folder, variables=self.variables | known | variables)
+
+    async def close(self):
+        for process in self._processes:
+            process.kill()
+        await self.api.aclose()
+        await self.stop(*self._stacks)
+        await self.database.close()
+
+    async def sql(self, statement, **parameters):
+        async def execute(db):
+            result = await db.execute(text(statement), parameters)
+            return result.all() if result.returns_rows else result.rowcount
+
+        return await self.database.transact(execute)
+
+    async def value(self, statement, **parameters):
+        found = await self.sql(statement, **parameters)
+        return found[0][0] if found else None
+
+    async def cursors_placed(self):
+        await until(
+            lambda: self.value("SELECT count(*) = 0 FROM rflow.cursors WHERE active AND block IS NULL")
+        )
+
+    async def indexed(self):
+        """Waits until every cursor has read the newest block."""
+        behind = "SELECT count(*) = 0 FROM rflow.cursors WHERE active AND chain_id = :chain AND block < :head"
+        await until(lambda: self.value(behind, chain=self.chain.chain_id, head=self.chain.head))
+
+    async def get(self, path, **query):
+        reply = await self.api.get(path, params=query)
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
+    async def statuses(self, workflow=None):
+        """Of each run, oldest first."""
+        found = await self.sql("SELECT status, workflow_name FROM rflow.workflow_runs ORDER BY seq")
+        return [status for status, name in found if workflow in (None, name)]
+
+    async def runs_in(self, status, count=1, workflow=None):
+        """Waits until this many runs have the status, and gives their ids, oldest first."""
+
+        async def enough():
+            found = await self.sql(
+                "SELECT id, workflow_name FROM rflow.workflow_runs WHERE status = :status ORDER BY seq",
+                status=status,
+            )
+            ids = [str(run_id) for run_id, name in found if workflow in (None, name)]
+            return len(ids) >= count and ids
+
+        try:
+            return await until(enough)
+        except AssertionError:
+            seen = await self.sql(
+                "SELECT workflow_name, status, error, progress FROM rflow.workflow_runs ORDER BY seq LIMIT 20"
+            )
+            problems = [service.loops.problems for service in self.services.values()]
+            raise AssertionError(f"no {count} run(s) in {status}: {seen} {problems}") from None
+
+    async def run_in(self, status, workflow=None):
+        """Waits for a run with the status, and gives the newest as the API shows it."""
+        return await self.show((await self.runs_in(status, workflow=workflow))[-1])
+
+    async def show(self, run_id):
+        run = await self.get(f"runs/{run_id}")
+        return run | {"step": {step["id"]: step for step in run["steps"]}}
+
+    async def dump(self):
+        """Every row of the journal, as text."""
+        tables = await self.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'rflow'")
+        return {
+            name: sorted(row for (row,) in await self.sql(f"SELECT t::text FROM rflow.{name} t"))
+            for (name,) in tables
+        }
