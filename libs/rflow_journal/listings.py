@@ -59,7 +59,8 @@ async def _involves(db: Connection, tx_hash: str) -> ColumnElement[bool]:
     sent = select(Send.run_id).join(SendAttempt).where(SendAttempt.tx_hash == tx_hash)
     ranges = [
         (Run.workflow_name == cursor.workflow_name)
-        & Run.trigger_key.between(f"{cursor.chain_id}:{tx_hash}:", f"{cursor.chain_id}:{tx_hash};")
+        & (Run.trigger_key > f"{cursor.chain_id}:{tx_hash}:")
+        & (Run.trigger_key < f"{cursor.chain_id}:{tx_hash};")
         for cursor in await cursors.list_all(db)
     ]
     return or_(Run.id.in_(list(await db.scalars(sent))), *ranges)

@@ -116,9 +116,9 @@ async def test_a_mined_revert_is_made_anew_only_once_it_is_final(rig, chain):
     await in_flight(
         rig, on_order(f"{{id: pass, send_transaction: {PASS}, retry: {{attempts: 2, backoff: 0s}}}}")
     )
-    chain.send(chain.gate.functions.setShut(True))  # it outbids the send, and so is mined before it
+    chain.shut_gate(True)
     chain.mine()
-    chain.send(chain.gate.functions.setShut(False))
+    chain.shut_gate(False)
     chain.mine()
     await until(
         lambda: rig.value(

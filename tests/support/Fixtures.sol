@@ -43,7 +43,6 @@ contract Gate {
     event Passed(uint256 indexed id, string note);
     error Barred(uint256 id);
 
-    function setShut(bool value) external { shut = value; }
     function bar(uint256 id, bool value) external { barred[id] = value; }
     function pass(uint256 id, string calldata note) external {
         require(!shut, "the gate is shut");

@@ -99,6 +99,19 @@ class Rig:
         return await processes.run(*command, cwd=self.folder, variables=self.variables | known | variables)
 
     async def close(self):
+        # pytest shows this only for a test that failed.
+        print(
+            *await self.sql(
+                "SELECT workflow_name, status, error, progress FROM rflow.workflow_runs ORDER BY seq LIMIT 10"
+            ),
+            sep="\n",
+        )
+        print(
+            *await self.sql(
+                "SELECT step_key, nonce, status, final, waiting_for FROM rflow.sends ORDER BY seq LIMIT 10"
+            ),
+            sep="\n",
+        )
         for process in self._processes:
             process.kill()
         await self.api.aclose()

@@ -1,8 +1,9 @@
 import asyncio
 import inspect
+import os
 import time
 
-PATIENCE = 60
+PATIENCE = int(os.environ.get("RFLOW_TEST_PATIENCE", 60))
 
 
 async def until(condition, what=None):

@@ -110,6 +110,13 @@ def _holds_headers(node: nodes.Node) -> bool:
     return False
 
 
+class _Parser(Parser):
+    def parse_pow(self) -> nodes.Expr:
+        """Jinja reads 2 ** 3 ** 2 from the left, which nobody who writes it expects."""
+        base = self.parse_unary()
+        return nodes.Pow(base, self.parse_pow()) if self.stream.skip_if("pow") else base
+
+
 class _Rewriter(NodeTransformer):
     """Routes the operators that the sandbox cannot intercept to rflow's own rules."""
 
@@ -179,7 +186,7 @@ class Expression:
     def __init__(self, source: str) -> None:
         self.source = source.strip()
         try:
-            parser = Parser(_ENVIRONMENT, _exact_literals(source), state="variable")
+            parser = _Parser(_ENVIRONMENT, _exact_literals(source), state="variable")
             tree = _Rewriter().visit(parser.parse_expression())
             if not parser.stream.eos:
                 parser.fail(f"unexpected {parser.stream.current.value!r}")
@@ -191,10 +198,9 @@ class Expression:
             self.references = list(_references(tree))
             self._run = TemplateExpression(_ENVIRONMENT.from_string(body), undefined_to_none=False)  # type: ignore[arg-type]
         except (TemplateSyntaxError, ValueError) as error:
+            why = str(error).splitlines()[0].replace("'end of template'", "end").rstrip(".")
             hint = " Use and, or and not." if any(sign in source for sign in ("&&", "||", "!")) else ""
-            raise ExpressionError(
-                f"cannot read the expression {shown(self.source)}: {error}.{hint}"
-            ) from None
+            raise ExpressionError(f"cannot read the expression {shown(self.source)}: {why}.{hint}") from None
         except (RecursionError, SyntaxError, MemoryError):
             raise ExpressionError(f"the expression {shown(self.source)} is nested too deeply") from None
 
