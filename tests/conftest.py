@@ -14,6 +14,8 @@ from rflow_journal import schema
 from rflow_journal.database import Database
 from rflow_runtime import secrets
 from tests.support.chain import Chain
+from tests.support.files import Files
+from tests.support.projects import merge, on_chain
 from tests.support.rig import Rig
 from tests.support.sink import Sink, serving
 
@@ -83,6 +85,15 @@ def chain():
 
 
 @pytest.fixture
+def far_chain(rig):
+    """A second network, named far."""
+    with running_anvil("--accounts", "3", "--chain-id", "777") as url:
+        chain = Chain(url)
+        rig.variables["FAR_RPC"], rig.base = url, merge(rig.base, on_chain(chain, "far"))
+        yield chain
+
+
+@pytest.fixture
 async def sink():
     sink = Sink()
     async with serving(sink.handle) as sink.url:
@@ -100,3 +111,8 @@ async def rig(tmp_path, database_url, chain, sink):
 def _no_secrets_from_other_tests(monkeypatch):
     monkeypatch.setattr(secrets, "_known", set())
     monkeypatch.setattr(secrets, "_pattern", None)
+
+
+@pytest.fixture
+def files(tmp_path):
+    return Files(tmp_path)

@@ -71,6 +71,7 @@ def upgrade() -> None:
         sa.Column("args", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("summary", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("plan_id", sa.Text(), nullable=True),
         sa.Column(
             "created_at",
@@ -120,8 +121,17 @@ def upgrade() -> None:
         schema="rflow",
     )
     op.create_table(
+        "wait_scans",
+        sa.Column("chain_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("block", sa.BigInteger(), nullable=False),
+        sa.Column("block_time", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("chain_id", name=op.f("wait_scans_pkey")),
+        schema="rflow",
+    )
+    op.create_table(
         "workflows",
         sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("declared", sa.Boolean(), nullable=False),
         sa.Column("is_watcher", sa.Boolean(), server_default="false", nullable=False),
         sa.Column("concurrency_limit", sa.BigInteger(), nullable=True),
@@ -169,6 +179,69 @@ def upgrade() -> None:
         schema="rflow",
     )
     op.create_table(
+        "liveness_events",
+        sa.Column("id", sa.Uuid(), server_default=sa.text("gen_random_uuid()"), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("workflow_name", sa.Text(), nullable=True),
+        sa.Column("severity", sa.Text(), nullable=False),
+        sa.Column("message", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("channels", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("notified", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column(
+            "opened_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.Column("resolved_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["workflow_name"],
+            ["rflow.workflows.name"],
+            name=op.f("liveness_events_workflow_name_fkey"),
+            onupdate="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("liveness_events_pkey")),
+        schema="rflow",
+    )
+    op.create_index(
+        "incidents_one_open",
+        "liveness_events",
+        ["subject"],
+        unique=True,
+        schema="rflow",
+        postgresql_where="resolved_at IS NULL",
+    )
+    op.create_table(
+        "schedules",
+        sa.Column("workflow_name", sa.Text(), nullable=False),
+        sa.Column("read_until", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workflow_name"],
+            ["rflow.workflows.name"],
+            name=op.f("schedules_workflow_name_fkey"),
+            onupdate="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("workflow_name", name=op.f("schedules_pkey")),
+        schema="rflow",
+    )
+    op.create_table(
+        "wait_claims",
+        sa.Column("log_identity", sa.Text(), nullable=False),
+        sa.Column("workflow_name", sa.Text(), nullable=False),
+        sa.Column("step_key", sa.Text(), nullable=False),
+        sa.Column("lineage_id", sa.Uuid(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workflow_name"],
+            ["rflow.workflows.name"],
+            name=op.f("wait_claims_workflow_name_fkey"),
+            onupdate="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("log_identity", "workflow_name", "step_key", name=op.f("wait_claims_pkey")),
+        schema="rflow",
+    )
+    op.create_table(
         "workflow_runs",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
@@ -191,6 +264,7 @@ def upgrade() -> None:
         sa.Column("lease_owner", sa.Uuid(), nullable=True),
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("woken", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("triggered_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column(
             "created_at",
             sa.DateTime(timezone=True),
@@ -274,6 +348,74 @@ def upgrade() -> None:
         schema="rflow",
         postgresql_where="parent_run_id IS NOT NULL",
     )
+    op.create_table(
+        "approvals",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("run_id", sa.Uuid(), nullable=False),
+        sa.Column("lineage_id", sa.Uuid(), nullable=False),
+        sa.Column("step_key", sa.Text(), nullable=False),
+        sa.Column("call", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("call_digest", sa.Text(), nullable=False),
+        sa.Column("required", sa.BigInteger(), nullable=False),
+        sa.Column("approvers", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("on_timeout", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("status", sa.Text(), server_default="pending", nullable=False),
+        sa.Column("decided_by", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.Column("decided_at", sa.DateTime(timezone=True), nullable=True),
+        sa.CheckConstraint(
+            "status IN ('approved', 'expired', 'pending', 'rejected', 'withdrawn')", name="approvals_status"
+        ),
+        sa.ForeignKeyConstraint(["run_id"], ["rflow.workflow_runs.id"], name=op.f("approvals_run_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("approvals_pkey")),
+        schema="rflow",
+    )
+    op.create_index("approvals_by_status", "approvals", ["status", "seq"], unique=False, schema="rflow")
+    op.create_index(
+        op.f("approvals_lineage_id_idx"), "approvals", ["lineage_id"], unique=False, schema="rflow"
+    )
+    op.create_index(
+        "approvals_one_pending",
+        "approvals",
+        ["run_id"],
+        unique=True,
+        schema="rflow",
+        postgresql_where="status = 'pending'",
+    )
+    op.create_table(
+        "notices",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("incident_id", sa.Uuid(), nullable=True),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("alert", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("attempts", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column(
+            "due_at", sa.DateTime(timezone=True), server_default=sa.text("clock_timestamp()"), nullable=True
+        ),
+        sa.Column("outcome", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["incident_id"], ["rflow.liveness_events.id"], name=op.f("notices_incident_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("notices_pkey")),
+        schema="rflow",
+    )
+    op.create_index(
+        "notices_due",
+        "notices",
+        ["due_at"],
+        unique=False,
+        schema="rflow",
+        postgresql_where="due_at IS NOT NULL",
+    )
+    op.create_index(op.f("notices_incident_id_idx"), "notices", ["incident_id"], unique=False, schema="rflow")
     op.create_table(
         "sends",
         sa.Column("id", sa.Uuid(), nullable=False),
@@ -364,7 +506,7 @@ def upgrade() -> None:
             nullable=False,
         ),
         sa.CheckConstraint(
-            "outcome IN ('completed', 'continued', 'failed', 'skipped', 'unknown')", name="steps_outcome"
+            "outcome IN ('completed', 'continued', 'failed', 'skipped')", name="steps_outcome"
         ),
         sa.ForeignKeyConstraint(
             ["run_id"], ["rflow.workflow_runs.id"], name=op.f("step_attempts_run_id_fkey")
@@ -380,6 +522,68 @@ def upgrade() -> None:
         schema="rflow",
         postgresql_where="outcome IN ('completed', 'continued', 'skipped')",
     )
+    op.create_table(
+        "waits",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("run_id", sa.Uuid(), nullable=False),
+        sa.Column("lineage_id", sa.Uuid(), nullable=False),
+        sa.Column("step_key", sa.Text(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("chain_id", sa.BigInteger(), nullable=False),
+        sa.Column("event", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("match", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("shape", sa.Text(), nullable=False),
+        sa.Column("match_digest", sa.Text(), nullable=False),
+        sa.Column("condition", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("shared", sa.Boolean(), nullable=False),
+        sa.Column("since_time", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("scanned_block", sa.BigInteger(), nullable=True),
+        sa.Column("joined", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("deadline", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("status", sa.Text(), server_default="open", nullable=False),
+        sa.Column("output", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.CheckConstraint(
+            "status IN ('failed', 'matched', 'open', 'timed_out', 'withdrawn')", name="waits_status"
+        ),
+        sa.ForeignKeyConstraint(["run_id"], ["rflow.workflow_runs.id"], name=op.f("waits_run_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("waits_pkey")),
+        schema="rflow",
+    )
+    op.create_index(
+        "waits_by_deadline",
+        "waits",
+        ["chain_id", "deadline"],
+        unique=False,
+        schema="rflow",
+        postgresql_where="status = 'open' AND joined",
+    )
+    op.create_index(
+        "waits_by_match",
+        "waits",
+        ["chain_id", "shape", "match_digest"],
+        unique=False,
+        schema="rflow",
+        postgresql_where="status = 'open' AND joined",
+    )
+    op.create_index(
+        "waits_looking_back",
+        "waits",
+        ["chain_id", "seq"],
+        unique=False,
+        schema="rflow",
+        postgresql_where="status = 'open' AND NOT joined",
+    )
+    op.create_index(
+        "waits_newest", "waits", ["seq"], unique=False, schema="rflow", postgresql_where="status = 'open'"
+    )
+    op.create_index(op.f("waits_run_id_idx"), "waits", ["run_id"], unique=False, schema="rflow")
     op.create_table(
         "send_attempts",
         sa.Column("send_id", sa.Uuid(), nullable=False),

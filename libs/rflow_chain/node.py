@@ -48,6 +48,23 @@ class Node:
         finalized = self.parse(Header.parse, block).number if isinstance(block, dict) else -1
         return max(finalized, head.number - max_reorg_depth)
 
+    async def last_block_before(self, timestamp: int, head: Header, seen: dict[int, int]) -> int:
+        """-1 if there is none. `seen` holds timestamps by number, and spares later searches from asking again."""
+
+        async def is_before(number: int) -> bool:
+            if number not in seen:
+                seen[number] = (await self.header(number)).timestamp
+            return seen[number] < timestamp
+
+        seen[head.number] = head.timestamp
+        low, high, stride = head.number, head.number + 1, 1
+        while low >= 0 and not await is_before(low):  # it is usually close to the head
+            low, high, stride = max(low - stride, -1), low, stride * 2
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (middle, high) if await is_before(middle) else (low, middle)
+        return low
+
     async def logs(self, filters: Sequence[dict[str, Any]]) -> list[Log]:
         replies = await self.rpc.all([("eth_getLogs", [log_filter]) for log_filter in filters])
         return self.parse(

@@ -1,7 +1,6 @@
 """JSON-RPC over a network's endpoints, with failover and a chain-id check."""
 
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import aiohttp
 
 from rflow_chain.errors import ChainError, NodeError, RpcUnreachable, WrongChain
+from rflow_values.http import connection_failure
 
 Request = tuple[str, list[Any]]
 
@@ -138,18 +138,3 @@ class Rpc:
 
     def _unreachable(self, endpoint: Endpoint, why: str) -> RpcUnreachable:
         return RpcUnreachable(f"network {self.network}: cannot reach RPC {endpoint.label}: {why}.")
-
-
-def connection_failure(error: Exception) -> str:
-    """Why a request failed. aiohttp's own messages quote the URL, which may be a secret."""
-    if isinstance(error, TimeoutError):
-        return "no answer in time"
-    if isinstance(error, aiohttp.ClientConnectorDNSError):
-        return "its host name does not resolve"
-    if isinstance(error, aiohttp.ClientSSLError):
-        return "the TLS handshake failed"
-    if isinstance(error, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError):
-        return "it is not an http:// or https:// URL"
-    if isinstance(error, OSError) and error.errno:
-        return os.strerror(error.errno).lower()
-    return f"the connection failed ({type(error).__name__})"

@@ -5,14 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rflow_engine import definitions, placement
+from rflow_engine import alerts, breaker, concurrency, definitions, placement
+from rflow_engine.alerts import IncidentKind
 from rflow_engine.definitions import NoRevision, Revision
-from rflow_journal import audit, lanes, revisions, runs, sends, signals, workflows
+from rflow_journal import audit, lanes, revisions, runs, schedules, sends, signals, slots, workflows
 from rflow_journal.audit import AuditKind
-from rflow_journal.base import Connection
+from rflow_journal.base import Connection, now
 from rflow_journal.signals import Signal
 from rflow_project.loading import ProjectFile
 from rflow_project.models.project import Project
+from rflow_project.models.workflows import Workflow
 from rflow_values import exact_json
 from rflow_values.errors import RflowError
 
@@ -30,7 +32,9 @@ class ApplyPlan:
     consequences: list[str] = field(default_factory=list)
 
 
-async def apply(db: Connection, file: ProjectFile, *, actor: str, dry_run: bool = False) -> ApplyPlan:
+async def apply(
+    db: Connection, file: ProjectFile, *, actor: str, dry_run: bool = False, allow_history: bool = False
+) -> ApplyPlan:
     await workflows.lock_all(db)
     new = file.project
     try:
@@ -44,12 +48,21 @@ async def apply(db: Connection, file: ProjectFile, *, actor: str, dry_run: bool 
     plan = ApplyPlan(
         current.number + 1, _changes(current.project, new) or ["~ the file's form, not its meaning"]
     )
-    plan.consequences = await _affected_runs(db, new)
-    if refusals := await _sends_left_behind(db, current.project, new):
+    renames = await _renames(db, new)
+    plan.changes += [f"~ workflows.{before} becomes {after}" for before, after in renames.items()]
+    refusals = await _sends_left_behind(db, current.project, new)
+    history = await placement.repeated_history(db, current.project, new, renames)
+    if history and not allow_history:
+        refusals += [
+            f"{line}. If it is a rename, add renamed_from. If it is meant, use --allow-history."
+            for line in history
+        ]
+    if refusals:
         raise ApplyRefused("\n".join(refusals))
+    plan.consequences = history + await _affected_runs(db, new, renames)
     if not dry_run:
         await revisions.add(db, plan.revision, file.document)
-        await _update_state(db, current.project, new)
+        await _update_state(db, current.project, new, renames)
         await audit.record(
             db,
             AuditKind.CHANGE,
@@ -78,11 +91,24 @@ def _changes(old: Project, new: Project) -> list[str]:
     return lines
 
 
-async def _affected_runs(db: Connection, new: Project) -> list[str]:
+async def _renames(db: Connection, new: Project) -> dict[str, str]:
+    """Those yet to be made, so that `renamed_from` can stay in the file."""
+    known, renames = {state.name for state in await workflows.list_all(db)}, {}
+    for name, workflow in new.workflows.items():
+        if workflow.renamed_from and workflow.renamed_from in known:
+            if name in known:
+                raise ApplyRefused(
+                    f"{workflow.renamed_from} cannot become {name}, which has a history of its own. Choose a new name."
+                )
+            renames[workflow.renamed_from] = name
+    return renames
+
+
+async def _affected_runs(db: Connection, new: Project, renames: dict[str, str]) -> list[str]:
     affected: Counter[tuple[str, str]] = Counter()
     for name, revision, defined_as, count in await runs.count_unfinished(db):
         began = await definitions.workflow_at(db, revision, defined_as)
-        if fate := definitions.fate_of_edited(began, new.workflows.get(name)):
+        if fate := definitions.fate_of_edited(began, new.workflows.get(renames.get(name, name))):
             affected[name, fate] += count
     fates = {
         "dead_letter": "be dead-lettered at their next step",
@@ -110,12 +136,34 @@ def _repoints(old: Project, new: Project, signer: str) -> bool:
     return before is not None and (after is None or after.private_key != before.private_key)
 
 
-async def _update_state(db: Connection, old: Project, new: Project) -> None:
-    for name in old.workflows.keys() - new.workflows.keys():
-        await workflows.change(db, name, declared=False)
+async def _update_state(db: Connection, old: Project, new: Project, renames: dict[str, str]) -> None:
+    for before, after in renames.items():
+        await workflows.change(db, before, name=after)
+    earlier = {renames.get(name, name): workflow for name, workflow in old.workflows.items()}
+    for name in earlier.keys() - new.workflows.keys():
+        await workflows.change(db, name, declared=False, is_watcher=False, circuit_override=None)
+        await breaker.close_if_disabled(db, new, name)
+        await alerts.resolve_for(db, name, *IncidentKind)
     for name in new.workflows:
-        await workflows.declare(db, name)
+        await _update_workflow(db, new, name, earlier.get(name))
     for name in old.signers:
         if _repoints(old, new, name):
             await lanes.forget_address(db, name)
     await placement.place_cursors(db, new)
+
+
+async def _update_workflow(db: Connection, project: Project, name: str, before: Workflow | None) -> None:
+    after = project.workflows[name]
+    if after == before:
+        return
+    limit = after.concurrency.limit if after.concurrency else None
+    await workflows.declare(
+        db, name, is_watcher=after.trigger.workflow_error is not None, concurrency_limit=limit
+    )
+    if before is None or before.circuit_breaker != after.circuit_breaker:
+        await workflows.change(db, name, circuit_override=None)
+        await breaker.close_if_disabled(db, project, name)
+    if before is None or before.concurrency != after.concurrency:
+        await concurrency.rekey(db, project, name, await slots.lock_unfinished(db, name))
+    if after.trigger.schedule and (before is None or before.trigger.schedule != after.trigger.schedule):
+        await schedules.mark(db, name, await now(db))

@@ -1,18 +1,28 @@
-"""The claim gate: one trigger, one run."""
+"""The claim gate: one trigger, one run for each combination of the matrix."""
 
+import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
-from uuid import uuid4
+from urllib.parse import quote
+from uuid import UUID, uuid4
 
+from rflow_engine import concurrency, pausing
 from rflow_engine.definitions import Revision
+from rflow_engine.endings import Ending
 from rflow_engine.failures import ErrorKind, error_record
-from rflow_journal import runs, signals
+from rflow_engine.scope import project_scope
+from rflow_journal import lanes, runs, signals
 from rflow_journal.base import Connection, now
-from rflow_journal.runs import RunStatus
+from rflow_journal.runs import MATRIX_MARK, RunStatus
 from rflow_journal.signals import Signal
-from rflow_project.expressions import templates
+from rflow_journal.workflows import WorkflowState
+from rflow_project.expressions import templates, values
+from rflow_project.models.workflows import Workflow
 from rflow_values.errors import BadValue
+
+_LONGEST_KEY_PART = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,48 +30,97 @@ class Firing:
     identity: str
     trigger: dict[str, Any]
     undecodable: str | None = None
+    happened_at: datetime | None = None  # if earlier than now
+
+
+@dataclass
+class Claims:
+    new: list[UUID] = field(default_factory=list)
+    # Where a pause stopped the claiming. This firing and those after it were not looked at.
+    held_from: Firing | None = None
+    # Runs that must now be settled: born broken, skipped, or superseded.
+    endings: list[Ending] = field(default_factory=list)
+
+
+def key_part(value: Any) -> str:
+    """Any value, as text that is safe inside a trigger key. It is stored, so its form must never change."""
+    text = quote(values.identity(value), safe=":,", errors="surrogatepass")
+    return text if len(text) <= _LONGEST_KEY_PART else f"sha256={hashlib.sha256(text.encode()).hexdigest()}"
 
 
 async def claim(
-    db: Connection, revision: Revision, name: str, firings: Sequence[Firing], scope: dict[str, Any]
-) -> int:
-    """Makes a run for each firing that has none. The caller holds the workflow's lock."""
-    trigger = revision.project.workflows[name].trigger
+    db: Connection, revision: Revision, state: WorkflowState, firings: Sequence[Firing]
+) -> Claims:
+    """The caller holds the workflow's lock, and settles the endings."""
+    workflow, claims = revision.project.workflows[state.name], Claims()
     taken = {
-        identity for identity, _ in await runs.claimed(db, name, [firing.identity for firing in firings])
+        identity
+        for identity, _ in await runs.claimed(db, state.name, [firing.identity for firing in firings])
     }
-    moment, new_runs = await now(db), []
+    room, moment = await pausing.room_for_triggers(db, state), await now(db)
+    needs_signers = "signers" in workflow.names_used_when_claiming
+    scope = project_scope(revision.project, await lanes.signer_addresses(db) if needs_signers else {}, moment)
+    common = {"workflow_name": state.name, "defined_as": state.name, "revision": revision.number}
+    new_runs: list[dict[str, Any]] = []
+    errors: dict[UUID, dict[str, Any]] = {}
     for firing in firings:
         if firing.identity in taken:
             continue
-        error = error_record(ErrorKind.UNDECODABLE, firing.undecodable) if firing.undecodable else None
-        try:
-            if (
-                not error
-                and trigger.event
-                and not templates.holds(trigger.event.where, {**scope, "trigger": firing.trigger})
-            ):
-                continue
-        except BadValue as failure:
-            error = error_record(ErrorKind.EXPRESSION, f"where: {failure}")
-        run_id = uuid4()
-        new_runs.append(
-            {
-                "id": run_id,
-                "lineage_id": run_id,
-                "workflow_name": name,
-                "defined_as": name,
-                "revision": revision.number,
-                "trigger_key": firing.identity,
-                "trigger_kind": trigger.kind,
-                "trigger": firing.trigger,
-                "status": RunStatus.DEAD_LETTER if error else RunStatus.QUEUED,
-                "error": error,
-                "due_at": None if error else moment,
-                "settled_at": moment if error else None,
-            }
-        )
+        if room <= 0:
+            claims.held_from = firing
+            break
+        taken.add(firing.identity)
+        before = len(new_runs)
+        for matrix in workflow.combinations:
+            run_id, slot = uuid4(), None
+            try:
+                if firing.undecodable:
+                    errors[run_id] = error_record(ErrorKind.UNDECODABLE, firing.undecodable)
+                elif passes_filter(
+                    workflow, own_scope := {**scope, "trigger": firing.trigger, "matrix": matrix}
+                ):
+                    slot = concurrency.key_of(workflow, own_scope)
+                else:
+                    continue
+            except BadValue as error:
+                errors[run_id] = error_record(ErrorKind.EXPRESSION, str(error))
+            new_runs.append(
+                {
+                    **common,
+                    "id": run_id,
+                    "lineage_id": run_id,
+                    "trigger_key": f"{firing.identity}{MATRIX_MARK}{key_part(matrix)}"
+                    if matrix
+                    else firing.identity,
+                    "trigger_kind": workflow.trigger.kind,
+                    "trigger": firing.trigger,
+                    "matrix": matrix or None,
+                    "status": RunStatus.QUEUED,
+                    "concurrency_key": slot,
+                    "blocked": slot is not None,
+                    "due_at": None if slot else moment,
+                    "triggered_at": firing.happened_at or moment,
+                }
+            )
+        room -= len(new_runs) > before
+    if not new_runs:
+        return claims
     await runs.add(db, new_runs)
-    if new_runs:
-        await signals.send(db, Signal.RUNS)
-    return len(new_runs)
+    claims.new = [run["id"] for run in new_runs]
+    if errors:
+        claims.endings = [
+            Ending(run, RunStatus.DEAD_LETTER, errors[run.id])
+            for run in (await runs.lock(db, errors)).values()
+        ]
+    if workflow.concurrency:
+        claims.endings += await concurrency.arbitrate(db, state.name, workflow.concurrency, new_runs)
+    await pausing.choose_trial(db, state)
+    await signals.send(db, Signal.RUNS)
+    return claims
+
+
+def passes_filter(workflow: Workflow, scope: dict[str, Any]) -> bool:
+    try:
+        return workflow.trigger.event is None or templates.holds(workflow.trigger.event.where, scope)
+    except BadValue as error:
+        raise BadValue(f"where: {error}") from None

@@ -17,9 +17,15 @@ class ErrorKind(StrEnum):
     UNDECODABLE = "undecodable"
     INTERRUPTED = "interrupted"
     DEFINITION_CHANGED = "definition_changed"
+    REJECTED = "rejected"
+    NOTIFY = "notify"
+    OPERATOR = "operator"
     INTERNAL = "internal"
 
 
-def error_record(kind: str, message: str, step_id: str | None = None) -> dict[str, Any]:
+def error_record(
+    kind: str, message: str, step_id: str | None = None, *, outcome_unknown: bool = False
+) -> dict[str, Any]:
     """The message must already be redacted, since it may be cut short."""
-    return {"kind": kind, "message": message[:_MAX_MESSAGE], "step_id": step_id}
+    error = {"kind": kind, "message": message[:_MAX_MESSAGE], "step_id": step_id}
+    return {**error, "outcome_unknown": True} if outcome_unknown else error

@@ -20,13 +20,14 @@ async def record(db: Connection, runs: Sequence[Run]) -> None:
         step = next((step for step in workflow.steps if step.id not in done), None)
         if step and step.http_call and not step.http_call.only_reads:
             error = error_record(
-                ErrorKind.INTERRUPTED, "the executor stopped before the reply was stored", step.id
+                ErrorKind.INTERRUPTED,
+                "the executor stopped before the reply was stored",
+                step.id,
+                outcome_unknown=True,
             )
             number = len(attempts[run.id]) + 1
             origin = (run.revision, run.revision, run.defined_as)
             notes.append(
-                NewAttempt(
-                    run.id, number, step.id, step.action, Outcome.UNKNOWN, None, error, *origin, moment
-                )
+                NewAttempt(run.id, number, step.id, step.action, Outcome.FAILED, None, error, *origin, moment)
             )
     await steps.add(db, notes)

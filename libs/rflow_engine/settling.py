@@ -1,22 +1,41 @@
 """Ending runs, with everything that follows from an ending."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
-from rflow_journal import sends, transitions
+from rflow_engine import breaker, claims, concurrency, definitions, interruptions, pausing, watchers
+from rflow_engine.claims import Claims, Firing
+from rflow_engine.definitions import Revision
+from rflow_engine.endings import Ending
+from rflow_journal import approvals, sends, transitions, waits, workflows
 from rflow_journal.base import Connection
-from rflow_journal.runs import Run, RunStatus
-
-
-@dataclass(frozen=True, slots=True)
-class Ending:
-    run: Run
-    status: RunStatus
-    error: dict[str, Any] | None = None
+from rflow_journal.runs import RunStatus
+from rflow_journal.workflows import WorkflowState
 
 
 async def settle(db: Connection, endings: Sequence[Ending]) -> None:
-    """The caller holds the locks of the runs and of their workflows."""
+    """The caller holds the locks of the runs and of their workflows, and has read the runs under them."""
+    if not endings:
+        return
+    if cut_short := [ending.run for ending in endings if ending.is_imposed and ending.run.lease_owner]:
+        await interruptions.record(db, cut_short)
     await transitions.settle(db, [(ending.run, ending.status, ending.error) for ending in endings])
-    await sends.withdraw(db, [ending.run.id for ending in endings])
+    if unfinished := [ending.run.id for ending in endings if ending.status != RunStatus.COMPLETED]:
+        for family in (sends, waits, approvals):
+            await family.withdraw(db, unfinished)
+    states = await workflows.lock(db, {ending.run.workflow_name for ending in endings})
+    revision = await definitions.load(db)
+    for name, state in states.items():
+        own = [ending for ending in endings if ending.run.workflow_name == name]
+        await concurrency.fill_slots(db, state, [ending.run for ending in own])
+        await breaker.observe(db, revision.project, state, own)
+        if halting := next((ending for ending in own if ending.halts), None):
+            why = f"run {halting.run.id} failed: {halting.error and halting.error['message']}"
+            await pausing.halt(db, revision.project, name, why)
+    await settle(db, await watchers.alert(db, revision, endings))
+
+
+async def fire(db: Connection, revision: Revision, state: WorkflowState, firings: Sequence[Firing]) -> Claims:
+    """Claims runs for triggers, and settles any that this ends. The caller holds the workflow's lock."""
+    made = await claims.claim(db, revision, state, firings)
+    await settle(db, made.endings)
+    return made

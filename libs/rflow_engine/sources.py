@@ -1,5 +1,6 @@
 """Which logs a trigger or a wait listens to, and how a log looks to a workflow."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ from rflow_chain.abi.members import Event
 from rflow_chain.records import Log
 from rflow_project.models.project import Project
 from rflow_project.models.triggers import EventSource
+from rflow_values import exact_json
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,11 @@ class LogSource:
         """Two sources that share one of these hear the same logs."""
         return sorted(f"{address}:{self.event.topic}" for address in self.addresses)
 
+    def shape(self, fields: Iterable[str]) -> str:
+        """The same for all waits that decode the same logs the same way, and match on the same arguments."""
+        layout = [(param.name, param.canonical, param.indexed) for param in self.event.inputs]
+        return exact_json.digest([self.network, self.fingerprints, layout, sorted(fields)])
+
     def hears(self, log: Log) -> bool:
         return log.address in self.addresses and self.event.fits(log.topics)
 
@@ -48,3 +55,8 @@ class LogSource:
             "tx_index": log.tx_index,
             "log_index": log.log_index,
         }
+
+
+def match_digest(arguments: dict[str, Any], fields: Iterable[str]) -> str:
+    """What a log finds its waits by."""
+    return exact_json.digest({name: arguments[name] for name in fields})

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Index, insert
+from sqlalchemy import Index, insert, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rflow_journal.base import Base, Connection, Document, Serial, Stamp, one_of
@@ -31,6 +31,7 @@ class AuditEntry(Base):
     args: Mapped[Document]
     reason: Mapped[str | None]
     actor: Mapped[str]
+    summary: Mapped[Document]  # of the plan
     plan_id: Mapped[str | None]
     created_at: Mapped[Stamp]
 
@@ -41,3 +42,7 @@ async def record(
     await db.execute(
         insert(AuditEntry).values(kind=kind, actor=actor, action=action, target=target, **details)
     )
+
+
+async def has_plan(db: Connection, plan_id: str) -> bool:
+    return await db.scalar(select(AuditEntry.id).where(AuditEntry.plan_id == plan_id)) is not None

@@ -65,5 +65,6 @@ async def place_new(db: Connection, chain_id: int, head: int) -> None:
 
 
 async def advance(db: Connection, chain_id: int, names: Sequence[str], block: int) -> None:
+    """For reading on, which leaves the version as it is."""
     statement = update(Cursor).where(Cursor.chain_id == chain_id, among(Cursor.workflow_name, names))
     await db.execute(statement.values(block=block, moved_at=func.clock_timestamp()))

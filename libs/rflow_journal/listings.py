@@ -8,9 +8,11 @@ from sqlalchemy import ColumnElement, Select, or_, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from rflow_journal import cursors
+from rflow_journal.approvals import ApprovalRequest, ApprovalStatus
 from rflow_journal.base import Connection, rows
 from rflow_journal.runs import Run
 from rflow_journal.sends import Send, SendAttempt
+from rflow_journal.workflows import RUNNING, WorkflowState
 
 _Row = TypeVar("_Row")
 
@@ -64,3 +66,16 @@ async def _involves(db: Connection, tx_hash: str) -> ColumnElement[bool]:
         for cursor in await cursors.list_all(db)
     ]
     return or_(Run.id.in_(list(await db.scalars(sent))), *ranges)
+
+
+async def approvals(db: Connection, window: Window, include_decided: bool = False) -> Page[ApprovalRequest]:
+    query = select(ApprovalRequest, Run.workflow_name).join(Run)
+    if not include_decided:
+        query = query.where(ApprovalRequest.status == ApprovalStatus.PENDING)
+    return await page(db, ApprovalRequest, query, ApprovalRequest.seq, Run.workflow_name, window)
+
+
+async def workflows(db: Connection, window: Window) -> Page[WorkflowState]:
+    """One that has left the file is listed while it is paused, since that still holds its runs."""
+    query = select(WorkflowState).where(WorkflowState.declared | ~RUNNING)
+    return await page(db, WorkflowState, query, WorkflowState.seq, WorkflowState.name, window)

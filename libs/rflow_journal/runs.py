@@ -121,6 +121,7 @@ class Run(Base):
     lease_owner: Mapped[UUID | None]
     due_at: Mapped[datetime | None]
     woken: Mapped[Flag]  # something that it may wait for happened since it was leased
+    triggered_at: Mapped[datetime]  # a replay keeps its parent's
     created_at: Mapped[Stamp]
     settled_at: Mapped[datetime | None]
 
@@ -155,6 +156,11 @@ async def get(db: Connection, run_id: UUID) -> Run | None:
 async def lock(db: Connection, run_ids: Iterable[UUID]) -> dict[UUID, Run]:
     query = select(Run).where(among(Run.id, run_ids)).order_by(Run.id).with_for_update(key_share=True)
     return {run.id: run for run in await rows(db, Run, query)}
+
+
+async def lock_all(db: Connection) -> None:
+    """Holds off every executor. It takes no snapshot, so it can open a SERIALIZABLE transaction."""
+    await db.execute(text(f"LOCK TABLE {SCHEMA}.workflow_runs IN EXCLUSIVE MODE"))
 
 
 async def workflow_names(db: Connection, run_ids: Iterable[UUID]) -> list[str]:

@@ -20,10 +20,12 @@ class Signal(StrEnum):
     RUNS = "runs"
     SENDS = "sends"
     CURSORS = "cursors"
+    WAITS = "waits"
+    NOTICES = "notices"
 
 
-async def send(db: Connection, signal: Signal) -> None:
-    await db.execute(select(func.pg_notify(_CHANNEL, signal.value)))
+async def send(db: Connection, *sent: Signal) -> None:
+    await db.execute(select(*(func.pg_notify(_CHANNEL, signal.value) for signal in sent)))
 
 
 async def listen(dsn: str, heard: Callable[[str], None]) -> None:

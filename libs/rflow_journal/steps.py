@@ -19,7 +19,6 @@ class Outcome(StrEnum):
     SKIPPED = "skipped"
     CONTINUED = "continued"  # it failed, and the run went on
     FAILED = "failed"
-    UNKNOWN = "unknown"  # it failed, but may have taken effect
 
 
 RESULTS = frozenset({Outcome.COMPLETED, Outcome.SKIPPED, Outcome.CONTINUED})

@@ -78,6 +78,7 @@ async def lease(db: Connection, run_ids: Iterable[UUID], owner: UUID, duration: 
 class Standing:
     """What an executor must know before it starts a run's next step."""
 
+    place: tuple[str, str | None]  # its workflow's name and its concurrency key, which an apply can change
     may_go: bool
     revision: int
     now: datetime
@@ -86,15 +87,23 @@ class Standing:
 async def lock_leased(db: Connection, epochs: Mapping[UUID, int]) -> dict[UUID, Standing]:
     """Locks those of these runs whose lease still stands. The rest must be left alone."""
     query = (
-        select(Run.id, Run.epoch, workflows.lets_go(Run.id), revisions.NEWEST, _NOW)
+        select(
+            Run.id,
+            Run.epoch,
+            Run.workflow_name,
+            Run.concurrency_key,
+            workflows.lets_go(Run.id),
+            revisions.NEWEST,
+            _NOW,
+        )
         .join(WorkflowState)
         .where(among(Run.id, epochs), Run.lease_owner.is_not(None), Run.due_at > _NOW)
         .order_by(Run.id)
         .with_for_update(of=Run, key_share=True)
     )
     return {
-        run_id: Standing(may_go, revision, moment)
-        for run_id, epoch, may_go, revision, moment in await db.execute(query)
+        run_id: Standing((name, key), may_go, revision, moment)
+        for run_id, epoch, name, key, may_go, revision, moment in await db.execute(query)
         if epoch == epochs[run_id]
     }
 

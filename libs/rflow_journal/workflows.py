@@ -9,11 +9,23 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, and_, delete, or_, select, text, update
+from sqlalchemy import ColumnElement, and_, or_, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import InstrumentedAttribute, Mapped, mapped_column
 
-from rflow_journal.base import SCHEMA, Base, Connection, Document, Flag, Stamp, among, one_of, row, rows
+from rflow_journal.base import (
+    SCHEMA,
+    Base,
+    Connection,
+    Document,
+    Flag,
+    Serial,
+    Stamp,
+    among,
+    one_of,
+    row,
+    rows,
+)
 
 
 class CircuitState(StrEnum):
@@ -27,6 +39,7 @@ class WorkflowState(Base):
     __table_args__ = (one_of("workflows_circuit_state", "circuit_state", CircuitState),)
 
     name: Mapped[str] = mapped_column(primary_key=True)
+    seq: Mapped[Serial]
     declared: Mapped[bool]  # the row outlives the declaration, to keep its claims
     is_watcher: Mapped[Flag]
     concurrency_limit: Mapped[int | None]
@@ -90,5 +103,11 @@ async def change(db: Connection, which: str, **values: Any) -> None:
     await db.execute(update(WorkflowState).where(WorkflowState.name == which).values(**values))
 
 
-async def remove(db: Connection, name: str) -> None:
-    await db.execute(delete(WorkflowState).where(WorkflowState.name == name))
+async def tripped(db: Connection) -> list[str]:
+    """Those whose breaker is not closed and has no trial under way."""
+    is_tripped = WorkflowState.circuit_state != CircuitState.CLOSED
+    return list(
+        await db.scalars(
+            select(WorkflowState.name).where(is_tripped, WorkflowState.circuit_trial_run_id.is_(None))
+        )
+    )

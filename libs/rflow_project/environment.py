@@ -20,6 +20,9 @@ _SECRET_PATHS = (
     "signers.*.private_key",
     "config.tokens.*.token",
     "secrets",
+    "workflows.*.trigger.webhook.secret",
+    "notifications.channels.*.*.url",
+    "notifications.channels.*.*.secret",
 )
 
 
@@ -54,6 +57,14 @@ def secret_fields(value: Any, location: Location = ()) -> dict[Location, str]:
 
 def substitute(document: dict[str, Any], variables: Mapping[str, str], report: Report) -> dict[str, Any]:
     secret_names = {name for text in secret_fields(document).values() for name in VARIABLE.findall(text)}
+    for location, text in secret_fields(document).items():
+        # A URL is often no secret at all.
+        if (
+            location[0] in ("secrets", "workflows", "notifications")
+            and "url" not in location
+            and not VARIABLE.search(text)
+        ):
+            report.warn(location, 'a secret written here is stored with the revision. Write "${NAME}".')
 
     def fill(value: Any, location: Location) -> Any:
         if isinstance(value, dict):

@@ -20,7 +20,6 @@ _STAND_INS: dict[str, Any] = {
     "contracts": {"abi": []},
     "secrets": "${STAND_IN}",
 }
-_STAND_IN_TRIGGER = {"event": {"contract": "stand-in", "name": "stand-in", "network": "stand-in"}}
 _KINDS = {
     "dict_type": "a map of keys and values",
     "model_type": "a map of keys and values",
@@ -126,8 +125,11 @@ def _stand_in(document: dict[str, Any], location: Location, *, bad_key: bool) ->
         case ("workflows", str(name), str(key), *_):
             workflow = document["workflows"].get(name, {})
             workflow.pop(key, None)
-            workflow.setdefault("trigger", _STAND_IN_TRIGGER)
+            workflow.setdefault("trigger", "manual")
             workflow.setdefault("steps", [{"id": "step0", "set": {}}])
+            return location[:3]
+        case ("notifications", "channels", str(name), *_):
+            document["notifications"]["channels"].pop(name, None)
             return location[:3]
         case (str(section), str(name), *_) if isinstance(document.get(section), dict):
             if section in _STAND_INS and not (bad_key and len(location) == 2):

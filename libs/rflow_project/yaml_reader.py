@@ -78,6 +78,10 @@ def read_yaml(content: bytes, report: Report) -> Node:
 def _syntax_fix(line: bytes) -> str:
     if b"\t" in line:
         return "Indent with spaces, not tabs."
+    if "\N{NO-BREAK SPACE}".encode() in line:
+        return "This line has a non-breaking space, as text copied from a page does. Type it again."
+    if line.lstrip().startswith(b"```"):
+        return "This line is a Markdown fence. Remove it."
     if b"${" in line:
         return 'Put the value in quotes: "${...}".'
     return "Check the indentation, quotes and brackets here and on the line above."

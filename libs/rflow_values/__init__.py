@@ -1,1 +1,1 @@
-"""Exact numbers, durations and JSON: the plain data that every other package passes around."""
+"""Exact numbers, times, JSON and errors: the plain things that every other package passes around."""

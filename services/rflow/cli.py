@@ -15,6 +15,10 @@ app = new_app("A durable workflow engine for EVM chains. Every rflowctl command 
 
 ProjectPath = Annotated[Path, typer.Option("--config", "-c", metavar="FILE", help="The project file.")]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
+AllowHistory = Annotated[
+    bool,
+    typer.Option("--allow-history", help="Let a workflow that sends read events that another has handled."),
+]
 _PROJECT_FILE = Path("rflow.yaml")
 _SERVICES = {
     "admin": (8400, "Serve the API."),
@@ -58,6 +62,14 @@ def validate(config: ProjectPath = _PROJECT_FILE) -> None:
 
 
 @app.command()
+def schema() -> None:
+    """Print the JSON Schema of the project file, for editors."""
+    from rflow import starter
+
+    typer.echo(starter.schema_text(), nl=False)
+
+
+@app.command()
 def migrate() -> None:
     """Bring the database's schema up to date."""
     from rflow import deploying
@@ -69,11 +81,12 @@ def migrate() -> None:
 def apply(
     config: ProjectPath = _PROJECT_FILE,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only print what would change.")] = False,
+    allow_history: AllowHistory = False,
 ) -> None:
     """Store the project file as a new revision, which running services follow."""
     from rflow import deploying
 
-    deploying.run_apply(config, dry_run=dry_run)
+    deploying.run_apply(config, dry_run=dry_run, allow_history=allow_history)
 
 
 @app.command()
@@ -83,11 +96,12 @@ def start(
     port: Annotated[
         int, typer.Option(help="Admin's port. The others take the next three; 0 picks free ones.")
     ] = 8400,
+    allow_history: AllowHistory = False,
 ) -> None:
     """Migrate, apply, and run all four services."""
     from rflow import stack
 
-    stack.run_start(config, host, port)
+    stack.run_start(config, host, port, allow_history=allow_history)
 
 
 @app.command()

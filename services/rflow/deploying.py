@@ -41,10 +41,14 @@ async def migrate(database: Database) -> None:
     typer.echo(f"The schema is {'up to date' if before == after else 'migrated'}: version {after}.")
 
 
-async def apply(database: Database, file: ProjectFile, *, dry_run: bool = False) -> None:
+async def apply(
+    database: Database, file: ProjectFile, *, dry_run: bool = False, allow_history: bool = False
+) -> None:
     if not await database.transact(schema.is_current):
         raise SchemaOutdated
-    plan = await database.transact(applying.apply, file, actor=_actor(), dry_run=dry_run)
+    plan = await database.transact(
+        applying.apply, file, actor=_actor(), dry_run=dry_run, allow_history=allow_history
+    )
     for change in plan.changes:
         typer.echo(f"  {change}")
     for consequence in plan.consequences:
@@ -69,11 +73,11 @@ def run_migrate() -> None:
     asyncio.run(run())
 
 
-def run_apply(path: Path, *, dry_run: bool) -> None:
+def run_apply(path: Path, *, dry_run: bool, allow_history: bool) -> None:
     async def run() -> None:
         variables = _variables(path.parent)
         file = project_file.load(path, variables)
         async with connected(variables) as database:
-            await apply(database, file, dry_run=dry_run)
+            await apply(database, file, dry_run=dry_run, allow_history=allow_history)
 
     asyncio.run(run())

@@ -32,7 +32,13 @@ class Stack:
 
 @asynccontextmanager
 async def running_stack(
-    path: Path, variables: dict[str, str], host: str, port: int, log: IO[bytes] | None = None
+    path: Path,
+    variables: dict[str, str],
+    host: str,
+    port: int,
+    log: IO[bytes] | None = None,
+    *,
+    allow_history: bool = False,
 ) -> AsyncIterator[Stack]:
     file, state = project_file.load(path, variables), StateFolder(path.parent)
     outages = await preflight.check(file, variables)
@@ -48,7 +54,7 @@ async def running_stack(
             variables["RFLOW_TOKEN"] = state.keep("token", _new_secret)
         database = await exits.enter_async_context(deploying.connected(variables))
         await deploying.migrate(database)
-        await deploying.apply(database, file)
+        await deploying.apply(database, file, allow_history=allow_history)
         reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         origin = f"http://[{reachable}]" if ":" in reachable else f"http://{reachable}"
         state.write("url", f"{origin}:{ports['admin']}")
@@ -95,9 +101,11 @@ def run_until_signalled(main: Callable[[], Awaitable[None]]) -> bool:
     return asyncio.run(run())
 
 
-def run_start(path: Path, host: str, port: int) -> None:
+def run_start(path: Path, host: str, port: int, *, allow_history: bool) -> None:
     async def main() -> None:
-        async with running_stack(path, read_environment(path.parent / ".env"), host, port) as stack:
+        async with running_stack(
+            path, read_environment(path.parent / ".env"), host, port, allow_history=allow_history
+        ) as stack:
             typer.secho(
                 f"rflow is running at {stack.url}. Try `rflowctl status`; Ctrl-C stops it.", fg="green"
             )

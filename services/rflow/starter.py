@@ -1,19 +1,27 @@
 """`rflow init`."""
 
+import json
 from pathlib import Path
 
 import typer
 from eth_account import Account
 
+from rflow_project.json_schema import json_schema
 from rflow_values.errors import RflowError
 
 _TEMPLATES = Path(__file__).parent / "templates"
+_SCHEMA_LINE = "# yaml-language-server: $schema=./rflow.schema.json\n"
+
+
+def schema_text() -> str:
+    return json.dumps(json_schema(), indent=2) + "\n"
 
 
 def write(folder: Path) -> None:
     account = Account.create()
     files = {
-        "rflow.yaml": (_TEMPLATES / "starter" / "rflow.yaml").read_text(),
+        "rflow.yaml": _SCHEMA_LINE + (_TEMPLATES / "starter" / "rflow.yaml").read_text(),
+        "rflow.schema.json": schema_text(),
         ".env": (
             "RPC_URL=http://127.0.0.1:8545\n"
             f"# A new, empty account: {account.address}\nHOT_KEY={account.key.to_0x_hex()}\n"

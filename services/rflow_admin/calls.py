@@ -8,12 +8,14 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, Request
 
 from rflow_admin.tokens import Actor
+from rflow_admin.views.common import Listing, listing
 from rflow_engine import definitions
 from rflow_engine.definitions import Revision
 from rflow_journal import audit
 from rflow_journal.audit import AuditKind
 from rflow_journal.base import Connection
 from rflow_journal.database import Database
+from rflow_journal.listings import Page, Window
 
 _Result = TypeVar("_Result")
 Inspection = Callable[[Connection, Revision], Awaitable[_Result]]
@@ -32,17 +34,32 @@ class Caller:
         async with self.turns:
             return await self.database.transact(with_revision)
 
-    async def inspect(self, action: str, target: str, work: Inspection[_Result], **args: Any) -> _Result:
+    async def inspect(
+        self, action: str, target: str | None, work: Inspection[_Result], **args: Any
+    ) -> _Result:
         async def audited(db: Connection, revision: Revision) -> _Result:
             result = await work(db, revision)
             if revision.project.config.audit_reads:
                 given = {name: value for name, value in args.items() if value is not None}
                 await audit.record(
-                    db, AuditKind.READ, actor=self.actor.name, action=action, target=target, args=given
+                    db, AuditKind.READ, actor=self.actor.name, action=action, target=target or "*", args=given
                 )
             return result
 
         return await self.transact(audited)
+
+    async def list(
+        self,
+        action: str,
+        fetch: Callable[..., Awaitable[Page[Any]]],
+        view: Callable[[Any], _Result],
+        window: Window,
+        **filters: Any,
+    ) -> Listing[_Result]:
+        async def read(db: Connection, _: Revision) -> Listing[_Result]:
+            return listing(await fetch(db, window, **filters), view)
+
+        return await self.inspect(action, window.workflow, read, **filters)
 
 
 async def _caller(request: Request) -> Caller:

@@ -7,7 +7,7 @@ from fastapi import FastAPI
 
 from rflow_admin import problems
 from rflow_admin.calls import Caller
-from rflow_admin.routes import runs, status
+from rflow_admin.routes import approvals, hooks, runs, status, workflows
 from rflow_admin.tokens import Tokens
 from rflow_engine.definitions import Revision
 from rflow_journal.database import Database
@@ -38,7 +38,7 @@ class Admin(Service):
         )
         app.state.admin = self
         problems.install(app)
-        for module in (status, runs):
+        for module in (status, runs, workflows, approvals, hooks):
             app.include_router(module.router)
         return app
 

@@ -14,6 +14,7 @@ from rflow_values import exact_json
 from rflow_values.errors import BadValue
 
 MAX_BODY_BYTES = 1_000_000
+REFUSALS = documented(400, 403, 409, 413)  # what a change can answer besides
 
 
 async def read_body(request: Request) -> bytes:

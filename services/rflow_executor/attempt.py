@@ -10,12 +10,23 @@ from uuid import UUID
 from rflow_engine.definitions import Revision
 from rflow_engine.lineage import external_id
 from rflow_executor.world import World
+from rflow_journal.approvals import ApprovalRequest
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run, RunStatus
 from rflow_journal.sends import Send
+from rflow_journal.waits import Wait, WaitStatus
 from rflow_project.expressions import templates
 from rflow_project.models.project import Project
 from rflow_project.models.steps import Step
+
+
+@dataclass(frozen=True, slots=True)
+class Holdings:
+    """What the run's lineage had in the journal when the run was leased."""
+
+    sends: Sequence[Send] = ()
+    approvals: Sequence[ApprovalRequest] = ()
+    waits: Sequence[Wait] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +37,7 @@ class Attempt:
     key: str
     revision: Revision
     scope: dict[str, Any]
-    sends: Sequence[Send]  # the lineage's, as they were when the run was leased
+    holdings: Holdings
     state: dict[str, Any]  # what the step left when it last parked in this attempt
     now: datetime
 
@@ -48,7 +59,13 @@ class Attempt:
     def min_block(self, network: str) -> int:
         """The newest block on this network that the run has acted on. Older state would not show it."""
         chain_id = self.project.network(network).chain_id
-        blocks = [send.block_number or 0 for send in self.sends if send.chain_id == chain_id]
+        blocks = [send.block_number or 0 for send in self.holdings.sends if send.chain_id == chain_id]
+        heard = [
+            wait
+            for wait in self.holdings.waits
+            if wait.chain_id == chain_id and wait.status == WaitStatus.MATCHED
+        ]
+        blocks += [wait.output["block_number"] for wait in heard]
         if self.run.trigger.get("network") == network:
             blocks.append(self.run.trigger["block_number"])
         return max(blocks, default=0)
@@ -65,7 +82,8 @@ class Parked:
     state: dict[str, Any]
     wake_at: datetime | None = None
     # Committed with the parking, so that the run and what it waits for appear together.
-    new_sends: Sequence[dict[str, Any]] = field(default_factory=tuple)
+    new_sends: Sequence[dict[str, Any]] = ()
+    new_waits: Sequence[dict[str, Any]] = ()
     write: Callable[[Connection], Awaitable[None]] | None = None
 
 
@@ -77,15 +95,12 @@ class Again(Enum):
     BY_DEFAULT = auto()
 
 
+@dataclass
 class StepFailed(Exception):
-    def __init__(
-        self,
-        kind: str,
-        message: str,
-        again: Again = Again.NEVER,
-        *,
-        after: float = 0,
-        may_have_acted: bool = False,
-    ) -> None:
-        super().__init__(message)
-        self.kind, self.again, self.after, self.may_have_acted = kind, again, after, may_have_acted
+    kind: str
+    message: str
+    again: Again = Again.NEVER
+    after: float = 0  # seconds that the other side asked for
+    may_have_acted: bool = False
+    needs_operator: bool = False  # no `on_failure` may act on it
+    carried: dict[str, Any] = field(default_factory=dict)  # the next attempt's state

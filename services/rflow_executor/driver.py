@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from rflow_engine import definitions
+from rflow_engine.endings import Ending
 from rflow_engine.failures import ErrorKind, error_record
 from rflow_engine.scope import outputs_of, project_scope, run_scope
-from rflow_engine.settling import Ending
 from rflow_executor.attempt import Attempt, Done, Parked, StepFailed
 from rflow_executor.leasing import Leased
 from rflow_executor.metrics import ExecutorMetrics
@@ -26,6 +26,7 @@ from rflow_journal.steps import NewAttempt, Outcome
 from rflow_journal.transitions import Parking
 from rflow_project.expressions import templates
 from rflow_project.models.steps import Step
+from rflow_project.models.workflows import Workflow
 from rflow_runtime.logs import log
 from rflow_runtime.secrets import redact_text
 from rflow_values.errors import BadValue, RflowError
@@ -72,7 +73,9 @@ class Driver:
 
     async def _commit(self, exit: Exit | None = None) -> None:
         await self._shop.writer.commit(self._leased, self._unwritten, exit)
-        self._unwritten = []
+        self._unwritten, leased = [], self._leased
+        if exit is None and leased.standing.revision != leased.revision.number:
+            leased.revision = await self._shop.database.transact(definitions.load, leased.standing.revision)
 
     async def _go_forward(self) -> Exit:
         for step in self._leased.began.steps:
@@ -84,7 +87,7 @@ class Driver:
         """None once the step has a result."""
         action, progress = ACTIONS[step.action], Progress.of(self._run.progress, key)
         # Whatever `if` says now, a transfer that was made is this step's result.
-        for send in self._leased.sends:
+        for send in self._leased.holdings.sends:
             if send.step_key == key and send.status == SendStatus.CONFIRMED:
                 self._record(step, progress, Outcome.COMPLETED, send.output)
                 return None
@@ -121,14 +124,11 @@ class Driver:
     async def _hold(self, progress: Progress) -> Exit | None:
         """Why the run may not begin a step now."""
         leased = self._leased
-        if any(sends.is_in_doubt(send) for send in leased.sends):
+        if any(sends.is_in_doubt(send) for send in leased.holdings.sends):
             return self._park(RunStatus.WAITING_TX, progress, None)
         if self._shop.stopping.is_set() or not leased.standing.may_go:
             return self._park(RunStatus.QUEUED, progress, leased.now())
-        if leased.standing.revision != leased.revision.number:
-            leased.revision = await self._shop.database.transact(definitions.load, leased.standing.revision)
-        current = leased.revision.project.workflows.get(self._run.workflow_name)
-        if definitions.fate_of_edited(leased.began, current) == "dead_letter":
+        if definitions.fate_of_edited(leased.began, self._current_definition) == "dead_letter":
             message = "the workflow's steps were edited while this run was unfinished"
             return Ending(
                 self._run,
@@ -137,6 +137,10 @@ class Driver:
             )
         return None
 
+    @property
+    def _current_definition(self) -> Workflow | None:
+        return self._leased.revision.project.workflows.get(self._leased.standing.place[0])
+
     def _attempt(self, step: Step, progress: Progress) -> Attempt:
         leased, world, now = self._leased, self._shop.world, self._leased.now()
         project = leased.revision.project
@@ -144,7 +148,15 @@ class Driver:
         scope = project_scope(project, {}, progress.started_at or now)
         scope |= world.scope(project) | run_scope(self._run, self._outputs)
         return Attempt(
-            world, self._run, step, progress.step, leased.revision, scope, leased.sends, progress.state, now
+            world,
+            self._run,
+            step,
+            progress.step,
+            leased.revision,
+            scope,
+            leased.holdings,
+            progress.state,
+            now,
         )
 
     def _record(
@@ -152,6 +164,8 @@ class Driver:
     ) -> None:
         run, now = self._run, self._leased.now()
         started_at = progress.started_at or now
+        if step.on_failure == "continue" and outcome == Outcome.COMPLETED and isinstance(output, dict):
+            output = {"error": None, **output}
         self._recorded += 1
         origin = (self._leased.revision.number, run.revision, run.defined_as)
         attempt = NewAttempt(
@@ -162,21 +176,28 @@ class Driver:
         self._shop.metrics.attempted(attempt, now - started_at)
 
     def _fail(self, step: Step, progress: Progress, failure: StepFailed) -> Exit | None:
-        error = error_record(failure.kind, redact_text(str(failure)), step.id)
-        self._record(
-            step, progress, Outcome.UNKNOWN if failure.may_have_acted else Outcome.FAILED, error=error
-        )
-        if (wait := wait_before_retry(step, progress.attempt, failure)) is not None:
-            later = Progress(progress.step, progress.attempt + 1, not_before=self._leased.now() + wait)
+        message = redact_text(failure.message)
+        error = error_record(failure.kind, message, step.id, outcome_unknown=failure.may_have_acted)
+        wait = wait_before_retry(step, progress.attempt, failure)
+        policy = step.on_failure or (self._current_definition or self._leased.began).on_failure
+        if failure.needs_operator:
+            policy = "dead_letter"
+        if wait is None and policy == "continue":
+            self._record(step, progress, Outcome.CONTINUED, {"error": error}, error)
+            return None
+        self._record(step, progress, Outcome.FAILED, error=error)
+        if wait is not None:
+            later = Progress(
+                progress.step, progress.attempt + 1, None, self._leased.now() + wait, failure.carried
+            )
             return self._park(RunStatus.WAITING_DELAY, later, later.not_before)
-        return Ending(self._run, RunStatus.DEAD_LETTER, error)
+        status = RunStatus.DEAD_LETTER if policy == "dead_letter" else RunStatus.FAILED
+        return Ending(self._run, status, error, halts=policy == "halt")
 
     def _suspend(self, progress: Progress, parked: Parked) -> Suspension:
         not_before = parked.wake_at if parked.status == RunStatus.WAITING_DELAY else None
-        suspension = self._park(
-            parked.status, replace(progress, state=parked.state, not_before=not_before), parked.wake_at
-        )
-        return replace(suspension, new_sends=parked.new_sends, write=parked.write)
+        progress = replace(progress, state=parked.state, not_before=not_before)
+        return replace(self._park(parked.status, progress, parked.wake_at), parked=parked)
 
     def _park(self, status: RunStatus, progress: Progress, due_at: datetime | None) -> Suspension:
         return Suspension(Parking(self._run.id, self._run.epoch, status, due_at, progress.stored()))

@@ -8,10 +8,10 @@ from uuid import UUID
 
 from rflow_engine import definitions, interruptions
 from rflow_engine.definitions import Revision
-from rflow_journal import sends, steps, transitions
+from rflow_executor.attempt import Holdings
+from rflow_journal import approvals, sends, steps, transitions, waits
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run
-from rflow_journal.sends import Send
 from rflow_journal.steps import StepAttempt
 from rflow_journal.transitions import Standing
 from rflow_project.models.workflows import Workflow
@@ -23,7 +23,7 @@ class Leased:
     began: Workflow  # its steps as they were when it was claimed
     revision: Revision
     attempts: Sequence[StepAttempt]
-    sends: Sequence[Send]
+    holdings: Holdings
     standing: Standing
     standing_at: float  # on this process's monotonic clock, as is the next
     valid_until: float
@@ -53,10 +53,13 @@ async def lease_due(
     resumed = [run for run in runs if run.epoch > 1 or run.parent_run_id]
     if resumed:
         await sends.withdraw(db, [run.id for run in resumed])
+        await approvals.expire_overdue(db, [run.id for run in resumed])
     if lost := [run for run in runs if was_lost[run.id]]:
         await interruptions.record(db, lost)
     attempts = await steps.of_runs(db, [run.id for run in resumed])
     lineage_sends = await sends.of_lineages(db, [run.lineage_id for run in resumed])
+    requests = await approvals.of_lineages(db, [run.lineage_id for run in resumed])
+    run_waits = await waits.of_runs(db, [run.id for run in resumed])
     numbers = {run.revision for run in runs} | {standing.revision for standing in standings.values()}
     revisions = {number: await definitions.load(db, number) for number in numbers}
     return [
@@ -65,7 +68,11 @@ async def lease_due(
             began=revisions[run.revision].project.workflows[run.defined_as],
             revision=revisions[standings[run.id].revision],
             attempts=attempts.get(run.id, ()),
-            sends=lineage_sends.get(run.lineage_id, ()),
+            holdings=Holdings(
+                lineage_sends.get(run.lineage_id, ()),
+                requests.get(run.lineage_id, ()),
+                run_waits.get(run.id, ()),
+            ),
             standing=standings[run.id],
             standing_at=standing_at,
             valid_until=valid_until,

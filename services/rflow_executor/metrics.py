@@ -4,7 +4,8 @@ from datetime import timedelta
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from rflow_engine.settling import Ending
+from rflow_engine.endings import Ending
+from rflow_engine.watchers import is_watchers_run
 from rflow_journal.steps import NewAttempt
 from rflow_runtime.logs import log
 
@@ -38,4 +39,5 @@ class ExecutorMetrics:
         self._settled.labels(ending.run.workflow_name, ending.status).inc()
         if ending.error:
             details = {"run": str(ending.run.id), "workflow": ending.run.workflow_name, "error": ending.error}
-            log.warning("a run failed", status=ending.status, **details)
+            report = log.error if is_watchers_run(ending) else log.warning
+            report("a run failed", status=ending.status, **details)

@@ -7,7 +7,6 @@ from rflow_project.models.steps import Retry, Step
 
 _DEFAULT = Retry()
 _LONGEST_BACKOFF = timedelta(minutes=5)
-_LONGEST_RETRY_AFTER = 24 * 3600
 
 
 def wait_before_retry(step: Step, attempt: int, failure: StepFailed) -> timedelta | None:
@@ -17,4 +16,4 @@ def wait_before_retry(step: Step, attempt: int, failure: StepFailed) -> timedelt
     if policy is None or attempt >= policy.attempts:
         return None
     backoff = min(policy.backoff * 2 ** min(attempt - 1, 16), max(policy.backoff, _LONGEST_BACKOFF))
-    return max(backoff, timedelta(seconds=min(failure.after, _LONGEST_RETRY_AFTER)))
+    return max(backoff, timedelta(seconds=failure.after))

@@ -1,7 +1,9 @@
 """The executor: a pool of runs, and a send loop for each signer with work."""
 
 import asyncio
+from functools import partial
 
+from rflow_engine import breaker
 from rflow_engine.definitions import Revision
 from rflow_executor.driver import Workshop
 from rflow_executor.metrics import ExecutorMetrics
@@ -31,6 +33,7 @@ class Executor(Service):
         )
         self._pool = RunPool(self, shop)
         Dispatcher(self, self._world, metrics)
+        self.loops.start("breakers", partial(self.database.transact, breaker.tend), every=0.5)
 
     async def follow(self, revision: Revision) -> None:
         self._wallets.follow(revision.project)

@@ -5,15 +5,15 @@ It never waits to fill a batch: a batch is whatever arrived while the last one w
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from rflow_engine import settling
-from rflow_engine.settling import Ending
+from rflow_engine.endings import Ending
+from rflow_executor.attempt import Parked
 from rflow_executor.leasing import Leased
-from rflow_journal import sends, signals, steps, transitions, workflows
+from rflow_journal import approvals, runs, sends, signals, steps, transitions, waits, workflows
 from rflow_journal.base import Connection
 from rflow_journal.database import Database, DatabaseUnavailable, SchemaOutdated
 from rflow_journal.leases import LeaseLost
@@ -28,8 +28,7 @@ _MAX_BATCH = 500
 @dataclass(frozen=True, slots=True)
 class Suspension:
     parking: Parking
-    new_sends: Sequence[dict[str, Any]] = ()
-    write: Callable[[Connection], Awaitable[None]] | None = None
+    parked: Parked | None = None  # with what the step waits for
 
 
 Exit = Suspension | Ending
@@ -91,21 +90,43 @@ class Writer:
 
 
 async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, Standing]:
-    if ending := {entry.leased.run.workflow_name for entry in batch if isinstance(entry.exit, Ending)}:
-        await workflows.lock(db, ending)
+    if ending := [entry.exit for entry in batch if isinstance(entry.exit, Ending)]:
+        names = {end.run.workflow_name for end in ending}
+        await workflows.lock(db, names, with_watchers=any(end.is_failure for end in ending))
     standings = await transitions.lock_leased(
         db, {entry.leased.run.id: entry.leased.run.epoch for entry in batch}
     )
     ours = [entry for entry in batch if entry.leased.run.id in standings]
     await steps.add(db, [attempt for entry in ours for attempt in entry.attempts])
+    if skipped := [
+        entry.leased.run.id for entry in ours if entry.leased.holdings.approvals and entry.attempts
+    ]:
+        await approvals.withdraw(db, skipped)  # its step is over, since `if` no longer holds
     suspensions = [entry.exit for entry in ours if isinstance(entry.exit, Suspension)]
     await transitions.park(db, [suspension.parking for suspension in suspensions])
-    if new_sends := [send for suspension in suspensions for send in suspension.new_sends]:
+    parked = [suspension.parked for suspension in suspensions if suspension.parked]
+    if new_sends := [send for step in parked for send in step.new_sends]:
         await sends.queue(db, new_sends)
         await signals.send(db, Signal.SENDS)
-    for suspension in suspensions:
-        if suspension.write:
-            await suspension.write(db)
-    if endings := [entry.exit for entry in ours if isinstance(entry.exit, Ending)]:
-        await settling.settle(db, endings)
+    if new_waits := [wait for step in parked for wait in step.new_waits]:
+        await waits.add(db, new_waits)
+        await signals.send(db, Signal.WAITS)
+    for step in parked:
+        if step.write:
+            await step.write(db)
+    endings = [entry.exit for entry in ours if isinstance(entry.exit, Ending)]
+    await settling.settle(db, await _with_fresh_rows(db, endings, standings))
     return standings
+
+
+async def _with_fresh_rows(
+    db: Connection, endings: list[Ending], standings: dict[UUID, Standing]
+) -> list[Ending]:
+    """An apply since the lease may have renamed a run's workflow, or given it another concurrency key."""
+    stale = [
+        end.run.id
+        for end in endings
+        if (end.run.workflow_name, end.run.concurrency_key) != standings[end.run.id].place
+    ]
+    fresh = await runs.lock(db, stale) if stale else {}
+    return [replace(end, run=fresh[end.run.id]) if end.run.id in fresh else end for end in endings]

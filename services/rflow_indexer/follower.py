@@ -7,8 +7,10 @@ from prometheus_client import Counter, Gauge
 
 from rflow_chain.errors import ChainError
 from rflow_engine import definitions
+from rflow_indexer import blocks, cursor_commit
 from rflow_indexer.events import EventScan
 from rflow_indexer.view import ChainView, Outdated
+from rflow_indexer.wait_scan import WaitScanner
 from rflow_journal import presence
 from rflow_journal.signals import Signal
 from rflow_runtime.leadership import Leadership
@@ -24,14 +26,19 @@ class IndexerMetrics:
     claimed: Counter
     head: Gauge
 
+    def count(self, claimed: dict[str, int]) -> None:
+        for workflow, runs in claimed.items():
+            self.claimed.labels(workflow).inc(runs)
+
 
 class Follower:
     def __init__(self, service: Service, nodes: Nodes, chain_id: int, metrics: IndexerMetrics) -> None:
         self._service, self._nodes, self._chain_id, self._metrics = service, nodes, chain_id, metrics
-        self._events = EventScan(metrics.claimed)
+        self._events = EventScan()
+        self._waits = WaitScanner()
         self._published: tuple[object, float] = (None, 0)
         self._loop = service.loops.start(
-            f"chain {chain_id}", self._tick, every=1, on=[Signal.REVISION, Signal.CURSORS]
+            f"chain {chain_id}", self._tick, every=1, on=[Signal.REVISION, Signal.CURSORS, Signal.WAITS]
         )
         self._leadership = Leadership(service, f"indexer:{chain_id}", on_gain=self._loop.nudge)
 
@@ -49,8 +56,8 @@ class Follower:
         self._loop.every = revision.project.networks[name].poll_interval.total_seconds()
         try:
             node = self._nodes.get(revision.project, name)
-            view = ChainView(database, lease, revision, name, node, await node.header())
-            behind = await self._events.advance(view)
+            view = ChainView(database, lease, revision, name, node, await node.header(), self._metrics.count)
+            behind = await self._advance(view)
             await self._publish(view)
         except Outdated:
             return True
@@ -59,6 +66,15 @@ class Follower:
             await database.transact(presence.publish_outage, self._chain_id, redact_text(str(error)))
             raise
         return behind
+
+    async def _advance(self, view: ChainView) -> bool:
+        movable = await view.database.transact(cursor_commit.movable_cursors, view)
+        try:
+            behind = await blocks.advance(view, movable) | await self._events.advance(view, movable)
+        except ChainError:  # a backfill that the node cannot serve must not hold up the waits
+            await self._waits.advance(view)
+            raise
+        return await self._waits.advance(view) or behind
 
     async def _publish(self, view: ChainView) -> None:
         self._metrics.head.labels(view.name).set(view.head.number)

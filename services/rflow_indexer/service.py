@@ -1,12 +1,16 @@
-"""The indexer: one follower for each declared network."""
+"""The indexer: one follower for each declared network, and the clock."""
 
 from prometheus_client import Counter, Gauge
 
 from rflow_engine.definitions import Revision
+from rflow_indexer import clocks
 from rflow_indexer.follower import Follower, IndexerMetrics
+from rflow_journal.signals import Signal
 from rflow_runtime.nodes import Nodes
 from rflow_runtime.service import Service
 from rflow_runtime.settings import Settings
+
+_LONGEST_SLEEP = 2.0
 
 
 class Indexer(Service):
@@ -20,6 +24,16 @@ class Indexer(Service):
             claimed=Counter("rflow_runs_claimed", "Runs claimed", ["workflow"], registry=self.metrics),
             head=Gauge("rflow_chain_head", "The newest block seen", ["network"], registry=self.metrics),
         )
+
+    def begin(self) -> None:
+        self._clock = self.loops.start("schedules", self._read_clock, every=1, on=[Signal.REVISION])
+
+    async def _read_clock(self) -> bool:
+        waits = await self.database.transact(clocks.next_times)
+        if due := [name for name, seconds in waits.items() if seconds <= 0]:
+            self._metrics.count(await self.database.transact(clocks.fire_due, due))
+        self._clock.every = min([_LONGEST_SLEEP, *waits.values()])
+        return bool(due)
 
     async def follow(self, revision: Revision) -> None:
         declared = {network.chain_id for network in revision.project.networks.values()}

@@ -6,6 +6,7 @@ from prometheus_client import Gauge
 
 from rflow_journal import leases, presence
 from rflow_journal.base import Connection
+from rflow_monitor.courier import Courier
 from rflow_runtime.leadership import Leadership
 from rflow_runtime.logs import log
 from rflow_runtime.service import Service
@@ -20,6 +21,7 @@ class Monitor(Service):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._missing: list[str] = []
+        self._courier = Courier(self)
         self._replicas = Gauge(
             "rflow_service_replicas", "Replicas with a fresh heartbeat", ["service"], registry=self.metrics
         )
@@ -28,6 +30,14 @@ class Monitor(Service):
     def begin(self) -> None:
         loop = self.loops.start("checks", self._check, every=min(self.renewal_period, 2))
         self._leadership = Leadership(self, "monitor", on_gain=loop.nudge)
+
+        self._courier.begin()
+
+    async def drain(self) -> None:
+        await self._courier.drain()
+
+    async def close(self) -> None:
+        await self._courier.close()
 
     def reasons(self) -> list[str]:
         return super().reasons() + [f"no {service} is running" for service in self._missing]

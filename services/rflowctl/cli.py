@@ -2,12 +2,13 @@
 
 import typer
 
-from rflowctl.commands import runs, status
+from rflowctl.commands import approvals, runs, status, workflow
 
 
 def add_commands(app: typer.Typer) -> None:
     app.command()(status.status)
-    app.add_typer(runs.app, name="runs")
+    for group in (runs, workflow, approvals):
+        app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 
 
 def new_app(help: str) -> typer.Typer:

@@ -11,6 +11,7 @@ from rflowctl.text import cell
 
 Json = Annotated[bool, typer.Option("--json", help="Print the API's reply.")]
 Workflow = Annotated[str | None, typer.Option("--workflow", "-w", help="Only this workflow's.")]
+WorkflowName = Annotated[str, typer.Argument(metavar="WORKFLOW")]
 Limit = Annotated[int | None, typer.Option(help="Items on a page. [default: 50]")]
 After = Annotated[str | None, typer.Option(help="Where the page before ended.")]
 
@@ -54,8 +55,8 @@ def fields(values: Mapping[str, Any]) -> None:
             typer.echo(f"{cell(name):{width}}  {cell(value)}")
 
 
-def warn(message: str) -> None:
-    typer.secho(f"WARNING: {cell(message)}", fg="yellow", bold=True)
+def warn(message: str, *, err: bool = False) -> None:
+    typer.secho(f"WARNING: {cell(message)}", fg="yellow", bold=True, err=err)
 
 
 def show(path: str, as_json: bool, render: Callable[[Any], None], **query: Any) -> Any:

@@ -40,6 +40,7 @@ async def test_a_failed_assertion_is_a_dead_letter_and_nothing_after_it_runs(rig
         "kind": "assertion",
         "message": "100 is too much",
         "step_id": "check",
+        "outcome_unknown": False,
     }
     assert chain.nonce() == 0
 
@@ -112,7 +113,7 @@ async def test_a_call_that_times_out_has_an_unknown_outcome(rig, chain, sink):
     )
     chain.order()
     run = await rig.run_in("dead_letter")
-    assert (run["error"]["kind"], run["step"]["x"]["status"]) == ("timeout", "unknown")
+    assert (run["error"]["kind"], run["error"]["outcome_unknown"]) == ("timeout", True)
 
 
 async def test_a_reply_past_the_limit_fails_the_step(rig, chain, sink):

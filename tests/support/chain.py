@@ -65,6 +65,13 @@ class Chain:
         """Each is for as many units as its id, so a payment shows which order it is for."""
         return self.send(self.emitter.functions.orders(first, count, to))
 
+    def message(self, id=1, amount=1):
+        return self.send(self.emitter.functions.message(id, amount))
+
+    def pass_time(self, seconds):
+        self.rpc("evm_increaseTime", seconds)
+        self.mine()
+
     def shut_gate(self, shut):
         """At once, with no transaction, so that a send already in the pool reverts."""
         self.rpc("anvil_setStorageAt", self.gate.address, "0x0", f"0x{int(shut):064x}")

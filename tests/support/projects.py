@@ -4,11 +4,13 @@ from textwrap import dedent
 
 from rflow_project.problems import Report
 from rflow_project.yaml_reader import read_yaml
-from tests.support.chain import artifact
+from tests.support.chain import ALICE, artifact
 
 ON_ORDER = "{event: {contract: Emitter, name: Order, network: main}}"
 PAY = """{network: main, signer: hot, contract: Token, function: transfer,
     args: ["${{ trigger.args.to }}", "${{ trigger.args.amount }}"]}""".replace("\n", "")
+PAY_INPUT = f"""{{network: main, signer: hot, contract: Token, function: transfer,
+    args: [{ALICE}, "${{{{ trigger.input.amount | default(1) }}}}"]}}""".replace("\n", "")
 PAYOUT = f"workflows: {{payout: {{trigger: {ON_ORDER}, steps: [{{id: pay, send_transaction: {PAY}}}]}}}}"
 
 
@@ -22,11 +24,20 @@ def on_order(steps, name="payout", **options):
     return {"workflows": {name: workflow}}
 
 
+def manual(steps, name="job", **options):
+    return on_order(steps, name, **{"trigger": "manual", **options})
+
+
 def parse(text):
     if not isinstance(text, str):
         return text
     return read_yaml(
-        dedent(text).replace("<PAY>", PAY).replace("<ON_ORDER>", ON_ORDER).encode(), Report()
+        dedent(text)
+        .replace("<PAY>", PAY)
+        .replace("<PAY_INPUT>", PAY_INPUT)
+        .replace("<ON_ORDER>", ON_ORDER)
+        .encode(),
+        Report(),
     ).value
 
 

@@ -144,6 +144,58 @@ class Rig:
         assert reply.status_code == 200, reply.text
         return reply.json()
 
+    async def post(self, path, token=TOKEN, **fields):
+        return await self.api.post(path, json=fields, headers={"Authorization": f"Bearer {token}"})
+
+    async def change(self, path, **fields):
+        """Applies a change, and gives the reply."""
+        reply = await self.post(path, confirm=True, **fields)
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
+    async def refusal(self, path, **fields):
+        """The code that a change is refused with."""
+        reply = await self.post(path, confirm=True, **fields)
+        assert reply.status_code in (403, 409, 422), reply.text
+        return reply.json()["code"]
+
+    async def trigger(self, workflow="job", **input):
+        """Starts a manual workflow, and gives the id of its first run."""
+        started = await self.change(
+            f"workflows/{workflow}/trigger", input=input, key=str(next(self._numbers))
+        )
+        return started["result"]["run_ids"][0]
+
+    async def reaches(self, run_id, status):
+        """Waits until this run has the status, and gives it as the API shows it."""
+        await until(
+            lambda: self.value(
+                "SELECT status = :status FROM rflow.workflow_runs WHERE id = :id", status=status, id=run_id
+            ),
+            f"{run_id} to be {status}",
+        )
+        return await self.show(run_id)
+
+    async def pending_approval(self):
+        await until(lambda: self.value("SELECT true FROM rflow.approvals WHERE status = 'pending'"))
+        return (await self.get("approvals"))["items"][0]
+
+    async def skip_delays(self):
+        """Moves the clock on for every run that waits for a time."""
+        await self.sql("""
+            UPDATE rflow.workflow_runs
+            SET due_at = now(), progress = jsonb_set(progress::jsonb, '{not_before}', 'null')::json
+            WHERE lease_owner IS NULL AND progress->>'not_before' IS NOT NULL
+        """)
+
+    async def open_incidents(self):
+        return [
+            subject
+            for (subject,) in await self.sql(
+                "SELECT subject FROM rflow.liveness_events WHERE resolved_at IS NULL ORDER BY seq"
+            )
+        ]
+
     async def statuses(self, workflow=None):
         """Of each run, oldest first."""
         found = await self.sql("SELECT status, workflow_name FROM rflow.workflow_runs ORDER BY seq")

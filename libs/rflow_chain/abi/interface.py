@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from rflow_chain.abi.members import Event, Function, Member
 from rflow_chain.abi.params import Param
-from rflow_chain.abi.signatures import parse_signature
+from rflow_chain.abi.signatures import WORD, parse_signature
 from rflow_values.errors import BadValue, shown, suggest
 
 _Member = TypeVar("_Member", bound=Member)
@@ -27,7 +27,9 @@ class Interface:
         kind = entry.get("type", "function")
         if kind in ("constructor", "fallback", "receive"):
             return
-        name, inputs = str(entry["name"]), _params(entry.get("inputs"))
+        name, inputs = entry["name"], _params(entry.get("inputs"))
+        if not WORD.fullmatch(name):
+            raise BadValue(f"{shown(name)} cannot be the name of a {kind} in an ABI")
         if kind == "event":
             self.events.append(Event(name, inputs, bool(entry.get("anonymous"))))
         else:

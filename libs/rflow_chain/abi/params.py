@@ -14,8 +14,9 @@ from typing import Any
 from eth_abi.abi import decode, encode, is_encodable_type
 from eth_abi.exceptions import DecodingError, ParseError
 from eth_abi.grammar import normalize
+from eth_utils.crypto import keccak
 
-from rflow_chain.hexes import checksummed, to_address, to_bytes, to_hex
+from rflow_chain.hexes import checksummed, is_hex, to_address, to_bytes, to_hex
 from rflow_values.errors import BadValue, shown
 from rflow_values.numbers import to_integer
 
@@ -91,6 +92,16 @@ class Param:
         if self.type == "string":
             return value.decode("utf-8", "surrogateescape")
         return to_hex(value) if isinstance(value, bytes) else value
+
+    def as_logged(self, value: Any) -> Any:
+        """What decoding a log gives for this argument, if it was emitted with this value."""
+        if not self.is_hashed:
+            return self.from_wire(self.to_wire(value))
+        if is_hex(value) and len(value) == 66:
+            return value.lower()
+        if self.type not in ("string", "bytes"):
+            raise BadValue(f"a log holds only the hash of an indexed {self.canonical}. Give that hash.")
+        return to_hex(keccak(self.to_wire(value)))
 
 
 def _scalar_to_wire(kind: str, value: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 from rflow_values.errors import BadValue, shown
 
 _TOKEN = re.compile(r"[\w$]+|(?:\[\d*\])+|\S", re.ASCII)
-_WORD = re.compile(r"[A-Za-z_$][\w$]*", re.ASCII)
+WORD = re.compile(r"[A-Za-z_$][\w$]*", re.ASCII)
 _KINDS = ("function", "event", "error")
 _NAMELESS = ("constructor", "fallback", "receive")
 _NOISE = {"memory", "calldata", "storage", "payable"}
@@ -42,7 +42,7 @@ def _entry(tokens: deque[str], default_kind: str) -> dict[str, Any]:
 
 
 def _word(tokens: deque[str]) -> str:
-    if not _WORD.fullmatch(tokens[0]):
+    if not WORD.fullmatch(tokens[0]):
         raise SyntaxError
     return tokens.popleft()
 

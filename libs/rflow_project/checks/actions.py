@@ -7,14 +7,16 @@ from typing import Any
 from rflow_chain.abi.members import Function
 from rflow_chain.abi.params import in_order
 from rflow_chain.hexes import to_address, to_bytes
-from rflow_project.checks.checker import Checker
+from rflow_project.checks.checker import Checker, log_outline
 from rflow_project.checks.names import Outline, outline_of
 from rflow_project.expressions import templates
-from rflow_project.models.actions import ContractCall, HttpCall, Read, SendTransaction
+from rflow_project.models.actions import ContractCall, Delay, HttpCall, Notify, Read, SendTransaction, WaitFor
 from rflow_project.models.base import to_amount, to_height
 from rflow_project.models.project import declared
 from rflow_project.problems import Location
+from rflow_values.durations import to_duration
 from rflow_values.errors import shown
+from rflow_values.times import to_time
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
@@ -87,6 +89,27 @@ def _set(checker: Checker, values: dict[str, Any], location: Location) -> Outlin
     return outline_of(values) if values else None
 
 
+def _notify(checker: Checker, notify: Notify, location: Location) -> Outline:
+    checker.check_channels(notify.channels, (*location, "channels"))
+    return {}
+
+
+def _delay(checker: Checker, delay: Delay, location: Location) -> Outline:
+    _check_constants(checker, delay, location, duration=to_duration, until=to_time)
+    return {}
+
+
+def _wait_for(checker: Checker, wait: WaitFor, location: Location) -> Outline:
+    event = checker.event(wait.event, (*location, "event"))
+    for name, value in wait.match.items() if event else ():
+        with checker.report.at(*location, "match", name):
+            assert event is not None
+            param = declared(dict(zip(event.argument_names, event.inputs, strict=True)), name, "argument")
+            if templates.is_constant(value):
+                param.as_logged(value)
+    return {**log_outline(event), "timed_out": None}
+
+
 def _nothing_to_check(checker: Checker, action: Any, location: Location) -> Outline:
     return {}
 
@@ -97,4 +120,7 @@ ACTION_CHECKS: dict[str, Callable[[Checker, Any, Location], Outline]] = {
     "http_call": _http_call,
     "set": _set,
     "assert": _nothing_to_check,
+    "notify": _notify,
+    "delay": _delay,
+    "wait_for": _wait_for,
 }

@@ -1,5 +1,6 @@
 """What the checks of triggers and steps share."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rflow_chain.abi.members import Event
@@ -44,6 +45,12 @@ class Checker:
             with self.report.at(*location, "contract"):
                 return bool(self.project.contract(name))
         return False
+
+    def check_channels(self, names: Iterable[str], location: Location) -> None:
+        for index, name in enumerate(names):
+            if not self.draft.is_broken("notifications", "channels", name):
+                with self.report.at(*location, index):
+                    self.project.channel(name)
 
     def event(self, source: EventSource, location: Location) -> Event | None:
         has_network = self.has_network(source.network, location)

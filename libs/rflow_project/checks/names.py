@@ -24,6 +24,9 @@ def outline_of(names: Iterable[str]) -> dict[str, Outline]:
     return dict.fromkeys(names)
 
 
+ERROR_OUTLINE = outline_of(["kind", "message", "step_id"])
+
+
 def as_written(value: Any) -> Any:
     """A model as nested plain data, under the file's own keys."""
     if isinstance(value, BaseModel):

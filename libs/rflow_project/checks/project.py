@@ -1,10 +1,9 @@
 """Runs every check."""
 
 from rflow_project.checks.checker import Checker
-from rflow_project.checks.names import outline_of
+from rflow_project.checks.names import check_expressions, outline_of
 from rflow_project.checks.steps import check_steps
 from rflow_project.checks.triggers import check_trigger
-from rflow_project.environment import VARIABLE
 from rflow_project.expressions import templates
 from rflow_project.models.project import Project
 from rflow_project.models.workflows import Workflow
@@ -34,15 +33,30 @@ def _check_declarations(checker: Checker) -> None:
             checker.has_network(network_name, ("contracts", name, "deployments", network_name), key=())
     for path, _ in templates.texts(project.vars):
         report.error(("vars", *path), "vars hold plain values. Compute this in a set step.")
-    for name, value in project.secrets.items():
-        if not VARIABLE.search(value):
-            report.warn(
-                ("secrets", name), 'a secret written here is stored with the revision. Write "${NAME}".'
-            )
+    checker.check_channels(project.incident_channels, ("config", "monitoring", "notify"))
 
 
 def _check_workflow(checker: Checker, name: str, workflow: Workflow) -> None:
-    scope = checker.base_scope()
+    report, location, scope = checker.report, ("workflows", name), checker.base_scope()
+    scope["matrix"] = None if checker.draft.is_broken(*location, "matrix") else outline_of(workflow.matrix)
     scope["trigger"] = check_trigger(checker, name, workflow, scope)
+    if workflow.concurrency:
+        check_expressions(workflow.concurrency.key, scope, (*location, "concurrency", "key"), report)
     scope["run"] = outline_of(["id", "workflow"])
-    check_steps(checker, workflow.steps, scope, ("workflows", name, "steps"))
+    check_steps(checker, workflow.steps, scope, (*location, "steps"))
+    for path, _ in templates.texts(workflow.matrix):
+        report.error(
+            (*location, "matrix", *path), "a matrix holds plain values. Use a YAML anchor to share them."
+        )
+    others = checker.project.workflows
+    if workflow.renamed_from in others:
+        report.error(
+            (*location, "renamed_from"), f"{workflow.renamed_from} is still declared. Remove one of the two."
+        )
+    elif (
+        workflow.renamed_from
+        and sum(other.renamed_from == workflow.renamed_from for other in others.values()) > 1
+    ):
+        report.error(
+            (*location, "renamed_from"), "only one workflow can take over this name. Remove the others."
+        )

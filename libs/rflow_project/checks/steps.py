@@ -5,13 +5,20 @@ from contextlib import suppress
 
 from rflow_project.checks.actions import ACTION_CHECKS
 from rflow_project.checks.checker import Checker
-from rflow_project.checks.names import Outline, Unavailable, check_expressions, outline_of
+from rflow_project.checks.names import (
+    ERROR_OUTLINE,
+    Outline,
+    Unavailable,
+    as_written,
+    check_expressions,
+    outline_of,
+)
 from rflow_project.expressions import templates
-from rflow_project.models.steps import Step
+from rflow_project.models.steps import Approval, Step
 from rflow_project.problems import Location
 from rflow_values.errors import BadValue
 
-_JOURNALED_ACTIONS = ("send_transaction",)
+_JOURNALED_ACTIONS = ("send_transaction", "wait_for")
 
 
 def check_steps(
@@ -40,8 +47,33 @@ def _check_step(checker: Checker, step: Step, scope: dict[str, Outline], locatio
             **scope,
             "secrets": Unavailable(f"a {step.action} is stored whole, so it cannot use a secret"),
         }
-    check_expressions(step.settings, scope, at_action, report)
+    outline = ACTION_CHECKS[step.action](checker, step.settings, at_action)
+    for key, value in as_written(step.settings).items():
+        is_log_filter = step.wait_for and key == "where"
+        check_expressions(
+            value, {**scope, "event": outline} if is_log_filter else scope, (*at_action, key), report
+        )
     with suppress(BadValue):  # reported just above
         if any(reference[0] == "secrets" for reference in templates.references(step.set)):
             report.warn(at_action, "later steps will see this secret redacted. Use it where it is needed.")
-    return ACTION_CHECKS[step.action](checker, step.settings, at_action)
+    if step.approval:
+        _check_approval(checker, step.approval, scope, (*location, "approval"))
+    if step.on_failure == "continue" and isinstance(outline, dict):
+        return {**outline, "error": ERROR_OUTLINE}
+    return outline
+
+
+def _check_approval(
+    checker: Checker, approval: Approval, scope: dict[str, Outline], location: Location
+) -> None:
+    check_expressions(approval.if_, scope, (*location, "if"), checker.report)
+    checker.check_channels(approval.notify, (*location, "notify"))
+    approvers = {
+        "admin",
+        *(name for name, token in checker.project.config.tokens.items() if "approver" in token.roles),
+    }
+    if approval.required > len(approvers) and not checker.draft.is_broken("config", "tokens"):
+        message = (
+            f"only {len(approvers)} token(s) can approve, counting RFLOW_TOKEN. Add more under config.tokens."
+        )
+        checker.report.warn((*location, "required"), message)

@@ -1,11 +1,13 @@
 """Checks a trigger, and works out what `trigger.` will hold."""
 
 from rflow_project.checks.checker import Checker, log_outline
-from rflow_project.checks.names import Outline, check_expressions
+from rflow_project.checks.names import ERROR_OUTLINE, Outline, Unavailable, check_expressions, outline_of
 from rflow_project.expressions import templates
-from rflow_project.models.triggers import EventTrigger
+from rflow_project.models.project import declared
+from rflow_project.models.triggers import ErrorTrigger, EventTrigger
 from rflow_project.models.workflows import Workflow
 from rflow_project.problems import Location
+from rflow_values.errors import BadValue
 
 
 def check_trigger(checker: Checker, name: str, workflow: Workflow, scope: dict[str, Outline]) -> Outline:
@@ -15,7 +17,35 @@ def check_trigger(checker: Checker, name: str, workflow: Workflow, scope: dict[s
         return None
     if trigger.event:
         return _check_event(checker, trigger.event, scope, location)
-    return None
+    if trigger.block:
+        checker.has_network(trigger.block.network, location)
+        return outline_of(["network", "block_number"])
+    if trigger.webhook:
+        outline = outline_of(["body", "headers"])
+        before_matrix = {
+            **scope,
+            "trigger": outline,
+            "matrix": Unavailable("a key is worked out before the matrix"),
+        }
+        check_expressions(trigger.webhook.key, before_matrix, (*location, "key"), checker.report)
+        return outline
+    if trigger.workflow_error:
+        _check_watched(checker, name, trigger.workflow_error, (*location, "workflows"))
+        return {"failed": {**outline_of(["workflow", "run_id", "step_id", "status"]), "error": ERROR_OUTLINE}}
+    return outline_of(["scheduled_at", "input"] if trigger.schedule else ["input"])
+
+
+def _check_watched(checker: Checker, name: str, trigger: ErrorTrigger, location: Location) -> None:
+    for index, watched in enumerate(trigger.workflows):
+        if watched == "*" or checker.draft.is_broken("workflows", watched):
+            continue
+        with checker.report.at(*location, index):
+            if watched == name:
+                raise BadValue("a workflow cannot watch itself. Remove its name.")
+            if declared(checker.project.workflows, watched, "workflow").trigger.workflow_error:
+                checker.report.warn(
+                    (*location, index), f"{watched} is a watcher, and a watcher's failure fires no other."
+                )
 
 
 def _check_event(

@@ -21,7 +21,7 @@ from rflow_project.expressions.values import (
     check_size,
     compare,
     defined,
-    folded,
+    identity,
     join_text,
     lookup_key,
     sort_key,
@@ -91,7 +91,7 @@ def _sort(environment: Environment, items: Any, reverse: bool = False, attribute
 def _unique(items: Any) -> list[Any]:
     firsts: dict[str, Any] = {}
     for item in items:
-        firsts.setdefault(folded(to_text(item)), item)
+        firsts.setdefault(identity(to_plain(item)), item)
     return list(firsts.values())
 
 

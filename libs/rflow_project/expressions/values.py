@@ -102,6 +102,18 @@ def folded(text: str) -> str:
     return text.lower() if is_hex(text) else text
 
 
+def identity(value: Any) -> str:
+    """The same text for values that mean the same, such as 5 and "5", or one address in two cases.
+
+    It is stored in keys, so its form must never change.
+    """
+    if isinstance(value, dict):
+        return exact_json.dumps({key: identity(value[key]) for key in sorted(value)})
+    if isinstance(value, list):
+        return exact_json.dumps([identity(member) for member in value])
+    return folded(to_text(value))
+
+
 def _contains(container: Any, item: Any) -> bool:
     if isinstance(container, str):
         return item.lower() in container.lower() if is_hex(item) else to_text(item) in container

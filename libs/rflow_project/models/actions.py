@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
-from rflow_project.models.base import Condition, Many, Model, Text, accepting, whole_number
+from rflow_project.models.base import Condition, Many, Model, Period, Some, Text, accepting, whole_number
+from rflow_project.models.triggers import EventSource
 from rflow_values.errors import BadValue
 
 
@@ -88,3 +89,36 @@ class HttpCall(Model):
 class Assert(Model):
     that: Condition
     message: Text | None = None
+
+
+Severity = Literal["info", "warning", "error", "critical"]
+OnTimeout = Literal["fail", "proceed"]
+
+
+class Notify(Model):
+    channels: Some[Text]
+    message: Text
+    severity: Severity = "info"
+
+
+class Delay(Model):
+    duration: Any = None
+    until: Any = None
+    """An RFC 3339 time, or seconds since 1970."""
+
+    @model_validator(mode="after")
+    def _has_one_end(self) -> Self:
+        self.one_of("duration", "until", what="end to the delay")
+        return self
+
+
+class WaitFor(Model):
+    event: EventSource
+    match: dict[str, Any] = Field(default_factory=dict)
+    """Arguments of the event, and the values that they must equal."""
+    where: Condition = True
+    """A further test, which sees the log as `event`."""
+    timeout: Period | None = None
+    on_timeout: OnTimeout = "fail"
+    shared: bool = False
+    """Whether one log may satisfy many runs."""

@@ -54,6 +54,19 @@ def accepting(*types: str) -> WithJsonSchema:
     return WithJsonSchema({"type": list(types)})
 
 
+def shorthand(key: str) -> BeforeValidator:
+    """Lets a map whose main key is this one be written as that key's value alone."""
+    return BeforeValidator(lambda value: value if value is None or isinstance(value, dict) else {key: value})
+
+
+class OrScalar:
+    """Tells editors that a shorthand is allowed."""
+
+    @staticmethod
+    def __get_pydantic_json_schema__(schema: Any, handler: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
+        return {"anyOf": [handler(schema), {"type": ["string", "number", "boolean"]}]}
+
+
 def _text(value: Any) -> Any:
     return to_text(value) if is_number(value) or isinstance(value, bool) else value
 
@@ -99,6 +112,14 @@ def _positive_duration(value: Any) -> timedelta:
 def _condition(value: Any) -> Any:
     if not isinstance(value, bool) and not templates.whole_expression(value):
         raise BadValue('a condition is one whole expression, such as "${{ trigger.args.amount > 0 }}"')
+    return value
+
+
+def _key(value: Any) -> str:
+    if not isinstance(value, str) or templates.is_constant(value):
+        raise BadValue(
+            'a key must differ from case to case, so it needs an expression such as "${{ trigger.body.id }}"'
+        )
     return value
 
 
@@ -148,3 +169,4 @@ Period = Annotated[timedelta, PlainValidator(_positive_duration), accepting("str
 Condition = Annotated[str | bool, PlainValidator(_condition), accepting("string", "boolean")]
 Depth = Annotated[Any, PlainValidator(number_or("safe", "finalized")), accepting("integer", "string")]
 SecretName = Annotated[str, PlainValidator(_reference_only), accepting("string")]
+Key = Annotated[str, PlainValidator(_key), accepting("string")]

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from rflow_project.models.base import Model, Name, SecretName, Some
+from rflow_project.models.base import Many, Model, Name, SecretName, Some, Text
 
 Role = Literal["viewer", "operator", "approver"]
 
@@ -14,7 +14,13 @@ class Token(Model):
     roles: Some[Role]
 
 
+class Monitoring(Model):
+    notify: Many[Text] = Field(default_factory=list)
+    """The channels that hear of incidents."""
+
+
 class Config(Model):
+    monitoring: Monitoring | None = None
     tokens: dict[Name, Token] = Field(default_factory=dict)
     """API tokens. A token's name is the actor in the audit log."""
     audit_reads: bool = True

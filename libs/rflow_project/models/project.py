@@ -9,6 +9,7 @@ from pydantic import Field
 from rflow_chain.abi.members import Event, Function
 from rflow_project.models.base import Model, Name, Text
 from rflow_project.models.chain import Contract, Deployment, Network, Signer
+from rflow_project.models.channels import Channel, Notifications
 from rflow_project.models.config import Config
 from rflow_project.models.workflows import Workflow
 from rflow_values.errors import BadValue, shown, suggest
@@ -30,6 +31,7 @@ class Project(Model):
     contracts: dict[Name, Contract] = Field(default_factory=dict)
     vars: dict[str, Any] = Field(default_factory=dict)
     secrets: dict[Name, Text] = Field(default_factory=dict)
+    notifications: Notifications = Field(default_factory=Notifications)
     workflows: dict[Name, Workflow] = Field(default_factory=dict)
 
     def network(self, name: str) -> Network:
@@ -37,6 +39,13 @@ class Project(Model):
 
     def network_name(self, chain_id: int) -> str | None:
         return next((name for name, network in self.networks.items() if network.chain_id == chain_id), None)
+
+    def channel(self, name: str) -> Channel:
+        return declared(self.notifications.channels, name, "channel")
+
+    @property
+    def incident_channels(self) -> list[str]:
+        return self.config.monitoring.notify if self.config.monitoring else []
 
     def contract(self, name: str) -> Contract:
         return declared(self.contracts, name, "contract")

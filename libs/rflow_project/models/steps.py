@@ -2,12 +2,33 @@
 
 from datetime import timedelta
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from rflow_project.models.actions import Assert, HttpCall, Read, SendTransaction
-from rflow_project.models.base import Condition, Count, Duration, Model, Period, StepId
+from rflow_project.models.actions import (
+    Assert,
+    Delay,
+    HttpCall,
+    Notify,
+    OnTimeout,
+    Read,
+    SendTransaction,
+    WaitFor,
+)
+from rflow_project.models.base import (
+    Condition,
+    Count,
+    Duration,
+    Many,
+    Model,
+    OrScalar,
+    Period,
+    StepId,
+    Text,
+    shorthand,
+)
+from rflow_values.errors import BadValue
 
 
 class Retry(Model):
@@ -17,12 +38,25 @@ class Retry(Model):
     """The wait before the second attempt. It doubles each time, up to 5m."""
 
 
+class Approval(Model):
+    if_: Condition = Field(True, alias="if")
+    timeout: Period | None = None
+    on_timeout: OnTimeout = "fail"
+    """proceed broadcasts the transaction when nobody has answered."""
+    required: Count = 1
+    """How many distinct tokens must approve."""
+    notify: Many[Text] = Field(default_factory=list)
+
+
 class Action(Model):
     send_transaction: SendTransaction | None = None
     read: Read | None = None
     http_call: HttpCall | None = None
     set: dict[str, Any] | None = None
     assert_: Assert | None = Field(None, alias="assert")
+    notify: Notify | None = None
+    delay: Annotated[Delay | None, shorthand("duration"), OrScalar] = None
+    wait_for: WaitFor | None = None
 
     @cached_property
     def action(self) -> str:
@@ -45,3 +79,16 @@ class Step(Action):
     timeout: Period | None = None
     """For each attempt. A send's timeout stops applying once it is in flight."""
     retry: Retry | None = None
+    on_failure: Literal["continue", "dead_letter"] | None = None
+    """Overrides the workflow's."""
+    approval: Annotated[Approval | None, shorthand("if"), OrScalar] = None
+
+    @model_validator(mode="after")
+    def _options_fit_the_action(self) -> Self:
+        if "approval" in self.model_fields_set and self.approval is None:
+            raise BadValue("approval is empty. Write `approval: {}` to require one, or remove it.")
+        if self.approval and not self.send_transaction:
+            raise BadValue("only a send_transaction can have an approval. Move it there.")
+        if self.timeout and self.delay:
+            raise BadValue("a delay has no timeout. Remove it.")
+        return self

@@ -1,20 +1,90 @@
 """A workflow: a trigger, its steps and its options."""
 
-from typing import Literal
+import itertools
+import math
+from functools import cached_property
+from typing import Annotated, Any, Literal
 
+from pydantic import AfterValidator, Field, PlainValidator
+
+from rflow_project.expressions import templates
+from rflow_project.expressions.values import identity
 from rflow_project.models.actions import SendTransaction
-from rflow_project.models.base import Model, Some, Text
+from rflow_project.models.base import (
+    Count,
+    Model,
+    Name,
+    OrScalar,
+    Period,
+    Some,
+    Text,
+    accepting,
+    shorthand,
+    whole_number,
+)
 from rflow_project.models.steps import Step
 from rflow_project.models.triggers import Trigger
+from rflow_values.errors import BadValue
+
+MAX_COMBINATIONS = 1000
+
+
+class Concurrency(Model):
+    key: Text = ""
+    """Runs count against each other when this is the same. By default all of the workflow's do."""
+    limit: Count = 1
+    on_conflict: Literal["queue", "skip", "supersede"] = "queue"
+
+
+class CircuitBreaker(Model):
+    enabled: bool = True
+    failure_threshold: Annotated[
+        int, PlainValidator(whole_number(1, 1000)), accepting("integer", "string")
+    ] = 5
+    window: Period | None = None
+    """Failures older than this no longer count."""
+    reset_timeout: Period | None = None
+    """When one run may try again. Without it, only `circuit reset` closes the breaker."""
+
+
+def _matrix(matrix: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    if math.prod(map(len, matrix.values())) > MAX_COMBINATIONS:
+        raise BadValue(f"the matrix is past the limit of {MAX_COMBINATIONS:,} combinations")
+    for name, values in matrix.items():
+        if len({identity(value) for value in values}) < len(values):
+            raise BadValue(f"{name} lists a value twice. Remove one.")
+    return matrix
 
 
 class Workflow(Model):
     description: Text | None = None
-    trigger: Trigger
+    trigger: Annotated[Trigger, OrScalar]
     steps: Some[Step]
+    renamed_from: Name | None = None
+    """The workflow's earlier name, whose claims, cursors and runs it takes over."""
+    on_failure: Literal["dead_letter", "drop", "halt"] = "dead_letter"
+    matrix: Annotated[dict[str, Some[Any]], AfterValidator(_matrix)] = Field(default_factory=dict)
+    """One run for each combination of these values."""
+    concurrency: Annotated[Concurrency | None, shorthand("limit"), OrScalar] = None
+    circuit_breaker: CircuitBreaker | None = None
     on_definition_change: Literal["dead_letter", "finish"] = "dead_letter"
     """What an unfinished run does when its steps are edited."""
 
     @property
     def sends(self) -> list[SendTransaction]:
         return [step.send_transaction for step in self.steps if step.send_transaction]
+
+    @cached_property
+    def combinations(self) -> list[dict[str, Any]]:
+        """One empty one when there is no matrix."""
+        return [
+            dict(zip(self.matrix, values, strict=True)) for values in itertools.product(*self.matrix.values())
+        ]
+
+    @cached_property
+    def names_used_when_claiming(self) -> set[str]:
+        expressions = [
+            self.trigger.event and self.trigger.event.where,
+            self.concurrency and self.concurrency.key,
+        ]
+        return {reference[0] for reference in templates.references(expressions)}

@@ -7,7 +7,7 @@ from fastapi import Query
 
 from rflow_admin.calls import Call
 from rflow_admin.routes.params import Paging
-from rflow_admin.views.common import Listing, listing
+from rflow_admin.views.common import Listing
 from rflow_admin.views.runs import RunDetail, RunSummary, find_run, run_detail, run_summary
 from rflow_admin.wire import api_router
 from rflow_engine.definitions import Revision
@@ -28,11 +28,7 @@ async def list_runs(
     ] = None,
 ) -> Listing[RunSummary]:
     """Runs, newest first."""
-
-    async def read(db: Connection, _: Revision) -> Listing[RunSummary]:
-        return listing(await listings.runs(db, window, status, tx), run_summary)
-
-    return await call.inspect("runs.ls", window.workflow or "*", read, status=status, tx=tx)
+    return await call.list("runs.ls", listings.runs, run_summary, window, status=status, tx_hash=tx)
 
 
 @router.get("/runs/{id}")

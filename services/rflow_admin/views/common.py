@@ -8,6 +8,8 @@ from pydantic import BaseModel, WithJsonSchema
 from rflow_journal import listings
 
 _Item = TypeVar("_Item")
+_View = TypeVar("_View", bound=BaseModel)
+_COLUMNS = {"workflow": "workflow_name", "step_id": "step_key"}
 
 Amount = Annotated[
     int, WithJsonSchema({"type": ["integer", "string"], "description": "A decimal string from 2^53 up"})
@@ -18,6 +20,7 @@ class ErrorView(BaseModel):
     kind: str
     message: str
     step_id: str | None = None
+    outcome_unknown: bool = False
 
 
 class Listing(BaseModel, Generic[_Item]):
@@ -30,3 +33,9 @@ def listing(page: listings.Page[Any], view: Callable[[Any], _Item]) -> Listing[_
     return Listing(
         items=[view(item) for item in page.items], next=None if page.next is None else str(page.next)
     )
+
+
+def project_row(view: type[_View], row: Any, **derived: Any) -> _View:
+    """A journal row as a view, whose fields are the row's columns unless they are given."""
+    columns = {name: getattr(row, _COLUMNS.get(name, name)) for name in view.model_fields.keys() - derived}
+    return view.model_validate(columns | derived)

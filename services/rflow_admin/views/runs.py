@@ -7,13 +7,15 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rflow_admin.problems import ApiError, Code
-from rflow_admin.views.common import ErrorView
+from rflow_admin.views.common import ErrorView, project_row
 from rflow_admin.views.sends import SendView, send_views
 from rflow_engine.lineage import external_id
 from rflow_journal import runs, sends, steps
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run, RunStatus
 from rflow_journal.steps import Outcome, StepAttempt
+
+_STATUSES: dict[str, str] = {Outcome.CONTINUED: Outcome.FAILED}
 
 
 class RunSummary(BaseModel):
@@ -56,8 +58,7 @@ class RunDetail(RunSummary):
 
 
 def run_summary(run: Run) -> RunSummary:
-    fields = {name: getattr(run, name) for name in RunSummary.model_fields if name != "workflow"}
-    return RunSummary(workflow=run.workflow_name, **fields)
+    return project_row(RunSummary, run)
 
 
 async def find_run(db: Connection, run_id: UUID) -> Run:
@@ -81,7 +82,7 @@ async def run_detail(db: Connection, run: Run) -> RunDetail:
         return StepView(
             id=key,
             action=last and last.action,
-            status=run.status if is_open or last is None else last.outcome,
+            status=run.status if is_open or last is None else _STATUSES.get(last.outcome, last.outcome),
             external_id=external_id(run.lineage_id, key),
             inherited=bool(last and last.inherited),
             output=last and last.output,

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from rflow_admin.views.common import Amount, ErrorView
+from rflow_admin.views.common import Amount, ErrorView, project_row
 from rflow_journal import sends
 from rflow_journal.base import Connection
 from rflow_journal.sends import Send, SendAttempt, SendStatus
@@ -48,15 +48,13 @@ class SendView(BaseModel):
 
 
 def _view(send: Send, attempts: Sequence[SendAttempt]) -> SendView:
-    derived = {
-        "step_id": send.step_key,
-        "void": send.final and sends.is_void(send),
-        "tx_hash": send.tx_hash or (attempts[-1].tx_hash if attempts else None),
-        "fee": send.output and send.output["fee"],
-        "attempts": [TransactionView.model_validate(attempt, from_attributes=True) for attempt in attempts],
-    }
-    return SendView.model_validate(
-        {name: getattr(send, name) for name in SendView.model_fields.keys() - derived} | derived
+    return project_row(
+        SendView,
+        send,
+        void=send.final and sends.is_void(send),
+        tx_hash=send.tx_hash or (attempts[-1].tx_hash if attempts else None),
+        fee=send.output and send.output["fee"],
+        attempts=[project_row(TransactionView, attempt) for attempt in attempts],
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rflow_executor.attempt import Attempt, Done, Parked
-from rflow_executor.steps import compute, http_call, read, send_transaction
+from rflow_executor.steps import compute, delay, http_call, notify, read, send_transaction, wait_for
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Action:
     # Whether it reaches outside. Earlier results are committed before one that does.
     has_effects: bool = True
     # Whether a parked attempt is past the point where a pause or an edit can hold it.
-    is_underway: Callable[[Attempt], bool] = lambda attempt: bool(attempt.state)
+    is_underway: Callable[[Attempt], bool] = lambda attempt: False
 
 
 ACTIONS = {
@@ -23,4 +23,7 @@ ACTIONS = {
     "http_call": Action(http_call.perform),
     "set": Action(compute.set_values, has_effects=False),
     "assert": Action(compute.assert_that, has_effects=False),
+    "notify": Action(notify.perform),
+    "delay": Action(delay.perform, has_effects=False, is_underway=lambda attempt: True),
+    "wait_for": Action(wait_for.perform, is_underway=lambda attempt: True),
 }

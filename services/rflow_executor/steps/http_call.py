@@ -3,15 +3,12 @@
 import asyncio
 import re
 from contextlib import suppress
-from datetime import datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
-from rflow_chain.rpc import connection_failure
 from rflow_engine.failures import ErrorKind
 from rflow_executor.attempt import Again, Attempt, Done, StepFailed
 from rflow_project.expressions import templates
@@ -20,6 +17,7 @@ from rflow_project.models.actions import HttpCall
 from rflow_runtime.secrets import redact, redact_text
 from rflow_values import exact_json
 from rflow_values.errors import BadValue
+from rflow_values.http import connection_failure, is_transient, retry_after
 
 MAX_REPLY_BYTES = 5_000_000
 _FORM = "application/x-www-form-urlencoded"
@@ -52,12 +50,12 @@ async def perform(attempt: Attempt, call: HttpCall) -> Done:
         names.pop("set-cookie", None)
         return Done(redact({"status": reply.status, "headers": names, "body": _parsed(reply, text)}))
     # A 409 to a repeated key means that the first request is still being served.
-    transient = reply.status in (408, 429) or reply.status >= 500
+    transient = is_transient(reply.status)
     raise StepFailed(
         ErrorKind.HTTP,
         f"{what} answered {reply.status}: {redact_text(text)[:500]}".rstrip(": "),
         Again.BY_DEFAULT if transient else Again.IF_ASKED if reply.status == 409 else Again.NEVER,
-        after=_retry_after(reply.headers.get("Retry-After", ""), attempt.now),
+        after=retry_after(reply.headers.get("Retry-After", "")),
         may_have_acted=not call.only_reads and reply.status in (502, 504),  # a gateway cannot know
     )
 
@@ -131,11 +129,3 @@ def _parsed(reply: aiohttp.ClientResponse, text: str) -> Any:
         with suppress(BadValue):
             return exact_json.loads_untrusted(text)
     return text
-
-
-def _retry_after(header: str, now: datetime) -> float:
-    with suppress(ValueError, TypeError, OverflowError):
-        return (
-            float(int(header)) if header.isdigit() else (parsedate_to_datetime(header) - now).total_seconds()
-        )
-    return 0

@@ -12,15 +12,16 @@ from rflow_chain.hexes import to_bytes, to_hex
 from rflow_chain.tokens import token_move
 from rflow_engine.failures import ErrorKind
 from rflow_executor.attempt import Again, Attempt, Done, Parked, StepFailed
+from rflow_executor.steps import approval
 from rflow_executor.steps.calls import field, render_target
 from rflow_journal.runs import RunStatus
-from rflow_journal.sends import Send, SendStatus
+from rflow_journal.sends import Send, SendStatus, is_void
 from rflow_project.models.actions import SendTransaction
 from rflow_project.models.base import to_amount, to_height
 
 
 def _own_send(attempt: Attempt) -> Send | None:
-    return next((send for send in attempt.sends if str(send.id) == attempt.state.get("send")), None)
+    return next((send for send in attempt.holdings.sends if str(send.id) == attempt.state.get("send")), None)
 
 
 def is_underway(attempt: Attempt) -> bool:
@@ -30,10 +31,12 @@ def is_underway(attempt: Attempt) -> bool:
 async def perform(attempt: Attempt, action: SendTransaction) -> Done | Parked:
     send = _own_send(attempt)
     if send is None:
-        return _queue(attempt, _render(attempt, action))
+        payload = _render(attempt, action)
+        return approval.gate(attempt, payload["call"]) or _queue(attempt, payload)
     if send.status == SendStatus.CONFIRMED:
         return Done(send.output)
-    if send.status == SendStatus.PENDING:
+    # Later steps would act as if it had not happened, so `continue` waits until no reorg can revive it.
+    if send.status == SendStatus.PENDING or (attempt.step.on_failure == "continue" and not is_void(send)):
         return Parked(RunStatus.WAITING_TX, attempt.state)
     raise StepFailed(send.error["kind"], send.error["message"], Again.IF_ASKED)
 
@@ -84,5 +87,8 @@ def _queue(attempt: Attempt, payload: dict[str, Any]) -> Parked:
         "min_block": attempt.min_block(payload["network"]),
     }
     return Parked(
-        RunStatus.WAITING_TX, {"send": send["id"], "deadline": deadline}, deadline, new_sends=[send]
+        RunStatus.WAITING_TX,
+        {**attempt.state, "send": send["id"], "deadline": deadline},
+        deadline,
+        new_sends=[send],
     )

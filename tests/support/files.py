@@ -56,8 +56,3 @@ class Files:
         with pytest.raises(InvalidProject) as failure:
             self.load(content, *edits, variables=variables)
         return str(failure.value).replace(f"{self.folder}/", "").splitlines()
-
-
-@pytest.fixture
-def files(tmp_path):
-    return Files(tmp_path)

@@ -1,0 +1,33 @@
+"""A JSON POST, signed as Standard Webhooks describes."""
+
+import json
+from datetime import UTC, datetime
+
+from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
+
+from rflow_channels.alert import Alert, Request, Settings
+from rflow_values.errors import BadValue
+
+
+def standard_signer(secret: str) -> Webhook:
+    try:
+        return Webhook(secret)
+    except (ValueError, EmptyWebhookSecretError):
+        raise BadValue(
+            "a Standard Webhooks secret is whsec_ followed by base64, and this one is not"
+        ) from None
+
+
+def build(settings: Settings, alert: Alert) -> Request:
+    body = json.dumps(
+        {name: getattr(alert, name) for name in ("kind", "subject", "state", "severity", "message")}
+    )
+    message_id, now = f"{alert.key}-{alert.state}", datetime.now(UTC)
+    headers = {
+        "Content-Type": "application/json",
+        "webhook-id": message_id,
+        "webhook-timestamp": str(int(now.timestamp())),
+    }
+    if "secret" in settings:
+        headers["webhook-signature"] = standard_signer(settings["secret"]).sign(message_id, now, body)
+    return Request(settings["url"], body.encode(), headers)

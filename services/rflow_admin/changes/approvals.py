@@ -1,0 +1,95 @@
+"""`approvals approve`, `reject` and `expire`."""
+
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from rflow_admin.changes.base import Change, Context, Plan, wrong_state
+from rflow_admin.changes.targets import lock_for_repair
+from rflow_admin.problems import ApiError, Code
+from rflow_engine.calls import describe_call
+from rflow_journal import approvals, signals, transitions
+from rflow_journal.approvals import ApprovalRequest, ApprovalStatus
+from rflow_journal.base import now
+from rflow_journal.signals import Signal
+
+
+@dataclass
+class _Decision(Change):
+    approval_id: UUID
+
+    async def lock_pending(self, cx: Context, *, even_if_overdue: bool = False) -> ApprovalRequest:
+        if (request := await approvals.get(cx.db, self.approval_id)) is None:
+            raise ApiError(Code.NOT_FOUND, f"there is no approval {self.approval_id}")
+        await lock_for_repair(cx, self, request.run_id)
+        if request.status != ApprovalStatus.PENDING:
+            raise wrong_state(f"approval {request.id} is {request.status}, not pending")
+        if not even_if_overdue and request.expires_at and request.expires_at <= await now(cx.db):
+            raise wrong_state(f"approval {request.id} has expired")
+        self._request = request
+        return request
+
+    async def decide(self, cx: Context, status: ApprovalStatus) -> dict[str, Any]:
+        await approvals.decide(cx.db, self.approval_id, status, cx.actor.name, cx.reason)
+        await transitions.wake(cx.db, [self._request.run_id])
+        await signals.send(cx.db, Signal.RUNS)
+        return {"status": status, "run_id": self._request.run_id}
+
+
+class Approve(_Decision):
+    action = "approvals.approve"
+    role = "approver"
+
+    async def plan(self, cx: Context) -> Plan:
+        request = await self.lock_pending(cx)
+        if cx.actor.name in request.approvers:
+            raise wrong_state(
+                f"{cx.actor.name} has approved this already, and it needs {request.required} distinct approvers"
+            )
+        count = len(request.approvers) + 1
+        warnings = ["this will BROADCAST the transaction"] if count >= request.required else []
+        return Plan(
+            f"approve ({count} of {request.required}): {describe_call(request.call)}",
+            warnings,
+            {"call": request.call},
+        )
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        approvers = [*self._request.approvers, cx.actor.name]
+        await approvals.count_vote(cx.db, self.approval_id, approvers)
+        if len(approvers) >= self._request.required:
+            return await self.decide(cx, ApprovalStatus.APPROVED)
+        await transitions.touch(cx.db, [self._request.run_id])
+        return {"status": ApprovalStatus.PENDING, "run_id": self._request.run_id}
+
+
+class Reject(_Decision):
+    action = "approvals.reject"
+    role = "approver"
+
+    async def plan(self, cx: Context) -> Plan:
+        request = await self.lock_pending(cx)
+        return Plan(
+            f"reject, and so fail step {request.step_key} of run {request.run_id}: {describe_call(request.call)}"
+        )
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        return await self.decide(cx, ApprovalStatus.REJECTED)
+
+
+class Expire(_Decision):
+    action = "approvals.expire"
+
+    async def plan(self, cx: Context) -> Plan:
+        request = await self.lock_pending(cx, even_if_overdue=True)
+        call = describe_call(request.call)
+        if request.on_timeout == "fail":
+            return Plan(
+                f"expire, and so fail step {request.step_key} of run {request.run_id} without sending: {call}"
+            )
+        return Plan(f"expire: {call}", ["on_timeout is proceed, so this will BROADCAST the transaction"])
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        if self._request.on_timeout == "proceed":
+            cx.actor.require("approver")
+        return await self.decide(cx, ApprovalStatus.EXPIRED)

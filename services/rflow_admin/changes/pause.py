@@ -1,0 +1,56 @@
+"""`workflow pause` and `workflow resume`."""
+
+from typing import Any
+
+from rflow_admin.changes.base import Context, Plan, wrong_state
+from rflow_admin.changes.targets import WorkflowChange
+from rflow_engine import pausing
+from rflow_journal.workflows import CircuitState
+
+
+class Pause(WorkflowChange):
+    action = "workflow.pause"
+
+    async def plan(self, cx: Context) -> Plan:
+        if (await self.lock_workflow(cx)).paused_by_operator:
+            raise wrong_state(f"{self.workflow} is already paused")
+        summary = (
+            f"pause {self.workflow}: its runs stop at their next step, and sends in flight are seen through"
+        )
+        declared = cx.project.workflows.get(self.workflow)
+        skips = declared and (declared.trigger.schedule or declared.trigger.workflow_error)
+        return Plan(summary, ["triggers that fall in the pause are skipped for good"] if skips else [])
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        await pausing.pause(cx.db, self.workflow)
+        return {"paused_by": "operator"}
+
+
+class Resume(WorkflowChange):
+    action = "workflow.resume"
+
+    async def plan(self, cx: Context) -> Plan:
+        state = await self.lock_workflow(cx)
+        self._is_tripped = state.circuit_state != CircuitState.CLOSED
+        breaker = (
+            [f"its breaker is {state.circuit_state}, and only `circuit reset` lifts that"]
+            if self._is_tripped
+            else []
+        )
+        causes = [
+            cause
+            for cause, holds in (("operator", state.paused_by_operator), ("halt", state.paused_by_halt))
+            if holds
+        ]
+        if not causes:
+            raise wrong_state(
+                "; ".join([f"{self.workflow} is not paused by an operator or a halt", *breaker])
+            )
+        return Plan(
+            f"resume {self.workflow}, paused by {' and '.join(causes)}: held runs and missed events go ahead",
+            breaker,
+        )
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        await pausing.resume(cx.db, self.workflow)
+        return {"paused_by": "circuit_breaker" if self._is_tripped else None}

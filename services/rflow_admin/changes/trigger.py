@@ -1,0 +1,47 @@
+"""`workflow trigger`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rflow_admin import keyed
+from rflow_admin.changes.base import Context, Plan, wrong_state
+from rflow_admin.changes.targets import WorkflowChange
+from rflow_admin.problems import ApiError, Code
+from rflow_engine import pausing, settling
+from rflow_engine.claims import Firing
+from rflow_journal import workflows
+from rflow_journal.base import now
+from rflow_runtime.secrets import redact
+from rflow_values.times import time_text
+
+
+@dataclass
+class TriggerWorkflow(WorkflowChange):
+    action = "workflow.trigger"
+    input: Any
+    key: str | None
+
+    async def plan(self, cx: Context) -> Plan:
+        self._state = state = await self.lock_workflow(cx)
+        workflow = cx.project.workflows.get(self.workflow)
+        if workflow is None or not (workflow.trigger.manual or workflow.trigger.schedule):
+            raise wrong_state(f"{self.workflow} has no manual or cron trigger")
+        self._identity = keyed.identity_for(workflow, self.key, "Give it a key, with --key.")
+        self._earlier = await keyed.earlier_runs(cx.db, self.workflow, self._identity, redact(self.input))
+        if self._earlier:
+            return Plan(f"start nothing: this key already started {', '.join(map(str, self._earlier))}")
+        if not await pausing.room_for_triggers(cx.db, state):
+            cause = workflows.paused_by(state)
+            code = Code.CIRCUIT_OPEN if cause == "circuit_breaker" else Code.WORKFLOW_PAUSED
+            raise ApiError(code, f"{self.workflow} is paused by {cause}")
+        warnings = ["this workflow sends transactions"] if workflow.sends else []
+        return Plan(f"start {len(workflow.combinations)} run(s) of {self.workflow}", warnings)
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        if self._earlier:
+            return {"run_ids": self._earlier, "duplicate": True}
+        trigger = {"input": redact(self.input)}
+        if cx.project.workflows[self.workflow].trigger.schedule:
+            trigger["scheduled_at"] = time_text(await now(cx.db))
+        claims = await settling.fire(cx.db, cx.revision, self._state, [Firing(self._identity, trigger)])
+        return {"run_ids": sorted(claims.new), "duplicate": False}

@@ -1,0 +1,29 @@
+"""What webhooks and manual triggers share: a key that marks a repeat."""
+
+from typing import Any
+from uuid import UUID, uuid4
+
+from rflow_admin.problems import ApiError, Code
+from rflow_engine.claims import key_part
+from rflow_journal import runs
+from rflow_journal.base import Connection
+from rflow_project.models.workflows import Workflow
+from rflow_values import exact_json
+
+
+def identity_for(workflow: Workflow, key: Any, how: str) -> str:
+    """A key counts for either kind of trigger, so that turning one into the other repeats nothing."""
+    if key is not None and key != "":
+        return f"key:{key_part(key)}"
+    if workflow.sends:
+        raise ApiError(Code.KEY_REQUIRED, f"this workflow sends, so a repeat must be recognisable. {how}")
+    return f"once:{uuid4()}"
+
+
+async def earlier_runs(db: Connection, name: str, identity: str, content: Any) -> list[UUID]:
+    run_ids = [run_id for _, run_id in await runs.claimed(db, name, [identity])]
+    if run_ids and (first := await runs.get(db, run_ids[0])):
+        earlier = first.trigger.get("body", first.trigger.get("input"))
+        if exact_json.digest(earlier) != exact_json.digest(content):
+            raise ApiError(Code.KEY_CONFLICT, f"this key already started run {first.id}, with other content")
+    return sorted(run_ids)

@@ -1,0 +1,38 @@
+"""/v1/approvals."""
+
+from uuid import UUID
+
+from rflow_admin.calls import Call
+from rflow_admin.changes.approvals import Approve, Expire, Reject
+from rflow_admin.changes.base import ChangeReply, ChangeRequest, submit
+from rflow_admin.routes.params import Paging
+from rflow_admin.views.approvals import ApprovalView, approval_view
+from rflow_admin.views.common import Listing
+from rflow_admin.wire import REFUSALS, api_router
+from rflow_journal import listings
+
+router = api_router("approvals")
+
+
+@router.get("/approvals")
+async def list_approvals(call: Call, window: Paging, all: bool = False) -> Listing[ApprovalView]:
+    """The pending approvals, or with `all` the decided ones too."""
+    return await call.list("approvals.ls", listings.approvals, approval_view, window, include_decided=all)
+
+
+@router.post("/approvals/{id}/approve", responses=REFUSALS)
+async def approve(call: Call, id: UUID, request: ChangeRequest | None = None) -> ChangeReply:
+    """Says yes to exactly the call that the approval shows. Needs the role `approver`."""
+    return await submit(call, Approve(id), request)
+
+
+@router.post("/approvals/{id}/reject", responses=REFUSALS)
+async def reject(call: Call, id: UUID, request: ChangeRequest | None = None) -> ChangeReply:
+    """Fails the step. Needs the role `approver`."""
+    return await submit(call, Reject(id), request)
+
+
+@router.post("/approvals/{id}/expire", responses=REFUSALS)
+async def expire(call: Call, id: UUID, request: ChangeRequest | None = None) -> ChangeReply:
+    """Takes the `on_timeout` path now. For `proceed` this broadcasts, and needs the role `approver` too."""
+    return await submit(call, Expire(id), request)

@@ -1,0 +1,99 @@
+"""/hooks: webhook triggers. They carry their own proof, and are not operators' calls, so they are not audited."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
+
+from rflow_admin import keyed, signatures
+from rflow_admin.problems import ApiError, Code, documented
+from rflow_admin.routes.params import NameInPath
+from rflow_admin.wire import json_reply, parse_json, read_body
+from rflow_engine import definitions, settling
+from rflow_engine.claims import Firing
+from rflow_engine.scope import project_scope
+from rflow_journal import workflows
+from rflow_journal.base import Connection
+from rflow_project.expressions import templates
+from rflow_project.models.project import Project
+from rflow_project.models.triggers import WebhookTrigger
+from rflow_runtime import secrets
+from rflow_runtime.service import Service
+from rflow_values.errors import BadValue
+
+router = APIRouter(tags=["webhooks"], responses=documented(400, 401, 404, 409, 413, 422, 503))
+
+_PRIVATE_HEADERS = ("authorization", "proxy-authorization", "cookie")
+_LATER = {"Retry-After": "30"}
+
+
+class Accepted(BaseModel):
+    run_ids: list[UUID]
+    duplicate: bool
+
+
+@router.post("/hooks/{workflow}", status_code=202, response_model=Accepted)
+async def receive(workflow: NameInPath, request: Request) -> Response:
+    """Starts a workflow that has a webhook trigger. It answers once the run is committed."""
+    admin: Service = request.app.state.admin
+    project = admin.revision.project
+    if workflow not in project.workflows or (hook := project.workflows[workflow].trigger.webhook) is None:
+        raise ApiError(Code.NOT_FOUND, f"there is no webhook {workflow}")
+    body, headers = await read_body(request), dict(request.headers)
+    secret = secrets.resolve(
+        hook.secret, f"workflows.{workflow}.trigger.webhook.secret", admin.settings.variables
+    )
+    signatures.verify(hook, secret, headers, body)
+    for name in (*_PRIVATE_HEADERS, signatures.proof_header(hook)):
+        headers.pop(name, None)
+    trigger = secrets.redact({"body": _parsed(body, headers.get("content-type", "")), "headers": headers})
+    how = "Send a webhook-id or an Idempotency-Key header."
+    firing = Firing(
+        keyed.identity_for(project.workflows[workflow], _key(project, hook, trigger), how), trigger
+    )
+    return json_reply(await admin.database.transact(_claim, workflow, hook, firing), 202)
+
+
+def _parsed(body: bytes, content_type: str) -> Any:
+    if "json" in content_type and body:
+        return parse_json(body)
+    with suppress(ApiError):  # `curl -d` labels JSON as a form
+        return parse_json(body)
+    return body.decode("utf-8", "surrogateescape")
+
+
+def _key(project: Project, hook: WebhookTrigger, trigger: dict[str, Any]) -> Any:
+    if hook.key is None:
+        headers = trigger["headers"]
+        return headers.get("webhook-id") or headers.get("idempotency-key", "").strip('"')
+    try:
+        key = templates.render(
+            hook.key, {**project_scope(project, {}, datetime.now(UTC)), "trigger": trigger}
+        )
+    except BadValue as error:
+        raise ApiError(Code.KEY_REQUIRED, f"the webhook's key cannot be worked out: {error}") from None
+    if key is None or key == "":
+        raise ApiError(Code.KEY_REQUIRED, f"the webhook's key, {hook.key}, is empty")
+    return key
+
+
+async def _claim(db: Connection, name: str, hook: WebhookTrigger, firing: Firing) -> Accepted:
+    states, revision = await workflows.lock(db, [name]), await definitions.load(db)
+    workflow = revision.project.workflows.get(name)
+    if workflow is None or workflow.trigger.webhook != hook:
+        raise ApiError(
+            Code.UNAVAILABLE, "the workflow has just been changed. Try again.", headers={"Retry-After": "1"}
+        )
+    claims = await settling.fire(db, revision, states[name], [firing])
+    if claims.held_from:
+        cause = workflows.paused_by(states[name])
+        code = Code.CIRCUIT_OPEN if cause == "circuit_breaker" else Code.WORKFLOW_PAUSED
+        raise ApiError(code, f"{name} is paused. Try again later.", status=503, headers=_LATER)
+    if claims.new:
+        return Accepted(run_ids=sorted(claims.new), duplicate=False)
+    return Accepted(
+        run_ids=await keyed.earlier_runs(db, name, firing.identity, firing.trigger["body"]), duplicate=True
+    )

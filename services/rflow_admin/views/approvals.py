@@ -1,0 +1,33 @@
+"""Approvals."""
+
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from rflow_admin.views.common import project_row
+from rflow_engine.calls import describe_call
+from rflow_journal.approvals import ApprovalStatus
+
+
+class ApprovalView(BaseModel):
+    id: UUID
+    run_id: UUID
+    workflow: str
+    step_id: str
+    status: ApprovalStatus
+    summary: str
+    call: dict[str, Any]
+    required: int
+    approvers: list[str]
+    on_timeout: str
+    expires_at: datetime | None
+    decided_by: str | None
+    reason: str | None
+    created_at: datetime
+    decided_at: datetime | None
+
+
+def approval_view(request: Any) -> ApprovalView:
+    return project_row(ApprovalView, request, summary=describe_call(request.call))

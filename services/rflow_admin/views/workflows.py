@@ -1,0 +1,67 @@
+"""Workflows and their breakers."""
+
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from rflow_engine import breaker
+from rflow_journal import workflows
+from rflow_journal.workflows import CircuitState, WorkflowState
+from rflow_project.models.project import Project
+
+
+class WorkflowView(BaseModel):
+    name: str
+    paused_by: str | None
+    trigger: str | None
+    """Null for one that has left the file, and is listed because it is paused."""
+    description: str | None
+
+
+class CircuitSettings(BaseModel):
+    enabled: bool
+    failure_threshold: int
+    window_ms: int | None
+    reset_timeout_ms: int | None
+
+
+class CircuitView(BaseModel):
+    workflow: str
+    state: CircuitState
+    failures: int
+    opened_at: datetime | None
+    trial_run_id: UUID | None
+    settings: CircuitSettings
+    overridden: list[str]
+    """The settings that `circuit set` has overridden."""
+
+
+def workflow_view(project: Project, state: WorkflowState) -> WorkflowView:
+    workflow = project.workflows.get(state.name)
+    trigger, description = (workflow.trigger.kind, workflow.description) if workflow else (None, None)
+    return WorkflowView(
+        name=state.name, paused_by=workflows.paused_by(state), trigger=trigger, description=description
+    )
+
+
+def _milliseconds(duration: timedelta | None) -> int | None:
+    return None if duration is None else duration // timedelta(milliseconds=1)
+
+
+def circuit_view(project: Project, state: WorkflowState, now: datetime) -> CircuitView:
+    settings = breaker.settings_of(project, state)
+    return CircuitView(
+        workflow=state.name,
+        state=CircuitState(state.circuit_state),
+        failures=len(breaker.counted_failures(state, settings, state.circuit_opened_at or now)),
+        opened_at=state.circuit_opened_at,
+        trial_run_id=state.circuit_trial_run_id,
+        settings=CircuitSettings(
+            enabled=settings.enabled,
+            failure_threshold=settings.failure_threshold,
+            window_ms=_milliseconds(settings.window),
+            reset_timeout_ms=_milliseconds(settings.reset_timeout),
+        ),
+        overridden=sorted(state.circuit_override or ()),
+    )

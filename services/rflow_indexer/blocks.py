@@ -1,0 +1,31 @@
+"""`block` triggers."""
+
+from collections.abc import Sequence
+
+from rflow_engine.claims import Firing
+from rflow_indexer import cursor_commit
+from rflow_indexer.view import ChainView
+from rflow_journal.cursors import Cursor
+
+_BLOCKS_PER_COMMIT = 500
+
+
+async def advance(view: ChainView, movable: Sequence[Cursor]) -> bool:
+    """True if any cursor is still behind."""
+    behind = False
+    for cursor in movable:
+        trigger = view.revision.project.workflows[cursor.workflow_name].trigger.block
+        if trigger and cursor.block is not None and cursor.block < (target := await view.confirmed()):
+            last = min(target, cursor.block + trigger.every * _BLOCKS_PER_COMMIT)
+            numbers = range((cursor.block // trigger.every + 1) * trigger.every, last + 1, trigger.every)
+            firings = [
+                Firing(f"{view.chain_id}:block:{n}", {"network": view.name, "block_number": n})
+                for n in numbers
+            ]
+            view.count(
+                await view.database.transact(
+                    cursor_commit.commit, view, [(cursor, firings)], cursor.block, last
+                )
+            )
+            behind |= last < target
+    return behind

@@ -1,0 +1,57 @@
+"""Changes: print the plan, refuse without --yes, and otherwise apply that very plan."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from rflowctl import client, output
+from rflowctl.text import cell
+
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Apply the plan. Without it, it is only printed.")]
+Reason = Annotated[str | None, typer.Option(help="Why, for the audit log.")]
+RequiredReason = Annotated[str, typer.Option("--reason", help="Why, for the audit log.")]
+
+
+class RawJson(str):
+    """JSON as it was typed. Parsing and printing it again would round its numbers."""
+
+
+def raw_json(text: str | None, option: str) -> RawJson | None:
+    if text is None:
+        return None
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError) as error:
+        client.fail(f"{option} is not valid JSON: {error}", client.USAGE)
+    return RawJson(text)
+
+
+def _post(path: str, as_json: bool, fields: dict[str, Any]) -> Any:
+    members = (
+        f"{json.dumps(name)}: {value if isinstance(value, RawJson) else json.dumps(value)}"
+        for name, value in fields.items()
+        if value is not None
+    )
+    body = f"{{{', '.join(members)}}}".encode(errors="surrogateescape")
+    return client.request("POST", path, as_json=as_json, content=body)
+
+
+def change(path: str, yes: bool, as_json: bool, **fields: Any) -> Any:
+    """Returns the result. With --json the plan goes to standard error, which keeps the output parseable."""
+    reply = _post(path, as_json, fields)
+    plan = reply.json()["plan"]
+    typer.echo(f"Plan: {cell(plan['summary'])}", err=as_json)
+    for warning in plan["warnings"]:
+        output.warn(warning, err=as_json)
+    if yes:
+        reply = _post(path, as_json, {**fields, "confirm": True, "plan_id": plan["id"]})
+    if as_json:
+        typer.echo(reply.text)
+    if not yes:
+        typer.secho("Nothing was changed. Add --yes to apply this plan.", err=True, fg="yellow")
+        raise typer.Exit(client.REFUSED)
+    if not as_json:
+        typer.secho("Applied.", fg="green")
+        output.fields(reply.json()["result"])
+    return reply.json()["result"]

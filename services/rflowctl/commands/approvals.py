@@ -1,0 +1,57 @@
+"""`approvals`."""
+
+from typing import Annotated
+
+import typer
+
+from rflowctl import output
+from rflowctl.changing import Reason, RequiredReason, Yes, change
+from rflowctl.client import route
+from rflowctl.output import After, Json, Limit, Workflow
+from rflowctl.text import moment
+
+app = output.group("List and decide approvals.")
+
+ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="The approval's id.")]
+
+COLUMNS: output.Columns = {
+    "id": "id",
+    "workflow": "workflow",
+    "status": "status",
+    "approvals": lambda approval: f"{len(approval['approvers'])} of {approval['required']}",
+    "expires": lambda approval: moment(approval["expires_at"]),
+    "then": "on_timeout",
+    "call": "summary",
+}
+
+
+@app.command("ls")
+def list_approvals(
+    everything: Annotated[bool, typer.Option("--all", help="Decided ones too.")] = False,
+    workflow: Workflow = None,
+    limit: Limit = None,
+    after: After = None,
+    as_json: Json = False,
+) -> None:
+    """List pending approvals."""
+    output.show_list(
+        "approvals", as_json, COLUMNS, all=everything, workflow=workflow, limit=limit, after=after
+    )
+
+
+@app.command()
+def approve(approval_id: ApprovalId, reason: Reason = None, yes: Yes = False, as_json: Json = False) -> None:
+    """Say yes to exactly this call."""
+    change(route("approvals", approval_id, "approve"), yes, as_json, reason=reason)
+
+
+@app.command()
+def reject(approval_id: ApprovalId, reason: RequiredReason, yes: Yes = False, as_json: Json = False) -> None:
+    """Say no, which fails the step."""
+    change(route("approvals", approval_id, "reject"), yes, as_json, reason=reason)
+
+
+@app.command()
+def expire(approval_id: ApprovalId, reason: Reason = None, yes: Yes = False, as_json: Json = False) -> None:
+    """Take the on_timeout path now. For proceed, this broadcasts."""
+    change(route("approvals", approval_id, "expire"), yes, as_json, reason=reason)

@@ -1,0 +1,55 @@
+"""`workflow`."""
+
+from typing import Annotated
+
+import typer
+
+from rflowctl import output
+from rflowctl.changing import Reason, Yes, change, raw_json
+from rflowctl.client import route
+from rflowctl.output import After, Json, Limit, Workflow, WorkflowName
+
+app = output.group("List, pause, resume and trigger workflows.")
+
+
+@app.command("ls")
+def list_workflows(
+    workflow: Workflow = None, limit: Limit = None, after: After = None, as_json: Json = False
+) -> None:
+    """List workflows."""
+    columns = {"name": "name", "trigger": "trigger", "paused by": "paused_by", "description": "description"}
+    output.show_list("workflows", as_json, columns, workflow=workflow, limit=limit, after=after)
+
+
+@app.command()
+def pause(workflow: WorkflowName, reason: Reason = None, yes: Yes = False, as_json: Json = False) -> None:
+    """Hold every run at its next step."""
+    change(route("workflows", workflow, "pause"), yes, as_json, reason=reason)
+
+
+@app.command()
+def resume(workflow: WorkflowName, reason: Reason = None, yes: Yes = False, as_json: Json = False) -> None:
+    """Lift an operator's pause or a halt."""
+    change(route("workflows", workflow, "resume"), yes, as_json, reason=reason)
+
+
+@app.command()
+def trigger(
+    workflow: WorkflowName,
+    input: Annotated[
+        str | None, typer.Option(metavar="JSON", help="What the run sees as trigger.input.")
+    ] = None,
+    key: Annotated[str | None, typer.Option(help="Marks a repeat. A workflow that sends needs one.")] = None,
+    reason: Reason = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Start a manual or cron workflow."""
+    change(
+        route("workflows", workflow, "trigger"),
+        yes,
+        as_json,
+        input=raw_json(input, "--input"),
+        key=key,
+        reason=reason,
+    )

@@ -1,0 +1,30 @@
+"""Has Postgres record every change of a run's status, to be judged against the documented ones."""
+
+PARKED = {"waiting_tx", "waiting_event", "waiting_delay", "waiting_approval"}
+IMPOSED = {"cancelled", "superseded"}
+LEGAL = {
+    "queued": {"running", "skipped", "dead_letter", *IMPOSED},
+    "running": {"queued", "completed", "failed", "dead_letter", *PARKED, *IMPOSED},
+    **{status: {"running", *IMPOSED} for status in PARKED},
+    "waiting_event": {"running", "failed", *IMPOSED},
+    "failed": {"queued"},
+    "dead_letter": {"queued"},
+}
+
+
+async def record_transitions(rig):
+    await rig.sql("CREATE TABLE public.transitions (before text, after text)")
+    await rig.sql("""
+        CREATE FUNCTION public.note() RETURNS trigger LANGUAGE plpgsql AS
+        $$ BEGIN INSERT INTO public.transitions VALUES (OLD.status, NEW.status); RETURN NULL; END $$
+    """)
+    await rig.sql("""
+        CREATE TRIGGER note AFTER UPDATE ON rflow.workflow_runs
+        FOR EACH ROW WHEN (OLD.status <> NEW.status) EXECUTE FUNCTION public.note()
+    """)
+
+
+async def illegal_transitions(rig):
+    seen = await rig.sql("SELECT DISTINCT before, after FROM public.transitions")
+    assert seen
+    return [(before, after) for before, after in seen if after not in LEGAL.get(before, ())]

@@ -1,0 +1,77 @@
+"""Editing, renaming and removing workflows while they run."""
+
+import pytest
+
+from rflow_engine.applying import ApplyRefused
+from tests.support.chain import ALICE
+from tests.support.projects import manual, on_order
+
+PAY = "{id: pay, send_transaction: <PAY>}"
+
+
+def napping(value, **options):
+    return manual(
+        f"[{{id: nap, delay: 1h}}, {{id: note, set: {{step: {value}, var: '${{{{ vars.x }}}}'}}}}]", **options
+    )
+
+
+def from_genesis(name, steps=PAY, **options):
+    return on_order(
+        steps,
+        name,
+        trigger="{event: {contract: Emitter, name: Order, network: main, from_block: 0}}",
+        **options,
+    )
+
+
+@pytest.mark.parametrize("edited", [napping(2), {}])
+async def test_a_run_whose_steps_were_edited_or_removed_is_a_dead_letter_at_its_next_step(rig, edited):
+    await rig.run(napping(1), "vars: {x: 1}")
+    run_id = await rig.trigger()
+    await rig.reaches(run_id, "waiting_delay")
+    plan = await rig.apply(edited, "vars: {x: 1}")
+    assert plan.consequences == ["1 unfinished run(s) of job will be dead-lettered at their next step"]
+    await rig.skip_delays()
+    error = (await rig.reaches(run_id, "dead_letter"))["error"]
+    assert (error["kind"], error["step_id"]) == ("definition_changed", "note")
+
+
+async def test_finish_keeps_the_old_steps_but_uses_the_current_vars(rig):
+    await rig.run(napping(1), "vars: {x: 1}")
+    run_id = await rig.trigger()
+    await rig.reaches(run_id, "waiting_delay")
+    await rig.apply(napping(2, on_definition_change="finish"), "vars: {x: 2}")
+    await rig.skip_delays()
+    assert (await rig.reaches(run_id, "completed"))["step"]["note"]["output"] == {"step": 1, "var": 2}
+
+
+async def test_a_rename_carries_claims_cursors_and_runs_over(rig, chain):
+    steps = f"[{{id: nap, if: '${{{{ trigger.args.id == 2 }}}}', delay: 1h}}, {PAY}]"
+    await rig.run(from_genesis("old", steps))
+    chain.orders(1, 2)
+    await rig.runs_in("completed")
+    await rig.apply(from_genesis("new", steps, renamed_from="old"))
+    await rig.apply(from_genesis("new", steps, renamed_from="old"), "vars: {again: 1}")
+    await rig.sql("UPDATE rflow.cursors SET block = 0, version = version + 1")
+    await rig.runs_in("waiting_delay")
+    await rig.skip_delays()
+    chain.orders(3, 1)
+    await rig.runs_in("completed", 3, "new")
+    await rig.indexed()
+    assert sorted(chain.payments()) == [(ALICE, 1), (ALICE, 2), (ALICE, 3)]
+
+
+async def test_a_sender_cannot_read_anothers_history_unasked(rig, chain):
+    await rig.run(from_genesis("old"))
+    chain.orders(1, 1)
+    await rig.runs_in("completed")
+    with pytest.raises(ApplyRefused, match="--allow-history"):
+        await rig.apply(from_genesis("new"))
+    await rig.apply(from_genesis("reader", "{id: note, set: {}}"), on_order(PAY, "new"))
+    chain.orders(2, 1)
+    await rig.runs_in("completed", 1, "new")
+    with pytest.raises(ApplyRefused, match="old sends"):  # it would come back behind new
+        await rig.apply(from_genesis("old"))
+    assert len(chain.payments()) == 2
+    await rig.apply(from_genesis("old"), allow_history=True)
+    await rig.runs_in("completed", 2, "old")
