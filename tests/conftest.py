@@ -16,6 +16,7 @@ from rflow_runtime import secrets
 from tests.support.chain import Chain
 from tests.support.files import Files
 from tests.support.projects import merge, on_chain
+from tests.support.proxy import proxying
 from tests.support.rig import Rig
 from tests.support.sink import Sink, serving
 
@@ -91,6 +92,15 @@ def far_chain(rig):
         chain = Chain(url)
         rig.variables["FAR_RPC"], rig.base = url, merge(rig.base, on_chain(chain, "far"))
         yield chain
+
+
+@pytest.fixture
+async def proxy(rig, chain):
+    """Stands between the rig's services and the chain."""
+    async with proxying(chain.url) as proxy:
+        rig.variables["MAIN_RPC"] = proxy.url
+        yield proxy
+        await rig.stop(*rig.services)
 
 
 @pytest.fixture

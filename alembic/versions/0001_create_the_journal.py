@@ -1,4 +1,4 @@
-"""Create the journal."""
+"""Create the journal"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -162,6 +162,7 @@ def upgrade() -> None:
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("events", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("block", sa.BigInteger(), nullable=True),
+        sa.Column("floor", sa.BigInteger(), nullable=True),
         sa.Column("version", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column(
             "moved_at",
@@ -214,6 +215,20 @@ def upgrade() -> None:
         postgresql_where="resolved_at IS NULL",
     )
     op.create_table(
+        "run_tallies",
+        sa.Column("workflow_name", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("runs", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workflow_name"],
+            ["rflow.workflows.name"],
+            name=op.f("run_tallies_workflow_name_fkey"),
+            onupdate="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("workflow_name", "status", name=op.f("run_tallies_pkey")),
+        schema="rflow",
+    )
+    op.create_table(
         "schedules",
         sa.Column("workflow_name", sa.Text(), nullable=False),
         sa.Column("read_until", sa.DateTime(timezone=True), nullable=False),
@@ -257,6 +272,9 @@ def upgrade() -> None:
         sa.Column("defined_as", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("error", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("error_kind", sa.Text(), nullable=True),
+        sa.Column("life", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("pruned", sa.Boolean(), server_default="false", nullable=False),
         sa.Column("progress", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("concurrency_key", sa.Text(), nullable=True),
         sa.Column("blocked", sa.Boolean(), server_default="false", nullable=False),
@@ -417,6 +435,39 @@ def upgrade() -> None:
     )
     op.create_index(op.f("notices_incident_id_idx"), "notices", ["incident_id"], unique=False, schema="rflow")
     op.create_table(
+        "rollbacks",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("run_id", sa.Uuid(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("reason", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("details", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("allow_partial", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("from_status", sa.Text(), nullable=False),
+        sa.Column("after_attempt", sa.BigInteger(), nullable=False),
+        sa.Column("status", sa.Text(), server_default="rolling_back", nullable=False),
+        sa.Column("error", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column(
+            "requested_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["run_id"], ["rflow.workflow_runs.id"], name=op.f("rollbacks_run_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("rollbacks_pkey")),
+        schema="rflow",
+    )
+    op.create_index(
+        "rollbacks_one_open",
+        "rollbacks",
+        ["run_id"],
+        unique=True,
+        schema="rflow",
+        postgresql_where="finished_at IS NULL",
+    )
+    op.create_index(op.f("rollbacks_run_id_idx"), "rollbacks", ["run_id"], unique=False, schema="rflow")
+    op.create_table(
         "sends",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
@@ -488,6 +539,7 @@ def upgrade() -> None:
     op.create_table(
         "step_attempts",
         sa.Column("run_id", sa.Uuid(), nullable=False),
+        sa.Column("life", sa.BigInteger(), nullable=False),
         sa.Column("number", sa.BigInteger(), nullable=False),
         sa.Column("step_key", sa.Text(), nullable=False),
         sa.Column("action", sa.Text(), nullable=False),
@@ -511,13 +563,13 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(
             ["run_id"], ["rflow.workflow_runs.id"], name=op.f("step_attempts_run_id_fkey")
         ),
-        sa.PrimaryKeyConstraint("run_id", "number", name=op.f("step_attempts_pkey")),
+        sa.PrimaryKeyConstraint("run_id", "life", "number", name=op.f("step_attempts_pkey")),
         schema="rflow",
     )
     op.create_index(
         "steps_one_result",
         "step_attempts",
-        ["run_id", "step_key"],
+        ["run_id", "life", "step_key"],
         unique=True,
         schema="rflow",
         postgresql_where="outcome IN ('completed', 'continued', 'skipped')",

@@ -4,9 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from rflow_engine.failures import ErrorKind
+from rflow_journal.rollbacks import Rollback
 from rflow_journal.runs import Run, RunStatus
 
 _NOT_PRODUCTION_FAILURES = (ErrorKind.DEFINITION_CHANGED, ErrorKind.OPERATOR)
+_WORDS = {
+    RunStatus.FAILED: "failed",
+    RunStatus.DEAD_LETTER: "dead_letter",
+    RunStatus.ROLLBACK_FAILED: "dead_letter",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,14 +21,24 @@ class Ending:
     status: RunStatus
     error: dict[str, Any] | None = None
     halts: bool = False
+    rolls_back: bool = False  # it is settled only once its compensations have run
+    rollback: Rollback | None = None  # the one that this ends
+
+    @property
+    def heard_as(self) -> set[str]:
+        """The words of a watcher's `on` that cover it."""
+        if self.error is None or self.error["kind"] in _NOT_PRODUCTION_FAILURES:
+            return set()
+        words = {_WORDS[self.status]} if self.status in _WORDS else set()
+        return words | {"failed"} if self.rollback and self.rollback.cause == "failure" else words
 
     @property
     def is_failure(self) -> bool:
-        """Whether watchers and the breaker hear of it."""
-        failed = self.status in (RunStatus.FAILED, RunStatus.DEAD_LETTER)
-        return failed and self.error is not None and self.error["kind"] not in _NOT_PRODUCTION_FAILURES
+        """Whether it counts towards the breaker."""
+        return bool(self.heard_as) and (self.rollback is None or self.rollback.cause == "failure")
 
     @property
     def is_imposed(self) -> bool:
         """Whether it comes from outside the run, and so may cut a step short."""
-        return self.status == RunStatus.SUPERSEDED or (self.error or {}).get("kind") == ErrorKind.OPERATOR
+        is_operators = self.rollback is None and (self.error or {}).get("kind") == ErrorKind.OPERATOR
+        return is_operators or self.status in (RunStatus.SUPERSEDED, RunStatus.ORPHANED)

@@ -20,6 +20,7 @@ class ErrorKind(StrEnum):
     REJECTED = "rejected"
     NOTIFY = "notify"
     OPERATOR = "operator"
+    IRREVERSIBLE = "irreversible"
     INTERNAL = "internal"
 
 

@@ -14,6 +14,7 @@ class Placement:
     chain_id: int
     events: list[str]
     block: int | None  # what a new cursor counts as processed; None is the head, which only an indexer knows
+    anchor: int = 0  # the lowest that an operator may set it to
 
 
 def placements(project: Project, workflow: Workflow) -> list[Placement]:
@@ -27,6 +28,7 @@ def placements(project: Project, workflow: Workflow) -> list[Placement]:
                 source.chain_id,
                 source.fingerprints,
                 None if first is None else max(first, source.start_block or 0) - 1,
+                max((source.start_block or 0) - 1, 0),
             )
         ]
     return []

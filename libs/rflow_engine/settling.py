@@ -1,12 +1,13 @@
 """Ending runs, with everything that follows from an ending."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from rflow_engine import breaker, claims, concurrency, definitions, interruptions, pausing, watchers
+from rflow_engine import breaker, claims, concurrency, definitions, interruptions, pausing, undoing, watchers
 from rflow_engine.claims import Claims, Firing
 from rflow_engine.definitions import Revision
 from rflow_engine.endings import Ending
-from rflow_journal import approvals, sends, transitions, waits, workflows
+from rflow_journal import approvals, rollbacks, sends, transitions, waits, workflows
 from rflow_journal.base import Connection
 from rflow_journal.runs import RunStatus
 from rflow_journal.workflows import WorkflowState
@@ -14,11 +15,23 @@ from rflow_journal.workflows import WorkflowState
 
 async def settle(db: Connection, endings: Sequence[Ending]) -> None:
     """The caller holds the locks of the runs and of their workflows, and has read the runs under them."""
-    if not endings:
+    for ending in endings:
+        if ending.rolls_back:
+            reason = ending.error and ending.error["message"]
+            await undoing.begin(db, ending.run, "failure", error=ending.error, reason=reason)
+    if not (endings := [ending for ending in endings if not ending.rolls_back]):
         return
-    if cut_short := [ending.run for ending in endings if ending.is_imposed and ending.run.lease_owner]:
+    if cut_short := [ending.run for ending in endings if ending.is_imposed and ending.run.epoch]:
         await interruptions.record(db, cut_short)
     await transitions.settle(db, [(ending.run, ending.status, ending.error) for ending in endings])
+    if undone := [ending for ending in endings if ending.run.status == RunStatus.ROLLING_BACK]:
+        await rollbacks.finish(
+            db,
+            [
+                (end.run.id, end.status, None if end.status == RunStatus.ROLLED_BACK else end.error)
+                for end in undone
+            ],
+        )
     if unfinished := [ending.run.id for ending in endings if ending.status != RunStatus.COMPLETED]:
         for family in (sends, waits, approvals):
             await family.withdraw(db, unfinished)
@@ -39,3 +52,12 @@ async def fire(db: Connection, revision: Revision, state: WorkflowState, firings
     made = await claims.claim(db, revision, state, firings)
     await settle(db, made.endings)
     return made
+
+
+async def restate(db: Connection, endings: Sequence[Ending]) -> None:
+    """Ends runs that may be settled already. The caller holds the same locks as for `settle`."""
+    settled = [ending.run for ending in endings if ending.run.settled_at]
+    fresh = (
+        {run.id: run for run in await transitions.reopen(db, settled, RunStatus.QUEUED)} if settled else {}
+    )
+    await settle(db, [replace(ending, run=fresh.get(ending.run.id, ending.run)) for ending in endings])

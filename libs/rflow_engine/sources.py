@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rflow_chain.abi.members import Event
+from rflow_chain.hexes import to_hex
 from rflow_chain.records import Log
 from rflow_project.models.project import Project
 from rflow_project.models.triggers import EventSource
@@ -54,6 +55,8 @@ class LogSource:
             "tx_hash": log.tx_hash,
             "tx_index": log.tx_index,
             "log_index": log.log_index,
+            # Kept so that a retry can decode it with a corrected ABI.
+            **({"topics": list(log.topics), "data": to_hex(log.data)} if arguments is None else {}),
         }
 
 

@@ -21,17 +21,19 @@ async def alert(db: Connection, revision: Revision, endings: Sequence[Ending]) -
     project = revision.project
     for ending in filter(is_watchers_run, endings):
         name = ending.run.workflow_name
-        if ending.is_failure and ending.error:
+        if ending.heard_as and ending.error:
             message = f"the watcher {name} failed in run {ending.run.id}: {ending.error['message']}"
             await alerts.open_incident(db, project, Trouble(IncidentKind.WATCHER, name, message, name))
         elif ending.status == RunStatus.COMPLETED:
             await alerts.resolve_for(db, name, IncidentKind.WATCHER)
-    failures = [ending for ending in endings if ending.is_failure and not is_watchers_run(ending)]
+    failures = [ending for ending in endings if ending.heard_as and not is_watchers_run(ending)]
     further: list[Ending] = []
     for name, state in (await workflows.lock(db, [], with_watchers=True)).items() if failures else ():
         trigger = project.workflows[name].trigger.workflow_error
         assert trigger is not None
-        watched = [e for e in failures if trigger.watches(e.run.workflow_name) and e.status in trigger.on]
+        watched = [
+            e for e in failures if trigger.watches(e.run.workflow_name) and e.heard_as & set(trigger.on)
+        ]
         if watched:
             further += (
                 await claims.claim(db, revision, state, [_firing(ending) for ending in watched])
@@ -47,4 +49,6 @@ def _firing(ending: Ending) -> Firing:
         "step_id": error["step_id"],
         "status": ending.status,
     }
-    return Firing(f"wferr:{run.id}", {"failed": {**failed, "error": error}})
+    # A run that failed has used its key, and that its rollback failed too is news.
+    is_second = ending.rollback and ending.rollback.from_status in (RunStatus.FAILED, RunStatus.DEAD_LETTER)
+    return Firing(f"wferr:{run.id}{':rollback' if is_second else ''}", {"failed": {**failed, "error": error}})

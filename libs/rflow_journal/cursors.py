@@ -30,6 +30,7 @@ class Cursor(Base):
     active: Mapped[bool]  # one that is no longer declared is kept, for when its workflow comes back
     events: Mapped[Document]  # what it has read, as address:topic texts
     block: Mapped[int | None]  # the last one processed; null until an indexer places it at the head
+    floor: Mapped[int | None]  # where it was placed or set. No reorg rewinds it further
     version: Mapped[Tally]  # raised whenever the block changes other than by reading on
     moved_at: Mapped[Stamp]
 
@@ -51,7 +52,7 @@ async def deactivate_all(db: Connection) -> None:
 async def activate(db: Connection, workflow: str, chain_id: int, events: Any, block: int | None) -> None:
     """`block` places a new cursor, and leaves an old one where it is."""
     statement = insert(Cursor).values(
-        workflow_name=workflow, chain_id=chain_id, active=True, events=events, block=block
+        workflow_name=workflow, chain_id=chain_id, active=True, events=events, block=block, floor=block
     )
     changes = {"active": True, "events": events, "block": func.coalesce(Cursor.block, block)}
     await db.execute(
@@ -61,10 +62,19 @@ async def activate(db: Connection, workflow: str, chain_id: int, events: Any, bl
 
 async def place_new(db: Connection, chain_id: int, head: int) -> None:
     statement = update(Cursor).where(Cursor.chain_id == chain_id, Cursor.active, Cursor.block.is_(None))
-    await db.execute(statement.values(block=head, moved_at=func.clock_timestamp()))
+    await db.execute(statement.values(block=head, floor=head, moved_at=func.clock_timestamp()))
 
 
 async def advance(db: Connection, chain_id: int, names: Sequence[str], block: int) -> None:
     """For reading on, which leaves the version as it is."""
     statement = update(Cursor).where(Cursor.chain_id == chain_id, among(Cursor.workflow_name, names))
     await db.execute(statement.values(block=block, moved_at=func.clock_timestamp()))
+
+
+async def set_block(db: Connection, workflow: str, chain_id: int, block: int) -> None:
+    statement = update(Cursor).where(Cursor.workflow_name == workflow, Cursor.chain_id == chain_id)
+    await db.execute(
+        statement.values(
+            block=block, floor=block, version=Cursor.version + 1, moved_at=func.clock_timestamp()
+        )
+    )

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Index,
     Text,
     UniqueConstraint,
+    cast,
     func,
     insert,
     or_,
@@ -114,6 +115,9 @@ class Run(Base):
     defined_as: Mapped[str]
     status: Mapped[str]
     error: Mapped[Document]
+    error_kind: Mapped[str | None]  # a copy that SQL can read
+    life: Mapped[Tally]  # how often it has started over, after a reorg
+    pruned: Mapped[Flag]  # retention has removed its steps
     progress: Mapped[Document]  # the attempt that is under way
     concurrency_key: Mapped[str | None]
     blocked: Mapped[Flag]  # behind its workflow's concurrency limit
@@ -126,6 +130,9 @@ class Run(Base):
     settled_at: Mapped[datetime | None]
 
 
+IS_NEWEST = text(
+    f"NOT EXISTS (SELECT FROM {SCHEMA}.workflow_runs replay WHERE replay.parent_run_id = workflow_runs.id)"
+)
 IS_UNFINISHED = text(f"workflow_runs.status IN {sql_list(UNFINISHED)}")
 
 
@@ -181,13 +188,21 @@ async def count_unfinished(db: Connection) -> Sequence[tuple[str, int, str, int]
     return (await db.execute(query.group_by(Run.workflow_name, Run.revision, Run.defined_as))).all()
 
 
-async def count_by_status(db: Connection, *, unfinished_only: bool = False) -> dict[str, dict[str, int]]:
-    """By workflow, then status."""
-    query = select(Run.workflow_name, Run.status, func.count()).group_by(Run.workflow_name, Run.status)
-    counts: dict[str, dict[str, int]] = {}
-    for workflow, status, count in await db.execute(query.where(IS_UNFINISHED) if unfinished_only else query):
-        counts.setdefault(workflow, {})[status] = count
-    return counts
+async def lock_in_status(
+    db: Connection, statuses: Collection[str], workflow: str | None, limit: int
+) -> Sequence[Run]:
+    """The oldest, leaving out those that have been replayed."""
+    query = select(Run).where(among(Run.status, statuses), IS_NEWEST).order_by(Run.seq).limit(limit)
+    if workflow:
+        query = query.where(Run.workflow_name == workflow)
+    return await rows(db, Run, query.with_for_update(key_share=True))
+
+
+async def count_in_status(db: Connection, status: RunStatus) -> Sequence[tuple[str, str | None, int, UUID]]:
+    """By workflow and kind of error, with one run as an example. Replayed runs are left out."""
+    query = select(Run.workflow_name, Run.error_kind, func.count(), func.min(cast(Run.id, Text)))
+    query = query.where(Run.status == status, IS_NEWEST).group_by(Run.workflow_name, Run.error_kind)
+    return [(name, kind, count, UUID(example)) for name, kind, count, example in await db.execute(query)]
 
 
 async def newest_of_each_workflow(db: Connection) -> dict[str, Run]:

@@ -12,6 +12,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rflow_journal.base import Base, Connection, Document, Flag, RunId, Stamp, among, one_of, rows, sql_list
+from rflow_journal.runs import Run
 
 
 class Outcome(StrEnum):
@@ -31,6 +32,7 @@ class StepAttempt(Base):
         Index(
             "steps_one_result",
             "run_id",
+            "life",
             "step_key",
             unique=True,
             postgresql_where=f"outcome IN {sql_list(RESULTS)}",
@@ -38,6 +40,7 @@ class StepAttempt(Base):
     )
 
     run_id: Mapped[RunId] = mapped_column(primary_key=True)
+    life: Mapped[int] = mapped_column(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)  # its place in the run, from 1
     step_key: Mapped[str]  # the step's id, or a path below it such as pay/undo/refund
     action: Mapped[str]
@@ -56,6 +59,7 @@ class StepAttempt(Base):
 @dataclass(frozen=True, slots=True)
 class NewAttempt:
     run_id: UUID
+    life: int
     number: int
     step_key: str
     action: str
@@ -70,7 +74,7 @@ class NewAttempt:
 
 
 # A commit whose reply was lost is sent again, and must then change nothing.
-_ADD = insert(StepAttempt).on_conflict_do_nothing(index_elements=["run_id", "number"])
+_ADD = insert(StepAttempt).on_conflict_do_nothing(index_elements=["run_id", "life", "number"])
 
 
 async def add(db: Connection, attempts: Sequence[NewAttempt]) -> None:
@@ -81,10 +85,17 @@ async def add(db: Connection, attempts: Sequence[NewAttempt]) -> None:
 
 
 async def of_runs(db: Connection, run_ids: Collection[UUID]) -> dict[UUID, list[StepAttempt]]:
-    """Each run's attempts, oldest first."""
+    """Each run's attempts since it last started over, oldest first."""
     found: dict[UUID, list[StepAttempt]] = {run_id: [] for run_id in run_ids}
     if run_ids:
-        query = select(StepAttempt).where(among(StepAttempt.run_id, run_ids)).order_by(StepAttempt.number)
+        query = select(StepAttempt).join(Run).where(among(Run.id, run_ids), StepAttempt.life == Run.life)
+        query = query.order_by(StepAttempt.number)
         for attempt in await rows(db, StepAttempt, query):
             found[attempt.run_id].append(attempt)
     return found
+
+
+async def of_every_life(db: Connection, run_ids: Collection[UUID]) -> list[dict[str, Any]]:
+    query = select(StepAttempt).where(among(StepAttempt.run_id, run_ids))
+    found = await db.execute(query.order_by(StepAttempt.run_id, StepAttempt.life, StepAttempt.number))
+    return [dict(attempt) for attempt in found.mappings()]

@@ -1,5 +1,6 @@
 """Every change of a run's status. Each UPDATE checks what it expects to find, epoch included."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -8,7 +9,7 @@ from uuid import UUID
 
 from sqlalchemy import bindparam, case, func, select, text, update
 
-from rflow_journal import revisions, workflows
+from rflow_journal import revisions, tallies, workflows
 from rflow_journal.base import SCHEMA, Connection, among, rows
 from rflow_journal.runs import Run, RunStatus
 from rflow_journal.workflows import WorkflowState
@@ -164,6 +165,7 @@ _SETTLE = (
     .values(
         status=bindparam("next"),
         error=bindparam("cause", type_=Run.error.type),
+        error_kind=bindparam("kind"),
         settled_at=_NOW,
         epoch=Run.epoch + 1,
         lease_owner=None,
@@ -174,11 +176,47 @@ _SETTLE = (
 )
 
 
-async def settle(db: Connection, endings: Iterable[tuple[Run, RunStatus, Any]]) -> None:
+async def settle(db: Connection, endings: Sequence[tuple[Run, RunStatus, Any]]) -> None:
     """Gives locked, unfinished runs a final status and an error."""
     values = [
-        {"run": run.id, "seen_epoch": run.epoch, "next": status, "cause": error}
+        {
+            "run": run.id,
+            "seen_epoch": run.epoch,
+            "next": status,
+            "cause": error,
+            "kind": error and error["kind"],
+        }
         for run, status, error in endings
     ]
     if values:
         await db.execute(_SETTLE, values)
+        await tallies.add(db, Counter((run.workflow_name, status) for run, status, _ in endings))
+
+
+async def reopen(db: Connection, found: Sequence[Run], status: RunStatus, **changes: Any) -> list[Run]:
+    """Makes locked runs unfinished, or takes them from their executors. Their errors stay, unless changed.
+
+    One that is queued is left blocked, for the caller to give it a concurrency slot.
+    """
+    is_queued = status == RunStatus.QUEUED
+    statement = update(Run).where(among(Run.id, [run.id for run in found]))
+    statement = statement.values(
+        status=status,
+        settled_at=None,
+        epoch=Run.epoch + 1,
+        lease_owner=None,
+        progress=None,
+        blocked=is_queued,
+        due_at=None if is_queued else _NOW,
+        **changes,
+    )
+    settled = Counter((run.workflow_name, run.status) for run in found if run.settled_at)
+    await tallies.add(db, {key: -count for key, count in settled.items()})
+    return list(await rows(db, Run, statement.returning(Run)))
+
+
+async def cut_delay_short(db: Connection, run: Run) -> None:
+    statement = update(Run).where(Run.id == run.id, Run.status == RunStatus.WAITING_DELAY)
+    await db.execute(
+        statement.values(epoch=Run.epoch + 1, due_at=_NOW, progress={**run.progress, "not_before": None})
+    )

@@ -4,10 +4,22 @@ import asyncio
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
 
 from rflow_admin import problems
 from rflow_admin.calls import Caller
-from rflow_admin.routes import approvals, hooks, runs, status, workflows
+from rflow_admin.routes import (
+    approvals,
+    circuits,
+    cursors,
+    hooks,
+    lineages,
+    parked,
+    records,
+    runs,
+    status,
+    workflows,
+)
 from rflow_admin.tokens import Tokens
 from rflow_engine.definitions import Revision
 from rflow_journal.database import Database
@@ -29,16 +41,28 @@ class Admin(Service):
         self._tokens = Tokens(None, settings.variables)
 
     def build_app(self) -> FastAPI:
-        app = FastAPI(
+        app = FastAPIOffline(
             title="rflow admin API",
             version=version("rflow"),
-            docs_url=None,
+            description="A change answers with its plan, and is applied only with `confirm: true`.",
             redoc_url=None,
             redirect_slashes=False,
+            swagger_ui_parameters={"validatorUrl": None},
         )
         app.state.admin = self
         problems.install(app)
-        for module in (status, runs, workflows, approvals, hooks):
+        for module in (
+            status,
+            runs,
+            lineages,
+            workflows,
+            approvals,
+            cursors,
+            parked,
+            circuits,
+            records,
+            hooks,
+        ):
             app.include_router(module.router)
         return app
 

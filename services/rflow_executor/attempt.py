@@ -17,7 +17,7 @@ from rflow_journal.sends import Send
 from rflow_journal.waits import Wait, WaitStatus
 from rflow_project.expressions import templates
 from rflow_project.models.project import Project
-from rflow_project.models.steps import Step
+from rflow_project.models.steps import Task
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +33,7 @@ class Holdings:
 class Attempt:
     world: World
     run: Run
-    step: Step
+    step: Task
     key: str
     revision: Revision
     scope: dict[str, Any]

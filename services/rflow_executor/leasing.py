@@ -10,6 +10,7 @@ from rflow_engine import definitions, interruptions
 from rflow_engine.definitions import Revision
 from rflow_executor.attempt import Holdings
 from rflow_journal import approvals, sends, steps, transitions, waits
+from rflow_journal import runs as run_rows
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run
 from rflow_journal.steps import StepAttempt
@@ -45,6 +46,8 @@ async def lease_due(
     was_lost = await transitions.pick_due(db, total, each, held)
     if not was_lost:
         return []
+    if lost := [run_id for run_id in was_lost if was_lost[run_id]]:
+        await interruptions.record(db, list((await run_rows.lock(db, lost)).values()), will_resume=True)
     runs = await transitions.lease(db, was_lost, owner, duration)
     standings, standing_at = (
         await transitions.lock_leased(db, {run.id: run.epoch for run in runs}),
@@ -54,8 +57,6 @@ async def lease_due(
     if resumed:
         await sends.withdraw(db, [run.id for run in resumed])
         await approvals.expire_overdue(db, [run.id for run in resumed])
-    if lost := [run for run in runs if was_lost[run.id]]:
-        await interruptions.record(db, lost)
     attempts = await steps.of_runs(db, [run.id for run in resumed])
     lineage_sends = await sends.of_lineages(db, [run.lineage_id for run in resumed])
     requests = await approvals.of_lineages(db, [run.lineage_id for run in resumed])

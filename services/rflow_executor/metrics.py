@@ -36,6 +36,8 @@ class ExecutorMetrics:
         self._steps.labels(attempt.action, attempt.outcome).observe(duration.total_seconds())
 
     def settled(self, ending: Ending) -> None:
+        if ending.rolls_back:
+            return
         self._settled.labels(ending.run.workflow_name, ending.status).inc()
         if ending.error:
             details = {"run": str(ending.run.id), "workflow": ending.run.workflow_name, "error": ending.error}

@@ -6,8 +6,9 @@ from collections import Counter
 from contextlib import suppress
 
 from rflow_executor import leasing
-from rflow_executor.driver import Driver, Workshop
+from rflow_executor.driver import drive
 from rflow_executor.leasing import Leased
+from rflow_executor.stepper import Workshop
 from rflow_journal.database import DatabaseUnavailable
 from rflow_journal.leases import LeaseLost
 from rflow_journal.signals import Signal
@@ -57,7 +58,7 @@ class RunPool:
 
     async def _drive(self, leased: Leased) -> None:
         with suppress(LeaseLost, DatabaseUnavailable):  # its lease lapses, and it is taken up again
-            await Driver(self._shop, leased).drive()
+            await drive(self._shop, leased)
 
     def _let_go(self, task: asyncio.Task[None]) -> None:
         del self._held[task]

@@ -3,13 +3,13 @@
 from datetime import timedelta
 
 from rflow_executor.attempt import Again, StepFailed
-from rflow_project.models.steps import Retry, Step
+from rflow_project.models.steps import Retry, Task
 
 _DEFAULT = Retry()
 _LONGEST_BACKOFF = timedelta(minutes=5)
 
 
-def wait_before_retry(step: Step, attempt: int, failure: StepFailed) -> timedelta | None:
+def wait_before_retry(step: Task, attempt: int, failure: StepFailed) -> timedelta | None:
     policy = {Again.NEVER: None, Again.IF_ASKED: step.retry, Again.BY_DEFAULT: step.retry or _DEFAULT}[
         failure.again
     ]

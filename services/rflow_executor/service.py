@@ -5,10 +5,10 @@ from functools import partial
 
 from rflow_engine import breaker
 from rflow_engine.definitions import Revision
-from rflow_executor.driver import Workshop
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.pool import RunPool
 from rflow_executor.sending.dispatch import Dispatcher
+from rflow_executor.stepper import Workshop
 from rflow_executor.wallets import Wallets
 from rflow_executor.world import World
 from rflow_executor.writer import Writer

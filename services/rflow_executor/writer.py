@@ -20,6 +20,7 @@ from rflow_journal.leases import LeaseLost
 from rflow_journal.signals import Signal
 from rflow_journal.steps import NewAttempt
 from rflow_journal.transitions import Parking, Standing
+from rflow_runtime import faults
 from rflow_runtime.loops import Loops
 
 _MAX_BATCH = 500
@@ -28,7 +29,7 @@ _MAX_BATCH = 500
 @dataclass(frozen=True, slots=True)
 class Suspension:
     parking: Parking
-    parked: Parked | None = None  # with what the step waits for
+    parked: Sequence[Parked] = ()  # with what the step waits for
 
 
 Exit = Suspension | Ending
@@ -92,7 +93,7 @@ class Writer:
 async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, Standing]:
     if ending := [entry.exit for entry in batch if isinstance(entry.exit, Ending)]:
         names = {end.run.workflow_name for end in ending}
-        await workflows.lock(db, names, with_watchers=any(end.is_failure for end in ending))
+        await workflows.lock(db, names, with_watchers=any(end.heard_as for end in ending))
     standings = await transitions.lock_leased(
         db, {entry.leased.run.id: entry.leased.run.epoch for entry in batch}
     )
@@ -104,7 +105,7 @@ async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, St
         await approvals.withdraw(db, skipped)  # its step is over, since `if` no longer holds
     suspensions = [entry.exit for entry in ours if isinstance(entry.exit, Suspension)]
     await transitions.park(db, [suspension.parking for suspension in suspensions])
-    parked = [suspension.parked for suspension in suspensions if suspension.parked]
+    parked = [step for suspension in suspensions for step in suspension.parked]
     if new_sends := [send for step in parked for send in step.new_sends]:
         await sends.queue(db, new_sends)
         await signals.send(db, Signal.SENDS)
@@ -116,6 +117,8 @@ async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, St
             await step.write(db)
     endings = [entry.exit for entry in ours if isinstance(entry.exit, Ending)]
     await settling.settle(db, await _with_fresh_rows(db, endings, standings))
+    if any(entry.attempts for entry in ours):
+        faults.reach("steps.before_commit")
     return standings
 
 

@@ -8,6 +8,7 @@ import typer
 from rflowctl import client, output
 from rflowctl.text import cell
 
+_LONGEST_RESULT = 3000  # --json has the rest
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Apply the plan. Without it, it is only printed.")]
 Reason = Annotated[str | None, typer.Option(help="Why, for the audit log.")]
 RequiredReason = Annotated[str, typer.Option("--reason", help="Why, for the audit log.")]
@@ -34,7 +35,7 @@ def _post(path: str, as_json: bool, fields: dict[str, Any]) -> Any:
         if value is not None
     )
     body = f"{{{', '.join(members)}}}".encode(errors="surrogateescape")
-    return client.request("POST", path, as_json=as_json, content=body)
+    return client.request("POST", path, as_json=as_json, wait=fields.get("wait", 0), content=body)
 
 
 def change(path: str, yes: bool, as_json: bool, **fields: Any) -> Any:
@@ -53,5 +54,6 @@ def change(path: str, yes: bool, as_json: bool, **fields: Any) -> Any:
         raise typer.Exit(client.REFUSED)
     if not as_json:
         typer.secho("Applied.", fg="green")
-        output.fields(reply.json()["result"])
+        result = reply.json()["result"]
+        output.fields({name: value for name, value in result.items() if len(cell(value)) < _LONGEST_RESULT})
     return reply.json()["result"]

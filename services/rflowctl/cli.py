@@ -2,12 +2,27 @@
 
 import typer
 
-from rflowctl.commands import approvals, runs, status, workflow
+from rflowctl.commands import (
+    approvals,
+    archive,
+    audit,
+    circuit,
+    cursors,
+    delays,
+    doctor,
+    runs,
+    sends,
+    state,
+    status,
+    waits,
+    workflow,
+)
 
 
 def add_commands(app: typer.Typer) -> None:
     app.command()(status.status)
-    for group in (runs, workflow, approvals):
+    app.command()(doctor.doctor)
+    for group in (state, runs, workflow, approvals, waits, delays, cursors, circuit, sends, audit, archive):
         app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 
 

@@ -39,7 +39,9 @@ def _target() -> tuple[str, str]:
 
 
 @contextmanager
-def stream(method: str, path: str, *, as_json: bool = False, **options: Any) -> Iterator["httpx.Response"]:
+def stream(
+    method: str, path: str, *, as_json: bool = False, wait: float = 0, **options: Any
+) -> Iterator["httpx.Response"]:
     """Exits with the right code unless the reply is a success."""
     import httpx
 
@@ -47,7 +49,11 @@ def stream(method: str, path: str, *, as_json: bool = False, **options: Any) -> 
     headers = {b"Authorization": f"Bearer {token}".encode()} if token else {}
     try:
         with httpx.stream(
-            method, f"{url}/v1/{path}", headers=headers, timeout=httpx.Timeout(120, connect=5), **options
+            method,
+            f"{url}/v1/{path}",
+            headers=headers,
+            timeout=httpx.Timeout(120 + wait, connect=5),
+            **options,
         ) as reply:
             if not reply.is_success:
                 reply.read()

@@ -12,6 +12,7 @@ from rflowctl.text import cell
 Json = Annotated[bool, typer.Option("--json", help="Print the API's reply.")]
 Workflow = Annotated[str | None, typer.Option("--workflow", "-w", help="Only this workflow's.")]
 WorkflowName = Annotated[str, typer.Argument(metavar="WORKFLOW")]
+RunId = Annotated[str, typer.Argument(metavar="ID", help="The run's id.")]
 Limit = Annotated[int | None, typer.Option(help="Items on a page. [default: 50]")]
 After = Annotated[str | None, typer.Option(help="Where the page before ended.")]
 
@@ -76,3 +77,13 @@ def show_list(path: str, as_json: bool, columns: Columns, **query: Any) -> None:
             typer.echo(f"There is more: add --after {page['next']}")
 
     show(path, as_json, render, **query)
+
+
+def add_listing(app: typer.Typer, path: str, columns: Columns, help: str) -> None:
+    """Gives the group an `ls` with no options but the usual ones."""
+
+    @app.command("ls", help=help)
+    def list_items(
+        workflow: Workflow = None, limit: Limit = None, after: After = None, as_json: Json = False
+    ) -> None:
+        show_list(path, as_json, columns, workflow=workflow, limit=limit, after=after)

@@ -65,6 +65,18 @@ class Chain:
         """Each is for as many units as its id, so a payment shows which order it is for."""
         return self.send(self.emitter.functions.orders(first, count, to))
 
+    def allow_refunds(self, holder=ALICE):
+        self.rpc("anvil_impersonateAccount", holder)
+        self.rpc("anvil_setBalance", holder, hex(10**20))
+        self.send(self.token.functions.approve(HOT, SUPPLY), holder)
+
+    def refunds(self):
+        logs = self.token.events.Transfer.get_logs(from_block=0, argument_filters={"to": HOT})
+        return [(log["args"]["from"], log["args"]["value"]) for log in logs[1:]]  # the first is its funding
+
+    def balance(self, holder):
+        return self.token.functions.balanceOf(holder).call()
+
     def message(self, id=1, amount=1):
         return self.send(self.emitter.functions.message(id, amount))
 

@@ -4,13 +4,15 @@ from textwrap import dedent
 
 from rflow_project.problems import Report
 from rflow_project.yaml_reader import read_yaml
-from tests.support.chain import ALICE, artifact
+from tests.support.chain import ALICE, HOT, artifact
 
 ON_ORDER = "{event: {contract: Emitter, name: Order, network: main}}"
 PAY = """{network: main, signer: hot, contract: Token, function: transfer,
     args: ["${{ trigger.args.to }}", "${{ trigger.args.amount }}"]}""".replace("\n", "")
 PAY_INPUT = f"""{{network: main, signer: hot, contract: Token, function: transfer,
     args: [{ALICE}, "${{{{ trigger.input.amount | default(1) }}}}"]}}""".replace("\n", "")
+REFUND = PAY_INPUT.replace("transfer", "transferFrom").replace(f"{ALICE},", f"{ALICE}, {HOT},")
+WAIT = "{event: {contract: Emitter, name: Message, network: main}, match: {id: '${{ trigger.input.id | default(1) }}'}, timeout: 1h}"
 PAYOUT = f"workflows: {{payout: {{trigger: {ON_ORDER}, steps: [{{id: pay, send_transaction: {PAY}}}]}}}}"
 
 
@@ -35,6 +37,8 @@ def parse(text):
         dedent(text)
         .replace("<PAY>", PAY)
         .replace("<PAY_INPUT>", PAY_INPUT)
+        .replace("<REFUND>", REFUND)
+        .replace("<WAIT>", WAIT)
         .replace("<ON_ORDER>", ON_ORDER)
         .encode(),
         Report(),

@@ -3,12 +3,14 @@
 PARKED = {"waiting_tx", "waiting_event", "waiting_delay", "waiting_approval"}
 IMPOSED = {"cancelled", "superseded"}
 LEGAL = {
-    "queued": {"running", "skipped", "dead_letter", *IMPOSED},
-    "running": {"queued", "completed", "failed", "dead_letter", *PARKED, *IMPOSED},
+    "queued": {"running", "skipped", "failed", "dead_letter", *IMPOSED},
+    "running": {"queued", "rolling_back", "completed", "failed", "dead_letter", *PARKED, *IMPOSED},
     **{status: {"running", *IMPOSED} for status in PARKED},
     "waiting_event": {"running", "failed", *IMPOSED},
-    "failed": {"queued"},
-    "dead_letter": {"queued"},
+    "failed": {"queued", "rolling_back"},
+    "dead_letter": {"queued", "rolling_back"},
+    **{status: {"rolling_back"} for status in ("completed", "cancelled", "rollback_failed")},
+    "rolling_back": {"rolled_back", "rollback_failed", "dead_letter", "cancelled"},
 }
 
 

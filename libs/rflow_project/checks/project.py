@@ -48,6 +48,13 @@ def _check_workflow(checker: Checker, name: str, workflow: Workflow) -> None:
         report.error(
             (*location, "matrix", *path), "a matrix holds plain values. Use a YAML anchor to share them."
         )
+    if workflow.on_failure == "rollback":
+        if workflow.rollback_window == "never":
+            report.error((*location, "on_failure"), "rollback_window is never. Change one of the two.")
+        for index, step in enumerate(workflow.steps[:-1]):
+            if step.send_transaction and step.compensate is None:
+                message = "once this is sent, a failure dead-letters. Add compensate, or `compensate: none`."
+                report.warn((*location, "steps", index), message)
     others = checker.project.workflows
     if workflow.renamed_from in others:
         report.error(

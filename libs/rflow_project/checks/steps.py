@@ -14,7 +14,7 @@ from rflow_project.checks.names import (
     outline_of,
 )
 from rflow_project.expressions import templates
-from rflow_project.models.steps import Approval, Step
+from rflow_project.models.steps import Approval, Step, Task
 from rflow_project.problems import Location
 from rflow_values.errors import BadValue
 
@@ -22,24 +22,27 @@ _JOURNALED_ACTIONS = ("send_transaction", "wait_for")
 
 
 def check_steps(
-    checker: Checker, steps: Sequence[Step], scope: dict[str, Outline], location: Location
+    checker: Checker, steps: Sequence[Task], scope: dict[str, Outline], location: Location
 ) -> None:
-    outputs: dict[str, Outline] = {
+    outer = scope["steps"] if isinstance(scope["steps"], dict) else {}
+    outputs: dict[str, Outline] = outer | {
         step.id: Unavailable(f'step "{step.id}" has not run yet at this point. Refer to an earlier step.')
         for step in steps
     }
     scope = {**scope, "steps": outputs, "secrets": outline_of(checker.project.secrets)}
-    seen: set[str] = set()
+    seen = set(outer)
     for index, step in enumerate(steps):
         if step.id in seen:
             checker.report.error(
-                (*location, index, "id"), f'the id "{step.id}" is already taken. Rename this step.'
+                (*location, index, "id"), f'the id "{step.id}" is already taken. Give this step another.'
             )
         seen.add(step.id)
         outputs[step.id] = _check_step(checker, step, scope, (*location, index))
+        if isinstance(step, Step) and step.compensate:
+            check_steps(checker, step.compensate, scope, (*location, index, "compensate"))
 
 
-def _check_step(checker: Checker, step: Step, scope: dict[str, Outline], location: Location) -> Outline:
+def _check_step(checker: Checker, step: Task, scope: dict[str, Outline], location: Location) -> Outline:
     report, at_action = checker.report, (*location, step.action)
     check_expressions(step.if_, scope, (*location, "if"), report)
     if step.action in _JOURNALED_ACTIONS:

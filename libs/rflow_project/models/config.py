@@ -1,11 +1,14 @@
 """Settings of the deployment itself."""
 
+from datetime import timedelta
 from typing import Literal
 
 from pydantic import Field
 
-from rflow_project.models.base import Many, Model, Name, SecretName, Some, Text
+from rflow_project.models.base import Many, Model, Name, Period, SecretName, Some, Text
+from rflow_project.models.chain import SecretUrl
 
+STALL_AFTER = timedelta(minutes=5)
 Role = Literal["viewer", "operator", "approver"]
 
 
@@ -15,6 +18,12 @@ class Token(Model):
 
 
 class Monitoring(Model):
+    indexer_stall_after: Period = STALL_AFTER
+    """How long every cursor of a network may stand still under a moving head."""
+    interval: Period = timedelta(seconds=5)
+    """How often the monitor checks."""
+    heartbeat_url: SecretUrl | None = None
+    """Fetched on each check, so that something outside notices when the monitor dies."""
     notify: Many[Text] = Field(default_factory=list)
     """The channels that hear of incidents."""
 

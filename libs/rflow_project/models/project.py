@@ -1,6 +1,7 @@
 """The whole file, and lookups across it."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -10,7 +11,7 @@ from rflow_chain.abi.members import Event, Function
 from rflow_project.models.base import Model, Name, Text
 from rflow_project.models.chain import Contract, Deployment, Network, Signer
 from rflow_project.models.channels import Channel, Notifications
-from rflow_project.models.config import Config
+from rflow_project.models.config import STALL_AFTER, Config
 from rflow_project.models.workflows import Workflow
 from rflow_values.errors import BadValue, shown, suggest
 
@@ -46,6 +47,10 @@ class Project(Model):
     @property
     def incident_channels(self) -> list[str]:
         return self.config.monitoring.notify if self.config.monitoring else []
+
+    @property
+    def stall_after(self) -> timedelta:
+        return self.config.monitoring.indexer_stall_after if self.config.monitoring else STALL_AFTER
 
     def contract(self, name: str) -> Contract:
         return declared(self.contracts, name, "contract")

@@ -4,7 +4,7 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from rflow_project.models.actions import (
     Assert,
@@ -73,7 +73,9 @@ class Action(Model):
         return self
 
 
-class Step(Action):
+class Task(Action):
+    """What a step and a compensation have in common."""
+
     id: StepId
     if_: Condition = Field(True, alias="if")
     timeout: Period | None = None
@@ -92,3 +94,20 @@ class Step(Action):
         if self.timeout and self.delay:
             raise BadValue("a delay has no timeout. Remove it.")
         return self
+
+
+class Compensation(Task):
+    id: StepId = "undo"
+
+    @model_validator(mode="after")
+    def _waits_for_no_event(self) -> Self:
+        if self.wait_for:
+            raise BadValue("a compensation cannot wait for an event. Poll a read in its place.")
+        return self
+
+
+class Step(Task):
+    compensate: Annotated[
+        Many[Compensation] | None, BeforeValidator(lambda value: [] if value == "none" else value), OrScalar
+    ] = None
+    """What undoes this step in a rollback: one action, a list of steps, or none if nothing need be done."""

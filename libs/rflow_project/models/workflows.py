@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from datetime import timedelta
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -24,6 +25,7 @@ from rflow_project.models.base import (
 )
 from rflow_project.models.steps import Step
 from rflow_project.models.triggers import Trigger
+from rflow_values.durations import to_duration
 from rflow_values.errors import BadValue
 
 MAX_COMBINATIONS = 1000
@@ -56,13 +58,19 @@ def _matrix(matrix: dict[str, list[Any]]) -> dict[str, list[Any]]:
     return matrix
 
 
+def _window(value: Any) -> Any:
+    return value if value in ("unlimited", "never") else to_duration(value)
+
+
 class Workflow(Model):
     description: Text | None = None
     trigger: Annotated[Trigger, OrScalar]
     steps: Some[Step]
     renamed_from: Name | None = None
     """The workflow's earlier name, whose claims, cursors and runs it takes over."""
-    on_failure: Literal["dead_letter", "drop", "halt"] = "dead_letter"
+    on_failure: Literal["dead_letter", "drop", "halt", "rollback"] = "dead_letter"
+    rollback_window: Annotated[Any, PlainValidator(_window), accepting("string")] = timedelta(minutes=30)
+    """How long after it settles a run can be rolled back: a duration, unlimited or never."""
     matrix: Annotated[dict[str, Some[Any]], AfterValidator(_matrix)] = Field(default_factory=dict)
     """One run for each combination of these values."""
     concurrency: Annotated[Concurrency | None, shorthand("limit"), OrScalar] = None
@@ -72,7 +80,12 @@ class Workflow(Model):
 
     @property
     def sends(self) -> list[SendTransaction]:
-        return [step.send_transaction for step in self.steps if step.send_transaction]
+        tasks = [task for step in self.steps for task in (step, *(step.compensate or ()))]
+        return [task.send_transaction for task in tasks if task.send_transaction]
+
+    @cached_property
+    def steps_by_id(self) -> dict[str, Step]:
+        return {step.id: step for step in self.steps}
 
     @cached_property
     def combinations(self) -> list[dict[str, Any]]:

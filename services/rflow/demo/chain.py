@@ -25,6 +25,8 @@ class DemoChain:
         self._mined(
             self._web3.eth.send_transaction({"from": self._owner, "to": hot.address, "value": Wei(10**20)})
         )
+        for customer in self.customers:
+            self._mined(self.token.functions.approve(hot.address, _SUPPLY).transact({"from": customer}))
         self._hot = hot.address
         self.variables = {
             "DEMO_RPC": url,

@@ -24,7 +24,12 @@ async def running_ledger() -> AsyncIterator[Ledger]:
         ledger.entries[entry_id] = await request.json()
         return web.json_response({"id": entry_id}, status=201)
 
+    async def strike(request: web.Request) -> web.Response:
+        ledger.entries.pop(request.match_info["id"], None)
+        return web.Response(status=204)
+
     app = web.Application()
+    app.router.add_delete("/entries/{id}", strike)
     app.router.add_post("/entries", book)
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()

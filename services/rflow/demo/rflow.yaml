@@ -20,6 +20,7 @@ contracts:
   Token:
     abi:
       - function transfer(address to, uint256 amount) returns (bool)
+      - function transferFrom(address from, address to, uint256 amount) returns (bool)
       - event Transfer(address indexed from, address indexed to, uint256 value)
       - error InsufficientBalance(uint256 balance, uint256 needed)
     deployments:
@@ -41,6 +42,8 @@ workflows:
         http_call:
           url: "${{ vars.ledger }}/entries"
           body: {customer: "${{ trigger.args.customer }}", tokens: "${{ steps.quote.tokens }}"}
+        compensate:
+          http_call: {method: DELETE, url: "${{ vars.ledger }}/entries/${{ steps.book.body.id }}"}
       - id: pay
         send_transaction:
           network: local
@@ -48,3 +51,10 @@ workflows:
           contract: Token
           function: transfer
           args: ["${{ trigger.args.customer }}", "${{ steps.quote.tokens }}"]
+        compensate: # the demo's customers have allowed the desk to take tokens back
+          send_transaction:
+            network: local
+            signer: hot
+            contract: Token
+            function: transferFrom
+            args: ["${{ trigger.args.customer }}", "${{ signers.hot.address }}", "${{ steps.quote.tokens }}"]

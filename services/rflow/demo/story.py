@@ -40,6 +40,20 @@ class Story:
                 f"only {len(self.paid_runs)} of {len(self._deposits)} deposits were paid in time"
             ) from None
         await asyncio.to_thread(self._check_books)
+        await self._roll_back(self.paid_runs[-1])
+
+    async def _roll_back(self, run_id: str) -> None:
+        customer = (await self._get(f"runs/{run_id}"))["trigger"]["args"]["customer"]
+        typer.echo(
+            f"\nOne deposit turns out to be fraud: rflowctl runs rollback {run_id} --reason fraud_detected --yes"
+        )
+        request = {"confirm": True, "reason": "fraud_detected", "wait": _PATIENCE}
+        reply = await self._api.post(f"runs/{run_id}/rollback", json=request, timeout=2 * _PATIENCE)
+        status = reply.raise_for_status().json()["result"]["status"]
+        held = await asyncio.to_thread(self._chain.balance, customer)
+        if (status, held, len(self._ledger.entries)) != ("rolled_back", 0, len(self._deposits) - 1):
+            raise RflowError(f"the rollback ended as {status}, and {customer} holds {held} units of DEMO")
+        typer.secho("Checked on chain: its tokens are back, and its ledger entry is gone.", bold=True)
 
     async def deposit(self) -> None:
         customer, ether = next(self._script)

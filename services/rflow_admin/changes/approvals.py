@@ -7,6 +7,7 @@ from uuid import UUID
 from rflow_admin.changes.base import Change, Context, Plan, wrong_state
 from rflow_admin.changes.targets import lock_for_repair
 from rflow_admin.problems import ApiError, Code
+from rflow_admin.views.runs import find_run
 from rflow_engine.calls import describe_call
 from rflow_journal import approvals, signals, transitions
 from rflow_journal.approvals import ApprovalRequest, ApprovalStatus
@@ -21,7 +22,7 @@ class _Decision(Change):
     async def lock_pending(self, cx: Context, *, even_if_overdue: bool = False) -> ApprovalRequest:
         if (request := await approvals.get(cx.db, self.approval_id)) is None:
             raise ApiError(Code.NOT_FOUND, f"there is no approval {self.approval_id}")
-        await lock_for_repair(cx, self, request.run_id)
+        await lock_for_repair(cx, self, await find_run(cx.db, request.run_id))
         if request.status != ApprovalStatus.PENDING:
             raise wrong_state(f"approval {request.id} is {request.status}, not pending")
         if not even_if_overdue and request.expires_at and request.expires_at <= await now(cx.db):

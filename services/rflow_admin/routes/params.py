@@ -3,17 +3,20 @@
 from typing import Annotated
 
 from fastapi import Depends, Path, Query
+from pydantic import Field
 
 from rflow_journal.listings import Window
 
 _NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$"
 
+Limit = Annotated[int, Query(ge=1, le=1000)]
+NameInBody = Annotated[str, Field(pattern=_NAME)]
 NameInPath = Annotated[str, Path(pattern=_NAME)]
 WorkflowFilter = Annotated[str | None, Query(pattern=_NAME, description="Only this workflow's")]
 
 
 async def _window(
-    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    limit: Limit = 50,
     after: Annotated[
         str | None, Query(pattern=r"^[0-9]{1,18}$", description="`next` of the page before")
     ] = None,

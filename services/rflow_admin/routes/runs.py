@@ -1,15 +1,19 @@
 """/v1/runs."""
 
-from typing import Annotated
+from typing import Annotated, Self
 from uuid import UUID
 
 from fastapi import Query
+from pydantic import model_validator
 
 from rflow_admin.calls import Call
-from rflow_admin.routes.params import Paging
+from rflow_admin.changes.base import ChangeReply, ChangeRequest, submit
+from rflow_admin.changes.cancel import CancelRun, CancelRuns, DismissRun
+from rflow_admin.changes.retry import RetryRun, RetryRuns
+from rflow_admin.routes.params import NameInBody, Paging
 from rflow_admin.views.common import Listing
 from rflow_admin.views.runs import RunDetail, RunSummary, find_run, run_detail, run_summary
-from rflow_admin.wire import api_router
+from rflow_admin.wire import REFUSALS, api_router
 from rflow_engine.definitions import Revision
 from rflow_journal import listings
 from rflow_journal.base import Connection
@@ -39,3 +43,44 @@ async def show_run(call: Call, id: UUID) -> RunDetail:
         return await run_detail(db, await find_run(db, id))
 
     return await call.inspect("runs.show", str(id), read)
+
+
+class BulkRequest(ChangeRequest):
+    workflow: NameInBody | None = None
+    status: RunStatus | None = None
+
+    @model_validator(mode="after")
+    def _is_narrowed(self) -> Self:
+        if self.workflow is None and self.status is None:
+            raise ValueError("give a workflow, a status or both")
+        return self
+
+
+@router.post("/runs/retry", responses=REFUSALS)
+async def retry_runs(call: Call, request: BulkRequest) -> ChangeReply:
+    """Retries many runs, by default the dead letters. The plan lists those that it leaves out."""
+    return await submit(call, RetryRuns(request.workflow, request.status or RunStatus.DEAD_LETTER), request)
+
+
+@router.post("/runs/cancel", responses=REFUSALS)
+async def cancel_runs(call: Call, request: BulkRequest) -> ChangeReply:
+    """Cancels many unfinished runs. The plan lists those that it leaves out."""
+    return await submit(call, CancelRuns(request.workflow, request.status), request)
+
+
+@router.post("/runs/{id}/retry", responses=REFUSALS)
+async def retry_run(call: Call, id: UUID, request: ChangeRequest | None = None) -> ChangeReply:
+    """A `failed` or `dead_letter` run goes on from its failed step, under the current steps."""
+    return await submit(call, RetryRun(id), request)
+
+
+@router.post("/runs/{id}/cancel", responses=REFUSALS)
+async def cancel_run(call: Call, id: UUID, request: ChangeRequest | None = None) -> ChangeReply:
+    """An unfinished run becomes `cancelled`."""
+    return await submit(call, CancelRun(id), request)
+
+
+@router.post("/runs/{id}/dismiss", responses=REFUSALS)
+async def dismiss_run(call: Call, id: UUID, request: ChangeRequest | None = None) -> ChangeReply:
+    """A dead letter that needs no more attention becomes `failed`."""
+    return await submit(call, DismissRun(id), request)

@@ -1,8 +1,16 @@
-"""/v1/status."""
+"""/v1/status, /v1/state and /v1/doctor."""
 
 from rflow_admin.calls import Call
+from rflow_admin.doctor.findings import Diagnosis
+from rflow_admin.doctor.setup import check_setup
+from rflow_admin.doctor.stuck import check_stuck_work
+from rflow_admin.routes.params import Limit, WorkflowFilter
+from rflow_admin.views.state import State, read_state
 from rflow_admin.views.status import Status, read_status
 from rflow_admin.wire import api_router
+from rflow_engine.definitions import Revision
+from rflow_journal.base import Connection
+from rflow_journal.listings import Window
 
 router = api_router("status")
 
@@ -11,3 +19,28 @@ router = api_router("status")
 async def status(call: Call) -> Status:
     """Services, networks, signers and workflows. It is meant for polling, so it is not audited."""
     return await call.transact(read_status)
+
+
+@router.get("/state")
+async def inspect_state(call: Call, workflow: WorkflowFilter = None, limit: Limit = 50) -> State:
+    """Runs by status, and the newest waits, delays, approvals, cursors, breakers and repairs."""
+    window = Window(limit, workflow=workflow)
+    return await call.inspect(
+        "state.inspect", workflow, lambda db, revision: read_state(db, revision.project, window)
+    )
+
+
+@router.get("/doctor")
+async def doctor(call: Call, deep: bool = False, workflow: WorkflowFilter = None) -> Diagnosis:
+    """What is wrong with the deployment, and with `deep` what work is stuck."""
+
+    async def read(db: Connection, revision: Revision) -> Diagnosis:
+        findings = [
+            found async for found in check_setup(db, revision.project, await read_status(db, revision))
+        ]
+        if deep:
+            findings += [found async for found in check_stuck_work(db, revision.project)]
+        findings = [found for found in findings if workflow is None or found.workflow in (None, workflow)]
+        return Diagnosis(healthy=not findings, findings=findings)
+
+    return await call.inspect("doctor", workflow, read, deep=deep)

@@ -55,6 +55,9 @@ class StepView(BaseModel):
 
 class RunDetail(RunSummary):
     steps: list[StepView]
+    lineage: list[UUID]
+    """The original run and its replays, oldest first."""
+    replay_metadata: Any
 
 
 def run_summary(run: Run) -> RunSummary:
@@ -74,7 +77,13 @@ async def run_detail(db: Connection, run: Run) -> RunDetail:
     current = run.progress["step"] if run.progress else None
     if current:
         by_step.setdefault(current, [])
-    transactions = await send_views(db, (await sends.of_lineages(db, [run.lineage_id]))[run.lineage_id])
+    transactions: dict[str, list[SendView]] = {}
+    for send in await send_views(
+        db, (await sends.of_lineages(db, [run.lineage_id]))[run.lineage_id], run.workflow_name
+    ):
+        transactions.setdefault(send.step_id, []).append(send)
+        if send.run_id == run.id:
+            by_step.setdefault(send.step_id, [])
 
     def step_view(key: str, attempts: list[StepAttempt]) -> StepView:
         last = attempts[-1] if attempts else None
@@ -88,7 +97,8 @@ async def run_detail(db: Connection, run: Run) -> RunDetail:
             output=last and last.output,
             error=last and last.error,
             attempts=[AttemptView.model_validate(attempt, from_attributes=True) for attempt in attempts],
-            transactions=[send for send in transactions if send.step_id == key],
+            transactions=transactions.get(key, []),
         )
 
-    return RunDetail(**dict(run_summary(run)), steps=[step_view(*step) for step in by_step.items()])
+    members = [member.id for member in await runs.of_lineages(db, [run.lineage_id])]
+    return project_row(RunDetail, run, steps=[step_view(*step) for step in by_step.items()], lineage=members)

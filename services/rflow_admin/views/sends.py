@@ -25,6 +25,7 @@ class TransactionView(BaseModel):
 class SendView(BaseModel):
     id: UUID
     run_id: UUID
+    workflow: str
     step_id: str
     external_id: UUID
     status: SendStatus
@@ -47,10 +48,11 @@ class SendView(BaseModel):
     created_at: datetime
 
 
-def _view(send: Send, attempts: Sequence[SendAttempt]) -> SendView:
+def _view(send: Send, attempts: Sequence[SendAttempt], workflow: str | None) -> SendView:
     return project_row(
         SendView,
         send,
+        **({"workflow": workflow} if workflow else {}),
         void=send.final and sends.is_void(send),
         tx_hash=send.tx_hash or (attempts[-1].tx_hash if attempts else None),
         fee=send.output and send.output["fee"],
@@ -58,6 +60,7 @@ def _view(send: Send, attempts: Sequence[SendAttempt]) -> SendView:
     )
 
 
-async def send_views(db: Connection, found: Sequence[Send]) -> list[SendView]:
+async def send_views(db: Connection, found: Sequence[Send], workflow: str | None = None) -> list[SendView]:
+    """The workflow must be given unless the rows carry it."""
     attempts = await sends.attempts_of(db, [send.id for send in found])
-    return [_view(send, attempts[send.id]) for send in found]
+    return [_view(send, attempts[send.id], workflow) for send in found]

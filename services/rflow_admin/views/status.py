@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from rflow_admin.views.common import Amount
 from rflow_engine.definitions import Revision
-from rflow_journal import cursors, lanes, presence, runs, sends, workflows
+from rflow_journal import cursors, lanes, presence, runs, sends, tallies, workflows
 from rflow_journal.base import Connection
 from rflow_project.models.project import Project
 
@@ -148,12 +148,12 @@ async def signer_statuses(db: Connection, project: Project) -> list[SignerStatus
 
 
 async def _workflow_statuses(db: Connection, project: Project) -> list[WorkflowStatus]:
-    counts, newest = await runs.count_by_status(db), await runs.newest_of_each_workflow(db)
+    counts, newest = await tallies.by_workflow(db), await runs.newest_of_each_workflow(db)
     return [
         WorkflowStatus(
             name=state.name,
             paused_by=workflows.paused_by(state),
-            activity=counts.get(state.name, {}),
+            activity=dict(counts.get(state.name, {})),
             last_run=LastRun.model_validate(newest[state.name], from_attributes=True)
             if state.name in newest
             else None,

@@ -5,10 +5,15 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from rflow_admin.problems import ApiError, Code
+from rflow_admin.views.common import Listing, listing
 from rflow_engine import breaker
-from rflow_journal import workflows
+from rflow_journal import listings, workflows
+from rflow_journal.base import Connection, now
+from rflow_journal.listings import Window
 from rflow_journal.workflows import CircuitState, WorkflowState
 from rflow_project.models.project import Project
+from rflow_values.errors import suggest
 
 
 class WorkflowView(BaseModel):
@@ -49,12 +54,12 @@ def _milliseconds(duration: timedelta | None) -> int | None:
     return None if duration is None else duration // timedelta(milliseconds=1)
 
 
-def circuit_view(project: Project, state: WorkflowState, now: datetime) -> CircuitView:
+def circuit_view(project: Project, state: WorkflowState, moment: datetime) -> CircuitView:
     settings = breaker.settings_of(project, state)
     return CircuitView(
         workflow=state.name,
         state=CircuitState(state.circuit_state),
-        failures=len(breaker.counted_failures(state, settings, state.circuit_opened_at or now)),
+        failures=len(breaker.counted_failures(state, settings, state.circuit_opened_at or moment)),
         opened_at=state.circuit_opened_at,
         trial_run_id=state.circuit_trial_run_id,
         settings=CircuitSettings(
@@ -64,4 +69,20 @@ def circuit_view(project: Project, state: WorkflowState, now: datetime) -> Circu
             reset_timeout_ms=_milliseconds(settings.reset_timeout),
         ),
         overridden=sorted(state.circuit_override or ()),
+    )
+
+
+async def find_workflow(db: Connection, project: Project, name: str) -> WorkflowState:
+    if state := await workflows.get(db, name):
+        return state
+    raise ApiError(Code.NOT_FOUND, f"there is no workflow {name}. {suggest(name, project.workflows)}")
+
+
+async def list_circuits(db: Connection, project: Project, window: Window) -> Listing[CircuitView]:
+    guarded, moment = (
+        [name for name, workflow in project.workflows.items() if workflow.circuit_breaker],
+        await now(db),
+    )
+    return listing(
+        await listings.circuits(db, window, guarded), lambda state: circuit_view(project, state, moment)
     )

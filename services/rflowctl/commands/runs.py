@@ -4,28 +4,18 @@ from typing import Annotated, Any
 
 import typer
 
-from rflowctl import output
+from rflowctl import client, output
+from rflowctl.changing import Reason, RequiredReason, Yes, change
 from rflowctl.client import route
-from rflowctl.output import After, Json, Limit, Workflow
+from rflowctl.commands import lineages
+from rflowctl.commands import sends as send_commands
+from rflowctl.output import After, Json, Limit, RunId, Workflow
 from rflowctl.text import cell, moment
 
-app = output.group("Inspect and repair runs.")
+app = output.group("Inspect, repair, replay and roll back runs.")
+app.add_typer(lineages.app)
 
-RunId = Annotated[str, typer.Argument(metavar="ID", help="The run's id.")]
 Status = Annotated[str | None, typer.Option(help="Only runs with this status, such as dead_letter.")]
-
-SEND_COLUMNS: output.Columns = {
-    "step": "step_id",
-    "status": "status",
-    "network": "network",
-    "signer": "signer",
-    "nonce": "nonce",
-    "attempts": lambda send: len(send["attempts"]),
-    "max fee": lambda send: send["attempts"] and send["attempts"][-1]["max_fee"],
-    "recipient": "recipient",
-    "tx": "tx_hash",
-    "note": lambda send: send["waiting_for"] or _message(send),
-}
 
 
 def _message(item: Any) -> Any:
@@ -86,7 +76,7 @@ def _render(run: Any) -> None:
     }
     output.table("Steps", steps, run["steps"])
     if sends := [send for step in run["steps"] for send in step["transactions"]]:
-        output.table("Transactions", SEND_COLUMNS, sends)
+        output.table("Transactions", send_commands.COLUMNS, sends)
 
 
 def _brief(step: Any) -> Any:
@@ -97,3 +87,48 @@ def _brief(step: Any) -> Any:
         {key: value for key, value in result.items() if key != bulky} if isinstance(result, dict) else result
     )
     return text if len(text) <= 200 else f"{text[:200]}..."
+
+
+OneRun = Annotated[
+    str | None, typer.Argument(metavar="[ID]", help="One run. Or name many, with the options.")
+]
+
+
+def _one_or_many(verb: str, run_id: str | None, workflow: str | None, status: str | None) -> str:
+    if (run_id is None) == (workflow is None and status is None):
+        client.fail("give either a run's id, or --workflow and --status", client.USAGE)
+    return route("runs", verb) if run_id is None else route("runs", run_id, verb)
+
+
+@app.command()
+def retry(
+    run_id: OneRun = None,
+    workflow: Workflow = None,
+    status: Status = None,
+    reason: Reason = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Go on from the failed step, under the current steps."""
+    path = _one_or_many("retry", run_id, workflow, status)
+    change(path, yes, as_json, workflow=workflow, status=status, reason=reason)
+
+
+@app.command()
+def cancel(
+    reason: RequiredReason,
+    run_id: OneRun = None,
+    workflow: Workflow = None,
+    status: Status = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """End unfinished runs. Nothing is undone."""
+    path = _one_or_many("cancel", run_id, workflow, status)
+    change(path, yes, as_json, workflow=workflow, status=status, reason=reason)
+
+
+@app.command()
+def dismiss(run_id: RunId, reason: RequiredReason, yes: Yes = False, as_json: Json = False) -> None:
+    """Mark a dead letter as failed, when it needs no more attention."""
+    change(route("runs", run_id, "dismiss"), yes, as_json, reason=reason)

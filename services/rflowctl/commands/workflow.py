@@ -7,18 +7,17 @@ import typer
 from rflowctl import output
 from rflowctl.changing import Reason, Yes, change, raw_json
 from rflowctl.client import route
-from rflowctl.output import After, Json, Limit, Workflow, WorkflowName
+from rflowctl.output import Json, WorkflowName
 
 app = output.group("List, pause, resume and trigger workflows.")
 
 
-@app.command("ls")
-def list_workflows(
-    workflow: Workflow = None, limit: Limit = None, after: After = None, as_json: Json = False
-) -> None:
-    """List workflows."""
-    columns = {"name": "name", "trigger": "trigger", "paused by": "paused_by", "description": "description"}
-    output.show_list("workflows", as_json, columns, workflow=workflow, limit=limit, after=after)
+output.add_listing(
+    app,
+    "workflows",
+    {"name": "name", "trigger": "trigger", "paused by": "paused_by", "description": "description"},
+    "List workflows.",
+)
 
 
 @app.command()

@@ -1,0 +1,71 @@
+"""`runs cancel`, for one run or many, and `runs dismiss`."""
+
+from typing import Any
+
+from rflow_admin.changes.base import Context, Plan, wrong_state
+from rflow_admin.changes.targets import BulkChange, RunChange, ended_by_operator
+from rflow_engine import settling
+from rflow_engine.endings import Ending
+from rflow_engine.failures import ErrorKind, error_record
+from rflow_engine.lineage import History
+from rflow_journal.runs import UNFINISHED, Run, RunStatus
+from rflow_journal.sends import SendStatus
+
+_NO_UNDO = "no compensation runs, and no watcher hears of it"
+
+
+class CancelRun(RunChange):
+    action = "runs.cancel"
+
+    async def plan(self, cx: Context) -> Plan:
+        run = await self.lock_run(cx)
+        if run.status not in UNFINISHED:
+            raise wrong_state(f"run {run.id} is already {run.status}")
+        paid = [send.step_key for send in self.history.sends if send.status == SendStatus.CONFIRMED]
+        warnings = [f"already sent: {', '.join(paid[:20])}; {_NO_UNDO}"] if paid else []
+        if is_undoing := run.status == RunStatus.ROLLING_BACK:
+            warnings.append("this stops its rollback halfway. `runs rollback` goes on from there")
+        return Plan(
+            f"cancel run {run.id} of {run.workflow_name}, which is {run.status}",
+            warnings,
+            essence=[paid, is_undoing],
+        )
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        await settling.settle(cx.db, [ended_by_operator(cx, self.run, RunStatus.CANCELLED)])
+        return {"run_id": self.run_id, "status": RunStatus.CANCELLED}
+
+
+class CancelRuns(BulkChange):
+    action = "runs.cancel"
+    statuses = tuple(sorted(UNFINISHED))
+
+    async def admit(self, cx: Context, run: Run, history: History) -> None:
+        if run.status == RunStatus.ROLLING_BACK and self.status is None:
+            raise wrong_state("it is rolling back. Name that status to stop it.")
+
+    async def plan(self, cx: Context) -> Plan:
+        plan = await self.sort_runs(cx, "cancel")
+        plan.warnings.append(_NO_UNDO)
+        return plan
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        await settling.settle(cx.db, [ended_by_operator(cx, run, RunStatus.CANCELLED) for run in self.taken])
+        return self.result
+
+
+class DismissRun(RunChange):
+    action = "runs.dismiss"
+
+    async def plan(self, cx: Context) -> Plan:
+        run = await self.lock_run(cx, RunStatus.DEAD_LETTER)
+        return Plan(
+            f"mark the dead letter {run.id} of {run.workflow_name} as failed, so that doctor leaves it out"
+        )
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        before = self.run.error
+        message = f"{cx.reason or 'dismissed'} (it was {before['kind']}: {before['message']})"
+        error = error_record(ErrorKind.OPERATOR, message, before["step_id"])
+        await settling.restate(cx.db, [Ending(self.run, RunStatus.FAILED, error)])
+        return {"run_id": self.run_id, "status": RunStatus.FAILED}

@@ -1,0 +1,31 @@
+"""`delays wake`."""
+
+from typing import Any
+
+from rflow_admin.changes.base import Context, Plan, wrong_state
+from rflow_admin.changes.targets import RunChange
+from rflow_journal import signals, transitions
+from rflow_journal.base import now
+from rflow_journal.runs import RunStatus
+from rflow_journal.signals import Signal
+from rflow_values.times import time_text
+
+
+class WakeDelay(RunChange):
+    action = "delays.wake"
+
+    async def plan(self, cx: Context) -> Plan:
+        run = await self.lock_run(cx, RunStatus.WAITING_DELAY)
+        if run.due_at is None or run.due_at <= await now(cx.db):
+            raise wrong_state(
+                f"run {run.id} is already due. If it does not go on, see whether an executor is running."
+            )
+        where = f"run {run.id} of {run.workflow_name} at step {run.progress['step']}"
+        return Plan(
+            f"resume {where} now, and not at {time_text(run.due_at)}", ["the steps after it run at once"]
+        )
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        await transitions.cut_delay_short(cx.db, self.run)
+        await signals.send(cx.db, Signal.RUNS)
+        return {"run_id": self.run_id}

@@ -1,0 +1,53 @@
+"""`runs replay`."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from rflow_admin.changes import rerun
+from rflow_admin.changes.base import Context, Plan, wrong_state
+from rflow_admin.changes.targets import RunChange
+from rflow_admin.views.checkpoints import find_checkpoint
+from rflow_engine import resuming
+from rflow_runtime.secrets import redact
+
+
+@dataclass
+class ReplayRun(RunChange):
+    action = "runs.replay"
+
+    from_checkpoint_id: str | None
+    metadata: Any
+
+    async def plan(self, cx: Context) -> Plan:
+        run, history = await self.lock_run(cx), self.history
+        workflow = await rerun.current_steps(cx, run, history)
+        start = (
+            find_checkpoint(run, history.attempts[run.id], self.from_checkpoint_id)
+            if self.from_checkpoint_id
+            else 0
+        )
+        self._trigger = await rerun.vetted_trigger(cx, run, history, workflow)
+        if self._trigger is None:
+            raise wrong_state(
+                f"the event of run {run.id} does not pass `where`. `runs retry` marks it as skipped."
+            )
+        self._inherited = resuming.inheritance(history, start)
+        course = resuming.course(workflow, self._inherited)
+        summary = f"replay run {run.id} of {run.workflow_name} as a new run: {rerun.describe(course)}"
+        return Plan(
+            summary,
+            rerun.warnings_for(workflow, course, history),
+            asdict(course),
+            essence=[summary, cx.revision.number],
+        )
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        origin = {"from_checkpoint_id": self.from_checkpoint_id, "metadata": redact(self.metadata)}
+        new_id = await resuming.replay(
+            cx.db, cx.revision, self.run, self._inherited, trigger=self._trigger, replay_metadata=origin
+        )
+        return {
+            "new_run_id": new_id,
+            "parent_run_id": self.run_id,
+            "from_checkpoint_id": self.from_checkpoint_id,
+        }

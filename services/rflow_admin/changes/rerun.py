@@ -1,0 +1,89 @@
+"""What retry and replay share: when a lineage may go on, and how the plan describes its course."""
+
+from contextlib import suppress
+from typing import Any
+
+from rflow_admin.changes.base import Context, wrong_state
+from rflow_admin.changes.targets import expect_settled_and_newest
+from rflow_admin.problems import ApiError, Code
+from rflow_chain.hexes import to_bytes
+from rflow_engine import claims, resuming, undoing
+from rflow_engine.lineage import History
+from rflow_engine.resuming import Course
+from rflow_engine.scope import project_scope, run_scope
+from rflow_engine.sources import LogSource
+from rflow_journal import lanes, sends
+from rflow_journal.base import now
+from rflow_journal.runs import Run, RunStatus
+from rflow_project.models.workflows import Workflow
+from rflow_values.errors import BadValue
+
+
+async def current_steps(cx: Context, run: Run, history: History) -> Workflow:
+    """Raises unless the lineage may go on under them."""
+    workflow = cx.project.workflows.get(run.workflow_name)
+    if workflow is None:
+        raise ApiError(Code.DEFINITION_CHANGED, f"{run.workflow_name} is no longer in the project file")
+    expect_settled_and_newest(run, history)
+    # Even a compensation that failed or was cut short may have acted.
+    began_undoing = any(rollback.status != RunStatus.DEAD_LETTER for rollback in history.rollbacks)
+    if began_undoing and (await undoing.survey(cx.db, history)).undos:
+        raise wrong_state(f"the compensations of run {run.id} have begun, so its steps cannot go on")
+    if key := resuming.lost_send(workflow, history):
+        detail = (
+            f"step {key} has sent, and the file no longer has it. Under another id it could be paid again."
+        )
+        raise ApiError(Code.DEFINITION_CHANGED, detail)
+    return workflow
+
+
+async def vetted_trigger(
+    cx: Context, run: Run, history: History, workflow: Workflow
+) -> dict[str, Any] | None:
+    """A run that was dead on arrival has yet to pass `where`. None if it does not."""
+    trigger: dict[str, Any] = run.trigger
+    if (
+        any(history.attempts.values())
+        or history.sends
+        or run.trigger_kind != "event"
+        or not workflow.trigger.event
+    ):
+        return trigger
+    if trigger["args"] is None:
+        with suppress(BadValue):
+            event = LogSource.of(cx.project, workflow.trigger.event).event
+            if event.fits(trigger["topics"]):
+                trigger = {**trigger, "args": event.decode(trigger["topics"], to_bytes(trigger["data"]))}
+        if trigger["args"] is None:
+            raise wrong_state(
+                f"the log of run {run.id} still does not decode. Correct the ABI, or use `runs dismiss`."
+            )
+    scope = project_scope(cx.project, await lanes.signer_addresses(cx.db), await now(cx.db))
+    try:
+        return (
+            trigger
+            if claims.passes_filter(workflow, scope | run_scope(run, {}) | {"trigger": trigger})
+            else None
+        )
+    except BadValue as error:
+        raise wrong_state(f"the trigger of run {run.id} still fails: {error}") from None
+
+
+def describe(course: Course) -> str:
+    parts = {"take from the record": course.recorded, "run": course.to_run}
+    return "; ".join(f"{what} {', '.join(ids) or 'nothing'}" for what, ids in parts.items())
+
+
+def warnings_for(workflow: Workflow, course: Course, history: History) -> list[str]:
+    steps = [workflow.steps_by_id[step_id] for step_id in course.to_run]
+    notes = {
+        "this will SEND": [step.id for step in steps if step.send_transaction],
+        "these calls are made under the same Idempotency-Key as before": [
+            step.id for step in steps if step.http_call
+        ],
+        "these steps are new, and come before one that has run, so they are skipped": course.skipped,
+        "it first waits until these sends are final": [
+            send.step_key for send in history.sends if sends.is_in_doubt(send)
+        ],
+    }
+    return [f"{note}: {', '.join(ids[:20])}" for note, ids in notes.items() if ids]

@@ -1,0 +1,1 @@
+"""`doctor`: what is wrong, each with a whole command that mends it."""

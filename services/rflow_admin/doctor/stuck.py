@@ -1,0 +1,117 @@
+"""The checks of `doctor --deep`: work that has stopped moving."""
+
+from collections.abc import AsyncIterator
+from datetime import datetime, timedelta
+
+from rflow_admin.doctor.findings import Finding, repair
+from rflow_admin.views.cursors import list_cursors
+from rflow_admin.views.parked import scan_lag
+from rflow_engine.failures import ErrorKind
+from rflow_journal import listings, runs, workflows
+from rflow_journal.base import Connection, now
+from rflow_journal.listings import Window
+from rflow_journal.runs import RunStatus
+from rflow_journal.workflows import CircuitState
+from rflow_project.models.project import Project
+from rflow_values.times import time_text
+
+_MOST = Window(100)
+_APPROVAL_PATIENCE = timedelta(hours=24)  # for one with no timeout
+
+
+async def check_stuck_work(db: Connection, project: Project) -> AsyncIterator[Finding]:
+    moment = await now(db)
+    for check in (_cursors, _waits, _pauses, _approvals, _dead_letters):
+        async for finding in check(db, project, moment):
+            yield finding
+
+
+async def _cursors(db: Connection, project: Project, moment: datetime) -> AsyncIterator[Finding]:
+    paused = {state.name for state in await workflows.list_all(db) if workflows.paused_by(state)}
+    for cursor in (await list_cursors(db, project, Window(10_000))).items:
+        is_still = cursor.moved_at < moment - project.stall_after
+        if cursor.lag and cursor.block is not None and is_still and cursor.workflow not in paused:
+            message = (
+                f"The hint SKIPS every event in {cursor.lag} block(s), for good, "
+                f"so mend the indexer or its RPC if you can. "
+                f"The cursor of {cursor.workflow} on {cursor.network} has not moved since {time_text(cursor.moved_at)}."
+            )
+            hint = repair(
+                "cursors", "set", cursor.workflow, cursor.network, "--block", cursor.block + cursor.lag
+            )
+            yield Finding(
+                kind="stale_cursor",
+                subject=cursor.workflow,
+                workflow=cursor.workflow,
+                message=message,
+                hint=hint,
+            )
+
+
+async def _waits(db: Connection, project: Project, moment: datetime) -> AsyncIterator[Finding]:
+    for wait in (await listings.open_waits(db, _MOST, due_before=moment)).items:
+        lag = await scan_lag(db, wait)
+        message = f"step {wait.step_key} of run {wait.run_id} waits for {wait.event['name']} past its timeout"
+        yield Finding(
+            kind="overdue_wait",
+            subject=str(wait.run_id),
+            workflow=(await runs.workflow_names(db, [wait.run_id]))[0],
+            message=f"{lag}: {message}" if lag else f"{message}, and no block has been confirmed since",
+            hint=repair("waits", "cancel", wait.run_id, "--reason", "past its timeout"),
+        )
+
+
+async def _pauses(db: Connection, project: Project, moment: datetime) -> AsyncIterator[Finding]:
+    for state in await workflows.list_all(db):
+        name = state.name
+        if state.circuit_state != CircuitState.CLOSED:
+            message = f"the breaker of {name} is {state.circuit_state}"
+            yield Finding(
+                kind="open_circuit",
+                subject=name,
+                workflow=name,
+                message=message,
+                hint=repair("circuit", "reset", name),
+            )
+        if state.paused_by_halt:
+            message = f"{name} is halted. `rflowctl status` says why."
+            yield Finding(
+                kind="halt",
+                subject=name,
+                workflow=name,
+                message=message,
+                hint=repair("workflow", "resume", name),
+            )
+
+
+async def _approvals(db: Connection, project: Project, moment: datetime) -> AsyncIterator[Finding]:
+    for request in (await listings.approvals(db, Window(1000))).items:
+        if (request.expires_at or request.created_at + _APPROVAL_PATIENCE) < moment:
+            effect = (
+                "The hint will BROADCAST it" if request.on_timeout == "proceed" else "The hint fails its step"
+            )
+            yield Finding(
+                kind="stale_approval",
+                subject=str(request.id),
+                workflow=(await runs.workflow_names(db, [request.run_id]))[0],
+                message=(
+                    f"{effect}: a send of run {request.run_id} has waited for "
+                    f"approval since {time_text(request.created_at)}"
+                ),
+                hint=repair("approvals", "expire", request.id),
+            )
+
+
+async def _dead_letters(db: Connection, project: Project, moment: datetime) -> AsyncIterator[Finding]:
+    for name, kind, count, example in await runs.count_in_status(db, RunStatus.DEAD_LETTER):
+        message = (
+            f"{name} has {count} dead letter(s) of kind {kind}, such as {example}. Mend the cause first."
+        )
+        hint = repair("runs", "retry", "--workflow", name, "--status", "dead_letter")
+        if kind == ErrorKind.UNDECODABLE or name not in project.workflows:
+            hint = repair("runs", "dismiss", example, "--reason", "it cannot be run")
+        yield Finding(kind="dead_letters", subject=name, workflow=name, message=message, hint=hint)
+    for name, _, count, example in await runs.count_in_status(db, RunStatus.ROLLBACK_FAILED):
+        message = f"{name} has {count} failed rollback(s), such as {example}. Mend the cause first."
+        hint = repair("runs", "rollback", example, "--reason", "system_error")
+        yield Finding(kind="failed_rollback", subject=name, workflow=name, message=message, hint=hint)

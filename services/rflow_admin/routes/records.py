@@ -1,0 +1,70 @@
+"""/v1/sends, /v1/audit and /v1/archive."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import Query, Request
+from fastapi.responses import StreamingResponse
+
+from rflow_admin.calls import Call
+from rflow_admin.problems import ApiError, Code
+from rflow_admin.routes.params import Paging, WorkflowFilter
+from rflow_admin.views import archive
+from rflow_admin.views.audit import AuditView, audit_view
+from rflow_admin.views.common import Listing, listing
+from rflow_admin.views.sends import SendView, send_views
+from rflow_admin.wire import api_router
+from rflow_chain.hexes import checksummed
+from rflow_engine.definitions import Revision
+from rflow_journal import listings
+from rflow_journal.audit import AuditKind
+from rflow_journal.base import Connection, now
+from rflow_journal.listings import Page
+from rflow_values.durations import to_duration
+from rflow_values.errors import BadValue
+from rflow_values.times import to_time
+
+router = api_router("records")
+_LINES = "application/x-ndjson"
+
+
+@router.get("/sends")
+async def list_sends(
+    call: Call,
+    window: Paging,
+    pending: Annotated[bool, Query(description="Only those that wait for a nonce or are in flight")] = False,
+    recipient: Annotated[str | None, Query(pattern=r"^0x[0-9a-fA-F]{40}$")] = None,
+    since: Annotated[
+        str | None, Query(max_length=50, description="An RFC 3339 time, or an age such as 2h")
+    ] = None,
+) -> Listing[SendView]:
+    """Sends with their nonces, attempts and fees, and why each waits."""
+
+    async def read(db: Connection, _: Revision) -> Listing[SendView]:
+        start = _moment(since, await now(db)) if since else None
+        page = await listings.sends(db, window, pending, recipient and checksummed(recipient.lower()), start)
+        return listing(Page(await send_views(db, page.items), page.next), lambda view: view)
+
+    return await call.inspect(
+        "sends.ls", window.workflow, read, pending=pending, recipient=recipient, since=since
+    )
+
+
+def _moment(text: str, current: datetime) -> datetime:
+    try:
+        return current - to_duration(text) if text[-1] in "smhd" else to_time(text)
+    except BadValue as error:
+        raise ApiError(Code.INVALID_REQUEST, f"since: {error}") from None
+
+
+@router.get("/audit")
+async def list_audit(call: Call, window: Paging, kind: AuditKind = AuditKind.CHANGE) -> Listing[AuditView]:
+    """The audit log."""
+    return await call.list("audit.ls", listings.audit, audit_view, window, kind=kind)
+
+
+@router.get("/archive", response_class=StreamingResponse, responses={200: {"content": {_LINES: {}}}})
+async def export_archive(call: Call, request: Request, workflow: WorkflowFilter = None) -> StreamingResponse:
+    """Runs, steps, sends and audit rows as JSON Lines, each with its `type`."""
+    await call.inspect("archive.export", workflow, lambda db, _: now(db))
+    return StreamingResponse(archive.export(request.app.state.admin.database, workflow), media_type=_LINES)

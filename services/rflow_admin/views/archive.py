@@ -1,0 +1,46 @@
+"""The whole history as JSON Lines. Each page is a transaction of its own, so memory and locks stay flat."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from typing import Any
+
+from rflow_admin.views.audit import audit_view
+from rflow_admin.views.runs import run_summary
+from rflow_admin.views.sends import send_views
+from rflow_journal import listings, steps
+from rflow_journal.base import Connection
+from rflow_journal.database import Database
+from rflow_journal.listings import Window
+from rflow_values import exact_json
+
+_PAGE = 200
+_Lines = tuple[Sequence[dict[str, Any]], int | None]
+
+
+async def _runs(db: Connection, window: Window) -> _Lines:
+    page = await listings.runs(db, window)
+    attempts = await steps.of_every_life(db, [run.id for run in page.items])
+    lines = [{"type": "run", **run_summary(run).model_dump()} for run in page.items]
+    return lines + [{"type": "step", **attempt} for attempt in attempts], page.next
+
+
+async def _sends(db: Connection, window: Window) -> _Lines:
+    page = await listings.sends(db, window)
+    return [{"type": "send", **view.model_dump()} for view in await send_views(db, page.items)], page.next
+
+
+async def _audit(db: Connection, window: Window) -> _Lines:
+    page = await listings.audit(db, window, kind=None)
+    return [{"type": "audit", **audit_view(entry).model_dump()} for entry in page.items], page.next
+
+
+_PARTS: list[Callable[[Connection, Window], Awaitable[_Lines]]] = [_runs, _sends, _audit]
+
+
+async def export(database: Database, workflow: str | None) -> AsyncIterator[str]:
+    for read in _PARTS:
+        after = None
+        while True:
+            lines, after = await database.transact(read, Window(_PAGE, after, workflow))
+            yield "".join(f"{exact_json.dumps_outbound(line)}\n" for line in lines)
+            if after is None:
+                break

@@ -1,0 +1,76 @@
+"""The rollback log."""
+
+import math
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from rflow_admin.views.common import ErrorView, project_row
+from rflow_engine import lineage, undoing
+from rflow_journal.base import Connection
+from rflow_journal.runs import Run, RunStatus
+from rflow_journal.steps import Outcome
+
+
+class CompensationView(BaseModel):
+    step_id: str
+    """The step that it undoes."""
+    key: str
+    action: str
+    outcome: Outcome
+    output: Any
+    error: ErrorView | None
+    finished_at: datetime
+
+
+class RollbackView(BaseModel):
+    id: int
+    run_id: UUID
+    status: RunStatus
+    cause: str
+    """operator, failure or reorg."""
+    actor: str
+    reason: str | None
+    metadata: Any
+    allow_partial: bool
+    left_out: list[str]
+    checkpoint_restored: bool
+    error: ErrorView | None
+    compensations: list[CompensationView]
+    requested_at: datetime
+    reversed_at: datetime | None
+
+
+async def rollback_log(db: Connection, run: Run) -> list[RollbackView]:
+    """Newest first."""
+    history = await lineage.history_of(db, run)
+    left_out = (
+        list((await undoing.survey(db, history)).irreversible) if history.rollbacks and not run.pruned else []
+    )
+    undone = [attempt for attempt in history.attempts[run.id] if lineage.is_undo(attempt.step_key)]
+    is_whole = not left_out and all(attempt.outcome != Outcome.CONTINUED for attempt in undone)
+    views, until = [], math.inf
+    for rollback in reversed([rollback for rollback in history.rollbacks if rollback.run_id == run.id]):
+        is_done = rollback.status == RunStatus.ROLLED_BACK
+        compensations = [
+            project_row(
+                CompensationView, attempt, step_id=lineage.step_id_of(attempt.step_key), key=attempt.step_key
+            )
+            for attempt in undone
+            if rollback.after_attempt < attempt.number <= until
+        ]
+        until = rollback.after_attempt
+        views.append(
+            project_row(
+                RollbackView,
+                rollback,
+                metadata=rollback.details,
+                left_out=left_out,
+                checkpoint_restored=is_done and is_whole and not (run.pruned and rollback.allow_partial),
+                compensations=compensations,
+                reversed_at=rollback.finished_at if is_done else None,
+            )
+        )
+    return views

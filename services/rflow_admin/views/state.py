@@ -1,0 +1,52 @@
+"""Everything that can be stuck, in one reply."""
+
+from collections import Counter
+from typing import Any
+
+from pydantic import BaseModel
+
+from rflow_admin.views.approvals import ApprovalView, approval_view
+from rflow_admin.views.audit import AuditView, audit_view
+from rflow_admin.views.common import Listing, listing
+from rflow_admin.views.cursors import CursorView, list_cursors
+from rflow_admin.views.parked import DelayView, WaitView, delay_view, wait_view
+from rflow_admin.views.workflows import CircuitView, list_circuits
+from rflow_journal import listings, tallies
+from rflow_journal.base import Connection
+from rflow_journal.listings import Window
+from rflow_journal.runs import RunStatus
+from rflow_project.models.project import Project
+
+_REPAIRS = 10
+
+
+class State(BaseModel):
+    runs: dict[str, int]
+    """Count by status."""
+    waits: list[WaitView]
+    delays: list[DelayView]
+    approvals: list[ApprovalView]
+    cursors: list[CursorView]
+    circuits: list[CircuitView]
+    repairs: list[AuditView]
+    """The latest changes."""
+    truncated: list[str]
+    """The lists that have more items. Their own routes page through them."""
+
+
+async def read_state(db: Connection, project: Project, window: Window) -> State:
+    counts = await tallies.by_workflow(db)
+    lists: dict[str, Listing[Any]] = {
+        "waits": listing(await listings.open_waits(db, window), wait_view),
+        "delays": listing(await listings.runs(db, window, RunStatus.WAITING_DELAY), delay_view),
+        "approvals": listing(await listings.approvals(db, window), approval_view),
+        "cursors": await list_cursors(db, project, window),
+        "circuits": await list_circuits(db, project, window),
+    }
+    repairs = await listings.audit(db, Window(_REPAIRS, workflow=window.workflow))
+    return State(
+        runs=dict(sum((own for name, own in counts.items() if window.workflow in (None, name)), Counter())),
+        repairs=[audit_view(entry) for entry in repairs.items],
+        truncated=[name for name, found in lists.items() if found.next],
+        **{name: found.items for name, found in lists.items()},
+    )

@@ -1,0 +1,213 @@
+"""Takes one task of a leased run as far as it can go, and records its attempts."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Any, Protocol
+
+from rflow_engine import definitions, lineage
+from rflow_engine.definitions import Revision
+from rflow_engine.failures import ErrorKind, error_record
+from rflow_engine.scope import outputs_of, project_scope, run_scope
+from rflow_executor.attempt import Attempt, Done, Parked, StepFailed
+from rflow_executor.leasing import Leased
+from rflow_executor.metrics import ExecutorMetrics
+from rflow_executor.progress import Progress
+from rflow_executor.retries import wait_before_retry
+from rflow_executor.steps import ACTIONS
+from rflow_executor.world import World
+from rflow_executor.writer import Exit
+from rflow_journal import sends
+from rflow_journal.database import Database, DatabaseUnavailable
+from rflow_journal.leases import LeaseLost
+from rflow_journal.runs import RunStatus
+from rflow_journal.sends import SendStatus
+from rflow_journal.steps import NewAttempt, Outcome
+from rflow_project.expressions import templates
+from rflow_project.models.project import Project
+from rflow_project.models.steps import Task
+from rflow_project.models.workflows import Workflow
+from rflow_runtime.secrets import redact_text
+from rflow_values.errors import BadValue, RflowError
+
+# A missing variable is this replica's fault and not the run's, so the run waits for one that has it.
+_WAIT_FOR_SETUP = timedelta(seconds=5)
+
+
+class Journal(Protocol):
+    async def commit(
+        self, leased: Leased, attempts: Sequence[NewAttempt], exit: Exit | None = None
+    ) -> None: ...
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What the runs of one process share."""
+
+    database: Database
+    writer: Journal
+    world: World
+    metrics: ExecutorMetrics
+    stopping: asyncio.Event
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    task: Task
+    key: str
+    scope: Mapping[str, Any] = field(default_factory=dict)  # on top of the run's
+    project: Project | None = None  # if not the current one
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    status: RunStatus
+    progress: Progress
+    due_at: datetime | None
+    parked: Sequence[Parked] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    error: dict[str, Any]
+    needs_operator: bool = False
+
+
+Stop = Waiting | Failed
+
+
+class Stepper:
+    def __init__(self, shop: Workshop, leased: Leased) -> None:
+        self.shop, self.leased, self.run = shop, leased, leased.run
+        self.outputs = outputs_of(leased.attempts)
+        self._recorded = len(leased.attempts)
+        self._unwritten: list[NewAttempt] = []
+        made = leased.holdings.sends
+        self._confirmed = {send.step_key: send for send in made if send.status == SendStatus.CONFIRMED}
+        self._in_doubt = {send.step_key for send in made if sends.is_in_doubt(send)}
+
+    @property
+    def definition(self) -> Workflow | None:
+        """The workflow as the file has it now."""
+        return self.leased.revision.project.workflows.get(self.leased.standing.place[0])
+
+    async def commit(self, exit: Exit | None = None) -> None:
+        leased, attempts, self._unwritten = self.leased, self._unwritten, []
+        await self.shop.writer.commit(leased, attempts, exit)
+        if exit is None and leased.standing.revision != leased.revision.number:
+            leased.revision = await self.shop.database.transact(definitions.load, leased.standing.revision)
+
+    def forget_unwritten(self) -> None:
+        self._unwritten = []
+
+    async def take(self, job: Job, progress: Progress) -> Stop | None:
+        """None once the job has a result."""
+        task, action = job.task, ACTIONS[job.task.action]
+        if send := self._confirmed.get(
+            job.key
+        ):  # whatever `if` says now, a transfer that was made is the result
+            self.record(job, progress, Outcome.COMPLETED, send.output)
+            return None
+        if progress.not_before and progress.not_before > self.leased.now():
+            return Waiting(RunStatus.WAITING_DELAY, progress, progress.not_before)
+        underway = bool(progress.state) and action.is_underway(self.attempt(job, progress))
+        if not underway:
+            if action.has_effects and self._unwritten:
+                await self.commit()
+            if stop := self.hold(progress):
+                return stop
+        if self.leased.has_lapsed:  # the process was frozen, and the run may be another's by now
+            raise LeaseLost
+        progress = replace(progress, started_at=progress.started_at or self.leased.now(), not_before=None)
+        attempt = self.attempt(job, progress)
+        try:
+            if not underway and not templates.holds(task.if_, attempt.scope):
+                self.record(job, progress, Outcome.SKIPPED)
+                return None
+            result = await action.perform(attempt, task.settings)
+        except (StepFailed, RflowError) as error:
+            return self.fail(job, progress, error)
+        if isinstance(result, Done):
+            self.record(job, progress, Outcome.COMPLETED, result.output)
+            return None
+        return waiting_on(result, progress)
+
+    def hold(self, progress: Progress) -> Stop | None:
+        """Why the run may not begin a job now."""
+        leased = self.leased
+        if self._in_doubt:
+            return Waiting(RunStatus.WAITING_TX, progress, None)
+        is_forward = self.run.status != RunStatus.ROLLING_BACK
+        if self.shop.stopping.is_set() or (is_forward and not leased.standing.may_go):
+            return Waiting(RunStatus.QUEUED, progress, leased.now())
+        if is_forward and definitions.fate_of_edited(leased.began, self.definition) == "dead_letter":
+            message = "the workflow's steps were edited while this run was unfinished"
+            error = error_record(ErrorKind.DEFINITION_CHANGED, message, lineage.step_id_of(progress.step))
+            return Failed(error, needs_operator=True)
+        return None
+
+    def attempt(self, job: Job, progress: Progress) -> Attempt:
+        leased, world, now = self.leased, self.shop.world, self.leased.now()
+        revision = Revision(leased.revision.number, job.project) if job.project else leased.revision
+        # now() stands still for the attempt, so that rendering it again gives the same call.
+        scope = project_scope(revision.project, {}, progress.started_at or now)
+        scope |= world.scope(revision.project) | run_scope(self.run, self.outputs)
+        scope.update(job.scope)
+        return Attempt(
+            world, self.run, job.task, job.key, revision, scope, leased.holdings, progress.state, now
+        )
+
+    def record(
+        self, job: Job, progress: Progress, outcome: Outcome, output: Any = None, error: Any = None
+    ) -> None:
+        run, now = self.run, self.leased.now()
+        started_at = progress.started_at or now
+        if job.task.on_failure == "continue" and outcome == Outcome.COMPLETED and isinstance(output, dict):
+            output = {"error": None, **output}
+        self._recorded += 1
+        origin = (self.leased.revision.number, run.revision, run.defined_as)
+        attempt = NewAttempt(
+            run.id,
+            run.life,
+            self._recorded,
+            job.key,
+            job.task.action,
+            outcome,
+            output,
+            error,
+            *origin,
+            started_at,
+        )
+        self._unwritten.append(attempt)
+        self.outputs |= outputs_of([attempt])
+        self.shop.metrics.attempted(attempt, now - started_at)
+
+    def fail(self, job: Job, progress: Progress, failure: StepFailed | RflowError) -> Stop | None:
+        task, now = job.task, self.leased.now()
+        if isinstance(failure, DatabaseUnavailable):
+            raise failure
+        if isinstance(failure, BadValue):
+            failure = StepFailed(ErrorKind.EXPRESSION, str(failure))
+        if not isinstance(failure, StepFailed):
+            return Waiting(RunStatus.WAITING_DELAY, progress, now + _WAIT_FOR_SETUP)
+        step_id = job.key if lineage.is_undo(job.key) else task.id
+        error = error_record(
+            failure.kind, redact_text(failure.message), step_id, outcome_unknown=failure.may_have_acted
+        )
+        wait = wait_before_retry(task, progress.attempt, failure)
+        if wait is None and task.on_failure == "continue" and not failure.needs_operator:
+            self.record(job, progress, Outcome.CONTINUED, {"error": error}, error)
+            return None
+        self.record(job, progress, Outcome.FAILED, error=error)
+        if wait is None:
+            return Failed(error, failure.needs_operator or task.on_failure == "dead_letter")
+        later = Progress(job.key, progress.attempt + 1, None, now + wait, failure.carried)
+        return Waiting(RunStatus.WAITING_DELAY, later, later.not_before)
+
+
+def waiting_on(parked: Parked, progress: Progress) -> Waiting:
+    not_before = parked.wake_at if parked.status == RunStatus.WAITING_DELAY else None
+    return Waiting(
+        parked.status, replace(progress, state=parked.state, not_before=not_before), parked.wake_at, [parked]
+    )

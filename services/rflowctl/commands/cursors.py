@@ -1,0 +1,34 @@
+"""`cursors`."""
+
+from typing import Annotated
+
+import typer
+
+from rflowctl import output
+from rflowctl.changing import Reason, Yes, change
+from rflowctl.client import route
+from rflowctl.output import Json, WorkflowName
+from rflowctl.text import moment
+
+app = output.group("List cursors, and move one.")
+COLUMNS: output.Columns = {
+    "workflow": "workflow",
+    "network": "network",
+    "block": "block",
+    "lag": "lag",
+    "moved": lambda cursor: moment(cursor["moved_at"]),
+}
+output.add_listing(app, "cursors", COLUMNS, "List cursors.")
+
+
+@app.command("set")
+def set_cursor(
+    workflow: WorkflowName,
+    network: str,
+    block: Annotated[int, typer.Option(help="The last block that counts as processed.")],
+    reason: Reason = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Rescan from a lower block, or skip to a higher one."""
+    change(route("cursors", workflow, network, "set"), yes, as_json, block=block, reason=reason)

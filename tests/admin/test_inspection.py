@@ -1,0 +1,232 @@
+"""Listings, doctor, the archive, and the API as its OpenAPI document describes it."""
+
+import asyncio
+import json
+import re
+import shlex
+from collections import Counter
+
+from tests.support.chain import ALICE, BOB
+from tests.support.projects import PAYOUT, manual, merge
+from tests.support.rig import TOKEN
+from tests.support.waiting import until
+
+STUCK = merge(
+    {"vars": {"mended": False}},
+    PAYOUT,
+    manual("{id: hear, wait_for: <WAIT>}", "waits"),
+    manual("{id: nap, delay: 1h}", "naps"),
+    manual("{id: pay, send_transaction: <PAY_INPUT>, approval: {}}", "asks"),
+    manual(
+        "{id: check, assert: {that: '${{ vars.mended }}'}}", "trips", circuit_breaker="{failure_threshold: 1}"
+    ),
+    manual("{id: check, assert: {that: false}}", "halts", on_failure="halt"),
+)
+
+
+async def get_stuck(rig):
+    await rig.run(STUCK)
+    await rig.start("monitor")
+    for workflow, status in {
+        "waits": "waiting_event",
+        "naps": "waiting_delay",
+        "asks": "waiting_approval",
+        "trips": "dead_letter",
+        "halts": "failed",
+    }.items():
+        await rig.reaches(await rig.trigger(workflow), status)
+    rig.chain.order(amount=2**200 // 2**130)
+    await rig.runs_in("completed")
+
+
+async def test_state_shows_all_that_is_stuck_and_every_listing_prints(rig):
+    await get_stuck(rig)
+    await rig.change("workflows/naps/pause")
+    state = await rig.get("state")
+    assert state["runs"] == dict.fromkeys(
+        ["waiting_event", "waiting_delay", "waiting_approval", "dead_letter", "failed", "completed"], 1
+    )
+    kinds = {
+        "waits": "waits",
+        "delays": "naps",
+        "approvals": "asks",
+        "cursors": "payout",
+        "circuits": "trips",
+    }
+    for kind, workflow in kinds.items():
+        assert (
+            [item["workflow"] for item in state[kind]]
+            == [item["workflow"] for item in (await rig.get(kind))["items"]]
+            == [workflow]
+        )
+        assert (
+            (await rig.get(kind, workflow="halts"))["items"]
+            == (await rig.get("state", workflow="halts"))[kind]
+            == []
+        )
+    assert state["repairs"][0]["action"] == "workflow.pause"
+    for filters, count in (
+        ({"recipient": ALICE.lower(), "since": "1h"}, 1),
+        ({"recipient": BOB}, 0),
+        ({"pending": True}, 0),
+        ({"since": "2999-01-01T00:00:00Z"}, 0),
+    ):
+        assert len((await rig.get("sends", **filters))["items"]) == count
+    commands = {
+        "state inspect": "Emitter.Message on main",
+        "sends ls": ALICE,
+        "circuit show trips": "1 of 1",
+        "cursors ls": "payout",
+        "audit ls --kind read": "state.inspect",
+    }
+    for (command, expected), done in zip(
+        commands.items(),
+        await asyncio.gather(*(rig.command("rflowctl", *command.split()) for command in commands)),
+        strict=True,
+    ):
+        assert (done.returncode, expected in done.stdout) == (0, True), (command, done)
+
+
+async def test_each_hint_of_doctor_clears_its_finding(rig, chain, sink):
+    await get_stuck(rig)
+    sink.answer("/undo", 400, 200)
+    project = [
+        STUCK,
+        "vars: {mended: true}",
+        manual("{id: note, set: {}, compensate: {http_call: {url: '${{ vars.sink }}/undo'}}}", "undoes"),
+    ]
+    await rig.apply(*project)
+    run_id = (await rig.reaches(await rig.trigger("undoes"), "completed"))["id"]
+    await rig.change(f"runs/{run_id}/rollback", wait=30)
+    chain.send(chain.emitter.functions.raw([chain.emitter.events.Order.topic, b"\0" * 32], b"short"))
+    await rig.runs_in("dead_letter", workflow="payout")
+    await rig.stop("indexer")
+    chain.mine(9)
+    await rig.sql("UPDATE rflow.networks SET head = :head, confirmed = :head", head=chain.head)
+    await rig.sql("UPDATE rflow.cursors SET moved_at = moved_at - interval '1 hour'")
+    await rig.sql("UPDATE rflow.waits SET deadline = deadline - interval '2 hours'")
+    await rig.sql("UPDATE rflow.approvals SET created_at = created_at - interval '2 days'")
+
+    assert [finding["hint"] for finding in (await rig.get("doctor"))["findings"]] == ["rflow indexer"]
+    printed = await rig.command("rflowctl", "doctor", "--deep")
+    findings = (await rig.get("doctor", deep=True))["findings"][1:]
+    kinds = [
+        "stale_cursor",
+        "overdue_wait",
+        "halt",
+        "open_circuit",
+        "stale_approval",
+        "dead_letters",
+        "dead_letters",
+        "failed_rollback",
+    ]
+    assert (printed.returncode, [finding["kind"] for finding in findings]) == (1, kinds)
+    assert findings[0]["message"].startswith("The hint SKIPS") and findings[1]["message"].startswith(
+        "the scan of this wait is behind"
+    )
+    for finding in findings:
+        assert f"  {finding['hint']}\n" in printed.stdout
+        done = await rig.command(*shlex.split(finding["hint"]))
+        assert done.returncode == 0, done
+        assert finding not in (await rig.get("doctor", deep=True))["findings"]
+    await rig.start("indexer")
+    await rig.change(f"runs/{(await rig.run_in('dead_letter', 'asks'))['id']}/dismiss")
+
+    async def is_healthy():
+        return (await rig.get("doctor", deep=True))["healthy"]
+
+    await until(is_healthy)
+
+
+async def test_the_archive_holds_every_row_across_pages(rig, chain, monkeypatch):
+    monkeypatch.setattr("rflow_admin.views.archive._PAGE", 2)
+    await rig.run(PAYOUT)
+    chain.orders(2**60, 5)
+    await rig.runs_in("completed", 5)
+    assert (await rig.command("rflowctl", "archive", "export", "-o", "all.jsonl")).returncode == 0
+    lines = [json.loads(line) for line in (rig.folder / "all.jsonl").read_text().splitlines()]
+    assert Counter(line["type"] for line in lines) == {"run": 5, "step": 5, "send": 5, "audit": 2}
+    assert {line["trigger"]["args"]["amount"] for line in lines if line["type"] == "run"} == {
+        str(2**60 + n) for n in range(5)
+    }
+
+
+async def test_fifty_inspections_at_once_succeed_under_load(rig, chain):
+    await rig.run(PAYOUT)
+    await rig.start("admin:2")
+    chain.orders(1, 100)
+    await rig.runs_in("completed")
+    paths = [
+        f"{rig.urls[name]}/v1/{path}"
+        for name in ("admin", "admin:2")
+        for path in ("state", "state", "audit?kind=read", "doctor?deep=true", "runs")
+    ]
+    replies = await asyncio.gather(
+        *(rig.api.get(path) for path in paths * 5), rig.post("workflows/payout/pause", confirm=True)
+    )
+    assert [reply.status_code for reply in replies] == [200] * 51
+    assert await rig.value("SELECT count(*) FROM rflow.operator_audit WHERE kind = 'read'") == 50
+
+
+async def test_no_route_answers_without_a_token_and_the_docs_page_needs_no_internet(rig):
+    await rig.apply(PAYOUT)
+    await rig.start("admin")
+    origin = rig.urls["admin"]
+    routes = [
+        (method, path)
+        for path, methods in (await rig.api.get(f"{origin}/openapi.json")).json()["paths"].items()
+        for method in methods
+        if path.startswith("/v1")
+    ]
+    assert len(routes) > 30
+    for method, path in routes:
+        for authorization in ("", "Bearer wrong", f"Basic {TOKEN}"):
+            reply = await rig.api.request(
+                method, origin + re.sub("{.*?}", "x", path), headers={"Authorization": authorization}
+            )
+            assert (reply.status_code, reply.json()["code"]) == (401, "UNAUTHORIZED")
+    page = (await rig.api.get(f"{origin}/docs")).text
+    assets = re.findall(r'(?:src|href)="(.*?)"', page)
+    assert assets and "://" not in page
+    assert {(await rig.api.get(origin + asset)).status_code for asset in assets} == {200}
+
+
+async def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(rig):
+    await get_stuck(rig)
+    known = {
+        "id": [run["id"] for run in (await rig.get("runs"))["items"]],
+        "workflow": list(STUCK["workflows"]),
+        "network": ["main"],
+        "name": ["hot", "main"],
+    }
+    known |= {"run": known["id"]}
+    settings = [f"[dictionaries.{name}]\nvalues = {json.dumps(values)}" for name, values in known.items()]
+    settings += [
+        "[parameters]",
+        *(f'"path.{name}" = {{dictionary = "{name}", probability = 0.8}}' for name in known),
+    ]
+    (rig.folder / "schemathesis.toml").write_text("\n".join(settings))
+    await rig.stop("indexer", "monitor")
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    options = [
+        "--checks",
+        checks,
+        "--phases",
+        "fuzzing",
+        "--max-examples",
+        "12",
+        "--seed",
+        "1",
+        "--generation-database",
+        "none",
+    ]
+    done = await rig.command(
+        "schemathesis",
+        "run",
+        f"{rig.urls['admin']}/openapi.json",
+        "-H",
+        f"Authorization: Bearer {TOKEN}",
+        *options,
+    )
+    assert done.returncode == 0, done.stdout[-6000:] + done.stderr
+    assert await rig.value("SELECT count(DISTINCT action) FROM rflow.operator_audit") > 20

@@ -1,0 +1,241 @@
+"""Each repair's own effect, and its race against the service that does the opposite."""
+
+import asyncio
+from collections import Counter
+
+from tests.support.chain import ALICE
+from tests.support.projects import PAYOUT, manual
+from tests.support.waiting import until
+
+CHECK = "{id: check, assert: {that: '${{ vars.mended }}'}}"
+PAY = "{id: pay, send_transaction: <PAY_INPUT>}"
+WATCHER = manual(
+    "{id: note, set: {}}", "watch", trigger="{workflow_error: {workflows: '*', on: [failed, dead_letter]}}"
+)
+BROKEN, MENDED = {"vars": {"mended": False}}, {"vars": {"mended": True}}
+
+
+async def settled(rig):
+    await until(lambda: rig.value("SELECT count(*) = 0 FROM rflow.workflow_runs WHERE settled_at IS NULL"))
+
+
+async def test_a_rescan_pays_only_what_was_missed_and_a_skip_is_for_good(rig, chain):
+    missed = chain.orders(1, 1)["blockNumber"]
+    await rig.run(PAYOUT, {"contracts": {"Emitter": {"deployments": {"main": {"start_block": missed}}}}})
+    chain.orders(2, 2)
+    await rig.runs_in("completed", 2)
+    await rig.indexed()
+    assert await rig.refusal("cursors/payout/main/set", block=missed - 2) == "BELOW_ANCHOR"
+    assert await rig.refusal("cursors/payout/main/set", block=chain.head) == "ALREADY_AT_TARGET"
+    assert "RESCANS" in (await rig.change("cursors/payout/main/set", block=missed - 1))["plan"]["warnings"][0]
+    await rig.runs_in("completed", 3)
+    assert (
+        "SKIPS" in (await rig.change("cursors/payout/main/set", block=chain.head + 1))["plan"]["warnings"][0]
+    )
+    chain.orders(4, 1)
+    chain.orders(5, 1)
+    await rig.runs_in("completed", 4)
+    assert sorted(chain.payments()) == [(ALICE, amount) for amount in (1, 2, 3, 5)]
+
+
+async def test_a_cursor_that_is_set_during_a_fetch_keeps_the_operators_block(rig, chain, proxy):
+    await rig.run(PAYOUT)
+    for order in range(1, 6):
+        async with proxy.holding("eth_getLogs") as held:
+            block = chain.orders(order, 1)["blockNumber"]
+            await held.wait()
+            await rig.change("cursors/payout/main/set", block=block + 1)
+        chain.mine(2)
+        await rig.indexed()
+    assert await rig.statuses() == []
+
+
+async def test_a_wait_cancelled_as_its_event_arrives_ends_one_way(rig, chain):
+    await rig.run(manual("[{id: hear, wait_for: <WAIT>}, {id: pay, send_transaction: <PAY_INPUT>}]"), WATCHER)
+    run_ids = [await rig.trigger(id=n, amount=n) for n in range(1, 31)]
+    await rig.runs_in("waiting_event", 30)
+    cancelled = {}
+    for n, run_id in enumerate(run_ids, start=1):
+        await asyncio.to_thread(chain.message, n)
+        if n % 3 == 0:
+            await rig.reaches(run_id, "completed")
+        elif n % 3 == 1:
+            await rig.value("SELECT pg_sleep(:seconds)", seconds=n / 400)  # spreads the cancels over a poll
+        cancelled[n] = (await rig.post(f"waits/{run_id}/cancel", confirm=True, reason="gone")).is_success
+    await settled(rig)
+    assert await rig.statuses() == ["failed" if cancelled[n] else "completed" for n in cancelled]
+    assert sorted(chain.payments()) == [(ALICE, n) for n in cancelled if not cancelled[n]]
+    assert set(cancelled.values()) == {True, False}
+    assert (await rig.get("waits"))["items"] == []
+
+
+async def test_an_approval_granted_as_it_expires_ends_one_way(rig, chain):
+    await rig.run(manual("{id: pay, send_transaction: <PAY_INPUT>, approval: {timeout: 1h}}"))
+    for n in range(1, 21):
+        await rig.trigger(amount=n)
+    await rig.runs_in("waiting_approval", 20)
+    granted = []
+    for place, approval in enumerate((await rig.get("approvals"))["items"]):
+        verbs = ["approve", "expire"][:: 1 if place % 2 else -1]
+        replies = await asyncio.gather(
+            *(rig.post(f"approvals/{approval['id']}/{verb}", confirm=True) for verb in verbs)
+        )
+        assert sorted(reply.status_code for reply in replies) == [200, 409]
+        granted += [approval["call"]["args"]["amount"]] * replies[verbs.index("approve")].is_success
+    await settled(rig)
+    assert sorted(chain.payments()) == [(ALICE, amount) for amount in sorted(granted)]
+
+
+async def test_a_cancel_that_races_the_nonce_either_stops_the_payment_or_is_refused(rig, chain):
+    await rig.run(manual(f"[{PAY}, {{id: nap, delay: 1h}}]"))
+    for n in range(1, 31):
+        run_id = await rig.trigger(amount=n)
+        await rig.value("SELECT pg_sleep(:seconds)", seconds=n % 10 / 100)  # spreads the cancels over a send
+        while not (reply := await rig.post(f"runs/{run_id}/cancel", confirm=True)).is_success:
+            assert reply.json()["code"] == "SEND_IN_FLIGHT"
+    recorded = [(await rig.show(run_id))["step"].get("pay") for run_id in await rig.runs_in("cancelled", 30)]
+    paid = [n for n, step in enumerate(recorded, start=1) if step and step["status"] == "completed"]
+    assert sorted(chain.payments()) == [(ALICE, n) for n in paid]
+    assert chain.nonce() == len(paid)
+
+
+async def test_a_woken_delay_resumes_once_also_when_it_is_just_coming_due(rig, sink):
+    await rig.run(
+        manual(
+            "[{id: nap, delay: '${{ trigger.input.nap }}'}, {id: call, http_call: {url: '${{ vars.sink }}'}}]"
+        )
+    )
+    long = await rig.trigger(nap="1h")
+    await rig.reaches(long, "waiting_delay")
+    assert [(delay["run_id"], delay["step_id"]) for delay in (await rig.get("delays"))["items"]] == [
+        (long, "nap")
+    ]
+    await rig.change(f"delays/{long}/wake")
+    for n in range(20):
+        assert (
+            await rig.post(f"delays/{await rig.trigger(nap=f'{n * 3}ms')}/wake", confirm=True)
+        ).status_code in (200, 409)
+    await rig.runs_in("completed", 21)
+    assert set(Counter(received.headers["Idempotency-Key"] for received in sink.received).values()) == {1}
+
+
+async def test_expiring_a_proceed_approval_warns_and_broadcasts_and_a_fail_one_never_does(rig, chain):
+    rig.variables["ONCALL"] = "the-operator's-token"
+    flows = [
+        manual(f"{{id: pay, send_transaction: <PAY_INPUT>, approval: {{on_timeout: {mode}}}}}", mode)
+        for mode in ("fail", "proceed")
+    ]
+    await rig.run(*flows, "config: {tokens: {oncall: {token: '${ONCALL}', roles: operator}}}")
+    run_id = await rig.trigger("fail", amount=1)
+    reply = await rig.change(
+        f"approvals/{(await rig.pending_approval())['id']}/expire", token=rig.variables["ONCALL"]
+    )
+    assert (reply["plan"]["warnings"], (await rig.reaches(run_id, "dead_letter"))["error"]["kind"]) == (
+        [],
+        "timeout",
+    )
+    run_id = await rig.trigger("proceed", amount=2)
+    path = f"approvals/{(await rig.pending_approval())['id']}/expire"
+    assert await rig.refusal(path, token=rig.variables["ONCALL"]) == "FORBIDDEN"
+    assert "BROADCAST" in (await rig.change(path))["plan"]["warnings"][0]
+    await rig.reaches(run_id, "completed")
+    assert chain.payments() == [(ALICE, 2)]
+
+
+async def test_a_reset_leaves_an_operators_pause_and_an_override_lasts_until_the_file_changes(rig):
+    def project(threshold):
+        return manual(CHECK, circuit_breaker=f"{{failure_threshold: {threshold}}}")
+
+    await rig.run(project(5), BROKEN)
+    await rig.change("circuits/job/configure", failure_threshold=1, reset_timeout_ms=3_600_000)
+    await rig.reaches(await rig.trigger(), "dead_letter")
+    await rig.change("workflows/job/pause")
+    await rig.change("circuits/job/reset")
+    await rig.apply(project(5), MENDED)
+    circuit = await rig.get("circuits/job")
+    assert (circuit["state"], circuit["failures"], circuit["overridden"]) == (
+        "closed",
+        0,
+        ["failure_threshold", "reset_timeout_ms"],
+    )
+    assert (await rig.get("workflows"))["items"][0]["paused_by"] == "operator"
+    await rig.apply(project(4), MENDED)
+    assert (await rig.get("circuits"))["items"][0]["settings"]["failure_threshold"] == 4
+
+
+async def test_a_retry_goes_on_from_the_failed_step_and_fires_no_second_watcher(rig, chain):
+    await rig.run(manual(f"[{PAY}, {CHECK}]"), WATCHER, BROKEN)
+    run_id = await rig.trigger()
+    await rig.reaches(run_id, "dead_letter")
+    await rig.change(f"runs/{run_id}/retry")
+    assert len((await rig.reaches(run_id, "dead_letter"))["step"]["check"]["attempts"]) == 2
+    await rig.apply(manual(f"[{PAY.replace('id: pay', 'id: bonus')}, {PAY}, {CHECK}]"), WATCHER, MENDED)
+    plan = (await rig.change(f"runs/{run_id}/retry"))["plan"]
+    assert plan["details"] == {"recorded": ["pay"], "skipped": ["bonus"], "to_run": ["check"]}
+    assert (await rig.reaches(run_id, "completed"))["error"] is None
+    assert (len(chain.payments()), len(await rig.statuses("watch"))) == (1, 1)
+    await settled(rig)
+    assert (await rig.get("state", workflow="job"))["runs"] == {"completed": 1}
+
+
+async def test_retried_runs_keep_to_the_concurrency_limit(rig):
+    await rig.run(project := manual(f"[{CHECK}, {{id: nap, delay: 1h}}]", concurrency=1), BROKEN)
+    for _ in range(3):
+        await rig.reaches(await rig.trigger(), "dead_letter")
+    await rig.apply(project, MENDED)
+    await rig.change("runs/retry", workflow="job", status="dead_letter")
+    await rig.runs_in("waiting_delay")
+    assert await rig.statuses() == ["waiting_delay", "queued", "queued"]
+
+
+async def test_retrying_a_run_whose_where_raised_asks_where_again(rig, chain):
+    def project(where):
+        return [PAYOUT, {"workflows": {"payout": {"trigger": {"event": {"where": where}}}}}]
+
+    await rig.run(*project("${{ trigger.args.id / 0 > 1 }}"))
+    chain.orders(1, 2)
+    first, _ = await rig.runs_in("dead_letter", 2)
+    assert (
+        await rig.refusal(f"runs/{first}/retry") == await rig.refusal(f"runs/{first}/replay") == "WRONG_STATE"
+    )
+    await rig.apply(*project("${{ trigger.args.id > 1 }}"))
+    await rig.change("runs/retry", workflow="payout")
+    await settled(rig)
+    assert (await rig.statuses(), chain.payments()) == (["skipped", "completed"], [(ALICE, 2)])
+
+
+async def test_a_run_that_an_operator_ends_reaches_neither_watcher_nor_breaker_nor_on_failure(rig):
+    await rig.run(
+        manual("{id: hear, wait_for: <WAIT>}", on_failure="halt", circuit_breaker="{failure_threshold: 1}"),
+        WATCHER,
+    )
+    for path in ("waits/{}/cancel", "runs/{}/cancel"):
+        run_id = (await rig.reaches(await rig.trigger(), "waiting_event"))["id"]
+        await rig.change(path.format(run_id), reason="not coming")
+        assert (await rig.show(run_id))["error"]["message"] == "not coming"
+    assert (await rig.statuses(), await rig.open_incidents()) == (["failed", "cancelled"], [])
+
+
+async def test_a_trial_that_ends_undecided_passes_its_turn_on(rig):
+    steps = "[{id: nap, if: '${{ trigger.input.naps }}', delay: 1h}, {id: check, assert: {that: '${{ trigger.input.ok }}'}}]"
+    await rig.run(manual(steps, circuit_breaker="{failure_threshold: 1, reset_timeout: 1ms}"))
+    await rig.reaches(await rig.trigger(naps=False, ok=False), "dead_letter")
+    await until(lambda: rig.value("SELECT circuit_state = 'half_open' FROM rflow.workflows"))
+    trial = await rig.trigger(naps=True, ok=True)
+    assert await rig.refusal("workflows/job/trigger") == "CIRCUIT_OPEN"
+    await rig.change(f"runs/{trial}/cancel")
+    await rig.reaches(await rig.trigger(naps=False, ok=True), "completed")
+    assert (await rig.get("circuits/job"))["state"] == "closed"
+
+
+async def test_once_rejected_a_step_needs_an_explicit_yes_whatever_the_file_says(rig, chain):
+    await rig.run(manual("{id: pay, send_transaction: <PAY_INPUT>, approval: {on_timeout: proceed}}"))
+    run_id = await rig.trigger()
+    await rig.change(f"approvals/{(await rig.pending_approval())['id']}/reject")
+    await rig.reaches(run_id, "dead_letter")
+    await rig.apply(manual(PAY))
+    await rig.change(f"runs/{run_id}/replay")
+    approval = await rig.pending_approval()
+    assert (approval["on_timeout"], chain.payments()) == ("fail", [])
+    await rig.change(f"approvals/{approval['id']}/approve")
+    await rig.run_in("completed")
