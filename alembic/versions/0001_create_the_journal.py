@@ -9,6 +9,43 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "blocks",
+        sa.Column("chain_id", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("chain_id", "number", name=op.f("blocks_pkey")),
+        schema="rflow",
+    )
+    op.create_table(
+        "boots",
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column(
+            "booted_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("boots_pkey")),
+        schema="rflow",
+    )
+    op.create_table(
+        "factory_children",
+        sa.Column("chain_id", sa.BigInteger(), nullable=False),
+        sa.Column("factory", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("block", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("chain_id", "factory", "address", name=op.f("factory_children_pkey")),
+        schema="rflow",
+    )
+    op.create_table(
+        "factory_scans",
+        sa.Column("chain_id", sa.BigInteger(), nullable=False),
+        sa.Column("factory", sa.Text(), nullable=False),
+        sa.Column("block", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("chain_id", "factory", name=op.f("factory_scans_pkey")),
+        schema="rflow",
+    )
+    op.create_table(
         "heartbeats",
         sa.Column("instance_id", sa.Uuid(), nullable=False),
         sa.Column("service", sa.Text(), nullable=False),
@@ -34,6 +71,7 @@ def upgrade() -> None:
         sa.Column("address", sa.Text(), nullable=False),
         sa.Column("next_nonce", sa.BigInteger(), nullable=True),
         sa.Column("frozen", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("lowest_unmined", sa.BigInteger(), nullable=True),
         sa.Column("balance", sa.Numeric(78, 0), nullable=True),
         sa.Column("balance_seen_at", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("chain_id", "address", name=op.f("lanes_pkey")),
@@ -58,6 +96,10 @@ def upgrade() -> None:
         sa.Column(
             "seen_at", sa.DateTime(timezone=True), server_default=sa.text("clock_timestamp()"), nullable=False
         ),
+        sa.Column("watch", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("backfill", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("halted", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("accepts_reorg", sa.Boolean(), server_default="false", nullable=False),
         sa.PrimaryKeyConstraint("chain_id", name=op.f("networks_pkey")),
         schema="rflow",
     )
@@ -111,6 +153,13 @@ def upgrade() -> None:
             nullable=False,
         ),
         sa.PrimaryKeyConstraint("number", name=op.f("revisions_pkey")),
+        schema="rflow",
+    )
+    op.create_table(
+        "signer_freezes",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("reason", sa.JSON(none_as_null=True), nullable=True),
+        sa.PrimaryKeyConstraint("name", name=op.f("signer_freezes_pkey")),
         schema="rflow",
     )
     op.create_table(
@@ -188,6 +237,7 @@ def upgrade() -> None:
         sa.Column("workflow_name", sa.Text(), nullable=True),
         sa.Column("severity", sa.Text(), nullable=False),
         sa.Column("message", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("mark", sa.Text(), nullable=True),
         sa.Column("channels", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("notified", sa.JSON(none_as_null=True), nullable=True),
         sa.Column(
@@ -291,14 +341,19 @@ def upgrade() -> None:
         ),
         sa.Column("settled_at", sa.DateTime(timezone=True), nullable=True),
         sa.CheckConstraint(
-            "(settled_at IS NULL) = (status IN ('queued', 'rolling_back', 'running', "
-            "'waiting_approval', 'waiting_delay', 'waiting_event', 'waiting_tx'))",
+            (
+                "(settled_at IS NULL) = (status IN ('queued', 'rolling_back', 'running', "
+                "'waiting_approval', 'waiting_delay', 'waiting_event', 'waiting_tx'))"
+            ),
             name="runs_settled",
         ),
         sa.CheckConstraint(
-            "status IN ('cancelled', 'completed', 'dead_letter', 'failed', 'orphaned', 'queued', "
-            "'rollback_failed', 'rolled_back', 'rolling_back', 'running', 'skipped', 'superseded', "
-            "'waiting_approval', 'waiting_delay', 'waiting_event', 'waiting_tx')",
+            (
+                "status IN ('cancelled', 'completed', 'dead_letter', 'failed', 'orphaned', "
+                "'queued', 'rollback_failed', 'rolled_back', 'rolling_back', "
+                "'running', 'skipped', 'superseded', 'waiting_approval', "
+                "'waiting_delay', 'waiting_event', 'waiting_tx')"
+            ),
             name="runs_status",
         ),
         sa.CheckConstraint(
@@ -365,6 +420,49 @@ def upgrade() -> None:
         unique=False,
         schema="rflow",
         postgresql_where="parent_run_id IS NOT NULL",
+    )
+    op.create_index(
+        "runs_undecodable",
+        "workflow_runs",
+        ["workflow_name"],
+        unique=False,
+        schema="rflow",
+        postgresql_where="status = 'dead_letter' AND error_kind = 'undecodable' AND trigger_kind = 'event'",
+    )
+    op.create_table(
+        "anchors",
+        sa.Column("lineage_id", sa.Uuid(), nullable=False),
+        sa.Column("identity", sa.Text(), nullable=False),
+        sa.Column("is_trigger", sa.Boolean(), nullable=False),
+        sa.Column("chain_id", sa.BigInteger(), nullable=False),
+        sa.Column("block_number", sa.BigInteger(), nullable=False),
+        sa.Column("block_hash", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("depth", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("gone_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("look_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("halting", sa.Boolean(), server_default="false", nullable=False),
+        sa.ForeignKeyConstraint(
+            ["lineage_id"], ["rflow.workflow_runs.id"], name=op.f("anchors_lineage_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("lineage_id", "identity", name=op.f("anchors_pkey")),
+        schema="rflow",
+    )
+    op.create_index(
+        "anchors_gone",
+        "anchors",
+        ["chain_id", "look_at"],
+        unique=False,
+        schema="rflow",
+        postgresql_where="gone_at IS NOT NULL",
+    )
+    op.create_index(
+        "anchors_present",
+        "anchors",
+        ["chain_id", "block_number"],
+        unique=False,
+        schema="rflow",
+        postgresql_where="gone_at IS NULL",
     )
     op.create_table(
         "approvals",
@@ -485,7 +583,13 @@ def upgrade() -> None:
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.Column("recipient", sa.Text(), nullable=False),
         sa.Column("call", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("amount", sa.Numeric(78, 0), nullable=True),
         sa.Column("gas_limit", sa.BigInteger(), nullable=True),
+        sa.Column("gas", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("expires_after", sa.Interval(), nullable=True),
+        sa.Column("cooldown", sa.Interval(), nullable=True),
+        sa.Column("cooldown_key", sa.Text(), nullable=True),
+        sa.Column("cancel", sa.Text(), nullable=True),
         sa.Column("min_block", sa.BigInteger(), nullable=False),
         sa.Column("status", sa.Text(), server_default="queued", nullable=False),
         sa.Column("final", sa.Boolean(), server_default="false", nullable=False),
@@ -516,6 +620,14 @@ def upgrade() -> None:
         sa.UniqueConstraint("chain_id", "sender", "nonce", name=op.f("sends_chain_id_sender_nonce_key")),
         schema="rflow",
     )
+    op.create_index(
+        "sends_cooling",
+        "sends",
+        ["cooldown_key", "nonce_taken_at"],
+        unique=False,
+        schema="rflow",
+        postgresql_where="cooldown_key IS NOT NULL",
+    )
     op.create_index(op.f("sends_lineage_id_idx"), "sends", ["lineage_id"], unique=False, schema="rflow")
     op.create_index("sends_newest", "sends", ["seq"], unique=False, schema="rflow")
     op.create_index(
@@ -536,6 +648,9 @@ def upgrade() -> None:
     )
     op.create_index(op.f("sends_recipient_idx"), "sends", ["recipient"], unique=False, schema="rflow")
     op.create_index(op.f("sends_run_id_idx"), "sends", ["run_id"], unique=False, schema="rflow")
+    op.create_index(
+        "sends_spending", "sends", ["chain_id", "sender", "nonce_taken_at"], unique=False, schema="rflow"
+    )
     op.create_table(
         "step_attempts",
         sa.Column("run_id", sa.Uuid(), nullable=False),

@@ -1,15 +1,51 @@
-"""What can go wrong between rflow and a node."""
+"""What can go wrong between rflow and a node.
 
+Clients word their errors differently and reuse codes, so an error is read by its text. A wording that is
+not known here only ever leads to asking again: no meaning below makes a send count as failed or as made.
+"""
+
+import re
+from enum import StrEnum, auto
+from functools import cached_property
 from typing import Any
 
 from rflow_chain.hexes import is_hex, to_bytes
 from rflow_values.errors import RflowError
 
-_REVERT_PHRASES = (
-    *("revert", "invalid opcode", "invalid jump", "invalidfeopcode", "invalidjump", "opcodenotfound"),
-    *("out of gas", "outofgas", "gas required exceeds", "intrinsic gas too low"),
-)
-_NO_FUNDS_PHRASES = ("insufficient funds", "insufficientfunds", "outoffunds", "insufficient balance")
+
+class Meaning(StrEnum):
+    REVERTED = auto()
+    RATE_LIMITED = auto()
+    BEHIND = auto()  # it lacks the block, because it is syncing or has pruned it
+    UNAVAILABLE = auto()
+    ALREADY_KNOWN = auto()
+    UNDERPRICED = auto()
+    NEEDS_MORE_GAS = auto()
+    NO_FUNDS = auto()
+    INVALID = auto()  # no node will take this transaction, at any price
+    OTHER = auto()
+
+
+# In order: a revert's reason can hold any of the phrases that the others use.
+_PHRASES = {
+    Meaning.REVERTED: (
+        "revert|invalid opcode|invalid ?jump|invalidfeopcode|opcodenotfound|out ?of ?gas|gas required exceeds"
+    ),
+    Meaning.RATE_LIMITED: "rate.?limit|too many requests|compute units|request limit|quota",
+    Meaning.BEHIND: (
+        "beyond (current|latest)|(block|header) not found|unknown block|pruned|missing trie node|syncing|"
+        "out ?of ?range|indexing is in progress|^invalid block range$"
+    ),
+    Meaning.UNAVAILABLE: "no backend|bad gateway|pool not enabled",
+    Meaning.ALREADY_KNOWN: "already ?(known|imported|exists|in the system)|known transaction|existing txn",
+    Meaning.UNDERPRICED: "underpriced|fee ?too ?low|below minimum|price too low|less than block base fee",
+    Meaning.NEEDS_MORE_GAS: (
+        "intrinsic gas (too low|exceeds)|^intrinsicgas$|gas limit too low|insufficient gas for floor"
+    ),
+    Meaning.NO_FUNDS: "insufficient ?(funds|balance)|outoffunds|overdraft|exceeds account balance|not enough funds",
+    Meaning.INVALID: "oversized data|exceeds block gas limit|gas (limit )?(is )?too high|gas limit reached",
+}
+_MINIMUM = re.compile(r"minimum (?:needed|required priority fee) (\d{1,30})")
 
 
 class ChainError(RflowError):
@@ -17,6 +53,10 @@ class ChainError(RflowError):
 
 
 class RpcUnreachable(ChainError):
+    pass
+
+
+class RateLimited(RpcUnreachable):
     pass
 
 
@@ -29,19 +69,24 @@ class NodeError(ChainError):
 
     def __init__(self, network: str, method: str, error: Any) -> None:
         fields = error if isinstance(error, dict) else {"message": error}
-        self.reply = str(fields.get("message"))
+        self.reply = str(fields.get("message"))[:1000]
         self._code, self._data = fields.get("code"), fields.get("data")
         super().__init__(f"network {network}: the node refused {method}: {self.reply}")
 
-    @property
-    def is_revert(self) -> bool:
-        """Check this first: a revert reason can hold any of the phrases that other errors use."""
-        text = f"{self.reply} {self._data}".lower()
-        return self._code == 3 or any(phrase in text for phrase in _REVERT_PHRASES)
+    @cached_property
+    def meaning(self) -> Meaning:
+        if self._code == 3 or "revert" in str(self._data).lower():
+            return Meaning.REVERTED
+        text = self.reply.lower()
+        return next(
+            (meaning for meaning, phrases in _PHRASES.items() if re.search(phrases, text)), Meaning.OTHER
+        )
 
     @property
-    def lacks_funds(self) -> bool:
-        return not self.is_revert and any(phrase in self.reply.lower() for phrase in _NO_FUNDS_PHRASES)
+    def minimum(self) -> int:
+        """The least tip or gas that the node says it would take, or 0."""
+        found = _MINIMUM.search(self.reply)
+        return int(found[1]) if found else 0
 
     @property
     def revert_data(self) -> bytes:

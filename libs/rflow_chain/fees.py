@@ -25,11 +25,15 @@ def opening_bid(market: Market, min_tip: int, ceiling: int | None) -> Bid:
     return Bid(max_fee, None if market.base_fee is None else min(tip, max_fee))
 
 
+def default_ceiling(market: Market, min_tip: int) -> int:
+    return max(opening_bid(market, min_tip, None).max_fee, 1) * _DEFAULT_HEADROOM
+
+
 def replacement_bid(last: Bid, market: Market, min_tip: int, ceiling: int | None) -> Bid | None:
     """A bid that pools take in place of the last one, or None when the ceiling leaves no room for it."""
     fresh = opening_bid(market, min_tip, ceiling)
     least = _outbid(last.max_fee)
-    if least > (fresh.max_fee * _DEFAULT_HEADROOM if ceiling is None else ceiling):
+    if least > (default_ceiling(market, min_tip) if ceiling is None else ceiling):
         return None
     max_fee = _within(max(fresh.max_fee, least), ceiling)
     # A legacy price counts as both the fee cap and the tip.

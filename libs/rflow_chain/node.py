@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, TypeVar
 
+from rflow_chain.abi.interface import Interface
+from rflow_chain.endpoint import Request
 from rflow_chain.errors import ChainError, NodeError
 from rflow_chain.fees import Market
 from rflow_chain.hexes import checksummed, to_bytes, to_hex
@@ -11,6 +13,11 @@ from rflow_chain.rpc import Rpc
 
 Depth = int | Literal["safe", "finalized"]
 _Parsed = TypeVar("_Parsed")
+_L1_ORACLE = "0x420000000000000000000000000000000000000F"
+(_L1_FEE_BOUND,) = Interface(
+    ["function getL1FeeUpperBound(uint256 unsignedSize) returns (uint256)"]
+).functions
+_ENVELOPE_BYTES = 100
 
 
 def _quantity(text: str) -> int:
@@ -24,6 +31,7 @@ def _tag(block: int | str) -> str:
 class Node:
     def __init__(self, rpc: Rpc) -> None:
         self.rpc = rpc
+        self._has_l1_oracle: bool | None = None
 
     def parse(self, parser: Callable[[Any], _Parsed], reply: Any) -> _Parsed:
         try:
@@ -31,7 +39,11 @@ class Node:
         except (KeyError, TypeError, ValueError, AttributeError):
             raise ChainError(f"network {self.rpc.network}: the node's reply is empty or malformed") from None
 
-    async def header(self, block: int | str = "latest") -> Header:
+    async def head(self) -> Header:
+        await self.rpc.leave_laggard()
+        return await self.header("latest")
+
+    async def header(self, block: int | str) -> Header:
         return self.parse(Header.parse, await self.rpc.call("eth_getBlockByNumber", _tag(block), False))
 
     async def headers(self, numbers: Iterable[int]) -> dict[int, Header]:
@@ -65,11 +77,16 @@ class Node:
             low, high = (middle, high) if await is_before(middle) else (low, middle)
         return low
 
-    async def logs(self, filters: Sequence[dict[str, Any]]) -> list[Log]:
-        replies = await self.rpc.all([("eth_getLogs", [log_filter]) for log_filter in filters])
-        return self.parse(
-            lambda pages: [Log.parse(log) for page in pages for log in page if not log.get("removed")],
-            replies,
+    def parse_logs(self, reply: Any) -> list[Log]:
+        return self.parse(lambda logs: [Log.parse(log) for log in logs if not log.get("removed")], reply)
+
+    async def block_logs(self, header: Header) -> list[Log] | None:
+        """Every log of a block, from its receipts. None if the node will not give them."""
+        (receipts,) = await self.rpc.each([("eth_getBlockReceipts", [header.hash])])
+        if not isinstance(receipts, list):
+            return None
+        return self.parse_logs(
+            self.parse(lambda found: [log for receipt in found for log in receipt["logs"]], receipts)
         )
 
     async def receipts(self, hashes: Sequence[str]) -> dict[str, Receipt]:
@@ -97,10 +114,36 @@ class Node:
             to_bytes, await self.rpc.call("eth_call", {"to": to, "data": to_hex(data)}, hex(block))
         )
 
-    async def broadcast(self, signed: Sequence[bytes]) -> list[str | None]:
-        """The node's complaint about each, if any. Whatever it says, the transaction may still be mined."""
-        replies = await self.rpc.each([("eth_sendRawTransaction", [to_hex(raw)]) for raw in signed])
-        return [reply.reply if isinstance(reply, NodeError) else None for reply in replies]
+    async def estimate_gas(self, call: Call, block: int) -> int:
+        return self.parse(_quantity, await self.rpc.call("eth_estimateGas", call.as_json(), hex(block)))
+
+    async def l1_fee(self, data_size: int, block: int) -> int:
+        """What an OP-stack chain may charge on top of gas for a transaction with this much calldata."""
+        if self._has_l1_oracle is None:
+            self._has_l1_oracle = await self.rpc.call("eth_getCode", _L1_ORACLE, hex(block)) != "0x"
+        if self._has_l1_oracle:
+            call = {
+                "to": _L1_ORACLE,
+                "data": to_hex(_L1_FEE_BOUND.encode_call([data_size + _ENVELOPE_BYTES])),
+            }
+            (fee,) = await self.rpc.each([("eth_call", [call, hex(block)])])
+            if isinstance(fee, str) and len(fee) == 66:
+                return self.parse(_quantity, fee)
+        return 0
+
+    async def broadcast(self, signed: Sequence[bytes], repeats: Sequence[bytes]) -> list[NodeError | None]:
+        """The node's complaint about each, if any. Whatever it says, the transaction may still be mined.
+
+        Those that are repeats go to every endpoint, since the preferred one may be swallowing them.
+        """
+
+        def requests(raws: Sequence[bytes]) -> list[Request]:
+            return [("eth_sendRawTransaction", [to_hex(raw)]) for raw in raws]
+
+        replies = await self.rpc.each(requests(signed))
+        if repeats:
+            await self.rpc.tell_backups(requests(repeats))
+        return [reply if isinstance(reply, NodeError) else None for reply in replies]
 
     async def transaction_at(self, sender: str, nonce: int, first: int, last: int) -> tuple[str, Call] | None:
         """The hash and content of what used this nonce, if a block from `first` to `last` holds it."""

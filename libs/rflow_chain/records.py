@@ -13,6 +13,7 @@ class Header:
     parent_hash: str
     timestamp: int
     base_fee: int | None
+    bloom: int
 
     @classmethod
     def parse(cls, block: dict[str, Any]) -> "Header":
@@ -23,6 +24,7 @@ class Header:
             parent_hash=block["parentHash"].lower(),
             timestamp=int(block["timestamp"], 16),
             base_fee=None if base_fee is None else int(base_fee, 16),
+            bloom=int((block.get("logsBloom") or "0x")[2:] or "0", 16),
         )
 
 

@@ -1,36 +1,32 @@
-"""JSON-RPC over a network's endpoints, with failover and a chain-id check."""
+"""A network's endpoints as one: failover, second opinions, and leaving one that lags."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-import aiohttp
+from rflow_chain.endpoint import BATCH_SIZE, Endpoint, Request
+from rflow_chain.errors import ChainError, Meaning, NodeError, RateLimited, RpcUnreachable
 
-from rflow_chain.errors import ChainError, NodeError, RpcUnreachable, WrongChain
-from rflow_values.http import connection_failure
-
-Request = tuple[str, list[Any]]
-
-_DEADLINE = aiohttp.ClientTimeout(total=20, sock_connect=5)
-_BATCH_SIZE = 100
+_COMPARE_EVERY = 5.0
+_BACKUP_DEADLINE = 2.0
+_LONGEST_WAIT_FOR_RATE = 2.0
 
 
-@dataclass
-class Endpoint:
-    label: str  # stands for the URL in messages, since a URL may hold an API key
-    url: str = field(repr=False)
-    verified: bool = False
-    takes_batches: bool = True
+@dataclass(frozen=True)
+class Meter:
+    requests: Callable[[int], None]
+    errors: Callable[[int], None]
 
 
 class Rpc:
-    def __init__(
-        self, session: aiohttp.ClientSession, network: str, chain_id: int, endpoints: Sequence[Endpoint]
-    ) -> None:
-        self.network, self.chain_id = network, chain_id
-        self._session, self._endpoints = session, list(endpoints)
-        self._preferred = 0
+    def __init__(self, endpoints: Sequence[Endpoint], meter: Meter) -> None:
+        self.network, self.chain_id = endpoints[0].network, endpoints[0].chain_id
+        self._endpoints, self._meter = list(endpoints), meter
+        self._preferred = self._endpoints[0]
+        self._compared_at, self._best_height = 0.0, 0
 
     async def call(self, method: str, *params: Any) -> Any:
         (result,) = await self.all([(method, list(params))])
@@ -47,94 +43,105 @@ class Rpc:
     async def each(self, requests: Sequence[Request]) -> list[Any]:
         """For each request its result or its NodeError. They reach the node in the order given."""
         results: list[Any] = []
-        for start in range(0, len(requests), _BATCH_SIZE):
-            results += await self._ask_any(requests[start : start + _BATCH_SIZE])
+        for start in range(0, len(requests), BATCH_SIZE):
+            part = requests[start : start + BATCH_SIZE]
+            try:
+                results += await self._ask_any(part)
+            except RateLimited:
+                wait = min(endpoint.rests_until for endpoint in self._endpoints) - time.monotonic()
+                if wait > _LONGEST_WAIT_FOR_RATE:
+                    raise
+                await asyncio.sleep(wait + 0.01)
+                results += await self._ask_any(part)
         return results
+
+    async def tell_backups(self, requests: Sequence[Request]) -> None:
+        await asyncio.gather(
+            *(
+                self._try(endpoint, requests)
+                for endpoint in self._endpoints
+                if endpoint is not self._preferred
+            )
+        )
+
+    async def leave_laggard(self) -> None:
+        """Prefers the first endpoint that has reached what the best one had a little while ago."""
+        if len(self._endpoints) == 1 or time.monotonic() - self._compared_at < _COMPARE_EVERY:
+            return
+        self._compared_at, heights = time.monotonic(), []
+        for reply in await asyncio.gather(
+            *(self._try(endpoint, [("eth_blockNumber", [])]) for endpoint in self._endpoints)
+        ):
+            try:
+                heights.append(int(reply[0], 16))
+            except (IndexError, TypeError, ValueError):
+                heights.append(-1)
+        if max(heights) >= 0:
+            needed, self._best_height = min(self._best_height, max(heights)), max(heights)
+            self._preferred = next(
+                end for end, height in zip(self._endpoints, heights, strict=True) if height >= needed
+            )
 
     async def check_endpoints(self) -> list[ChainError]:
         """What is wrong with each endpoint, backups included."""
         problems = []
         for endpoint in self._endpoints:
             try:
-                await self._verify(endpoint)
+                await endpoint.verify()
             except ChainError as error:
                 problems.append(error)
         return problems
 
+    async def _try(
+        self, endpoint: Endpoint, requests: Sequence[Request], deadline: float | None = _BACKUP_DEADLINE
+    ) -> list[Any]:
+        with suppress(ChainError, TimeoutError):
+            async with asyncio.timeout(deadline):
+                self._meter.requests(len(requests))
+                return await endpoint.ask(requests)
+        return []
+
     async def _ask_any(self, requests: Sequence[Request]) -> list[Any]:
+        """What one endpoint cannot answer goes to the next. A refusal says nothing of an endpoint's health."""
+        results: dict[int, Any] = {}
         failures: dict[int, ChainError] = {}
-        first = self._preferred
-        for offset in range(len(self._endpoints)):
-            index = (first + offset) % len(self._endpoints)
-            endpoint = self._endpoints[index]
-            try:
-                if not endpoint.verified:
-                    await self._verify(endpoint)
-                results = await self._ask(endpoint, requests)
-            except ChainError as error:
-                endpoint.verified = False  # whatever answers there next may be another chain
-                failures[index] = error
+        wanted = list(range(len(requests)))
+        for place, endpoint in sorted(
+            enumerate(self._endpoints), key=lambda pair: pair[1] is not self._preferred
+        ):
+            asked = [requests[n] for n in wanted]
+            if results:
+                # A missing receipt is routine, and must not wait long on a backup that hangs.
+                is_routine = all(results[n] is None for n in wanted)
+                answers = await self._try(endpoint, asked, _BACKUP_DEADLINE if is_routine else None)
             else:
-                self._preferred = index
-                return results
+                self._meter.requests(len(asked))
+                try:
+                    answers, self._preferred = await endpoint.ask(asked), endpoint
+                except ChainError as error:
+                    failures[place] = error
+                    self._meter.errors(len(asked))
+                    continue
+            results |= {
+                n: answer
+                for n, answer in zip(wanted, answers, strict=False)
+                if n not in results or answer is not None
+            }
+            wanted = [n for n in wanted if _is_no_answer(requests[n][0], results[n])]
+            self._meter.errors(sum(results[n] is not None for n in wanted))
+            if not wanted:
+                break
+        if results:
+            return [results[n] for n in range(len(requests))]
         errors = [error for _, error in sorted(failures.items())]
-        raise errors[0] if len(errors) == 1 else RpcUnreachable(" ".join(map(str, errors)))
+        kind = RateLimited if all(isinstance(error, RateLimited) for error in errors) else RpcUnreachable
+        raise errors[0] if len(errors) == 1 else kind(" ".join(map(str, errors)))
 
-    async def _verify(self, endpoint: Endpoint) -> None:
-        (answer,) = await self._ask(endpoint, [("eth_chainId", [])])
-        if isinstance(answer, NodeError):
-            raise answer
-        try:
-            served = int(answer, 16)
-        except (TypeError, ValueError):
-            raise self._unreachable(endpoint, "it gave no chain id") from None
-        if served != self.chain_id:
-            raise WrongChain(
-                f"network {self.network}: RPC {endpoint.label} serves chain id {served}, but the project "
-                f"says chain_id {self.chain_id}. Correct one of the two."
-            )
-        endpoint.verified = True
 
-    async def _ask(self, endpoint: Endpoint, requests: Sequence[Request]) -> list[Any]:
-        calls = [
-            {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
-            for number, (method, params) in enumerate(requests)
-        ]
-        replies: Any = None
-        if len(calls) > 1 and endpoint.takes_batches:
-            replies = await self._post(endpoint, calls)
-        if isinstance(replies, list) and len(replies) == len(calls):
-            by_id = {reply.get("id"): reply for reply in replies if isinstance(reply, dict)}
-            replies = [by_id.get(call["id"]) for call in calls]
-        else:
-            replies = [await self._post(endpoint, call) for call in calls]
-            if len(calls) > 1 and not any(
-                isinstance(reply, dict) and reply.get("error") for reply in replies
-            ):
-                endpoint.takes_batches = False
-        return [self._result(endpoint, *pair) for pair in zip(requests, replies, strict=True)]
-
-    def _result(self, endpoint: Endpoint, request: Request, reply: Any) -> Any:
-        if isinstance(reply, dict) and reply.get("error"):
-            return NodeError(self.network, request[0], reply["error"])
-        if not isinstance(reply, dict) or "result" not in reply:
-            raise self._unreachable(endpoint, "its reply is not JSON-RPC")
-        return reply["result"]
-
-    async def _post(self, endpoint: Endpoint, payload: Any) -> Any:
-        try:
-            async with self._session.post(
-                endpoint.url, json=payload, timeout=_DEADLINE, allow_redirects=False
-            ) as response:
-                body = await response.read()
-        except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise self._unreachable(endpoint, connection_failure(error)) from None
-        if response.status not in (401, 403, 429, 502, 503, 504):
-            try:
-                return json.loads(body)
-            except ValueError:
-                pass
-        raise self._unreachable(endpoint, f"it answered HTTP {response.status} and no result")
-
-    def _unreachable(self, endpoint: Endpoint, why: str) -> RpcUnreachable:
-        return RpcUnreachable(f"network {self.network}: cannot reach RPC {endpoint.label}: {why}.")
+def _is_no_answer(method: str, result: Any) -> bool:
+    if isinstance(result, NodeError):
+        return method != "eth_sendRawTransaction" and result.meaning not in (
+            Meaning.REVERTED,
+            Meaning.NO_FUNDS,
+        )
+    return result is None and method in ("eth_getBlockByNumber", "eth_getTransactionReceipt")

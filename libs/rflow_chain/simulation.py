@@ -6,12 +6,15 @@ from typing import Any
 
 from rflow_chain.abi.members import Function
 from rflow_chain.abi.reverts import revert_reason
-from rflow_chain.errors import NodeError
+from rflow_chain.endpoint import Request
+from rflow_chain.errors import Meaning, NodeError
 from rflow_chain.node import Node
 from rflow_chain.records import Call
-from rflow_chain.rpc import Request
 from rflow_chain.tokens import token_move
 
+_CANNOT_RUN = (Meaning.REVERTED, Meaning.NEEDS_MORE_GAS)
+RETURNED_FALSE = "the token returned false"
+_FALSE = "0x" + "00" * 32
 _PLAIN_TRANSFER_GAS = 21_000
 # State moves between the estimate and the block. One storage slot going from zero to non-zero costs 20,000.
 _SPARE_GAS = 25_000
@@ -42,6 +45,10 @@ class Unclear:
 Verdict = Passes | Fails | Unclear
 
 
+def with_margin(estimate: int) -> int:
+    return estimate if estimate == _PLAIN_TRANSFER_GAS else estimate * 6 // 5 + _SPARE_GAS
+
+
 def why_reverted(error: NodeError, custom_errors: Iterable[Function]) -> str:
     return revert_reason(error.revert_data, custom_errors) if error.revert_data else error.reply
 
@@ -68,15 +75,24 @@ async def simulate(
         if code == "0x":
             return Fails(f"there is no contract at {trial.call.to}")
         errors = [reply for reply in (result, estimate, code) if isinstance(reply, NodeError)]
-        if revert := next((error for error in errors if error.is_revert), None):
+        if revert := next((error for error in errors if error.meaning in _CANNOT_RUN), None):
             return Fails(why_reverted(revert, custom_errors))
         if errors:
-            return Unclear("the signer's balance is too low" if errors[0].lacks_funds else str(errors[0]))
-        if token_move(trial.call.data) and result == "0x" + "00" * 32:
-            return Fails("the token returned false")
+            return Unclear(
+                "the signer's balance is too low" if errors[0].meaning == Meaning.NO_FUNDS else str(errors[0])
+            )
+        if token_move(trial.call.data) and result == _FALSE:
+            return Fails(RETURNED_FALSE)
         if trial.gas_limit is not None:
             return Passes(trial.gas_limit)
-        gas = node.parse(lambda text: int(text, 16), estimate)
-        return Passes(gas if gas == _PLAIN_TRANSFER_GAS else gas * 6 // 5 + _SPARE_GAS)
+        return Passes(with_margin(node.parse(lambda text: int(text, 16), estimate)))
 
     return [judge(number, trial) for number, trial in enumerate(trials)]
+
+
+async def why_it_failed(node: Node, call: Call, block: int, custom_errors: list[Function]) -> str | None:
+    """A receipt gives no reason, so the call is tried again on the state that its block left."""
+    (result,) = await node.rpc.each([("eth_call", [call.as_json(), hex(block)])])
+    if isinstance(result, NodeError):
+        return why_reverted(result, custom_errors) if result.meaning == Meaning.REVERTED else None
+    return RETURNED_FALSE if token_move(call.data) and result == _FALSE else None

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rflow_chain.abi.interface import Interface
 from rflow_chain.abi.params import Undecodable
@@ -11,6 +12,7 @@ ERC20 = Interface(
         "function transfer(address to, uint256 amount) returns (bool)",
         "function transferFrom(address from, address to, uint256 amount) returns (bool)",
         "function approve(address to, uint256 amount) returns (bool)",
+        "function increaseAllowance(address to, uint256 amount) returns (bool)",
     ]
 )
 _BY_SELECTOR = {function.selector: function for function in ERC20.functions}
@@ -23,6 +25,11 @@ class TokenMove:
     amount: int
 
 
+def has_token_selector(data: bytes) -> bool:
+    return data[:4] in _BY_SELECTOR
+
+
+@lru_cache(maxsize=4096)
 def token_move(data: bytes) -> TokenMove | None:
     if function := _BY_SELECTOR.get(data[:4]):
         with suppress(Undecodable):

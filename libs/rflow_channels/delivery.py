@@ -1,15 +1,27 @@
 """One attempt at delivering an alert to one channel."""
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 
 import aiohttp
 
-from rflow_channels import webhook
+from rflow_channels import discord, opsgenie, pagerduty, slack, telegram, twilio, webhook
 from rflow_channels.alert import Alert, Request, Settings
 from rflow_values.errors import BadValue, RflowError
 from rflow_values.http import connection_failure, is_transient, retry_after
 
-_BUILDERS: dict[str, Callable[[Settings, Alert], Request]] = {"webhook": webhook.build}
+_BUILDERS: dict[str, Callable[[Settings, Alert], Request]] = {
+    "slack": slack.build,
+    "discord": discord.build,
+    "telegram": telegram.build,
+    "twilio": twilio.build,
+    "pagerduty": pagerduty.build,
+    "opsgenie": opsgenie.build,
+    "webhook": webhook.build,
+}
+PAGERS = ("pagerduty", "opsgenie")
+_MOST_OF_A_REPLY = 10_000
 DEADLINE = 15
 
 
@@ -26,6 +38,8 @@ async def deliver(session: aiohttp.ClientSession, kind: str, settings: Settings,
         request = _BUILDERS[kind](settings, alert)
     except BadValue as error:
         raise DeliveryFailed(str(error), transient=False) from None
+    except ValueError:  # its text may quote the URL
+        raise DeliveryFailed("its URL is malformed", transient=False) from None
     try:
         async with session.post(
             request.url,
@@ -35,9 +49,20 @@ async def deliver(session: aiohttp.ClientSession, kind: str, settings: Settings,
             timeout=aiohttp.ClientTimeout(total=DEADLINE),
         ) as reply:
             if not 200 <= reply.status < 300:
-                wait = retry_after(reply.headers.get("Retry-After", ""))
+                wait = max(
+                    retry_after(reply.headers.get("Retry-After", "")),
+                    _wait_in(await reply.content.read(_MOST_OF_A_REPLY)),
+                )
                 raise DeliveryFailed(
                     f"it answered HTTP {reply.status}", transient=is_transient(reply.status), after=wait
                 )
     except (aiohttp.ClientError, OSError, ValueError) as error:
         raise DeliveryFailed(connection_failure(error), transient=not isinstance(error, ValueError)) from None
+
+
+def _wait_in(body: bytes) -> float:
+    """Discord and Telegram say in the body how long to wait."""
+    with suppress(ValueError, AttributeError, KeyError, TypeError):
+        reply = json.loads(body)
+        return retry_after(str(reply.get("parameters", reply)["retry_after"]))
+    return 0

@@ -133,7 +133,7 @@ async def _sends_left_behind(db: Connection, old: Project, new: Project) -> list
 
 def _repoints(old: Project, new: Project, signer: str) -> bool:
     before, after = old.signers.get(signer), new.signers.get(signer)
-    return before is not None and (after is None or after.private_key != before.private_key)
+    return before is not None and (after is None or after.source != before.source)
 
 
 async def _update_state(db: Connection, old: Project, new: Project, renames: dict[str, str]) -> None:
@@ -143,12 +143,14 @@ async def _update_state(db: Connection, old: Project, new: Project, renames: dic
     for name in earlier.keys() - new.workflows.keys():
         await workflows.change(db, name, declared=False, is_watcher=False, circuit_override=None)
         await breaker.close_if_disabled(db, new, name)
-        await alerts.resolve_for(db, name, *IncidentKind)
+        await alerts.resolve_for(db, name, *set(IncidentKind) - {IncidentKind.LIVENESS})
     for name in new.workflows:
         await _update_workflow(db, new, name, earlier.get(name))
     for name in old.signers:
         if _repoints(old, new, name):
             await lanes.forget_address(db, name)
+        if name not in new.signers:
+            await lanes.unfreeze(db, name, None)
     await placement.place_cursors(db, new)
 
 

@@ -13,7 +13,7 @@ from rflow_engine.definitions import Revision
 from rflow_engine.endings import Ending
 from rflow_engine.failures import ErrorKind, error_record
 from rflow_engine.scope import project_scope
-from rflow_journal import lanes, runs, signals
+from rflow_journal import anchors, lanes, runs, signals
 from rflow_journal.base import Connection, now
 from rflow_journal.runs import MATRIX_MARK, RunStatus
 from rflow_journal.signals import Signal
@@ -31,6 +31,9 @@ class Firing:
     trigger: dict[str, Any]
     undecodable: str | None = None
     happened_at: datetime | None = None  # if earlier than now
+    combinations: Sequence[dict[str, Any]] | None = None  # if not the whole matrix
+    anchor: dict[str, Any] | None = None  # for a log that a reorg could still take away
+    stale_at: datetime | None = None  # when it passes max_age
 
 
 @dataclass
@@ -62,7 +65,8 @@ async def claim(
     scope = project_scope(revision.project, await lanes.signer_addresses(db) if needs_signers else {}, moment)
     common = {"workflow_name": state.name, "defined_as": state.name, "revision": revision.number}
     new_runs: list[dict[str, Any]] = []
-    errors: dict[UUID, dict[str, Any]] = {}
+    stillborn: dict[UUID, tuple[RunStatus, dict[str, Any] | None]] = {}
+    new_anchors = []
     for firing in firings:
         if firing.identity in taken:
             continue
@@ -71,19 +75,26 @@ async def claim(
             break
         taken.add(firing.identity)
         before = len(new_runs)
-        for matrix in workflow.combinations:
+        for matrix in firing.combinations or workflow.combinations:
             run_id, slot = uuid4(), None
             try:
                 if firing.undecodable:
-                    errors[run_id] = error_record(ErrorKind.UNDECODABLE, firing.undecodable)
-                elif passes_filter(
+                    stillborn[run_id] = (
+                        RunStatus.DEAD_LETTER,
+                        error_record(ErrorKind.UNDECODABLE, firing.undecodable),
+                    )
+                elif not passes_filter(
                     workflow, own_scope := {**scope, "trigger": firing.trigger, "matrix": matrix}
                 ):
-                    slot = concurrency.key_of(workflow, own_scope)
-                else:
                     continue
+                elif firing.stale_at and firing.stale_at < moment:
+                    stillborn[run_id] = RunStatus.SKIPPED, None
+                else:
+                    slot = concurrency.key_of(workflow, own_scope)
             except BadValue as error:
-                errors[run_id] = error_record(ErrorKind.EXPRESSION, str(error))
+                stillborn[run_id] = RunStatus.DEAD_LETTER, error_record(ErrorKind.EXPRESSION, str(error))
+            if firing.anchor:
+                new_anchors.append({**firing.anchor, "lineage_id": run_id, "is_trigger": True})
             new_runs.append(
                 {
                     **common,
@@ -106,11 +117,11 @@ async def claim(
     if not new_runs:
         return claims
     await runs.add(db, new_runs)
+    await anchors.add(db, new_anchors)
     claims.new = [run["id"] for run in new_runs]
-    if errors:
+    if stillborn:
         claims.endings = [
-            Ending(run, RunStatus.DEAD_LETTER, errors[run.id])
-            for run in (await runs.lock(db, errors)).values()
+            Ending(run, *stillborn[run.id]) for run in (await runs.lock(db, stillborn)).values()
         ]
     if workflow.concurrency:
         claims.endings += await concurrency.arbitrate(db, state.name, workflow.concurrency, new_runs)

@@ -21,6 +21,10 @@ class ErrorKind(StrEnum):
     NOTIFY = "notify"
     OPERATOR = "operator"
     IRREVERSIBLE = "irreversible"
+    POLICY_DENIED = "policy_denied"
+    COOLDOWN = "cooldown"
+    NO_EFFECT = "no_effect"
+    REORG = "reorg"
     INTERNAL = "internal"
 
 

@@ -24,13 +24,25 @@ def step_id_of(step_key: str) -> str:
     return step_key.partition("/")[0]
 
 
+def items_key(step_id: str) -> str:
+    """Where a for_each keeps its frozen list."""
+    return f"{step_id}/items"
+
+
+def item_key(step_id: str, key: str) -> str:
+    return f"{step_id}/item/{key}"
+
+
+def is_item(step_key: str) -> bool:
+    return step_key.split("/")[1:2] == ["item"]
+
+
 def undo_key(step_key: str, compensation_id: str) -> str:
     return f"{step_key}/undo" if compensation_id == "undo" else f"{step_key}/undo/{compensation_id}"
 
 
 def is_undo(step_key: str) -> bool:
-    parts = step_key.split("/")
-    return parts[3 if parts[1:2] == ["item"] else 1 :][:1] == ["undo"]
+    return step_key.split("/")[3 if is_item(step_key) else 1 :][:1] == ["undo"]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from rflow_engine import alerts
 from rflow_engine.alerts import IncidentKind, Trouble
-from rflow_journal import signals, slots, workflows
+from rflow_journal import anchors, signals, slots, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.signals import Signal
 from rflow_journal.workflows import CircuitState, WorkflowState
@@ -16,15 +16,18 @@ async def pause(db: Connection, name: str) -> None:
     await workflows.change(db, name, paused_by_operator=True)
 
 
-async def halt(db: Connection, project: Project, name: str, why: str) -> None:
+async def halt(
+    db: Connection, project: Project, name: str, why: str, kind: IncidentKind = IncidentKind.HALT
+) -> None:
     await workflows.change(db, name, paused_by_halt=True)
     message = f"workflow {name} is halted: {why}. Lift it with `rflowctl workflow resume {name}`."
-    await alerts.open_incident(db, project, Trouble(IncidentKind.HALT, name, message, name))
+    await alerts.open_incident(db, project, Trouble(kind, name, message, name))
 
 
 async def resume(db: Connection, name: str) -> None:
     await lift(db, name, paused_by_operator=False, paused_by_halt=False)
-    await alerts.resolve_for(db, name, IncidentKind.HALT)
+    await anchors.stop_halting(db, name)
+    await alerts.resolve_for(db, name, IncidentKind.HALT, IncidentKind.REORG)
 
 
 async def lift(db: Connection, name: str, **changes: Any) -> None:

@@ -18,20 +18,24 @@ class Placement:
 
 
 def placements(project: Project, workflow: Workflow) -> list[Placement]:
-    if block_trigger := workflow.trigger.block:
-        return [Placement(project.network(block_trigger.network).chain_id, [], None)]
-    if trigger := workflow.trigger.event:
+    """One for each chain."""
+    found = [
+        Placement(project.network(trigger.network).chain_id, [], None)
+        for trigger, _ in workflow.block_triggers
+    ]
+    by_chain: dict[int, list[LogSource]] = {}
+    for trigger, _ in workflow.event_triggers:
         source = LogSource.of(project, trigger)
-        first = {"latest": None, "deployment": source.start_block}.get(trigger.from_block, trigger.from_block)
-        return [
-            Placement(
-                source.chain_id,
-                source.fingerprints,
-                None if first is None else max(first, source.start_block or 0) - 1,
-                max((source.start_block or 0) - 1, 0),
-            )
-        ]
-    return []
+        by_chain.setdefault(source.chain_id, []).append(source)
+    for chain_id, sources in by_chain.items():
+        start, asked = (
+            min(source.start_block or 0 for source in sources),
+            workflow.event_triggers[0][0].from_block,
+        )
+        block = None if asked == "latest" else (start if asked == "deployment" else max(asked, start)) - 1
+        events = sorted({fingerprint for source in sources for fingerprint in source.fingerprints})
+        found.append(Placement(chain_id, events, block, max(start - 1, 0)))
+    return found
 
 
 async def place_cursors(db: Connection, project: Project) -> None:

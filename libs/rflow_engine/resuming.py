@@ -58,7 +58,8 @@ def lost_send(workflow: Workflow, history: History) -> str | None:
     """A send that is not void, whose key the file no longer gives to any step. It could be paid again."""
     for send in history.sends:
         step = workflow.steps_by_id.get(lineage.step_id_of(send.step_key))
-        if not sends.is_void(send) and (step is None or not step.send_transaction):
+        is_kept = step and step.send_transaction and bool(step.for_each) == lineage.is_item(send.step_key)
+        if not sends.is_void(send) and not is_kept:
             return send.step_key
     return None
 
@@ -109,6 +110,15 @@ async def replay(
     )
     await concurrency.rekey(db, revision.project, name, [run])
     return run_id
+
+
+async def start_new_life(db: Connection, run: Run, kept: Sequence[StepAttempt], **changes: Any) -> Run:
+    """Queues a locked run again with only these steps done. Its earlier steps stay in the journal."""
+    (reborn,) = await transitions.reopen(
+        db, [run], RunStatus.QUEUED, life=run.life + 1, error=None, error_kind=None, **changes
+    )
+    await steps.add(db, _copies(kept, reborn))
+    return reborn
 
 
 def _skips(run: Run, workflow: Workflow, plan: Course, after: int, moment: datetime) -> list[NewAttempt]:

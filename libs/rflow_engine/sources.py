@@ -1,7 +1,8 @@
 """Which logs a trigger or a wait listens to, and how a log looks to a workflow."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from rflow_chain.abi.members import Event
@@ -13,36 +14,78 @@ from rflow_values import exact_json
 
 
 @dataclass(frozen=True)
+class FactorySource:
+    parent: "LogSource"
+    arg: str
+    start_block: int
+
+    @cached_property
+    def key(self) -> str:
+        """Its children are stored under this, so its form must never change."""
+        return exact_json.digest(
+            [self.parent.fingerprints, self.parent.event.argument_names.index(self.arg), self.start_block]
+        )
+
+    @classmethod
+    def of(cls, project: Project, contract: str, network: str) -> "FactorySource | None":
+        deployment = project.deployment(contract, network)
+        if (factory := deployment.factory) is None:
+            return None
+        parent = LogSource.of(
+            project, EventSource(contract=factory.contract, name=factory.event, network=network)
+        )
+        return cls(
+            parent,
+            factory.arg,
+            (parent.start_block or 0) if deployment.start_block is None else deployment.start_block,
+        )
+
+
+@dataclass(frozen=True)
 class LogSource:
     network: str
     chain_id: int
-    addresses: frozenset[str]
+    addresses: Mapping[
+        str, int
+    ]  # each with the first block that it counts in. An indexer fills in a factory's
     event: Event
     start_block: int | None
+    factory: FactorySource | None
 
     @classmethod
     def of(cls, project: Project, source: EventSource) -> "LogSource":
+        """The source must be bound to its matrix."""
         deployment = project.deployment(source.contract, source.network)
+        factory = FactorySource.of(project, source.contract, source.network)
         return cls(
             network=source.network,
             chain_id=project.network(source.network).chain_id,
-            addresses=frozenset([deployment.address]),
+            addresses=dict.fromkeys(deployment.addresses, 0),
             event=project.contract(source.contract).interface.event(source.name),
-            start_block=deployment.start_block,
+            start_block=factory.start_block if factory else deployment.start_block,
+            factory=factory,
         )
 
     @property
     def fingerprints(self) -> list[str]:
         """Two sources that share one of these hear the same logs."""
-        return sorted(f"{address}:{self.event.topic}" for address in self.addresses)
+        origins = (
+            [f"children of {parent}" for parent in self.factory.parent.fingerprints]
+            if self.factory
+            else self.addresses
+        )
+        return sorted(f"{origin}:{self.event.topic}" for origin in origins)
 
     def shape(self, fields: Iterable[str]) -> str:
         """The same for all waits that decode the same logs the same way, and match on the same arguments."""
         layout = [(param.name, param.canonical, param.indexed) for param in self.event.inputs]
-        return exact_json.digest([self.network, self.fingerprints, layout, sorted(fields)])
+        return exact_json.digest(
+            [self.network, self.fingerprints, self.factory and self.factory.key, layout, sorted(fields)]
+        )
 
     def hears(self, log: Log) -> bool:
-        return log.address in self.addresses and self.event.fits(log.topics)
+        first = self.addresses.get(log.address)
+        return first is not None and first <= log.block_number and self.event.fits(log.topics)
 
     def describe(self, log: Log, arguments: dict[str, Any] | None) -> dict[str, Any]:
         return {

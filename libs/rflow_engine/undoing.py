@@ -48,9 +48,12 @@ async def survey(db: Connection, history: History) -> Survey:
         for origin in {(done.steps_revision, done.defined_as) for done in completed.values()}
     }
     reversible = set()
+    confirmed = {send.step_key for send in history.sends if send.status == SendStatus.CONFIRMED}
     for key, done in reversed(completed.items()):
         step = definition[done.steps_revision, done.defined_as].steps_by_id.get(lineage.step_id_of(key))
         if step is None or done.action != step.action:  # the bookkeeping of a for_each
+            continue
+        if step.send_transaction and key not in confirmed:  # a reorg has undone it already
             continue
         if step.compensate is not None:
             reversible.add(key)

@@ -78,3 +78,8 @@ async def set_block(db: Connection, workflow: str, chain_id: int, block: int) ->
             block=block, floor=block, version=Cursor.version + 1, moved_at=func.clock_timestamp()
         )
     )
+
+
+async def rewind(db: Connection, chain_id: int, block: int) -> None:
+    statement = update(Cursor).where(Cursor.chain_id == chain_id, Cursor.block > block)
+    await db.execute(statement.values(block=func.greatest(block, Cursor.floor), version=Cursor.version + 1))

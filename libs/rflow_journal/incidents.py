@@ -27,6 +27,7 @@ class Incident(Base):
     workflow_name: Mapped[str | None] = mapped_column(ForeignKey("workflows.name", onupdate="CASCADE"))
     severity: Mapped[str]
     message: Mapped[Document]
+    mark: Mapped[str | None]  # the state of things when it opened, for a check that must see them change
     channels: Mapped[Document]  # those that were told, and so must hear of the recovery
     notified: Mapped[Document]  # how delivery went, by channel
     opened_at: Mapped[Stamp]
@@ -68,10 +69,13 @@ async def resolve(db: Connection, incident_ids: Collection[UUID]) -> Sequence[In
 
 async def queue_notices(
     db: Connection, channels: Collection[str], alert: Any, incident_id: UUID | None
-) -> None:
-    await db.execute(
-        insert(Notice), [{"channel": name, "alert": alert, "incident_id": incident_id} for name in channels]
-    )
+) -> list[int]:
+    notices = [{"channel": name, "alert": alert, "incident_id": incident_id} for name in channels]
+    return list(await db.scalars(insert(Notice).returning(Notice.id), notices))
+
+
+async def outcome_of(db: Connection, notice_id: int) -> Any:
+    return await db.scalar(select(Notice.outcome).where(Notice.id == notice_id))
 
 
 async def take_due_notices(db: Connection, limit: int, hold: timedelta) -> Sequence[Notice]:

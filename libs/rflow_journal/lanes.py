@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -18,6 +18,7 @@ class Lane(Base):
     address: Mapped[str] = mapped_column(primary_key=True)
     next_nonce: Mapped[int | None]  # null until the first send, which starts from the chain's count
     frozen: Mapped[Document]  # why it may sign nothing more
+    lowest_unmined: Mapped[int | None]  # the lowest open nonce that no known block holds
     balance: Mapped[Wei | None]
     balance_seen_at: Mapped[datetime | None]
 
@@ -49,6 +50,10 @@ async def publish_balance(db: Connection, chain_id: int, address: str, balance: 
     await put(db, chain_id, address, balance=balance, balance_seen_at=func.clock_timestamp())
 
 
+async def publish_lowest_unmined(db: Connection, chain_id: int, address: str, nonce: int | None) -> None:
+    await put(db, chain_id, address, lowest_unmined=nonce)
+
+
 async def publish_address(db: Connection, name: str, address: str) -> None:
     statement = insert(SignerAddress).values(name=name, address=address)
     await db.execute(statement.on_conflict_do_update(index_elements=["name"], set_={"address": address}))
@@ -60,3 +65,28 @@ async def forget_address(db: Connection, name: str) -> None:
 
 async def signer_addresses(db: Connection) -> dict[str, str]:
     return {signer.name: signer.address for signer in await rows(db, SignerAddress, select(SignerAddress))}
+
+
+class SignerFreeze(Base):
+    """An operator's emergency stop. It goes by name, so it holds on every network."""
+
+    __tablename__ = "signer_freezes"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    reason: Mapped[Document]
+
+
+async def freezes(db: Connection) -> dict[str, str]:
+    return {freeze.name: freeze.reason for freeze in await rows(db, SignerFreeze, select(SignerFreeze))}
+
+
+async def freeze(db: Connection, name: str, reason: str) -> None:
+    await db.execute(select(Lane).with_for_update())  # waits out any signing that is being journaled
+    await db.execute(insert(SignerFreeze).values(name=name, reason=reason).on_conflict_do_nothing())
+
+
+async def unfreeze(db: Connection, name: str, address: str | None) -> None:
+    """A lane that met an unknown nonce starts again from the chain's count."""
+    await db.execute(delete(SignerFreeze).where(SignerFreeze.name == name))
+    statement = update(Lane).where(Lane.address == address, Lane.frozen.is_not(None))
+    await db.execute(statement.values(frozen=None, next_nonce=None))

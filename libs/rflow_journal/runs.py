@@ -68,6 +68,7 @@ UNFINISHED = PARKED | {RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.ROLLING_BA
 # A trigger key is the trigger's identity, then for a matrix run this mark and the combination. Identities
 # hold no character that sorts at or below the next one, so one index range finds all of a trigger's runs.
 MATRIX_MARK = "#"
+_UNDECODABLE = "status = 'dead_letter' AND error_kind = 'undecodable' AND trigger_kind = 'event'"
 
 
 class Run(Base):
@@ -91,6 +92,7 @@ class Run(Base):
             "due_at",
             postgresql_where="status <> 'queued' AND due_at IS NOT NULL",
         ),
+        Index("runs_undecodable", "workflow_name", postgresql_where=_UNDECODABLE),
         Index("runs_replays", "lineage_id", postgresql_where="parent_run_id IS NOT NULL"),
         Index("runs_one_replay", "parent_run_id", unique=True, postgresql_where="parent_run_id IS NOT NULL"),
         Index(
@@ -206,10 +208,20 @@ async def count_in_status(db: Connection, status: RunStatus) -> Sequence[tuple[s
 
 
 async def newest_of_each_workflow(db: Connection) -> dict[str, Run]:
+    """The last that a trigger claimed."""
     query = text(f"""
         SELECT run.* FROM {SCHEMA}.workflows, LATERAL (
             SELECT id, workflow_name, status, created_at FROM {SCHEMA}.workflow_runs
-            WHERE workflow_name = workflows.name ORDER BY seq DESC LIMIT 1
+            WHERE workflow_name = workflows.name AND parent_run_id IS NULL ORDER BY seq DESC LIMIT 1
         ) AS run
     """)
     return {run.workflow_name: run for run in await rows(db, Run, query)}
+
+
+async def count_undecodable(db: Connection) -> dict[str, int]:
+    query = (
+        select(Run.workflow_name, func.count())
+        .where(text(_UNDECODABLE), IS_NEWEST)
+        .group_by(Run.workflow_name)
+    )
+    return {name: count for name, count in await db.execute(query)}  # noqa: C416

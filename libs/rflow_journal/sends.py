@@ -1,7 +1,7 @@
 """Sends, and each signed transaction that was made for one."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 from uuid import UUID
@@ -21,6 +21,7 @@ from sqlalchemy import (
     text,
     update,
 )
+from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rflow_journal import workflows
@@ -37,6 +38,7 @@ from rflow_journal.base import (
     one_of,
     rows,
 )
+from rflow_journal.lanes import Lane
 from rflow_journal.runs import Run, RunStatus
 from rflow_journal.workflows import WorkflowState
 
@@ -48,6 +50,15 @@ class SendStatus(StrEnum):
     CONFIRMED = "confirmed"
     REVERTED = "reverted"
     REPLACED = "replaced"  # something else was mined at its nonce
+
+
+class Cancel(StrEnum):
+    """Why a nonce is raced with a no-op."""
+
+    OPERATOR = "an operator cancelled it"
+    EXPIRED = "it expired"
+    REORG = "its log left the chain"
+    INVALID = "the node would never take it"
 
 
 class Send(Base):
@@ -63,6 +74,8 @@ class Send(Base):
         ),
         Index("sends_open", "chain_id", "sender", "status", "seq", postgresql_where="NOT final"),
         Index("sends_newest", "seq"),
+        Index("sends_spending", "chain_id", "sender", "nonce_taken_at"),
+        Index("sends_cooling", "cooldown_key", "nonce_taken_at", postgresql_where="cooldown_key IS NOT NULL"),
     )
 
     id: Mapped[UUID] = mapped_column(primary_key=True)
@@ -81,7 +94,13 @@ class Send(Base):
     data: Mapped[bytes]
     recipient: Mapped[str] = mapped_column(index=True)  # of the tokens, if it moves any; otherwise `to`
     call: Mapped[Document]  # decoded, for people
+    amount: Mapped[Wei | None]  # of the tokens
     gas_limit: Mapped[int | None]
+    gas: Mapped[Document]  # what the step sets for itself
+    expires_after: Mapped[timedelta | None]
+    cooldown: Mapped[timedelta | None]
+    cooldown_key: Mapped[str | None]
+    cancel: Mapped[str | None]
     min_block: Mapped[int]  # it is never simulated on older state than this
     status: Mapped[str] = mapped_column(server_default=SendStatus.QUEUED)
     final: Mapped[Flag]  # no reorg can change the status any more
@@ -113,7 +132,13 @@ class SendAttempt(Base):
 
 
 IS_OPEN = text("NOT sends.final")
+_MAY_GO = or_(Run.status == RunStatus.ROLLING_BACK, workflows.lets_go(Run.id))
 _DECIDED = (SendStatus.CONFIRMED, SendStatus.REVERTED, SendStatus.REPLACED)
+
+
+def workflow_of(send: Send) -> str:
+    """For a send from `ready_for_nonce` or `pending`."""
+    return str(send.workflow_name)  # type: ignore[attr-defined]
 
 
 def is_void(send: Send) -> bool:
@@ -169,7 +194,7 @@ async def ready_for_nonce(
 ) -> Sequence[Send]:
     """Queued sends whose run is parked on them and is not held by a pause, oldest first."""
     query = (
-        select(Send)
+        select(Send, Run.workflow_name)
         .join(Run)
         .join(WorkflowState)
         .where(
@@ -177,7 +202,7 @@ async def ready_for_nonce(
             IS_OPEN,
             Send.status == SendStatus.QUEUED,
             or_(Send.retry_at.is_(None), Send.retry_at <= func.clock_timestamp()),
-            or_(Run.status == RunStatus.ROLLING_BACK, workflows.lets_go(Run.id)),
+            _MAY_GO,
         )
         .order_by(Send.seq)
         .limit(limit)
@@ -186,7 +211,11 @@ async def ready_for_nonce(
 
 
 async def pending(db: Connection, chain_id: int, sender: str, from_nonce: int = 0) -> Sequence[Send]:
-    query = select(Send).where(_in_lane(chain_id, sender), IS_OPEN, Send.status == SendStatus.PENDING)
+    query = (
+        select(Send, Run.workflow_name)
+        .join(Run)
+        .where(_in_lane(chain_id, sender), IS_OPEN, Send.status == SendStatus.PENDING)
+    )
     return await rows(db, Send, query.where(Send.nonce >= from_nonce).order_by(Send.nonce))
 
 
@@ -239,3 +268,40 @@ async def in_flight(db: Connection) -> list[tuple[str, int, int, datetime]]:
     query = select(Send.signer, Send.chain_id, func.count(), func.min(Send.nonce_taken_at))
     query = query.where(IS_OPEN, Send.status == SendStatus.PENDING).group_by(Send.signer, Send.chain_id)
     return [tuple(found) for found in await db.execute(query)]  # type: ignore[misc]
+
+
+async def lowest_unmined(db: Connection) -> Sequence[Send]:
+    """For each lane, the send that holds up those behind it."""
+    in_lane = (
+        (Lane.chain_id == Send.chain_id) & (Lane.address == Send.sender) & (Lane.lowest_unmined == Send.nonce)
+    )
+    return await rows(db, Send, select(Send).join(Lane, in_lane).where(Send.status == SendStatus.PENDING))
+
+
+async def oldest_parked(db: Connection) -> Sequence[Send]:
+    """For each lane, the oldest send that was tried and cannot take a nonce yet."""
+    query = select(Send).join(Run).join(WorkflowState)
+    query = query.where(IS_OPEN, Send.status == SendStatus.QUEUED, Send.waiting_for.is_not(None), _MAY_GO)
+    return await rows(
+        db,
+        Send,
+        query.ext(distinct_on(Send.chain_id, Send.sender)).order_by(Send.chain_id, Send.sender, Send.seq),
+    )
+
+
+def _uncancelled(signer: str) -> ColumnElement[bool]:
+    return ~Send.final & (Send.status == SendStatus.PENDING) & (Send.signer == signer) & Send.cancel.is_(None)
+
+
+async def count_uncancelled(db: Connection, signer: str) -> int:
+    return await db.scalar(select(func.count()).where(_uncancelled(signer))) or 0
+
+
+async def cancel_pending(db: Connection, signer: str) -> int:
+    return (
+        await db.execute(update(Send).where(_uncancelled(signer)).values(cancel=Cancel.OPERATOR))
+    ).rowcount
+
+
+async def next_unused_nonce(db: Connection, chain_id: int, sender: str) -> int:
+    return await db.scalar(select(func.max(Send.nonce) + 1).where(_in_lane(chain_id, sender))) or 0

@@ -22,6 +22,7 @@ class Signal(StrEnum):
     CURSORS = "cursors"
     WAITS = "waits"
     NOTICES = "notices"
+    INCIDENTS = "incidents"
 
 
 async def send(db: Connection, *sent: Signal) -> None:

@@ -87,7 +87,9 @@ class LogClaim(Base):
 
     __tablename__ = "wait_claims"
 
-    log_identity: Mapped[str] = mapped_column(primary_key=True)
+    log_identity: Mapped[str] = mapped_column(
+        primary_key=True
+    )  # with its digest, since a reorg may change it
     workflow_name: Mapped[WorkflowName] = mapped_column(primary_key=True)
     step_key: Mapped[str] = mapped_column(primary_key=True)
     lineage_id: Mapped[UUID]
@@ -180,3 +182,13 @@ async def claim_logs(db: Connection, claims: dict[tuple[str, str, str], UUID]) -
             insert(LogClaim),
             [dict(zip(columns, (*key, owner), strict=True)) for key, owner in claims.items()],
         )
+
+
+async def rewind(db: Connection, chain_id: int, block: int, block_time: datetime) -> None:
+    scan = update(WaitScan).where(WaitScan.chain_id == chain_id, WaitScan.block > block)
+    await db.execute(scan.values(block=block, block_time=block_time))
+    await db.execute(
+        update(Wait)
+        .where(Wait.chain_id == chain_id, IS_OPEN, Wait.scanned_block > block)
+        .values(scanned_block=block)
+    )

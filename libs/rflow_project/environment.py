@@ -21,8 +21,13 @@ _SECRET_PATHS = (
     "config.tokens.*.token",
     "secrets",
     "workflows.*.trigger.webhook.secret",
-    "notifications.channels.*.*.url",
-    "notifications.channels.*.*.secret",
+    "signers.*.keystore.password",
+    "signers.*.web3signer.url",
+    "config.monitoring.heartbeat_url",
+    *(
+        f"notifications.channels.*.*.{field}"
+        for field in ("url", "secret", "token", "account_sid", "auth_token", "routing_key", "api_key")
+    ),
 )
 
 
@@ -58,10 +63,10 @@ def secret_fields(value: Any, location: Location = ()) -> dict[Location, str]:
 def substitute(document: dict[str, Any], variables: Mapping[str, str], report: Report) -> dict[str, Any]:
     secret_names = {name for text in secret_fields(document).values() for name in VARIABLE.findall(text)}
     for location, text in secret_fields(document).items():
-        # A URL is often no secret at all.
+        # A plain webhook's URL is often no secret at all.
         if (
             location[0] in ("secrets", "workflows", "notifications")
-            and "url" not in location
+            and location[-2:] != ("webhook", "url")
             and not VARIABLE.search(text)
         ):
             report.warn(location, 'a secret written here is stored with the revision. Write "${NAME}".')

@@ -33,6 +33,7 @@ def load_project(path: Path, variables: Mapping[str, str] | None = None) -> Proj
         variables = read_environment(path.parent / ".env")
     document = substitute(written, variables, report)
     inline_abis(document, path.parent, report)
+    _anchor_keystores(document, path.parent)
     draft = check_shape(document, report)
     if draft.project:
         check_project(draft.project, draft, report)
@@ -66,3 +67,12 @@ def _read(path: Path, report: Report) -> Node:
             f"{path}:{root.line}: expected a map with keys such as name, networks and workflows"
         )
     return root
+
+
+def _anchor_keystores(document: dict[str, Any], folder: Path) -> None:
+    """A path starts at the file's folder, which executors do not know."""
+    signers = document.get("signers")
+    for signer in signers.values() if isinstance(signers, dict) else ():
+        match signer:
+            case {"keystore": {"path": str(path)}}:
+                signer["keystore"]["path"] = str(folder.absolute() / path)

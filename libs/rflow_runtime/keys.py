@@ -1,28 +1,57 @@
 """The signers whose keys this process can reach."""
 
+import asyncio
 from collections.abc import Mapping
 
-from rflow_chain.signers import PrivateKeySigner, Signer
+import aiohttp
+
+from rflow_chain.signers.base import Signer, SignerUnavailable
+from rflow_chain.signers.local import LocalSigner, open_keystore
+from rflow_chain.signers.web3signer import Web3Signer
 from rflow_project.models.project import Project, declared
+from rflow_project.models.signers import AwsKms, Keystore, RemoteKey
 from rflow_runtime import secrets
 from rflow_values.errors import BadValue, RflowError
 
 
 class Keyring:
-    def __init__(self, variables: Mapping[str, str]) -> None:
-        self._variables = variables
-        self._signers: dict[str, Signer] = {}
+    def __init__(self, variables: Mapping[str, str], session: aiohttp.ClientSession) -> None:
+        self._variables, self._session = variables, session
+        self._signers: dict[object, Signer] = {}
 
     def get(self, project: Project, name: str) -> Signer:
-        reference, field = (
-            declared(project.signers, name, "signer").private_key,
-            f"signers.{name}.private_key",
-        )
-        if reference not in self._signers:
-            key = secrets.resolve(reference, field, self._variables)
+        """A key that takes time to reach must have been loaded."""
+        source = declared(project.signers, name, "signer").source
+        if source not in self._signers:
+            if not isinstance(source, str):
+                raise SignerUnavailable(f"the key of signer {name} has not been reached yet")
+            key = secrets.resolve(source, field := f"signers.{name}.private_key", self._variables)
             secrets.hide(key.removeprefix("0x"))
             try:
-                self._signers[reference] = PrivateKeySigner(key)
+                self._signers[source] = LocalSigner(key)
             except BadValue as error:
-                raise RflowError(f"{field} reads {reference}, but {error}") from None
-        return self._signers[reference]
+                raise RflowError(f"{field} reads {source}, but {error}") from None
+        return self._signers[source]
+
+    async def load(self, project: Project, name: str) -> Signer:
+        source = project.signers[name].source
+        if source not in self._signers and not isinstance(source, str):
+            try:
+                self._signers[source] = await self._reach(source, f"signers.{name}")
+            except BadValue as error:
+                raise RflowError(f"signer {name}: {error}") from None
+            except SignerUnavailable as error:
+                raise SignerUnavailable(f"signer {name}: {error}") from None
+        return self.get(project, name)
+
+    async def _reach(self, source: Keystore | AwsKms | RemoteKey, field: str) -> Signer:
+        if isinstance(source, Keystore):
+            return await asyncio.to_thread(
+                open_keystore, source.path, secrets.resolve(source.password, field, self._variables)
+            )
+        if isinstance(source, AwsKms):
+            from rflow_chain.signers.aws_kms import KmsSigner
+
+            return await KmsSigner.connect(source.key_id, source.region, source.endpoint_url)
+        url = secrets.resolve(source.url, field, self._variables, public_if_literal=True)
+        return await Web3Signer.connect(self._session, url, source.address)

@@ -1,10 +1,12 @@
 """A service's connections to its networks."""
 
 import aiohttp
+from prometheus_client import CollectorRegistry, Counter
 from yarl import URL
 
+from rflow_chain.endpoint import Endpoint
 from rflow_chain.node import Node
-from rflow_chain.rpc import Endpoint, Rpc
+from rflow_chain.rpc import Meter, Rpc
 from rflow_project.environment import VARIABLE
 from rflow_project.models.project import Project
 from rflow_runtime import secrets
@@ -22,7 +24,14 @@ def http_session() -> aiohttp.ClientSession:
 
 
 class Nodes:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, registry: CollectorRegistry | None = None) -> None:
+        self._requests = Counter("rflow_rpc_requests", "JSON-RPC calls made", ["network"], registry=registry)
+        self._errors = Counter(
+            "rflow_rpc_errors",
+            "Failed calls, reverts and refused transactions aside",
+            ["network"],
+            registry=registry,
+        )
         self._variables = settings.variables
         self._session = http_session()
         self._nodes: dict[tuple[object, ...], Node] = {}
@@ -33,10 +42,17 @@ class Nodes:
         if key not in self._nodes:
             field = f"networks.{name}.rpc"
             endpoints = [
-                Endpoint(_label(url), secrets.resolve(url, field, self._variables, public_if_literal=True))
+                Endpoint(
+                    self._session,
+                    name,
+                    network.chain_id,
+                    _label(url),
+                    secrets.resolve(url, field, self._variables, public_if_literal=True),
+                )
                 for url in network.rpc
             ]
-            self._nodes[key] = Node(Rpc(self._session, name, network.chain_id, endpoints))
+            meter = Meter(self._requests.labels(name).inc, self._errors.labels(name).inc)
+            self._nodes[key] = Node(Rpc(endpoints, meter))
         return self._nodes[key]
 
     async def close(self) -> None:

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Mapping
 
 from rflow_chain.errors import WrongChain
+from rflow_chain.signers.base import SignerUnavailable
 from rflow_project.environment import secret_fields
 from rflow_project.loading import ProjectFile
 from rflow_runtime import secrets
 from rflow_runtime.keys import Keyring
-from rflow_runtime.nodes import Nodes
+from rflow_runtime.nodes import Nodes, http_session
 from rflow_runtime.settings import Settings
 from rflow_values.errors import RflowError
 
@@ -24,16 +25,20 @@ async def check(file: ProjectFile, variables: Mapping[str, str]) -> list[str]:
     if errors:
         raise RflowError("\n".join(errors))
     _ = settings.lease
-    keys, nodes = Keyring(variables), Nodes(settings)
+    session, nodes, outages = http_session(), Nodes(settings), []
     try:
         for signer in project.signers:
-            keys.get(project, signer)
+            try:
+                await Keyring(variables, session).load(project, signer)
+            except SignerUnavailable as error:
+                outages.append(str(error))
         found = await asyncio.gather(
             *(nodes.get(project, name).rpc.check_endpoints() for name in project.networks)
         )
     finally:
         await nodes.close()
+        await session.close()
     problems = [problem for of_network in found for problem in of_network]
     if wrong := [str(problem) for problem in problems if isinstance(problem, WrongChain)]:
         raise RflowError("\n".join(wrong))
-    return [str(problem) for problem in problems]
+    return outages + [str(problem) for problem in problems]

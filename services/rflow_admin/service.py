@@ -14,6 +14,7 @@ from rflow_admin.routes import (
     cursors,
     hooks,
     lineages,
+    outside,
     parked,
     records,
     runs,
@@ -23,6 +24,7 @@ from rflow_admin.routes import (
 from rflow_admin.tokens import Tokens
 from rflow_engine.definitions import Revision
 from rflow_journal.database import Database
+from rflow_runtime.board import IncidentBoard
 from rflow_runtime.service import Service
 from rflow_runtime.settings import Settings
 
@@ -39,6 +41,13 @@ class Admin(Service):
         self._serializable = Database(settings.database_url, "rflow service admin", isolation="SERIALIZABLE")
         self._turns = asyncio.Semaphore(_CALLS_AT_ONCE)
         self._tokens = Tokens(None, settings.variables)
+        self._board = IncidentBoard(self)
+
+    def begin(self) -> None:
+        self._board.begin()
+
+    def reasons(self) -> list[str]:
+        return super().reasons() + self._board.reasons
 
     def build_app(self) -> FastAPI:
         app = FastAPIOffline(
@@ -61,6 +70,7 @@ class Admin(Service):
             parked,
             circuits,
             records,
+            outside,
             hooks,
         ):
             app.include_router(module.router)

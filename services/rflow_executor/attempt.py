@@ -77,6 +77,11 @@ class Done:
 
 
 @dataclass(frozen=True, slots=True)
+class Skipped:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
 class Parked:
     status: RunStatus
     state: dict[str, Any]

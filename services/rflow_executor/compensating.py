@@ -3,6 +3,7 @@
 from typing import Any
 
 from rflow_engine import definitions, lineage, undoing
+from rflow_engine.definitions import Revision
 from rflow_engine.endings import Ending
 from rflow_engine.failures import ErrorKind, error_record
 from rflow_engine.lineage import History
@@ -52,10 +53,18 @@ async def roll_back(stepper: Stepper) -> Waiting | Ending:
 
 async def _undo(stepper: Stepper, undo: Undo, then: Project, outputs: dict[str, Any]) -> Stop | None:
     own: dict[str, Any] = {undo.step.id: undo.done.output}
+    scope, current = {}, stepper.leased.revision
+    if lineage.is_item(undo.done.step_key):
+        scope["item"] = outputs[lineage.items_key(undo.step.id)]["items"][undo.done.step_key.split("/")[2]]
     for task in undo.step.compensate or ():
         key = lineage.undo_key(undo.done.step_key, task.id)
         if key not in stepper.outputs:
-            job = Job(task, key, {"steps": outputs | own}, _as_it_ran(then, stepper.leased.revision.project))
+            job = Job(
+                task,
+                key,
+                {**scope, "steps": outputs | own},
+                Revision(current.number, _as_it_ran(then, current.project)),
+            )
             if stop := await stepper.take(job, Progress.of(stepper.run.progress, key)):
                 return stop
         own[task.id] = stepper.outputs[key]

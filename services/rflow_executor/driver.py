@@ -3,6 +3,7 @@
 from rflow_engine.endings import Ending
 from rflow_engine.failures import ErrorKind, error_record
 from rflow_executor import compensating
+from rflow_executor.fanout import Fanout
 from rflow_executor.leasing import Leased
 from rflow_executor.progress import Progress
 from rflow_executor.stepper import Failed, Job, Stepper, Waiting, Workshop
@@ -49,7 +50,12 @@ async def _go_forward(stepper: Stepper) -> Waiting | Ending:
     for step in stepper.leased.began.steps:
         if step.id in stepper.outputs:
             continue
-        stop = await stepper.take(Job(step, step.id), Progress.of(run.progress, step.id))
+        progress = Progress.of(run.progress, step.id)
+        stop = await (
+            Fanout(stepper, step, step.for_each, progress).take()
+            if step.for_each
+            else stepper.take(Job(step, step.id), progress)
+        )
         if isinstance(stop, Failed):
             policy = (
                 "dead_letter"

@@ -24,6 +24,12 @@ class ExecutorMetrics:
             buckets=_SECONDS,
             registry=registry,
         )
+        self.trigger_latency = Histogram(
+            "rflow_trigger_latency_seconds",
+            "From a run's claim to its first step",
+            buckets=_SECONDS,
+            registry=registry,
+        )
         self.executing = Gauge("rflow_runs_executing", "Runs leased by this executor", registry=registry)
         self.signed = Counter(
             "rflow_transactions_signed",

@@ -50,6 +50,10 @@ class RunPool:
         held.update(leased.run.workflow_name for leased in batch)
         self._was_full = len(batch) == room or MAX_RUNS_PER_WORKFLOW in held.values()
         for leased in batch:
+            if leased.run.epoch == 1:
+                self._shop.metrics.trigger_latency.observe(
+                    (leased.now() - leased.run.created_at).total_seconds()
+                )
             task = asyncio.create_task(self._drive(leased))
             self._held[task] = leased
             task.add_done_callback(self._let_go)

@@ -23,7 +23,10 @@ class Executor(Service):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._world = World(settings.variables, http_session(), Nodes(settings), Keyring(settings.variables))
+        session = http_session()
+        self._world = World(
+            settings.variables, session, Nodes(settings, self.metrics), Keyring(settings.variables, session)
+        )
 
     def begin(self) -> None:
         metrics = ExecutorMetrics(self.metrics)

@@ -10,9 +10,10 @@ from rflow_engine import definitions, lineage
 from rflow_engine.definitions import Revision
 from rflow_engine.failures import ErrorKind, error_record
 from rflow_engine.scope import outputs_of, project_scope, run_scope
-from rflow_executor.attempt import Attempt, Done, Parked, StepFailed
+from rflow_executor.attempt import Attempt, Parked, Skipped, StepFailed
 from rflow_executor.leasing import Leased
 from rflow_executor.metrics import ExecutorMetrics
+from rflow_executor.polling import poll
 from rflow_executor.progress import Progress
 from rflow_executor.retries import wait_before_retry
 from rflow_executor.steps import ACTIONS
@@ -22,17 +23,17 @@ from rflow_journal import sends
 from rflow_journal.database import Database, DatabaseUnavailable
 from rflow_journal.leases import LeaseLost
 from rflow_journal.runs import RunStatus
-from rflow_journal.sends import SendStatus
+from rflow_journal.sends import Send, SendStatus
 from rflow_journal.steps import NewAttempt, Outcome
 from rflow_project.expressions import templates
-from rflow_project.models.project import Project
+from rflow_project.models.binding import bound
 from rflow_project.models.steps import Task
 from rflow_project.models.workflows import Workflow
 from rflow_runtime.secrets import redact_text
 from rflow_values.errors import BadValue, RflowError
 
 # A missing variable is this replica's fault and not the run's, so the run waits for one that has it.
-_WAIT_FOR_SETUP = timedelta(seconds=5)
+_WAIT_FOR_SETUP = timedelta(seconds=2)
 
 
 class Journal(Protocol):
@@ -57,7 +58,7 @@ class Job:
     task: Task
     key: str
     scope: Mapping[str, Any] = field(default_factory=dict)  # on top of the run's
-    project: Project | None = None  # if not the current one
+    revision: Revision | None = None  # if not the current one
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,15 +105,11 @@ class Stepper:
     async def take(self, job: Job, progress: Progress) -> Stop | None:
         """None once the job has a result."""
         task, action = job.task, ACTIONS[job.task.action]
-        if send := self._confirmed.get(
-            job.key
-        ):  # whatever `if` says now, a transfer that was made is the result
-            self.record(job, progress, Outcome.COMPLETED, send.output)
-            return None
+        if send := self._confirmed.get(job.key):
+            return self._take_confirmed(job, progress, send)
         if progress.not_before and progress.not_before > self.leased.now():
             return Waiting(RunStatus.WAITING_DELAY, progress, progress.not_before)
-        underway = bool(progress.state) and action.is_underway(self.attempt(job, progress))
-        if not underway:
+        if not (underway := self.is_underway(job, progress)):
             if action.has_effects and self._unwritten:
                 await self.commit()
             if stop := self.hold(progress):
@@ -125,31 +122,66 @@ class Stepper:
             if not underway and not templates.holds(task.if_, attempt.scope):
                 self.record(job, progress, Outcome.SKIPPED)
                 return None
-            result = await action.perform(attempt, task.settings)
+            settings = bound(task.settings, self.run.matrix)
+            result = await (
+                poll(attempt, task.poll, action, settings) if task.poll else action.perform(attempt, settings)
+            )
         except (StepFailed, RflowError) as error:
             return self.fail(job, progress, error)
-        if isinstance(result, Done):
+        if isinstance(result, Parked):
+            # Each try of a poll has the time, and the retries, of a first attempt.
+            return waiting_on(result, Progress(job.key) if task.poll else progress)
+        if isinstance(result, Skipped):
+            self.record(job, progress, Outcome.SKIPPED)
+        else:
             self.record(job, progress, Outcome.COMPLETED, result.output)
-            return None
-        return waiting_on(result, progress)
+        return None
+
+    def is_underway(self, job: Job, progress: Progress | None) -> bool:
+        return bool(
+            progress and progress.state and ACTIONS[job.task.action].is_underway(self.attempt(job, progress))
+        )
+
+    def _take_confirmed(self, job: Job, progress: Progress, send: Send) -> Stop | None:
+        """A transfer that was made is the result, whatever `if` says now. If it had no effect, it first fails once."""
+        was_reported = (
+            any(
+                done.step_key == job.key and done.error and done.error["kind"] == ErrorKind.NO_EFFECT
+                for done in self.leased.attempts
+            )
+            if send.error
+            else True
+        )
+        if not was_reported:
+            return self.fail(
+                job, progress, StepFailed(send.error["kind"], send.error["message"], needs_operator=True)
+            )
+        self.record(job, progress, Outcome.COMPLETED, send.output)
+        return None
 
     def hold(self, progress: Progress) -> Stop | None:
         """Why the run may not begin a job now."""
         leased = self.leased
-        if self._in_doubt:
+        step_id = lineage.step_id_of(progress.step)
+        # The items of one for_each do not depend on each other.
+        if any(
+            key == progress.step
+            or not (lineage.is_item(key) and lineage.step_id_of(key) == step_id and not lineage.is_undo(key))
+            for key in self._in_doubt
+        ):
             return Waiting(RunStatus.WAITING_TX, progress, None)
         is_forward = self.run.status != RunStatus.ROLLING_BACK
         if self.shop.stopping.is_set() or (is_forward and not leased.standing.may_go):
             return Waiting(RunStatus.QUEUED, progress, leased.now())
         if is_forward and definitions.fate_of_edited(leased.began, self.definition) == "dead_letter":
             message = "the workflow's steps were edited while this run was unfinished"
-            error = error_record(ErrorKind.DEFINITION_CHANGED, message, lineage.step_id_of(progress.step))
+            error = error_record(ErrorKind.DEFINITION_CHANGED, message, step_id)
             return Failed(error, needs_operator=True)
         return None
 
     def attempt(self, job: Job, progress: Progress) -> Attempt:
         leased, world, now = self.leased, self.shop.world, self.leased.now()
-        revision = Revision(leased.revision.number, job.project) if job.project else leased.revision
+        revision = job.revision or leased.revision
         # now() stands still for the attempt, so that rendering it again gives the same call.
         scope = project_scope(revision.project, {}, progress.started_at or now)
         scope |= world.scope(revision.project) | run_scope(self.run, self.outputs)
@@ -159,7 +191,13 @@ class Stepper:
         )
 
     def record(
-        self, job: Job, progress: Progress, outcome: Outcome, output: Any = None, error: Any = None
+        self,
+        job: Job,
+        progress: Progress,
+        outcome: Outcome,
+        output: Any = None,
+        error: Any = None,
+        action: str | None = None,
     ) -> None:
         run, now = self.run, self.leased.now()
         started_at = progress.started_at or now
@@ -172,7 +210,7 @@ class Stepper:
             run.life,
             self._recorded,
             job.key,
-            job.task.action,
+            action or job.task.action,
             outcome,
             output,
             error,

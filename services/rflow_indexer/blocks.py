@@ -14,12 +14,17 @@ async def advance(view: ChainView, movable: Sequence[Cursor]) -> bool:
     """True if any cursor is still behind."""
     behind = False
     for cursor in movable:
-        trigger = view.revision.project.workflows[cursor.workflow_name].trigger.block
+        forms = view.revision.project.workflows[cursor.workflow_name].block_triggers
+        trigger, combinations = next((form for form in forms if form[0].network == view.name), (None, []))
         if trigger and cursor.block is not None and cursor.block < (target := await view.confirmed()):
             last = min(target, cursor.block + trigger.every * _BLOCKS_PER_COMMIT)
             numbers = range((cursor.block // trigger.every + 1) * trigger.every, last + 1, trigger.every)
             firings = [
-                Firing(f"{view.chain_id}:block:{n}", {"network": view.name, "block_number": n})
+                Firing(
+                    f"{view.chain_id}:block:{n}",
+                    {"network": view.name, "block_number": n},
+                    combinations=combinations,
+                )
                 for n in numbers
             ]
             view.count(

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
 
 from rflow_chain.abi.params import Undecodable
 from rflow_chain.errors import ChainError
@@ -11,6 +13,7 @@ from rflow_engine.sources import LogSource
 from rflow_indexer import cursor_commit
 from rflow_indexer.view import ChainView
 from rflow_journal.cursors import Cursor
+from rflow_project.models.triggers import EventTrigger
 
 # A commit holds its workflows' locks, so a crowded page is claimed in several.
 _LOGS_PER_COMMIT = 1000
@@ -19,17 +22,37 @@ _LOGS_PER_COMMIT = 1000
 @dataclass(frozen=True)
 class Listener:
     cursor: Cursor
-    source: LogSource
+    trigger: EventTrigger
+    sources: list[tuple[LogSource, list[dict[str, Any]]]]  # each with the combinations that listen to it
 
-    def firings(self, page: Page) -> list[Firing]:
-        found = []
-        for identity, log in page.logs:
-            if self.source.hears(log):
-                try:
-                    arguments = self.source.event.decode(log.topics, log.data)
-                    found.append(Firing(identity, self.source.describe(log, arguments)))
-                except Undecodable as error:
-                    found.append(Firing(identity, self.source.describe(log, None), str(error)))
+    async def firings(self, view: ChainView, page: Page) -> list[Firing]:
+        heard = [
+            (identity, log, hearers)
+            for identity, log in page.logs
+            if (hearers := [pair for pair in self.sources if pair[0].hears(log)])
+        ]
+        stale_at, found = {}, []
+        if max_age := self.trigger.max_age:
+            headers = await view.headers({log.block_number for _, log, _ in heard})
+            stale_at = {
+                header.number: datetime.fromtimestamp(header.timestamp, UTC) + max_age for header in headers
+            }
+        for identity, log, hearers in heard:
+            source, arguments, failure = hearers[0][0], None, None
+            try:
+                arguments = source.event.decode(log.topics, log.data)
+            except Undecodable as error:
+                failure = str(error)
+            found.append(
+                Firing(
+                    identity,
+                    source.describe(log, arguments),
+                    failure,
+                    combinations=[matrix for _, combinations in hearers for matrix in combinations],
+                    anchor=view.anchor(identity, log, self.trigger.confirmations),
+                    stale_at=stale_at.get(log.block_number),
+                )
+            )
         return found
 
 
@@ -41,14 +64,22 @@ class EventScan:
         """Reads one page for each group of cursors that stand together. True if any is still behind."""
         groups: dict[tuple[int, int], list[Listener]] = {}
         for cursor in movable:
-            trigger = view.revision.project.workflows[cursor.workflow_name].trigger.event
+            project = view.revision.project
+            forms = [
+                form
+                for form in project.workflows[cursor.workflow_name].event_triggers
+                if form[0].network == view.name
+            ]
             if (
-                trigger
+                forms
                 and cursor.block is not None
-                and cursor.block < (target := await view.confirmed(trigger.confirmations))
+                and cursor.block < (target := await view.confirmed(forms[0][0].confirmations))
             ):
-                listener = Listener(cursor, LogSource.of(view.revision.project, trigger))
-                groups.setdefault((cursor.block, target), []).append(listener)
+                sources = [
+                    (await view.with_children(LogSource.of(project, form)), combinations)
+                    for form, combinations in forms
+                ]
+                groups.setdefault((cursor.block, target), []).append(Listener(cursor, forms[0][0], sources))
         behind, failure = False, None
         for (block, target), listeners in sorted(groups.items(), key=lambda group: group[0], reverse=True):
             try:
@@ -61,10 +92,13 @@ class EventScan:
 
     async def _read_on(self, view: ChainView, listeners: list[Listener], block: int, target: int) -> int:
         page = await view.read_logs(
-            self._reader, [listener.source for listener in listeners], block + 1, target
+            self._reader,
+            [source for listener in listeners for source, _ in listener.sources],
+            block + 1,
+            target,
         )
         for part in _in_parts(page):
-            found = [(listener.cursor, listener.firings(part)) for listener in listeners]
+            found = [(listener.cursor, await listener.firings(view, part)) for listener in listeners]
             view.count(
                 await view.database.transact(cursor_commit.commit, view, found, block, part.last_block)
             )

@@ -1,17 +1,25 @@
 """Follows one network, while this indexer is its leader."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from prometheus_client import Counter, Gauge
 
 from rflow_chain.errors import ChainError
 from rflow_engine import definitions
-from rflow_indexer import blocks, cursor_commit
+from rflow_engine.definitions import Revision
+from rflow_indexer import blocks, cursor_commit, forks
+from rflow_indexer.backfill import BackfillMeter
 from rflow_indexer.events import EventScan
-from rflow_indexer.view import ChainView, Outdated
+from rflow_indexer.trail import Outdated, Trail
+from rflow_indexer.view import ChainView, Memory
 from rflow_indexer.wait_scan import WaitScanner
-from rflow_journal import presence
+from rflow_journal import anchors, presence
+from rflow_journal import blocks as known_blocks
+from rflow_journal.anchors import Anchor
+from rflow_journal.base import Connection
+from rflow_journal.presence import NetworkView
 from rflow_journal.signals import Signal
 from rflow_runtime.leadership import Leadership
 from rflow_runtime.nodes import Nodes
@@ -19,6 +27,7 @@ from rflow_runtime.secrets import MissingVariable, redact_text
 from rflow_runtime.service import Service
 
 _REPUBLISH_EVERY = 5
+_ABSENCES_PER_TICK = 200
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,8 @@ class Follower:
         self._service, self._nodes, self._chain_id, self._metrics = service, nodes, chain_id, metrics
         self._events = EventScan()
         self._waits = WaitScanner()
+        self._backfill = BackfillMeter()
+        self._memory: Memory | None = None
         self._published: tuple[object, float] = (None, 0)
         self._loop = service.loops.start(
             f"chain {chain_id}", self._tick, every=1, on=[Signal.REVISION, Signal.CURSORS, Signal.WAITS]
@@ -50,22 +61,34 @@ class Follower:
         if (lease := self._leadership.lease) is None:
             return False
         database = self._service.database
-        revision = await database.transact(definitions.load)
-        if (name := revision.project.network_name(self._chain_id)) is None:
+        revision, network, gone = await database.transact(self._read_journal)
+        if (name := revision.project.network_name(self._chain_id)) is None or (network and network.halted):
             return False
         self._loop.every = revision.project.networks[name].poll_interval.total_seconds()
+        if self._memory is None or self._memory.lease != lease or not self._memory.is_valid:
+            self._memory = Memory(lease, Trail(await database.transact(known_blocks.hashes, self._chain_id)))
         try:
             node = self._nodes.get(revision.project, name)
-            view = ChainView(database, lease, revision, name, node, await node.header(), self._metrics.count)
-            behind = await self._advance(view)
-            await self._publish(view)
+            view = ChainView(
+                database, self._memory, revision, name, node, await node.head(), self._metrics.count
+            )
+            await forks.follow_head(view, accepts_any_reorg=bool(network and network.accepts_reorg))
+            await forks.follow_absences(view, gone)
+            return await self._advance(view)
         except Outdated:
-            return True
+            return False
         except (ChainError, MissingVariable) as error:
             self._published = (None, 0)
             await database.transact(presence.publish_outage, self._chain_id, redact_text(str(error)))
             raise
-        return behind
+
+    async def _read_journal(self, db: Connection) -> tuple[Revision, NetworkView | None, Sequence[Anchor]]:
+        network = (await presence.networks(db)).get(self._chain_id)
+        return (
+            await definitions.load(db),
+            network,
+            await anchors.to_look_for(db, self._chain_id, _ABSENCES_PER_TICK),
+        )
 
     async def _advance(self, view: ChainView) -> bool:
         movable = await view.database.transact(cursor_commit.movable_cursors, view)
@@ -74,11 +97,15 @@ class Follower:
         except ChainError:  # a backfill that the node cannot serve must not hold up the waits
             await self._waits.advance(view)
             raise
-        return await self._waits.advance(view) or behind
+        slowest = min(cursor.block or 0 for cursor in movable) if behind else None
+        behind |= await self._waits.advance(view)
+        await self._publish(view, slowest)
+        return behind
 
-    async def _publish(self, view: ChainView) -> None:
+    async def _publish(self, view: ChainView, slowest: int | None) -> None:
         self._metrics.head.labels(view.name).set(view.head.number)
-        heights = (view.head.number, await view.confirmed())
-        if heights != self._published[0] or time.monotonic() - self._published[1] > _REPUBLISH_EVERY:
-            await view.database.transact(presence.publish_head, self._chain_id, *heights, None)
-            self._published = (heights, time.monotonic())
+        confirmed = await view.confirmed()
+        news = (view.head.number, confirmed, self._backfill.measure(slowest, confirmed))
+        if news != self._published[0] or time.monotonic() - self._published[1] > _REPUBLISH_EVERY:
+            await view.database.transact(presence.publish_head, self._chain_id, *news)
+            self._published = (news, time.monotonic())

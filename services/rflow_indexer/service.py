@@ -18,7 +18,7 @@ class Indexer(Service):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._nodes = Nodes(settings)
+        self._nodes = Nodes(settings, self.metrics)
         self._followers: dict[int, Follower] = {}
         self._metrics = IndexerMetrics(
             claimed=Counter("rflow_runs_claimed", "Runs claimed", ["workflow"], registry=self.metrics),

@@ -7,14 +7,15 @@ from typing import Any
 from uuid import UUID
 
 from rflow_chain.abi.params import Undecodable
-from rflow_chain.logs import Page
+from rflow_chain.logs import Page, payload_digest
 from rflow_engine import definitions
 from rflow_engine.scope import outputs_of, project_scope, run_scope
 from rflow_engine.sources import LogSource, match_digest
-from rflow_journal import lanes, leases, runs, signals, steps, transitions, waits, workflows
+from rflow_indexer.view import ChainView
+from rflow_journal import anchors, lanes, leases, runs, signals, steps, transitions, waits, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.leases import Lease
-from rflow_journal.runs import Run
+from rflow_journal.runs import MATRIX_MARK, Run
 from rflow_journal.signals import Signal
 from rflow_journal.waits import Wait, WaitStatus
 from rflow_project.expressions import templates
@@ -34,9 +35,11 @@ class Heard:
     shape: str
     digest: str
     log: dict[str, Any]
+    claim: str  # a log that a reorg has changed is free again
+    anchor: dict[str, Any] | None
 
 
-def hear(shapes: Sequence[Shape], page: Page) -> list[Heard]:
+def hear(view: ChainView, shapes: Sequence[Shape], page: Page) -> list[Heard]:
     heard = []
     for identity, log in page.logs:
         for shape in shapes:
@@ -49,6 +52,8 @@ def hear(shapes: Sequence[Shape], page: Page) -> list[Heard]:
                             shape.name,
                             match_digest(arguments, shape.fields),
                             shape.source.describe(log, arguments),
+                            f"{identity}:{payload_digest(log)}",
+                            view.anchor(identity, log),
                         )
                     )
     return heard
@@ -72,13 +77,14 @@ async def offer(db: Connection, heard: Sequence[Heard], wait_ids: Sequence[UUID]
     queues: dict[tuple[str, str], list[Wait]] = {}
     for wait in sorted(found, key=lambda wait: (owners[wait.run_id].triggered_at, owners[wait.run_id].seq)):
         queues.setdefault((wait.shape, wait.match_digest), []).append(wait)
-    claimed, new_claims = await waits.claims_on(db, [log.identity for log in heard]), {}
+    claimed, new_claims = await waits.claims_on(db, [log.claim for log in heard]), {}
     scopes = await _scopes(db, [wait for wait in found if wait.condition is not True], owners)
     results: dict[UUID, dict[str, Any]] = {}
+    new_anchors = []
     for log in heard:
         for wait in queues.get((log.shape, log.digest), ()):
             run = owners[wait.run_id]
-            claim = (log.identity, run.workflow_name, wait.step_key)
+            claim = (log.claim, run.workflow_name, wait.step_key)
             is_free = wait.shared or claimed.get(claim, wait.lineage_id) == wait.lineage_id
             if wait.id in results or not is_free or not _is_in_view(wait, run, log):
                 continue
@@ -91,9 +97,12 @@ async def offer(db: Connection, heard: Sequence[Heard], wait_ids: Sequence[UUID]
                 results[wait.id] = {"status": WaitStatus.FAILED, "output": {"error": f"where: {error}"}}
                 continue
             results[wait.id] = {"status": WaitStatus.MATCHED, "output": log.log}
+            if log.anchor:
+                new_anchors.append({**log.anchor, "lineage_id": wait.lineage_id, "is_trigger": False})
             if not wait.shared and claim not in claimed:
                 claimed[claim] = new_claims[claim] = wait.lineage_id
     await waits.claim_logs(db, new_claims)
+    await anchors.add(db, new_anchors)
     await conclude(db, [wait for wait in found if wait.id in results], results)
 
 
@@ -101,6 +110,8 @@ def _is_in_view(wait: Wait, run: Run, heard: Heard) -> bool:
     """Whether the log is since the run's trigger, and is not the trigger itself."""
     log, trigger = heard.log, run.trigger
     if wait.scanned_block is not None and log["block_number"] <= wait.scanned_block:
+        return False
+    if run.trigger_key.partition(MATRIX_MARK)[0] == heard.identity:
         return False
     if run.trigger_kind != "event" or (trigger["network"], trigger["block_number"]) != (
         log["network"],

@@ -5,7 +5,7 @@ A wait times out by that scan's block time, never by the clock: an outage must n
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from rflow_chain.logs import LogReader, Page
@@ -38,7 +38,7 @@ class WaitScanner:
 
     async def advance(self, view: ChainView) -> bool:
         """True if there is more to do at once."""
-        waiting = await view.database.transact(_read, view.chain_id)
+        waiting = await _waiting(view)
         if not waiting.shapes or (target := await view.confirmed()) < 0:
             return False
         if waiting.scan and waiting.joined_shapes:
@@ -50,7 +50,7 @@ class WaitScanner:
             )
         if waiting.behind:
             await self._look_back(view, waiting, position)
-            waiting = await view.database.transact(_read, view.chain_id)
+            waiting = await _waiting(view)
         shapes = [waiting.shapes[name] for name in waiting.joined_shapes]
         if shapes and position < target:
             page = await self._page(view, shapes, position, target)
@@ -82,8 +82,17 @@ class WaitScanner:
 
 
 async def _time_of(view: ChainView, block: int) -> datetime:
-    header = view.head if block == view.head.number else await view.node.header(block)
+    (header,) = await view.headers({max(block, 0)})
     return datetime.fromtimestamp(header.timestamp, UTC)
+
+
+async def _waiting(view: ChainView) -> _Waiting:
+    waiting = await view.database.transact(_read, view.chain_id)
+    shapes = {
+        name: replace(shape, source=await view.with_children(shape.source))
+        for name, shape in waiting.shapes.items()
+    }
+    return replace(waiting, shapes=shapes)
 
 
 async def _read(db: Connection, chain_id: int) -> _Waiting:
@@ -116,7 +125,7 @@ async def _commit_look_back(
 ) -> None:
     await wait_matching.lock_owners(db, view.lease, [wait for wait, _ in group])
     await waits.change(db, {wait.id: {"scanned_block": start, "since_time": None} for wait, start in group})
-    await wait_matching.offer(db, wait_matching.hear(shapes, page), [wait.id for wait, _ in group])
+    await wait_matching.offer(db, wait_matching.hear(view, shapes, page), [wait.id for wait, _ in group])
     reached = {wait.id: max(start, page.last_block) for wait, start in group}
     await waits.change(
         db,
@@ -130,7 +139,7 @@ async def _commit_look_back(
 async def _commit_scan(
     db: Connection, view: ChainView, shapes: list[Shape], page: Page, block_time: datetime
 ) -> None:
-    heard, candidates = wait_matching.hear(shapes, page), list[Wait]()
+    heard, candidates = wait_matching.hear(view, shapes, page), list[Wait]()
     for shape in shapes:
         if digests := {log.digest for log in heard if log.shape == shape.name}:
             candidates += await waits.joined_matching(db, view.chain_id, shape.name, digests)

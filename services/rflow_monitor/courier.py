@@ -2,17 +2,20 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
+from functools import partial
+
+import aiohttp
 
 from rflow_channels.alert import Alert
-from rflow_channels.delivery import DEADLINE, DeliveryFailed
+from rflow_channels.delivery import DEADLINE, PAGERS, DeliveryFailed
 from rflow_engine import definitions
 from rflow_journal import incidents
 from rflow_journal.incidents import Notice
 from rflow_journal.signals import Signal
 from rflow_runtime import channels
 from rflow_runtime.logs import log
-from rflow_runtime.nodes import http_session
 from rflow_runtime.secrets import redact_text
 from rflow_runtime.service import Service
 from rflow_values.errors import RflowError
@@ -24,8 +27,8 @@ _HOLD = timedelta(seconds=2 * DEADLINE)
 
 
 class Courier:
-    def __init__(self, service: Service) -> None:
-        self._service, self._session = service, http_session()
+    def __init__(self, service: Service, session: aiohttp.ClientSession) -> None:
+        self._service, self._session = service, session
         self._deliveries: set[asyncio.Task[None]] = set()
 
     def begin(self) -> None:
@@ -35,9 +38,6 @@ class Courier:
         await self._loop.finish()
         if self._deliveries:
             await asyncio.wait(self._deliveries)
-
-    async def close(self) -> None:
-        await self._session.close()
 
     async def _dispatch(self) -> None:
         """Each in a task of its own, so that one slow channel delays no other."""
@@ -54,14 +54,17 @@ class Courier:
             if notice.attempts > MAX_ATTEMPTS:
                 raise DeliveryFailed("the monitor stopped during the last attempt", transient=False)
             project = (await service.database.transact(definitions.load)).project
-            await channels.deliver(
-                self._session, service.settings.variables, project, notice.channel, Alert(**notice.alert)
+            deliver = partial(
+                channels.deliver, self._session, service.settings.variables, project, notice.channel
             )
+            await deliver(alert := Alert(**notice.alert))
+            if alert.kind == "test" and project.channel(notice.channel).kind in PAGERS:
+                await deliver(replace(alert, state="resolved"))
         except RflowError as error:
             failure = (
                 error if isinstance(error, DeliveryFailed) else DeliveryFailed(str(error), transient=True)
             )
-            if failure.transient and notice.attempts < MAX_ATTEMPTS:
+            if failure.transient and notice.attempts < MAX_ATTEMPTS and notice.alert["kind"] != "test":
                 retry_in = max(_FIRST_BACKOFF * 2 ** (notice.attempts - 1), timedelta(seconds=failure.after))
             outcome |= {"status": "retrying" if retry_in else "failed", "error": redact_text(str(failure))}
             log.warning("a notice was not delivered", channel=notice.channel, **outcome)

@@ -1,18 +1,29 @@
-"""The monitor: one replica leads, and reports services that have stopped beating."""
+"""The monitor: one replica leads and makes the checks, and any delivers the notices."""
 
-from datetime import timedelta
+import asyncio
+import math
+import time
+from functools import partial
 
+import aiohttp
 from prometheus_client import Gauge
 
-from rflow_journal import leases, presence
-from rflow_journal.base import Connection
+from rflow_engine.definitions import Revision
+from rflow_monitor import rounds
+from rflow_monitor.checks.survey import Heights
 from rflow_monitor.courier import Courier
+from rflow_monitor.gauges import DeploymentGauges
+from rflow_project.models.project import Project
+from rflow_runtime import secrets
+from rflow_runtime.board import IncidentBoard
 from rflow_runtime.leadership import Leadership
-from rflow_runtime.logs import log
+from rflow_runtime.nodes import Nodes, http_session
 from rflow_runtime.service import Service
 from rflow_runtime.settings import Settings
+from rflow_values.errors import RflowError
+from rflow_values.http import connection_failure
 
-_KEEP_HEARTBEATS = timedelta(days=1)
+_DEADLINE = 10
 
 
 class Monitor(Service):
@@ -20,40 +31,78 @@ class Monitor(Service):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._missing: list[str] = []
-        self._courier = Courier(self)
-        self._replicas = Gauge(
-            "rflow_service_replicas", "Replicas with a fresh heartbeat", ["service"], registry=self.metrics
+        self._session, self._nodes = http_session(), Nodes(settings, self.metrics)
+        self._courier, self._board, self._rounds = (
+            Courier(self, self._session),
+            IncidentBoard(self),
+            rounds.Rounds(self.lease),
         )
+        self._gauges = DeploymentGauges()
+        self.metrics.register(self._gauges)
         self._leader = Gauge("rflow_monitor_leader", "1 on the monitor that leads", registry=self.metrics)
+        self._announced = ""
+        self._checked_at = -math.inf
 
     def begin(self) -> None:
-        loop = self.loops.start("checks", self._check, every=min(self.renewal_period, 2))
-        self._leadership = Leadership(self, "monitor", on_gain=loop.nudge)
-
+        self._checks = self.loops.start("checks", self._check, every=1)
+        self._pings = self.loops.start("heartbeat_url", self._ping, every=3600)
+        self._refreshes = self.loops.start(
+            "gauges", partial(self.database.transact, self._gauges.refresh), every=1
+        )
+        self._leadership = Leadership(self, "monitor", on_gain=self._checks.nudge)
+        self._leader.set_function(lambda: self._leadership.lease is not None)
         self._courier.begin()
+        self._board.begin()
+
+    async def follow(self, revision: Revision) -> None:
+        self._checks.every = self._refreshes.every = revision.project.check_interval.total_seconds()
+        self._checks.nudge()
+        if (line := rounds.describe(revision.project)) != self._announced:
+            self._announced = line
+            print(line, flush=True)  # the log itself is JSON, on standard error
 
     async def drain(self) -> None:
         await self._courier.drain()
 
     async def close(self) -> None:
-        await self._courier.close()
+        await self._session.close()
+        await self._nodes.close()
 
     def reasons(self) -> list[str]:
-        return super().reasons() + [f"no {service} is running" for service in self._missing]
+        return super().reasons() + self._board.reasons
 
     async def _check(self) -> None:
-        self._leader.set(self._leadership.lease is not None)
-        alive = await self.database.transact(self._alive_services)
-        for service in presence.SERVICES:
-            self._replicas.labels(service).set(alive.count(service))
-        missing = [service for service in presence.SERVICES if service not in (*alive, self.name)]
-        if self._leadership.lease and missing != self._missing:
-            log.info("services without a heartbeat", services=missing)
-        self._missing = missing
-
-    async def _alive_services(self, db: Connection) -> list[str]:
         if lease := self._leadership.lease:
-            await leases.fence(db, lease)
-            await presence.forget_lapsed(db, _KEEP_HEARTBEATS)
-        return [heartbeat.service for heartbeat in await presence.alive(db)]
+            project = self.revision.project
+            names = list(project.networks) if project.config.monitoring else []
+            seen = await asyncio.gather(*(self._look_at(project, name) for name in names))
+            await self.database.transact(self._rounds.make, lease, dict(zip(names, seen, strict=True)))
+            self._checked_at = time.monotonic()
+            self._pings.nudge()
+
+    async def _look_at(self, project: Project, name: str) -> Heights | str:
+        """With its own eyes, since a dead indexer publishes nothing."""
+        try:
+            async with asyncio.timeout(_DEADLINE):
+                node = self._nodes.get(project, name)
+                head = await node.head()
+                return Heights(
+                    head.number, await node.confirmed_height(head, project.networks[name].confirmations)
+                )
+        except (RflowError, TimeoutError) as error:
+            return secrets.redact_text(str(error)) or f"network {name}: no answer in time"
+
+    async def _ping(self) -> None:
+        """Only after a whole round, so that a monitor which cannot check falls silent too."""
+        monitoring, field = self.revision.project.config.monitoring, "config.monitoring.heartbeat_url"
+        is_fresh = time.monotonic() - self._checked_at < _DEADLINE
+        if is_fresh and monitoring and monitoring.heartbeat_url:
+            url = secrets.resolve(
+                monitoring.heartbeat_url, field, self.settings.variables, public_if_literal=True
+            )
+            try:
+                async with asyncio.timeout(_DEADLINE), self._session.get(url, allow_redirects=False) as reply:
+                    if not reply.ok:
+                        raise RflowError(f"{field} answered HTTP {reply.status}")
+            except (aiohttp.ClientError, OSError, ValueError) as error:
+                raise RflowError(f"cannot reach {field}: {connection_failure(error)}") from None

@@ -6,12 +6,15 @@ from rflowctl.commands import (
     approvals,
     archive,
     audit,
+    channels,
     circuit,
     cursors,
     delays,
     doctor,
+    networks,
     runs,
     sends,
+    signers,
     state,
     status,
     waits,
@@ -22,7 +25,22 @@ from rflowctl.commands import (
 def add_commands(app: typer.Typer) -> None:
     app.command()(status.status)
     app.command()(doctor.doctor)
-    for group in (state, runs, workflow, approvals, waits, delays, cursors, circuit, sends, audit, archive):
+    for group in (
+        state,
+        runs,
+        workflow,
+        approvals,
+        waits,
+        delays,
+        cursors,
+        circuit,
+        sends,
+        signers,
+        networks,
+        channels,
+        audit,
+        archive,
+    ):
         app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 
 

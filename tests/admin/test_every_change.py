@@ -10,6 +10,7 @@ from tests.support.waiting import until
 FAIL = "{id: check, assert: {that: false}}"
 PROJECT = merge(
     {"config": {"tokens": {"watcher": {"token": "${VIEWER}", "roles": "viewer"}}, "audit_reads": False}},
+    {"signers": {"spare": {"private_key": "${HOT_KEY}"}}},
     PAYOUT,
     manual("{id: hear, wait_for: <WAIT>}", "waits"),
     manual("{id: nap, delay: 1h}", "naps"),
@@ -19,7 +20,7 @@ PROJECT = merge(
     manual(FAIL, "halts", on_failure="halt"),
     manual("{id: note, set: {}}", "works"),
 )
-NOT_REPAIRS = {"/v1/workflows/{workflow}/trigger"}
+NOT_REPAIRS = {"/v1/workflows/{workflow}/trigger", "/v1/channels/{name}/test"}
 LIVE_TABLES = ("heartbeats", "leases")
 
 
@@ -57,8 +58,13 @@ async def every_change(rig):
         ("runs/cancel", {"workflow": "naps", "status": "waiting_delay"}),
         (f"runs/{await run_of('works', 'completed')}/replay", {}),
         (f"runs/{await run_of('works', 'completed')}/rollback", {}),
+        ("signers/hot/freeze", {}),
+        ("signers/spare/unfreeze", {}),
+        ("networks/main/resume", {}),
     ]
     await rig.stop("indexer", "executor")
+    await rig.change("signers/spare/freeze")
+    await rig.sql("""UPDATE rflow.networks SET halted = '"a deep reorg"'""")
     return changes
 
 

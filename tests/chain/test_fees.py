@@ -43,7 +43,9 @@ def test_without_a_ceiling_a_halted_chain_does_not_drain_the_signer():
 
 
 def _decide(age, funds=10**18, **gas):
-    attempt = SimpleNamespace(max_fee=100, tip=10, created_at=NOW - timedelta(seconds=age))
+    attempt = SimpleNamespace(
+        max_fee=100, tip=10, is_noop=False, gas_limit=21_000, created_at=NOW - timedelta(seconds=age)
+    )
     return decide([attempt], 21_000, funds, Market(40, 10), Gas(**gas), NOW)
 
 

@@ -1,7 +1,7 @@
 """Has Postgres record every change of a run's status, to be judged against the documented ones."""
 
 PARKED = {"waiting_tx", "waiting_event", "waiting_delay", "waiting_approval"}
-IMPOSED = {"cancelled", "superseded"}
+IMPOSED = {"cancelled", "superseded", "orphaned"}
 LEGAL = {
     "queued": {"running", "skipped", "failed", "dead_letter", *IMPOSED},
     "running": {"queued", "rolling_back", "completed", "failed", "dead_letter", *PARKED, *IMPOSED},

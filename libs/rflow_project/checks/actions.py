@@ -39,7 +39,7 @@ def _check_call(checker: Checker, call: ContractCall, location: Location) -> Fun
         return None
     if has_network and call.to is None:
         with checker.report.at(*location, "network"):
-            checker.project.deployment(call.contract, call.network)
+            checker.project.only_address(call.contract, call.network)
     with checker.report.at(*location, "function"):
         function = checker.project.contract(call.contract).interface.function(call.function)
         _check_arguments(checker, function, call.args, (*location, "args"))

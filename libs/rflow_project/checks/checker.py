@@ -1,15 +1,20 @@
 """What the checks of triggers and steps share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from rflow_chain.abi.members import Event
 from rflow_project.checks.names import Outline, Unavailable, outline_of
+from rflow_project.expressions import templates
+from rflow_project.models.binding import ROUTE_FIELDS, bindings
 from rflow_project.models.project import Project
 from rflow_project.models.triggers import EventSource
 from rflow_project.problems import Location, Report
 from rflow_project.shape import Draft
+from rflow_values.errors import BadValue
 
+_Routed = TypeVar("_Routed")
 LOG_FIELDS = ("address", "network", "block_number", "block_hash", "tx_hash", "tx_index", "log_index", "name")
 
 
@@ -18,6 +23,7 @@ class Checker:
     project: Project
     draft: Draft
     report: Report
+    combinations: Sequence[dict[str, Any]] = ({},)  # of the workflow that is being checked
 
     def base_scope(self) -> dict[str, Outline]:
         """The names that every expression has."""
@@ -26,13 +32,32 @@ class Checker:
             "vars": None if broken("vars") else outline_of(project.vars),
             "signers": {name: outline_of(["address"]) for name in project.signers},
             "contracts": {
-                name: None if broken("contracts", name) else outline_of(contract.deployments)
+                name: None if broken("contracts", name) else outline_of(project.addresses[name])
                 for name, contract in project.contracts.items()
             },
             "now": None,
             "secrets": Unavailable("secrets can be used only in steps"),
             "steps": Unavailable("steps have not run yet when this is evaluated"),
         }
+
+    def forms_of(self, model: _Routed, location: Location) -> list[_Routed]:
+        """An action or a trigger, in each form that the matrix gives it. None if that cannot be worked out."""
+        routed = getattr(model, "event", model)
+        at = location if routed is model else (*location, "event")
+        for name in ROUTE_FIELDS:
+            try:
+                names = {reference[0] for reference in templates.references(getattr(routed, name, None))}
+            except BadValue:
+                return []  # it is reported with the other expressions
+            if names - {"matrix"}:
+                self.report.error(
+                    (*at, name),
+                    f"{name} may depend on matrix alone. Put its values in the workflow's matrix.",
+                )
+                return []
+        with self.report.at(*at):
+            return [form for form, _ in bindings(model, self.combinations)]
+        return []
 
     def has_network(self, name: str, location: Location, key: Location = ("network",)) -> bool:
         if not self.draft.is_broken("networks", name):

@@ -1,21 +1,26 @@
 """Runs every check."""
 
+from dataclasses import replace
+
 from rflow_project.checks.checker import Checker
 from rflow_project.checks.names import check_expressions, outline_of
+from rflow_project.checks.signers import check_policy
 from rflow_project.checks.steps import check_steps
 from rflow_project.checks.triggers import check_trigger
 from rflow_project.expressions import templates
-from rflow_project.models.project import Project
+from rflow_project.models.chain import Deployment, Factory
+from rflow_project.models.project import Project, declared
 from rflow_project.models.workflows import Workflow
-from rflow_project.problems import Report
+from rflow_project.problems import Location, Report
 from rflow_project.shape import Draft
+from rflow_values.errors import BadValue
 
 
 def check_project(project: Project, draft: Draft, report: Report) -> None:
     checker = Checker(project, draft, report)
     _check_declarations(checker)
     for name, workflow in project.workflows.items():
-        _check_workflow(checker, name, workflow)
+        _check_workflow(replace(checker, combinations=workflow.combinations), name, workflow)
 
 
 def _check_declarations(checker: Checker) -> None:
@@ -29,11 +34,44 @@ def _check_declarations(checker: Checker) -> None:
             message = f"network {owners[network.chain_id]} has this chain id too. Declare each chain once."
             report.error(("networks", name, "chain_id"), message)
     for name, contract in project.contracts.items():
-        for network_name in contract.deployments:
-            checker.has_network(network_name, ("contracts", name, "deployments", network_name), key=())
+        for network_name, deployment in contract.deployments.items():
+            at = ("contracts", name, "deployments", network_name)
+            if checker.has_network(network_name, at, key=()) and deployment.factory:
+                _check_factory(checker, deployment, deployment.factory, network_name, (*at, "factory"))
+    for name, signer in project.signers.items():
+        if signer.policy:
+            check_policy(checker, signer.policy, ("signers", name, "policy"))
     for path, _ in templates.texts(project.vars):
         report.error(("vars", *path), "vars hold plain values. Compute this in a set step.")
     checker.check_channels(project.incident_channels, ("config", "monitoring", "notify"))
+
+
+def _check_factory(
+    checker: Checker, deployment: Deployment, factory: Factory, network: str, location: Location
+) -> None:
+    if not checker.has_contract(factory.contract, location):
+        return
+    with checker.report.at(*location):
+        parent = checker.project.deployment(factory.contract, network)
+        if parent.factory:
+            raise BadValue(f"{factory.contract} is made by a factory itself. Give it an address.")
+        if deployment.start_block is None and parent.start_block is None:
+            raise BadValue(
+                "children are found from start_block on. Add it here, or to the factory's deployment."
+            )
+    with checker.report.at(*location, "event"):
+        event = checker.project.contract(factory.contract).interface.event(factory.event)
+        if event.anonymous:
+            raise BadValue(
+                f"{event.name} is anonymous, so no log can be recognised as it. Choose another event."
+            )
+        addresses = {
+            name: param
+            for name, param in zip(event.argument_names, event.inputs, strict=True)
+            if param.type == "address"
+        }
+        with checker.report.at(*location, "arg"):
+            declared(addresses, factory.arg, "address argument")
 
 
 def _check_workflow(checker: Checker, name: str, workflow: Workflow) -> None:
@@ -48,9 +86,12 @@ def _check_workflow(checker: Checker, name: str, workflow: Workflow) -> None:
         report.error(
             (*location, "matrix", *path), "a matrix holds plain values. Use a YAML anchor to share them."
         )
+    if workflow.liveness:
+        checker.check_channels(workflow.liveness.notify or (), (*location, "liveness", "notify"))
+    for key in ("on_failure", "on_reorg"):
+        if getattr(workflow, key) == "rollback" and workflow.rollback_window == "never":
+            report.error((*location, key), "rollback_window is never. Change one of the two.")
     if workflow.on_failure == "rollback":
-        if workflow.rollback_window == "never":
-            report.error((*location, "on_failure"), "rollback_window is never. Change one of the two.")
         for index, step in enumerate(workflow.steps[:-1]):
             if step.send_transaction and step.compensate is None:
                 message = "once this is sent, a failure dead-letters. Add compensate, or `compensate: none`."

@@ -14,7 +14,7 @@ from rflow_project.checks.names import (
     outline_of,
 )
 from rflow_project.expressions import templates
-from rflow_project.models.steps import Approval, Step, Task
+from rflow_project.models.steps import MAX_ITEMS, Approval, ForEach, Step, Task
 from rflow_project.problems import Location
 from rflow_values.errors import BadValue
 
@@ -37,20 +37,38 @@ def check_steps(
                 (*location, index, "id"), f'the id "{step.id}" is already taken. Give this step another.'
             )
         seen.add(step.id)
-        outputs[step.id] = _check_step(checker, step, scope, (*location, index))
+        at, own_scope = (*location, index), scope
+        each = step.for_each if isinstance(step, Step) else None
+        if each:
+            own_scope = {**scope, "item": None}
+            _check_for_each(checker, each, scope, (*at, "for_each"))
+        outputs[step.id] = _check_step(checker, step, own_scope, at)
         if isinstance(step, Step) and step.compensate:
-            check_steps(checker, step.compensate, scope, (*location, index, "compensate"))
+            check_steps(checker, step.compensate, own_scope, (*at, "compensate"))
+        if each:
+            outputs[step.id] = None
+
+
+def _without_secrets(scope: dict[str, Outline], what: str) -> dict[str, Outline]:
+    return {**scope, "secrets": Unavailable(f"a {what} is stored whole, so it cannot use a secret")}
+
+
+def _check_for_each(checker: Checker, each: ForEach, scope: dict[str, Outline], location: Location) -> None:
+    scope = _without_secrets(scope, "for_each list")
+    check_expressions(each.items, scope, (*location, "items"), checker.report)
+    check_expressions(each.key, {**scope, "item": None}, (*location, "key"), checker.report)
+    if isinstance(each.items, list) and len(each.items) > MAX_ITEMS:
+        checker.report.error((*location, "items"), f"the list is past the limit of {MAX_ITEMS:,} items")
 
 
 def _check_step(checker: Checker, step: Task, scope: dict[str, Outline], location: Location) -> Outline:
     report, at_action = checker.report, (*location, step.action)
     check_expressions(step.if_, scope, (*location, "if"), report)
     if step.action in _JOURNALED_ACTIONS:
-        scope = {
-            **scope,
-            "secrets": Unavailable(f"a {step.action} is stored whole, so it cannot use a secret"),
-        }
-    outline = ACTION_CHECKS[step.action](checker, step.settings, at_action)
+        scope = _without_secrets(scope, step.action)
+    outline: Outline = None
+    for form in checker.forms_of(step.settings, at_action):
+        outline = ACTION_CHECKS[step.action](checker, form, at_action)
     for key, value in as_written(step.settings).items():
         is_log_filter = step.wait_for and key == "where"
         check_expressions(
@@ -61,9 +79,14 @@ def _check_step(checker: Checker, step: Task, scope: dict[str, Outline], locatio
             report.warn(at_action, "later steps will see this secret redacted. Use it where it is needed.")
     if step.approval:
         _check_approval(checker, step.approval, scope, (*location, "approval"))
-    if step.on_failure == "continue" and isinstance(outline, dict):
-        return {**outline, "error": ERROR_OUTLINE}
-    return outline
+    if step.cooldown:
+        check_expressions(step.cooldown.key, scope, (*location, "cooldown", "key"), report)
+    if step.poll:
+        check_expressions(step.poll.until, {**scope, "output": outline}, (*location, "poll", "until"), report)
+    extras = ({"timed_out": None} if step.poll else {}) | (
+        {"error": ERROR_OUTLINE} if step.on_failure == "continue" else {}
+    )
+    return outline | extras if isinstance(outline, dict) else outline
 
 
 def _check_approval(

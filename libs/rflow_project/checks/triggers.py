@@ -16,9 +16,13 @@ def check_trigger(checker: Checker, name: str, workflow: Workflow, scope: dict[s
     if checker.draft.is_broken(*location):
         return None
     if trigger.event:
-        return _check_event(checker, trigger.event, scope, location)
+        outlines = [
+            _check_event(checker, form, scope, location) for form in checker.forms_of(trigger.event, location)
+        ]
+        return outlines[0] if outlines else None
     if trigger.block:
-        checker.has_network(trigger.block.network, location)
+        for form in checker.forms_of(trigger.block, location):
+            checker.has_network(form.network, location)
         return outline_of(["network", "block_number"])
     if trigger.webhook:
         outline = outline_of(["body", "headers"])
@@ -61,7 +65,12 @@ def _check_event(
                 (*location, "where"), "this is never true, so the trigger could never fire. Remove it."
             )
     deployment = project.contracts[trigger.contract].deployments.get(trigger.network) if event else None
-    if deployment and trigger.from_block == "deployment" and deployment.start_block is None:
+    if (
+        deployment
+        and trigger.from_block == "deployment"
+        and deployment.start_block is None
+        and not deployment.factory
+    ):
         fix = f"Add it to contracts.{trigger.contract}.deployments.{trigger.network}."
         report.error((*location, "from_block"), f"the deployment has no start_block. {fix}")
     return outline

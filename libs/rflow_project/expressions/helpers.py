@@ -16,6 +16,7 @@ from jinja2.filters import make_attrgetter
 from jinja2.tests import TESTS as JINJA_TESTS
 
 from rflow_chain.hexes import is_hex, to_address, to_bytes, to_hex
+from rflow_project.expressions.encoding import abi_encode, encode_call, to_bytes32
 from rflow_project.expressions.values import (
     calculate,
     check_size,
@@ -127,6 +128,9 @@ FUNCTIONS = _all_strict(
         "len": len,
         "keccak": _keccak,
         "address": to_address,
+        "encode_call": encode_call,
+        "abi_encode": abi_encode,
+        "to_bytes32": to_bytes32,
     }
 )
 

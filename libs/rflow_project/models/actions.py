@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from rflow_project.models.base import Condition, Many, Model, Period, Some, Text, accepting, whole_number
+from rflow_project.models.chain import Gas
 from rflow_project.models.triggers import EventSource
 from rflow_values.errors import BadValue
 
@@ -38,6 +39,10 @@ class SendTransaction(ContractCall):
     """Raw calldata, in place of a function."""
     gas_limit: Any = None
     """Estimated when left out."""
+    gas: Gas | None = None
+    """Overrides the network's."""
+    expires_after: Period | None = None
+    """How long after taking its nonce it is raced with a no-op."""
 
     @model_validator(mode="after")
     def _has_one_payload(self) -> Self:

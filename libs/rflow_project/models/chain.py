@@ -13,13 +13,14 @@ from rflow_project.models.base import (
     Amount,
     Count,
     Depth,
+    Duration,
     Height,
     Many,
     Model,
     Name,
     Period,
-    SecretName,
     Some,
+    Text,
     accepting,
     whole_number,
 )
@@ -49,6 +50,14 @@ class Gas(Model):
             raise BadValue("min_tip is above max_fee. Lower it, or raise max_fee.")
         return self
 
+    def under(self, own: "Gas | None") -> "Gas":
+        """With whatever a send sets for itself."""
+        return (
+            self.model_copy(update={name: getattr(own, name) for name in own.model_fields_set})
+            if own
+            else self
+        )
+
 
 class Network(Model):
     chain_id: Annotated[int, PlainValidator(whole_number(1, 2**62)), accepting("integer", "string")]
@@ -62,18 +71,34 @@ class Network(Model):
     """How many unmined transactions one signer may have."""
     max_reorg_depth: Count = 256
     """A block this deep counts as final."""
+    reorg_grace: Duration = timedelta(minutes=5)
+    """How long a log must stay away before on_reorg: rollback acts."""
 
 
-class Signer(Model):
-    private_key: SecretName
-    min_balance: Amount | None = None
-    """A balance below this is reported."""
+class Factory(Model):
+    contract: Text
+    event: Text
+    arg: Text
+    """The event's argument that holds the new contract's address."""
 
 
 class Deployment(Model):
-    address: Address
+    address: Some[Address] | None = None
+    """One, or a list."""
+    factory: Factory | None = None
+    """In place of address: every contract that this event announces."""
     start_block: Height | None = None
     """The block that the contract was deployed in."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        self.one_of("address", "factory", what="address")
+        return self
+
+    @property
+    def addresses(self) -> list[str]:
+        """Those that the file lists."""
+        return self.address or []
 
 
 def _abi(entries: list[Any]) -> list[Any]:
@@ -91,4 +116,4 @@ class Contract(Model):
         return Interface(self.abi)
 
     def is_at(self, address: str) -> bool:
-        return any(deployment.address == address for deployment in self.deployments.values())
+        return any(address in deployment.addresses for deployment in self.deployments.values())

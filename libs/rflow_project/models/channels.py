@@ -15,7 +15,43 @@ class WebhookChannel(Model):
     """Signs each request as Standard Webhooks describes."""
 
 
+class ChatHook(Model):
+    url: SecretUrl
+
+
+class Vendor(Model):
+    base_url: SecretUrl | None = None
+    """In place of the vendor's usual host."""
+
+
+class Telegram(Vendor):
+    token: Text
+    chat_id: Text
+
+
+class Twilio(Vendor):
+    account_sid: Text
+    auth_token: Text
+    from_: Text = Field(alias="from")
+    """A number, or a messaging service's id."""
+    to: Text
+
+
+class PagerDuty(Vendor):
+    routing_key: Text
+
+
+class Opsgenie(Vendor):
+    api_key: Text
+
+
 class Channel(Model):
+    slack: ChatHook | None = None
+    discord: ChatHook | None = None
+    telegram: Telegram | None = None
+    twilio: Twilio | None = None
+    pagerduty: PagerDuty | None = None
+    opsgenie: Opsgenie | None = None
     webhook: WebhookChannel | None = None
 
     @cached_property

@@ -8,7 +8,6 @@ from pydantic import Field
 from rflow_project.models.base import Many, Model, Name, Period, SecretName, Some, Text
 from rflow_project.models.chain import SecretUrl
 
-STALL_AFTER = timedelta(minutes=5)
 Role = Literal["viewer", "operator", "approver"]
 
 
@@ -18,7 +17,7 @@ class Token(Model):
 
 
 class Monitoring(Model):
-    indexer_stall_after: Period = STALL_AFTER
+    indexer_stall_after: Period = timedelta(minutes=5)
     """How long every cursor of a network may stand still under a moving head."""
     interval: Period = timedelta(seconds=5)
     """How often the monitor checks."""

@@ -9,9 +9,10 @@ from pydantic import Field
 
 from rflow_chain.abi.members import Event, Function
 from rflow_project.models.base import Model, Name, Text
-from rflow_project.models.chain import Contract, Deployment, Network, Signer
+from rflow_project.models.chain import Contract, Deployment, Network
 from rflow_project.models.channels import Channel, Notifications
-from rflow_project.models.config import STALL_AFTER, Config
+from rflow_project.models.config import Config, Monitoring
+from rflow_project.models.signers import Signer
 from rflow_project.models.workflows import Workflow
 from rflow_values.errors import BadValue, shown, suggest
 
@@ -50,7 +51,11 @@ class Project(Model):
 
     @property
     def stall_after(self) -> timedelta:
-        return self.config.monitoring.indexer_stall_after if self.config.monitoring else STALL_AFTER
+        return (self.config.monitoring or Monitoring()).indexer_stall_after
+
+    @property
+    def check_interval(self) -> timedelta:
+        return (self.config.monitoring or Monitoring()).interval
 
     def contract(self, name: str) -> Contract:
         return declared(self.contracts, name, "contract")
@@ -62,6 +67,11 @@ class Project(Model):
                 f"{contract} has no deployment on {network}. Add contracts.{contract}.deployments.{network}."
             )
         return deployments[network]
+
+    def only_address(self, contract: str, network: str) -> str:
+        if len(found := self.deployment(contract, network).addresses) != 1:
+            raise BadValue(f"{contract} has many addresses on {network}. Add `to`, to say which is meant.")
+        return found[0]
 
     def networks_of_signer(self, signer: str) -> list[str]:
         """Those that it sends on, or all of them if no workflow uses it yet."""
@@ -76,7 +86,11 @@ class Project(Model):
     def addresses(self) -> dict[str, dict[str, Any]]:
         """`contracts.<name>.<network>`, as expressions see it."""
         return {
-            name: {network: deployment.address for network, deployment in contract.deployments.items()}
+            name: {
+                network: at[0] if len(at) == 1 else at
+                for network, deployment in contract.deployments.items()
+                if (at := deployment.address)
+            }
             for name, contract in self.contracts.items()
         }
 

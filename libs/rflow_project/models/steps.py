@@ -4,8 +4,9 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
+from rflow_project.expressions import templates
 from rflow_project.models.actions import (
     Assert,
     Delay,
@@ -20,15 +21,20 @@ from rflow_project.models.base import (
     Condition,
     Count,
     Duration,
+    Key,
     Many,
     Model,
     OrScalar,
     Period,
     StepId,
     Text,
+    accepting,
     shorthand,
+    whole_number,
 )
 from rflow_values.errors import BadValue
+
+MAX_ITEMS = 10_000
 
 
 class Retry(Model):
@@ -46,6 +52,28 @@ class Approval(Model):
     required: Count = 1
     """How many distinct tokens must approve."""
     notify: Many[Text] = Field(default_factory=list)
+
+
+class Poll(Model):
+    until: Condition
+    """It sees each result as `output`."""
+    every: Period = timedelta(seconds=10)
+    timeout: Period | None = None
+    on_timeout: OnTimeout = "fail"
+
+
+class ForEach(Model):
+    items: Any
+    key: Key = "${{ item }}"
+    """What tells items apart. Each key has its own idempotency key."""
+    parallel: Annotated[int, PlainValidator(whole_number(1, 1000)), accepting("integer", "string")] = 1
+    """How many items may be under way at once."""
+
+
+class Cooldown(Model):
+    period: Period
+    key: Text | None = None
+    """Sends count against each other when this is the same. By default all of the step's do, or each item's."""
 
 
 class Action(Model):
@@ -85,12 +113,19 @@ class Task(Action):
     """Overrides the workflow's."""
     approval: Annotated[Approval | None, shorthand("if"), OrScalar] = None
 
+    poll: Poll | None = None
+    cooldown: Annotated[Cooldown | None, shorthand("period"), OrScalar] = None
+
     @model_validator(mode="after")
     def _options_fit_the_action(self) -> Self:
         if "approval" in self.model_fields_set and self.approval is None:
             raise BadValue("approval is empty. Write `approval: {}` to require one, or remove it.")
         if self.approval and not self.send_transaction:
             raise BadValue("only a send_transaction can have an approval. Move it there.")
+        if self.cooldown and not self.send_transaction:
+            raise BadValue("only a send_transaction can have a cooldown. Move it there.")
+        if self.poll and not (self.read or self.http_call):
+            raise BadValue("only a read or an http_call can be polled. Remove poll.")
         if self.timeout and self.delay:
             raise BadValue("a delay has no timeout. Remove it.")
         return self
@@ -107,7 +142,19 @@ class Compensation(Task):
 
 
 class Step(Task):
+    for_each: Annotated[ForEach | None, shorthand("items"), OrScalar] = None
     compensate: Annotated[
         Many[Compensation] | None, BeforeValidator(lambda value: [] if value == "none" else value), OrScalar
     ] = None
     """What undoes this step in a rollback: one action, a list of steps, or none if nothing need be done."""
+
+    @model_validator(mode="after")
+    def _repeats_no_wait(self) -> Self:
+        if self.for_each and (self.wait_for or self.delay):
+            raise BadValue(f"a {self.action} cannot have a for_each. Remove it.")
+        return self
+
+    @cached_property
+    def tests_each_item(self) -> bool:
+        """Whether `if` is asked of each item, and not once of the step."""
+        return any(reference[0] == "item" for reference in templates.references(self.if_))

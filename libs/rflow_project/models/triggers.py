@@ -48,6 +48,8 @@ class EventTrigger(EventSource):
     """Where a new cursor starts: latest, deployment or a block number."""
     confirmations: Depth | None = None
     """Overrides the network's."""
+    max_age: Period | None = None
+    """An older event is claimed as skipped."""
 
 
 class BlockTrigger(Model):

@@ -13,6 +13,7 @@ from rflow_project.expressions.values import identity
 from rflow_project.models.actions import SendTransaction
 from rflow_project.models.base import (
     Count,
+    Many,
     Model,
     Name,
     OrScalar,
@@ -23,8 +24,9 @@ from rflow_project.models.base import (
     shorthand,
     whole_number,
 )
+from rflow_project.models.binding import bindings
 from rflow_project.models.steps import Step
-from rflow_project.models.triggers import Trigger
+from rflow_project.models.triggers import BlockTrigger, EventTrigger, Trigger
 from rflow_values.durations import to_duration
 from rflow_values.errors import BadValue
 
@@ -36,6 +38,13 @@ class Concurrency(Model):
     """Runs count against each other when this is the same. By default all of the workflow's do."""
     limit: Count = 1
     on_conflict: Literal["queue", "skip", "supersede"] = "queue"
+
+
+class Liveness(Model):
+    max_silence: Period
+    """How long the workflow may go without a new run."""
+    notify: Many[Text] | None = None
+    """By default the channels of config.monitoring."""
 
 
 class CircuitBreaker(Model):
@@ -74,14 +83,31 @@ class Workflow(Model):
     matrix: Annotated[dict[str, Some[Any]], AfterValidator(_matrix)] = Field(default_factory=dict)
     """One run for each combination of these values."""
     concurrency: Annotated[Concurrency | None, shorthand("limit"), OrScalar] = None
+    liveness: Liveness | None = None
     circuit_breaker: CircuitBreaker | None = None
     on_definition_change: Literal["dead_letter", "finish"] = "dead_letter"
     """What an unfinished run does when its steps are edited."""
+    on_reorg: Literal["halt", "rollback"] = "halt"
+    """What follows when a log leaves the chain after its run has taken a nonce."""
 
-    @property
+    @cached_property
     def sends(self) -> list[SendTransaction]:
+        """Each in every form that the matrix gives it."""
         tasks = [task for step in self.steps for task in (step, *(step.compensate or ()))]
-        return [task.send_transaction for task in tasks if task.send_transaction]
+        return [
+            send
+            for task in tasks
+            if task.send_transaction
+            for send, _ in bindings(task.send_transaction, self.combinations)
+        ]
+
+    @cached_property
+    def event_triggers(self) -> list[tuple[EventTrigger, list[dict[str, Any]]]]:
+        return bindings(self.trigger.event, self.combinations) if self.trigger.event else []
+
+    @cached_property
+    def block_triggers(self) -> list[tuple[BlockTrigger, list[dict[str, Any]]]]:
+        return bindings(self.trigger.block, self.combinations) if self.trigger.block else []
 
     @cached_property
     def steps_by_id(self) -> dict[str, Step]:

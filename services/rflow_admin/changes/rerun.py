@@ -15,6 +15,7 @@ from rflow_engine.sources import LogSource
 from rflow_journal import lanes, sends
 from rflow_journal.base import now
 from rflow_journal.runs import Run, RunStatus
+from rflow_project.models.binding import bound
 from rflow_project.models.workflows import Workflow
 from rflow_values.errors import BadValue
 
@@ -51,7 +52,7 @@ async def vetted_trigger(
         return trigger
     if trigger["args"] is None:
         with suppress(BadValue):
-            event = LogSource.of(cx.project, workflow.trigger.event).event
+            event = LogSource.of(cx.project, bound(workflow.trigger.event, run.matrix)).event
             if event.fits(trigger["topics"]):
                 trigger = {**trigger, "args": event.decode(trigger["topics"], to_bytes(trigger["data"]))}
         if trigger["args"] is None:

@@ -1,9 +1,9 @@
 """The things that changes act on: finding each, locking it, and the refusals that many changes share."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 from uuid import UUID
 
 from rflow_admin.changes.base import Change, Context, Plan, wrong_state
@@ -18,7 +18,10 @@ from rflow_journal import runs, workflows
 from rflow_journal.runs import UNFINISHED, Run, RunStatus
 from rflow_journal.sends import SendStatus
 from rflow_journal.workflows import WorkflowState
+from rflow_project.models.project import declared
+from rflow_values.errors import BadValue
 
+_Declared = TypeVar("_Declared")
 MAX_RUNS = 10_000
 _LISTED = 20
 
@@ -141,3 +144,10 @@ async def lock_for_repair(cx: Context, change: Change, run: Run) -> History:
     change.workflow_name = run.workflow_name
     refuse_in_flight(history)
     return history
+
+
+def find_declared(section: Mapping[str, _Declared], name: str, kind: str) -> _Declared:
+    try:
+        return declared(section, name, kind)
+    except BadValue as error:
+        raise ApiError(Code.NOT_FOUND, str(error)) from None

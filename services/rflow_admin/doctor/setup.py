@@ -3,8 +3,9 @@
 import shlex
 from collections.abc import AsyncIterator
 
-from rflow_admin.doctor.findings import Finding
+from rflow_admin.doctor.findings import Finding, repair
 from rflow_admin.views.status import Status
+from rflow_engine import alerts
 from rflow_journal import schema
 from rflow_journal.base import Connection
 from rflow_project.expressions.helpers import format_units
@@ -21,11 +22,28 @@ async def check_setup(db: Connection, project: Project, status: Status) -> Async
         message = f"{error} Correct its rpc or chain_id, then apply the file."
         yield Finding(kind="rpc", subject=name, message=message, hint="rflow apply")
     for service in status.services:
-        for reason in service.reasons if service.replicas else [f"no {service.name} is running"]:
+        for reason in service.reasons if service.replicas else [alerts.service_is_down(service.name)]:
             if reason not in outages:
                 yield Finding(
                     kind="service", subject=service.name, message=reason, hint=f"rflow {service.name}"
                 )
+    for network in status.networks:
+        if network.halted:
+            message = f"{alerts.network_is_halted(network.name, network.halted)}. Read the plan before you apply it."
+            yield Finding(
+                kind="halted_network",
+                subject=network.name,
+                message=message,
+                hint=repair("networks", "resume", network.name),
+            )
+    for name, why in {signer.name: signer.frozen for signer in status.signers if signer.frozen}.items():
+        message = (
+            f"{alerts.signer_is_frozen(name, why)}. After a restore from a backup, "
+            "the hint can PAY TWICE: see the runbook."
+        )
+        yield Finding(
+            kind="frozen_signer", subject=name, message=message, hint=repair("signers", "unfreeze", name)
+        )
     for signer in status.signers:
         if signer.low_balance and signer.address:
             missing = (project.signers[signer.name].min_balance or 0) - (signer.balance or 0)

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from rflow_admin.doctor.findings import Finding, repair
 from rflow_admin.views.cursors import list_cursors
 from rflow_admin.views.parked import scan_lag
+from rflow_engine import overview
 from rflow_engine.failures import ErrorKind
 from rflow_journal import listings, runs, workflows
 from rflow_journal.base import Connection, now
@@ -21,7 +22,7 @@ _APPROVAL_PATIENCE = timedelta(hours=24)  # for one with no timeout
 
 async def check_stuck_work(db: Connection, project: Project) -> AsyncIterator[Finding]:
     moment = await now(db)
-    for check in (_cursors, _waits, _pauses, _approvals, _dead_letters):
+    for check in (_cursors, _waits, _pauses, _approvals, _nonces, _dead_letters):
         async for finding in check(db, project, moment):
             yield finding
 
@@ -115,3 +116,14 @@ async def _dead_letters(db: Connection, project: Project, moment: datetime) -> A
         message = f"{name} has {count} failed rollback(s), such as {example}. Mend the cause first."
         hint = repair("runs", "rollback", example, "--reason", "system_error")
         yield Finding(kind="failed_rollback", subject=name, workflow=name, message=message, hint=hint)
+
+
+async def _nonces(db: Connection, project: Project, moment: datetime) -> AsyncIterator[Finding]:
+    for send in await overview.stuck_sends(db, project):
+        if not send.cancel:
+            message = (
+                f"The hint freezes the signer and CANCELS all that it has in flight, so first try raising gas.max_fee "
+                f"or topping it up: {overview.why_stuck(send)}"
+            )
+            hint = repair("signers", "freeze", send.signer, "--cancel-pending", "--reason", "a stuck nonce")
+            yield Finding(kind="stuck_nonce", subject=send.signer, message=message, hint=hint)

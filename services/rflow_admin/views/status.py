@@ -1,15 +1,20 @@
 """The state of the whole deployment, from what the services have published."""
 
 from datetime import datetime
+from typing import Any, Literal
 from uuid import UUID
 
 from pydantic import BaseModel
 
-from rflow_admin.views.common import Amount
+from rflow_admin.views.common import Amount, project_row
+from rflow_engine import alerts, overview
+from rflow_engine.alerts import IncidentKind
 from rflow_engine.definitions import Revision
-from rflow_journal import cursors, lanes, presence, runs, sends, tallies, workflows
+from rflow_journal import incidents, presence, runs, tallies, workflows
 from rflow_journal.base import Connection
+from rflow_journal.workflows import WorkflowState
 from rflow_project.models.project import Project
+from rflow_values.durations import duration_text
 
 
 class ServiceStatus(BaseModel):
@@ -20,13 +25,20 @@ class ServiceStatus(BaseModel):
     reasons: list[str]
 
 
+class Backfill(BaseModel):
+    percent: int
+    seconds_left: int
+
+
 class NetworkStatus(BaseModel):
     name: str
     chain_id: int
     head: int | None
     lag: int | None
     """Confirmed blocks that the slowest unpaused cursor has yet to read."""
+    backfill: Backfill | None
     error: str | None
+    halted: str | None
     seen_at: datetime | None
 
 
@@ -53,6 +65,20 @@ class WorkflowStatus(BaseModel):
     activity: dict[str, int]
     """Runs by status."""
     last_run: LastRun | None
+    max_silence: str | None
+    liveness: Literal["OK", "BREACHED"] | None
+
+
+class IncidentView(BaseModel):
+    id: UUID
+    kind: str
+    subject: str
+    workflow: str | None
+    severity: str
+    message: str
+    notified: dict[str, Any]
+    """How delivery went, by channel."""
+    opened_at: datetime
 
 
 class Status(BaseModel):
@@ -60,6 +86,7 @@ class Status(BaseModel):
     revision: int
     healthy: bool
     reasons: list[str]
+    incidents: list[IncidentView]
     services: list[ServiceStatus]
     networks: list[NetworkStatus]
     signers: list[SignerStatus]
@@ -67,25 +94,28 @@ class Status(BaseModel):
 
 
 async def read_status(db: Connection, revision: Revision) -> Status:
-    project = revision.project
-    services, signers = await service_statuses(db), await signer_statuses(db, project)
-    flows = await _workflow_statuses(db, project)
-    networks = await network_statuses(db, project, paused={flow.name for flow in flows if flow.paused_by})
+    project, services, troubles = revision.project, await service_statuses(db), await incidents.list_open(db)
+    signers = [project_row(SignerStatus, signer) for signer in await overview.signers(db, project)]
+    networks = [project_row(NetworkStatus, network) for network in await overview.networks(db, project)]
     reasons = [
-        *(f"no {service.name} is running" for service in services if not service.replicas),
+        *(incident.message for incident in troubles),
+        *(alerts.service_is_down(service.name) for service in services if not service.replicas),
         *(reason for service in services for reason in service.reasons),
         *(network.error for network in networks if network.error),
-        *(f"signer {s.name} is frozen on {s.network}: {s.frozen}" for s in signers if s.frozen),
+        *(alerts.network_is_halted(network.name, network.halted) for network in networks if network.halted),
+        *(alerts.signer_is_frozen(signer.name, signer.frozen) for signer in signers if signer.frozen),
     ]
+    breached = {incident.workflow_name for incident in troubles if incident.kind == IncidentKind.LIVENESS}
     return Status(
         project=project.name,
         revision=revision.number,
         healthy=not reasons,
         reasons=list(dict.fromkeys(reasons)),
+        incidents=[project_row(IncidentView, incident) for incident in troubles],
         services=services,
         networks=networks,
         signers=signers,
-        workflows=flows,
+        workflows=await _workflow_statuses(db, project, breached),
     )
 
 
@@ -99,65 +129,20 @@ async def service_statuses(db: Connection) -> list[ServiceStatus]:
     return statuses
 
 
-async def network_statuses(db: Connection, project: Project, paused: set[str]) -> list[NetworkStatus]:
-    views, statuses = await presence.networks(db), []
-    moving = [
-        cursor
-        for cursor in await cursors.list_all(db)
-        if cursor.active and cursor.workflow_name not in paused
-    ]
-    for name, network in project.networks.items():
-        view = views.get(network.chain_id)
-        blocks = [c.block for c in moving if c.chain_id == network.chain_id and c.block is not None]
-        confirmed = view.confirmed if view else None
-        statuses.append(
-            NetworkStatus(
-                name=name,
-                chain_id=network.chain_id,
-                head=view and view.head,
-                lag=None if confirmed is None else max(confirmed - min(blocks, default=confirmed), 0),
-                error=view and view.error,
-                seen_at=view and view.seen_at,
-            )
-        )
-    return statuses
-
-
-async def signer_statuses(db: Connection, project: Project) -> list[SignerStatus]:
-    addresses, statuses = await lanes.signer_addresses(db), []
-    known = {(lane.chain_id, lane.address): lane for lane in await lanes.list_all(db)}
-    in_flight = {(signer, chain_id): count for signer, chain_id, count, _ in await sends.in_flight(db)}
-    for name, signer in project.signers.items():
-        for network in project.networks_of_signer(name):
-            chain_id = project.networks[network].chain_id
-            lane = known.get((chain_id, addresses.get(name, "")))
-            balance = lane.balance if lane else None
-            statuses.append(
-                SignerStatus(
-                    name=name,
-                    network=network,
-                    address=addresses.get(name),
-                    balance=balance,
-                    low_balance=balance is not None and balance < (signer.min_balance or 0),
-                    next_nonce=lane and lane.next_nonce,
-                    in_flight=in_flight.get((name, chain_id), 0),
-                    frozen=lane and lane.frozen,
-                )
-            )
-    return statuses
-
-
-async def _workflow_statuses(db: Connection, project: Project) -> list[WorkflowStatus]:
+async def _workflow_statuses(
+    db: Connection, project: Project, breached: set[str | None]
+) -> list[WorkflowStatus]:
     counts, newest = await tallies.by_workflow(db), await runs.newest_of_each_workflow(db)
-    return [
-        WorkflowStatus(
-            name=state.name,
+
+    def status_of(state: WorkflowState) -> WorkflowStatus:
+        name, liveness = state.name, project.workflows[state.name].liveness
+        return WorkflowStatus(
+            name=name,
             paused_by=workflows.paused_by(state),
-            activity=dict(counts.get(state.name, {})),
-            last_run=LastRun.model_validate(newest[state.name], from_attributes=True)
-            if state.name in newest
-            else None,
+            activity=dict(counts.get(name, {})),
+            last_run=project_row(LastRun, newest[name]) if name in newest else None,
+            max_silence=duration_text(liveness.max_silence) if liveness else None,
+            liveness=None if liveness is None else "BREACHED" if name in breached else "OK",
         )
-        for state in await workflows.list_all(db)
-        if state.declared
-    ]
+
+    return [status_of(state) for state in await workflows.list_all(db) if state.declared]

@@ -2,124 +2,214 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-from rflow_chain.signers import Signed, Unsigned
+from rflow_chain.errors import Meaning, NodeError
+from rflow_chain.records import Call
+from rflow_chain.signers.base import Signed, SignerUnavailable, Unsigned
+from rflow_chain.simulation import with_margin
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.sending.decisions import Keep, Sign, decide
-from rflow_executor.sending.turn import Turn, call_of
+from rflow_executor.sending.freezing import is_frozen
+from rflow_executor.sending.turn import LaneState, Turn, call_of
+from rflow_executor.sending.vouching import Footing
 from rflow_journal import lanes, leases, sends
-from rflow_journal.base import Connection, now
-from rflow_journal.sends import Send, SendAttempt, SendStatus
+from rflow_journal.base import Connection
+from rflow_journal.sends import Cancel, Send, SendAttempt, SendStatus
 from rflow_runtime import faults
 from rflow_runtime.secrets import redact_text
 
 _REBROADCAST_EVERY = 5.0
 _RETRY_REFUSED_AFTER = 1.0
-_ALREADY_THERE = ("already", "known transaction", "existing txn")
+_Notes = dict[UUID, str | None]
 
 
 class Broadcaster:
     def __init__(self, metrics: ExecutorMetrics) -> None:
         self._metrics = metrics
-        self._next_broadcast: dict[str, float] = {}  # by hash; forgetting one only sends it sooner
+        # By hash. Forgetting either only has a transaction sent again sooner.
+        self._next_broadcast: dict[str, float] = {}
+        self._complaints: dict[str, NodeError] = {}
 
     async def push(
         self,
         turn: Turn,
+        state: LaneState,
         unmined: Sequence[Send],
-        attempts: Mapping[UUID, Sequence[SendAttempt]],
+        footings: Mapping[UUID, Footing],
         *,
         may_sign: bool,
     ) -> None:
-        newest = {
-            send_id: Signed(made[-1].tx_hash, made[-1].raw) for send_id, made in attempts.items() if made
+        notes: _Notes = {}
+        cancels = {
+            send.id: why
+            for send in unmined
+            if (why := send.cancel or self._why_cancel(state, send, footings[send.id]))
         }
-        notes: dict[UUID, str | None] = {}
-        if unmined and may_sign and turn.signer:
-            signed = await self._sign(turn, unmined, attempts, notes)
-            is_journaled = await turn.database.transact(_journal, turn, signed) if signed else False
-            if is_journaled:
-                faults.reach("send.after_signing")
-                newest |= {
-                    attempt["send_id"]: Signed(attempt["tx_hash"], attempt["raw"]) for attempt in signed
-                }
-        await self._broadcast(turn, [(send, newest[send.id]) for send in unmined if send.id in newest], notes)
-        changed = {
+        if fresh := {
+            send.id: {"cancel": cancels[send.id]}
+            for send in unmined
+            if send.id in cancels and not send.cancel
+        }:
+            await turn.database.transact(_change, turn, fresh)
+        for send in unmined:
+            if footings[send.id] == Footing.SHAKEN and send.id not in cancels:
+                notes[send.id] = "a reorg has replaced the block of a log that this run rests on"
+        going = [send for send in unmined if send.id not in notes]
+        # Once a send is cancelled its payload never leaves again, though a node may still hold it.
+        newest = {
+            send.id: Signed(made[-1].tx_hash, made[-1].raw)
+            for send in going
+            if (made := state.attempts.get(send.id)) and made[-1].is_noop == (send.id in cancels)
+        }
+        signable = (
+            [send for send in going if send.id in cancels or not state.is_frozen]
+            if may_sign and turn.signer
+            else []
+        )
+        signed = await self._sign(turn, state, signable, cancels, notes) if signable else []
+        is_journaled = await turn.database.transact(_journal, turn, signed) if signed else False
+        if is_journaled:
+            faults.reach("send.after_signing")
+            newest |= {attempt["send_id"]: Signed(attempt["tx_hash"], attempt["raw"]) for attempt in signed}
+        await self._broadcast(turn, [(send, newest[send.id]) for send in going if send.id in newest], notes)
+        if changed := {
             send.id: {"waiting_for": notes[send.id]}
             for send in unmined
             if notes.get(send.id, send.waiting_for) != send.waiting_for
-        }
-        if changed:
-            await turn.database.transact(_note, turn, changed)
+        }:
+            await turn.database.transact(_change, turn, changed)
+
+    def _complaint(self, made: Sequence[SendAttempt]) -> NodeError | None:
+        return self._complaints.get(made[-1].tx_hash) if made else None
+
+    def _why_cancel(self, state: LaneState, send: Send, footing: Footing) -> Cancel | None:
+        if footing == Footing.GONE:
+            return Cancel.REORG
+        if (
+            send.expires_after
+            and send.nonce_taken_at
+            and send.nonce_taken_at + send.expires_after <= state.now
+        ):
+            return Cancel.EXPIRED
+        complaint = self._complaint(state.attempts.get(send.id, ()))
+        return Cancel.INVALID if complaint and complaint.meaning == Meaning.INVALID else None
 
     async def _sign(
         self,
         turn: Turn,
+        state: LaneState,
         unmined: Sequence[Send],
-        attempts: Mapping[UUID, Sequence[SendAttempt]],
-        notes: dict[UUID, str | None],
+        cancels: Mapping[UUID, str],
+        notes: _Notes,
     ) -> list[dict[str, Any]]:
-        market, funds, moment = await turn.market(), await turn.balance(), await turn.database.transact(now)
-        signed = []
+        market, funds, signed = await turn.market(), await turn.balance(), []
         for send in unmined:
-            assert turn.signer and send.nonce is not None and send.gas_limit is not None
-            made, funds = attempts.get(send.id, ()), funds - send.value
-            match decide(made, send.gas_limit, funds, market, turn.network.gas, moment):
+            assert turn.signer and send.nonce is not None
+            made, as_noop = state.attempts.get(send.id, []), send.id in cancels
+            call = Call(send.sender, send.sender, 0, b"") if as_noop else call_of(send)
+            gas_limit = await self._gas_limit(
+                turn, send, call, [attempt for attempt in made if attempt.is_noop == as_noop], as_noop
+            )
+            funds -= call.value + await turn.surcharge(send)
+            match decide(
+                made,
+                gas_limit,
+                funds,
+                market,
+                turn.gas_of(send),
+                state.now,
+                as_noop=as_noop,
+                complaint=self._complaint(made),
+            ):
                 case Sign(bid):
-                    result = await turn.signer.sign(
-                        Unsigned(turn.chain_id, send.nonce, call_of(send), send.gas_limit, bid)
-                    )
-                    price = {"gas_limit": send.gas_limit, "max_fee": bid.max_fee, "tip": bid.tip}
+                    try:
+                        result = await turn.signer.sign(
+                            Unsigned(turn.chain_id, send.nonce, call, gas_limit, bid)
+                        )
+                    except SignerUnavailable as error:  # what is signed already must still go out
+                        notes[send.id] = redact_text(str(error))
+                        break
+                    attempt = {
+                        "send_id": send.id,
+                        "number": len(made) + 1,
+                        "tx_hash": result.tx_hash,
+                        "raw": result.raw,
+                    }
                     signed.append(
                         {
-                            "send_id": send.id,
-                            "number": len(made) + 1,
-                            "tx_hash": result.tx_hash,
-                            "raw": result.raw,
-                            **price,
+                            **attempt,
+                            "is_noop": as_noop,
+                            "gas_limit": gas_limit,
+                            "max_fee": bid.max_fee,
+                            "tip": bid.tip,
                         }
                     )
                     self._metrics.signed.labels(send.network, send.signer).inc()
-                    funds -= bid.max_fee * send.gas_limit
+                    funds -= bid.max_fee * gas_limit
                 case Keep(stuck_because):
-                    funds -= made[-1].max_fee * send.gas_limit
+                    funds -= made[-1].max_fee * made[-1].gas_limit
                     if stuck_because:
                         notes[send.id] = stuck_because
         return signed
 
-    async def _broadcast(
-        self, turn: Turn, ready: Sequence[tuple[Send, Signed]], notes: dict[UUID, str | None]
-    ) -> None:
-        clock = time.monotonic()
-        self._next_broadcast = {
-            signed.tx_hash: self._next_broadcast.get(signed.tx_hash, clock) for _, signed in ready
+    async def _gas_limit(
+        self, turn: Turn, send: Send, call: Call, made: Sequence[SendAttempt], as_noop: bool
+    ) -> int:
+        """On Arbitrum the gas that a call needs moves with L1 prices, and even a no-op is not 21,000."""
+        if not made:
+            return (
+                with_margin(await turn.node.estimate_gas(call, turn.head.number))
+                if as_noop
+                else send.gas_limit or 0
+            )
+        complaint, estimate = self._complaint(made), 0
+        if not complaint or complaint.meaning != Meaning.NEEDS_MORE_GAS:
+            return made[-1].gas_limit
+        with suppress(NodeError):
+            estimate = with_margin(await turn.node.estimate_gas(call, turn.head.number))
+        return max(estimate, complaint.minimum, made[-1].gas_limit * 3 // 2)
+
+    async def _broadcast(self, turn: Turn, ready: Sequence[tuple[Send, Signed]], notes: _Notes) -> None:
+        clock, known = time.monotonic(), self._next_broadcast
+        self._next_broadcast = {signed.tx_hash: known.get(signed.tx_hash, clock) for _, signed in ready}
+        self._complaints = {
+            tx_hash: complaint
+            for tx_hash, complaint in self._complaints.items()
+            if tx_hash in self._next_broadcast
         }
-        due = [(send, signed) for send, signed in ready if self._next_broadcast[signed.tx_hash] <= clock]
-        if not due:
+        if not (
+            due := [(send, signed) for send, signed in ready if self._next_broadcast[signed.tx_hash] <= clock]
+        ):
             return
-        complaints = await turn.node.broadcast([signed.raw for _, signed in due])
+        complaints = await turn.node.broadcast(
+            [signed.raw for _, signed in due], [signed.raw for _, signed in due if signed.tx_hash in known]
+        )
         faults.reach("send.after_broadcast")
         for (send, signed), complaint in zip(due, complaints, strict=True):
-            refused = complaint is not None and not any(
-                phrase in complaint.lower() for phrase in _ALREADY_THERE
-            )
-            self._next_broadcast[signed.tx_hash] = clock + (
-                _RETRY_REFUSED_AFTER if refused else _REBROADCAST_EVERY
-            )
-            notes.setdefault(send.id, redact_text(f"the node says: {complaint}") if refused else None)
+            if complaint and complaint.meaning != Meaning.ALREADY_KNOWN:
+                self._complaints[signed.tx_hash], self._next_broadcast[signed.tx_hash] = (
+                    complaint,
+                    clock + _RETRY_REFUSED_AFTER,
+                )
+                notes.setdefault(send.id, redact_text(f"the node says: {complaint.reply}"))
+            else:
+                self._complaints.pop(signed.tx_hash, None)
+                self._next_broadcast[signed.tx_hash] = clock + _REBROADCAST_EVERY
+                notes.setdefault(send.id, None)
 
 
 async def _journal(db: Connection, turn: Turn, signed: Sequence[dict[str, Any]]) -> bool:
     await leases.fence(db, turn.lease)
     lane = await lanes.get(db, turn.chain_id, turn.address, lock=True)
-    if lane and lane.frozen:
+    if not all(attempt["is_noop"] for attempt in signed) and await is_frozen(db, lane, turn.address):
         return False
     await sends.add_attempts(db, signed)
     return True
 
 
-async def _note(db: Connection, turn: Turn, notes: dict[UUID, dict[str, Any]]) -> None:
+async def _change(db: Connection, turn: Turn, changes: dict[UUID, dict[str, Any]]) -> None:
     await leases.fence(db, turn.lease)
-    await sends.advance(db, [SendStatus.PENDING], notes)
+    await sends.advance(db, [SendStatus.PENDING], changes)

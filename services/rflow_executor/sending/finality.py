@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from rflow_engine import reorgs
 from rflow_executor.sending.turn import Turn, lock_lineages, wake
 from rflow_journal import leases, sends
 from rflow_journal.base import Connection
@@ -11,7 +12,7 @@ _BLOCKS_PER_TURN = 200
 _DECIDED = [SendStatus.CONFIRMED, SendStatus.REVERTED, SendStatus.REPLACED]
 _UNDECIDED = {
     "status": SendStatus.PENDING,
-    **dict.fromkeys(("tx_hash", "block_number", "block_hash", "output", "error")),
+    **dict.fromkeys(("tx_hash", "block_number", "block_hash", "output", "error", "expires_after")),
 }
 
 
@@ -46,13 +47,19 @@ async def _undone(turn: Turn, blocks: Collection[tuple[int, str]]) -> set[str]:
 
 
 async def _commit(db: Connection, turn: Turn, final: set[str], undone: set[str]) -> None:
-    await leases.fence(db, turn.lease)
     decided = await sends.decided_in(db, turn.chain_id, turn.address, final | undone)
     # A confirmed send that becomes final changes nothing for its run.
     news = [send for send in decided if send.block_hash in undone or send.status != SendStatus.CONFIRMED]
+    voided = {send.lineage_id for send in news if send.block_hash in final}
+    await reorgs.lock_owners(db, voided)
+    await leases.fence(db, turn.lease)
     run_ids = await lock_lineages(db, news)
     await sends.advance(
         db, _DECIDED, {send.id: {"final": True} for send in decided if send.block_hash in final}
     )
     await sends.advance(db, _DECIDED, {send.id: _UNDECIDED for send in decided if send.block_hash in undone})
+    if undone:  # a later send must not go ahead on the strength of one that is in doubt again
+        await sends.withdraw(db, run_ids)
     await wake(db, run_ids)
+    if voided:
+        await reorgs.note_void_sends(db, voided)

@@ -1,8 +1,9 @@
-"""Stopping a signer whose key is in use elsewhere."""
+"""Stopping a signer whose key is in use elsewhere, and telling whether one is stopped."""
 
 from rflow_executor.sending.turn import Turn
 from rflow_journal import lanes
 from rflow_journal.base import Connection
+from rflow_journal.lanes import Lane
 from rflow_runtime.logs import log
 
 
@@ -11,3 +12,12 @@ async def freeze(db: Connection, turn: Turn, nonce: int) -> None:
     reason = f"nonce {nonce} was used by a transaction that the journal does not know"
     await lanes.put(db, turn.chain_id, turn.address, frozen=reason)
     log.error("a signer is frozen", address=turn.address, chain_id=turn.chain_id, reason=reason)
+
+
+async def is_frozen(db: Connection, lane: Lane | None, address: str) -> bool:
+    """An operator's freeze holds for every name that the key goes by."""
+    if lane and lane.frozen:
+        return True
+    frozen = await lanes.freezes(db)
+    addresses = await lanes.signer_addresses(db) if frozen else {}
+    return any(addresses.get(name, address) == address for name in frozen)

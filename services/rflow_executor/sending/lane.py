@@ -4,23 +4,18 @@ Each turn starts from the journal, so any executor can take over at any point:
 decide what was mined, give nonces to what is queued, then sign, journal and broadcast what is unmined.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from uuid import UUID
-
-from rflow_chain.signers import Signer
+from rflow_chain.signers.base import Signer
 from rflow_engine import definitions
-from rflow_engine.definitions import Revision
 from rflow_executor.metrics import ExecutorMetrics
-from rflow_executor.sending import admission
+from rflow_executor.sending import admission, vouching
 from rflow_executor.sending.broadcast import Broadcaster
 from rflow_executor.sending.finality import FinalityWatch
+from rflow_executor.sending.freezing import is_frozen
 from rflow_executor.sending.outcomes import OutcomeWatch
-from rflow_executor.sending.turn import Turn
+from rflow_executor.sending.turn import LaneState, Turn
 from rflow_executor.world import World
-from rflow_journal import lanes, sends
-from rflow_journal.base import Connection
-from rflow_journal.sends import Send, SendAttempt
+from rflow_journal import anchors, lanes, presence, sends
+from rflow_journal.base import Connection, now
 from rflow_journal.signals import Signal
 from rflow_project.models.project import Project
 from rflow_runtime.leadership import Leadership
@@ -29,15 +24,6 @@ from rflow_values.errors import RflowError
 
 # A node that mines on demand has the receipt almost at once.
 _FIRST_LOOK = 0.05
-
-
-@dataclass(frozen=True)
-class _Journal:
-    revision: Revision
-    pending: Sequence[Send]
-    attempts: dict[UUID, list[SendAttempt]]
-    queued: Sequence[Send]
-    is_frozen: bool
 
 
 class SendLoop:
@@ -71,46 +57,61 @@ class SendLoop:
             )
         if (lease := self._leadership.lease) is None:
             return False
-        journal = await self._service.database.transact(self._read_journal)
-        project = journal.revision.project
-        name = project.network_name(self._chain_id)
-        if name is None:
-            await self._service.database.transact(admission.send_back, lease, journal.queued)
+        state = await self._service.database.transact(self._read_state)
+        project = state.revision.project
+        if (name := project.network_name(self._chain_id)) is None:
+            await self._service.database.transact(admission.send_back, lease, state.queued)
             return False
-        network, node = project.networks[name], self._world.nodes.get(project, name)
-        self._loop.every = network.poll_interval.total_seconds()
+        if state.is_halted:
+            return False
+        network, nodes = project.networks[name], self._world.nodes
+        node, self._loop.every = nodes.get(project, name), network.poll_interval.total_seconds()
         turn = Turn(
             self._service.database,
             lease,
-            journal.revision,
+            state.revision,
             network,
             node,
             self._address,
             self._signer(project),
-            await node.header(),
+            await node.head(),
+            nodes,
         )
         if await self._finality.review(turn):
             return True
-        if not journal.pending and not journal.queued:
-            return False
-        mined = await self._outcomes.review(turn, journal.pending, journal.attempts)
-        unmined = mined.unmined
-        may_sign = not journal.is_frozen and mined.all_explained
-        admitted = await admission.admit(turn, journal.queued, unmined, journal.attempts, may_sign=may_sign)
-        await self._broadcaster.push(turn, [*unmined, *admitted], journal.attempts, may_sign=may_sign)
+        return await self._take_turn(turn, state) if state.pending or state.queued else False
+
+    async def _take_turn(self, turn: Turn, state: LaneState) -> bool:
+        mined = await self._outcomes.review(turn, state.pending, state.attempts)
+        footings = await vouching.footings(turn, [*mined.unmined, *state.queued], state.anchors)
+        admitted = await admission.admit(
+            turn, state, mined.unmined, footings, may_sign=mined.all_explained and not state.is_frozen
+        )
+        unmined = [*mined.unmined, *admitted]
+        await self._broadcaster.push(turn, state, unmined, footings, may_sign=mined.all_explained)
+        if (
+            lowest := next((send.nonce for send in (*mined.unexplained, *unmined)), None)
+        ) != state.lowest_unmined:
+            await turn.database.transact(lanes.publish_lowest_unmined, self._chain_id, self._address, lowest)
         if admitted:
             self._loop.every = min(self._loop.every, _FIRST_LOOK)
         return len(admitted) == admission.BATCH
 
-    async def _read_journal(self, db: Connection) -> _Journal:
+    async def _read_state(self, db: Connection) -> LaneState:
         lane = await lanes.get(db, self._chain_id, self._address)
         pending = await sends.pending(db, self._chain_id, self._address)
-        return _Journal(
+        queued = await sends.ready_for_nonce(db, self._chain_id, self._address, admission.BATCH)
+        network = (await presence.networks(db)).get(self._chain_id)
+        return LaneState(
             revision=await definitions.load(db),
             pending=pending,
             attempts=await sends.attempts_of(db, [send.id for send in pending]),
-            queued=await sends.ready_for_nonce(db, self._chain_id, self._address, admission.BATCH),
-            is_frozen=bool(lane and lane.frozen),
+            queued=queued,
+            anchors=await anchors.of_lineages(db, {send.lineage_id for send in (*pending, *queued)}),
+            lowest_unmined=lane.lowest_unmined if lane else None,
+            is_frozen=await is_frozen(db, lane, self._address),
+            is_halted=bool(network and network.halted),
+            now=await now(db),
         )
 
     def _signer(self, project: Project) -> Signer | None:

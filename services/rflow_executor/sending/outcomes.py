@@ -9,6 +9,7 @@ from uuid import UUID
 from rflow_chain.abi.params import Undecodable
 from rflow_chain.errors import NodeError
 from rflow_chain.records import Log, Receipt
+from rflow_chain.simulation import RETURNED_FALSE, why_it_failed
 from rflow_engine.failures import ErrorKind, error_record
 from rflow_executor.sending.freezing import freeze
 from rflow_executor.sending.turn import Turn, call_of, lock_lineages, wake
@@ -16,6 +17,7 @@ from rflow_journal import leases, sends
 from rflow_journal.base import Connection
 from rflow_journal.sends import Send, SendAttempt, SendStatus
 from rflow_project.models.project import Project
+from rflow_runtime.secrets import redact_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,7 @@ class _Mined:
 @dataclass(frozen=True)
 class Review:
     unmined: list[Send]
+    unexplained: list[Send]  # the chain has used their nonces, and nothing shows on what
     all_explained: bool  # every nonce that the chain has used is known to be ours
 
 
@@ -39,7 +42,7 @@ class OutcomeWatch:
         self, turn: Turn, pending: Sequence[Send], attempts: Mapping[UUID, Sequence[SendAttempt]]
     ) -> Review:
         if not pending:
-            return Review([], all_explained=True)
+            return Review([], [], all_explained=True)
         count = await turn.node.transaction_count(turn.address, turn.head.number)
         used = [send for send in pending if send.nonce is not None and send.nonce < count]
         self._mined = {send.id: self._mined[send.id] for send in used if send.id in self._mined}
@@ -48,8 +51,11 @@ class OutcomeWatch:
         if lost := next((send for send in used if send.id not in self._mined), None):
             await self._find_stranger(turn, lost, attempts[lost.id])
         explained = all(send.id in self._mined and self._mined[send.id].is_ours for send in used)
+        unexplained = [send for send in used if send.id not in self._mined]
         await self._decide(turn, [send for send in pending if send.id in self._mined])
-        return Review([send for send in pending[len(used) :] if send.id not in self._mined], explained)
+        return Review(
+            [send for send in pending[len(used) :] if send.id not in self._mined], unexplained, explained
+        )
 
     async def _find_ours(
         self, turn: Turn, candidates: Sequence[Send], attempts: Mapping[UUID, Sequence[SendAttempt]]
@@ -87,7 +93,7 @@ class OutcomeWatch:
         for send in deep:
             receipt = self._mined[send.id].receipt
             if headers[receipt.block_number].hash == receipt.block_hash:
-                decided[send.id] = _decision(turn.revision.project, self._mined[send.id])
+                decided[send.id] = await _decision(turn, send, self._mined[send.id])
             else:
                 del self._mined[send.id]
         if decided:
@@ -96,20 +102,32 @@ class OutcomeWatch:
             )
 
 
-def _decision(project: Project, mined: _Mined) -> dict[str, Any]:
-    receipt, output, error = mined.receipt, None, None
+async def _decision(turn: Turn, send: Send, mined: _Mined) -> dict[str, Any]:
+    project, receipt, output, error = turn.revision.project, mined.receipt, None, None
+    is_suspect = mined.is_payload and (not receipt.succeeded or (send.amount and not receipt.logs))
+    why = (
+        await why_it_failed(turn.node, call_of(send), receipt.block_number, project.custom_errors)
+        if is_suspect
+        else None
+    )
     if not mined.is_payload:
+        what = f"{send.cancel}, and the no-op {receipt.tx_hash}" if mined.is_ours else receipt.tx_hash
         status, error = (
             SendStatus.REPLACED,
-            error_record(ErrorKind.REPLACED, f"{receipt.tx_hash} was mined at its nonce"),
+            error_record(ErrorKind.REPLACED, f"{what} was mined at its nonce"),
         )
     elif not receipt.succeeded:
-        status, error = (
-            SendStatus.REVERTED,
-            error_record(ErrorKind.REVERTED, f"{receipt.tx_hash} was mined and reverted"),
-        )
+        message = f"{receipt.tx_hash} was mined and reverted" + (f": {why}" if why else "")
+        status, error = SendStatus.REVERTED, error_record(ErrorKind.REVERTED, redact_text(message))
     else:
         status = SendStatus.CONFIRMED
+        # No receipt shows what a call returned, so this is a strong hint and never a proof that it is void.
+        if why == RETURNED_FALSE:
+            message = (
+                f"{receipt.tx_hash} was mined, but logged no transfer, "
+                f"and {why}. A retry goes on without sending again."
+            )
+            error = error_record(ErrorKind.NO_EFFECT, message)
         events = [event for log in receipt.logs if (event := _decoded(project, log))]
         output = {
             "tx_hash": receipt.tx_hash,

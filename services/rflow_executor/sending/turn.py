@@ -1,21 +1,40 @@
 """What one turn of a send loop knows."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from uuid import UUID
 
 from rflow_chain.fees import Market
 from rflow_chain.node import Node
 from rflow_chain.records import Call, Header
-from rflow_chain.signers import Signer
+from rflow_chain.signers.base import Signer
+from rflow_engine import lineage
 from rflow_engine.definitions import Revision
-from rflow_journal import runs, signals, transitions
+from rflow_journal import runs, sends, signals, transitions
+from rflow_journal.anchors import Anchor
 from rflow_journal.base import Connection
 from rflow_journal.database import Database
 from rflow_journal.leases import Lease
-from rflow_journal.sends import Send
+from rflow_journal.sends import Send, SendAttempt
 from rflow_journal.signals import Signal
-from rflow_project.models.chain import Network
+from rflow_project.models.chain import Gas, Network
+from rflow_runtime.nodes import Nodes
+
+
+@dataclass(frozen=True)
+class LaneState:
+    """What the journal held when the turn began."""
+
+    revision: Revision
+    pending: Sequence[Send]
+    attempts: dict[UUID, list[SendAttempt]]
+    queued: Sequence[Send]
+    anchors: dict[UUID, list[Anchor]]
+    lowest_unmined: int | None
+    is_frozen: bool
+    is_halted: bool
+    now: datetime
 
 
 @dataclass
@@ -28,12 +47,31 @@ class Turn:
     address: str
     signer: Signer | None  # None once the address's key has been replaced: its sends can only be watched
     head: Header
+    nodes: Nodes
     _market: Market | None = None
     _balance: int | None = None
+    _surcharges: dict[int, int] = field(default_factory=dict)
 
     @property
     def chain_id(self) -> int:
         return self.network.chain_id
+
+    def gas_of(self, send: Send) -> Gas:
+        """The step's own settings as the file has them now, so that an apply can raise its ceiling."""
+        workflow = self.revision.project.workflows.get(sends.workflow_of(send))
+        step = workflow and workflow.steps_by_id.get(lineage.step_id_of(send.step_key))
+        tasks = (step.compensate or () if lineage.is_undo(send.step_key) else [step]) if step else ()
+        for task in tasks:
+            if task.send_transaction and (task is step or send.step_key.endswith(f"/{task.id}")):
+                return self.network.gas.under(task.send_transaction.gas)
+        return self.network.gas.under(send.gas and Gas.model_validate(send.gas))
+
+    async def surcharge(self, send: Send) -> int:
+        """What the chain may charge on top of gas."""
+        size = len(send.data)
+        if size not in self._surcharges:
+            self._surcharges[size] = await self.node.l1_fee(size, self.head.number)
+        return self._surcharges[size]
 
     async def market(self) -> Market:
         if self._market is None:

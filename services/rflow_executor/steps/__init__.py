@@ -4,13 +4,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from rflow_executor.attempt import Attempt, Done, Parked
+from rflow_executor.attempt import Attempt, Done, Parked, Skipped
 from rflow_executor.steps import compute, delay, http_call, notify, read, send_transaction, wait_for
 
 
 @dataclass(frozen=True)
 class Action:
-    perform: Callable[[Attempt, Any], Awaitable[Done | Parked]]
+    perform: Callable[[Attempt, Any], Awaitable[Done | Skipped | Parked]]
     # Whether it reaches outside. Earlier results are committed before one that does.
     has_effects: bool = True
     # Whether a parked attempt is past the point where a pause or an edit can hold it.

@@ -1,5 +1,6 @@
 """Holds a send until people have said yes to exactly that call."""
 
+from collections.abc import Sequence
 from typing import Any
 from uuid import uuid4
 
@@ -13,12 +14,13 @@ from rflow_journal.approvals import ApprovalStatus
 from rflow_journal.base import Connection
 from rflow_journal.runs import RunStatus
 from rflow_project.expressions import templates
+from rflow_project.expressions.templates import Scope
 from rflow_project.models.steps import Approval
 from rflow_values import exact_json
 
 
-def gate(attempt: Attempt, call: dict[str, Any]) -> Parked | None:
-    """None lets the call through."""
+def gate(attempt: Attempt, call: dict[str, Any], scopes: Sequence[Scope]) -> Parked | None:
+    """None lets the call through. An approval is needed if `if` holds in any of the scopes."""
     rule, digest = attempt.step.approval, exact_json.digest(call)
     history = [request for request in attempt.holdings.approvals if request.step_key == attempt.key]
     asked = next((request for request in history if str(request.id) == attempt.state.get("approval")), None)
@@ -40,7 +42,7 @@ def gate(attempt: Attempt, call: dict[str, Any]) -> Parked | None:
         )
         if is_quorate and request.call_digest == digest and request.seq > last_no:
             return None
-    if asked or last_no or (rule and templates.holds(rule.if_, attempt.scope)):
+    if asked or last_no or (rule and any(templates.holds(rule.if_, scope) for scope in scopes)):
         return _ask(attempt, rule or Approval(), call, digest, needs_explicit_yes=bool(last_no))
     return None
 

@@ -31,7 +31,7 @@ def render_target(attempt: Attempt, call: ContractCall) -> Target:
     if call.to is not None:
         to = field(attempt, call, "to", to_address)
     else:
-        to = attempt.project.deployment(call.contract or "", call.network).address
+        to = attempt.project.only_address(call.contract or "", call.network)
     if call.contract is None or call.function is None:
         return Target(to, None, b"")
     function = attempt.project.contract(call.contract).interface.function(call.function)

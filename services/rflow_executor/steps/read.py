@@ -4,7 +4,7 @@ import asyncio
 from typing import Any
 
 from rflow_chain.abi.params import Undecodable
-from rflow_chain.errors import ChainError, NodeError
+from rflow_chain.errors import ChainError, Meaning, NodeError
 from rflow_chain.hexes import to_address
 from rflow_chain.simulation import why_reverted
 from rflow_engine.failures import ErrorKind
@@ -22,7 +22,7 @@ async def perform(attempt: Attempt, read: Read) -> Done:
             ErrorKind.TIMEOUT, f"network {read.network} did not answer in time", Again.BY_DEFAULT
         ) from None
     except ChainError as error:
-        if isinstance(error, NodeError) and error.is_revert:
+        if isinstance(error, NodeError) and error.meaning == Meaning.REVERTED:
             reason = why_reverted(error, attempt.project.custom_errors)
             raise StepFailed(ErrorKind.REVERTED, f"the call reverted: {reason}", Again.IF_ASKED) from None
         raise StepFailed(ErrorKind.RPC, str(error), Again.BY_DEFAULT) from None
@@ -30,7 +30,7 @@ async def perform(attempt: Attempt, read: Read) -> Done:
 
 async def _read(attempt: Attempt, read: Read) -> Any:
     node = attempt.world.nodes.get(attempt.project, read.network)
-    block, needed = (await node.header()).number, attempt.min_block(read.network)
+    block, needed = (await node.head()).number, attempt.min_block(read.network)
     if block < needed:
         raise ChainError(
             f"network {read.network}: the node is at block {block}, behind this run's block {needed}"

@@ -10,38 +10,75 @@ from uuid import uuid4
 
 from rflow_chain.hexes import to_bytes, to_hex
 from rflow_chain.tokens import token_move
+from rflow_engine import lineage
 from rflow_engine.failures import ErrorKind
-from rflow_executor.attempt import Again, Attempt, Done, Parked, StepFailed
+from rflow_executor.attempt import Again, Attempt, Done, Parked, Skipped, StepFailed
 from rflow_executor.steps import approval
 from rflow_executor.steps.calls import field, render_target
 from rflow_journal.runs import RunStatus
-from rflow_journal.sends import Send, SendStatus, is_void
+from rflow_journal.sends import Cancel, Send, SendStatus, is_void
+from rflow_project.expressions.values import identity
 from rflow_project.models.actions import SendTransaction
 from rflow_project.models.base import to_amount, to_height
+from rflow_values import exact_json
 
 
 def _own_send(attempt: Attempt) -> Send | None:
-    return next((send for send in attempt.holdings.sends if str(send.id) == attempt.state.get("send")), None)
+    send = next((send for send in attempt.holdings.sends if str(send.id) == attempt.state.get("send")), None)
+    # One that was stopped for a reorg has not failed: it is made anew, should its log come back.
+    return None if send and send.cancel == Cancel.REORG and is_void(send) else send
 
 
 def is_underway(attempt: Attempt) -> bool:
     return _own_send(attempt) is not None
 
 
-async def perform(attempt: Attempt, action: SendTransaction) -> Done | Parked:
+async def perform(attempt: Attempt, action: SendTransaction) -> Done | Skipped | Parked:
     send = _own_send(attempt)
     if send is None:
-        payload = _render(attempt, action)
-        return approval.gate(attempt, payload["call"]) or _queue(attempt, payload)
+        payload = render(attempt, action)
+        has_own_approval = not lineage.is_item(attempt.key) or lineage.is_undo(attempt.key)
+        held = approval.gate(attempt, payload["call"], [attempt.scope]) if has_own_approval else None
+        return held or _queue(attempt, payload | _terms(attempt, action))
     if send.status == SendStatus.CONFIRMED:
         return Done(send.output)
     # Later steps would act as if it had not happened, so `continue` waits until no reorg can revive it.
-    if send.status == SendStatus.PENDING or (attempt.step.on_failure == "continue" and not is_void(send)):
+    awaits_finality = attempt.step.on_failure == "continue" or send.cancel == Cancel.REORG
+    if send.status == SendStatus.PENDING or (awaits_finality and not is_void(send)):
         return Parked(RunStatus.WAITING_TX, attempt.state)
-    raise StepFailed(send.error["kind"], send.error["message"], Again.IF_ASKED)
+    kind = send.error["kind"]
+    if kind == ErrorKind.COOLDOWN:
+        return Skipped()
+    needs_operator = kind == ErrorKind.REORG or send.cancel == Cancel.OPERATOR
+    raise StepFailed(
+        kind,
+        send.error["message"],
+        Again.NEVER if needs_operator else Again.IF_ASKED,
+        needs_operator=needs_operator,
+    )
 
 
-def _render(attempt: Attempt, action: SendTransaction) -> dict[str, Any]:
+def _terms(attempt: Attempt, action: SendTransaction) -> dict[str, Any]:
+    gas, rule, key = (
+        action.gas and action.gas.model_dump(exclude_unset=True, exclude={"bump_after"}),
+        attempt.step.cooldown,
+        None,
+    )
+    if rule and rule.key is None:
+        key = exact_json.digest(attempt.key)
+    elif rule:
+        key = exact_json.digest(
+            [lineage.step_id_of(attempt.key), attempt.step.id, identity(attempt.render(rule.key))]
+        )
+    return {
+        "gas": gas,
+        "expires_after": action.expires_after,
+        "cooldown": rule and rule.period,
+        "cooldown_key": key,
+    }
+
+
+def render(attempt: Attempt, action: SendTransaction) -> dict[str, Any]:
     target = render_target(attempt, action)
     data = target.data if action.data is None else field(attempt, action, "data", to_bytes)
     value = field(attempt, action, "value", to_amount)
@@ -58,6 +95,7 @@ def _render(attempt: Attempt, action: SendTransaction) -> dict[str, Any]:
         **route,
         "data": data,
         "recipient": move.recipient if move else target.to,
+        "amount": move and move.amount,
         "gas_limit": None if action.gas_limit is None else field(attempt, action, "gas_limit", to_height),
         "call": {
             **route,

@@ -36,6 +36,12 @@ def _render(status: Any) -> None:
         "head": "head",
         "lag": "lag",
         "seen": lambda network: moment(network["seen_at"]),
+        "note": lambda network: (
+            "HALTED"
+            if network["halted"]
+            else network["backfill"]
+            and "backfill {percent}%, about {seconds_left}s left".format(**network["backfill"])
+        ),
     }
     output.table("Networks", networks, status["networks"])
     signers: output.Columns = {
@@ -51,6 +57,8 @@ def _render(status: Any) -> None:
         "workflow": "name",
         "paused by": "paused_by",
         "last run": lambda workflow: workflow["last_run"] and moment(workflow["last_run"]["created_at"]),
+        "max silence": "max_silence",
+        "liveness": "liveness",
         "activity": lambda workflow: counts(workflow["activity"]),
     }
     output.table("Workflows", workflows, status["workflows"])

@@ -1,0 +1,1 @@
+"""Turning a call into signed bytes, one module for each place that a key can be."""

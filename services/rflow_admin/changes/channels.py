@@ -1,0 +1,41 @@
+"""`channels test`."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+from uuid import uuid4
+
+from rflow_admin.changes.base import Change, Context, Plan, wrong_state
+from rflow_admin.changes.targets import find_declared
+from rflow_channels.alert import Alert
+from rflow_channels.delivery import PAGERS
+from rflow_journal import incidents, presence, signals
+from rflow_journal.signals import Signal
+
+
+@dataclass
+class ProveChannel(Change):
+    """It goes the way of a real alert, through the journal and a monitor."""
+
+    action = "channels.test"
+
+    name: str
+
+    async def plan(self, cx: Context) -> Plan:
+        channel = find_declared(cx.project.notifications.channels, self.name, "channel")
+        if not any(heartbeat.service == "monitor" for heartbeat in await presence.alive(cx.db)):
+            raise wrong_state("no monitor is running, so no alert would be delivered")
+        warnings = ["this may PAGE someone, and is resolved at once"] if channel.kind in PAGERS else []
+        return Plan(f"send a test message to {self.name} ({channel.kind})", warnings)
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        alert = Alert(
+            "test",
+            cx.project.name,
+            "firing",
+            "info",
+            f"a test of channel {self.name}, by {cx.actor.name}",
+            str(uuid4()),
+        )
+        (notice_id,) = await incidents.queue_notices(cx.db, [self.name], asdict(alert), None)
+        await signals.send(cx.db, Signal.NOTICES)
+        return {"notice_id": notice_id, "status": "queued"}

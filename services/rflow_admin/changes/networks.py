@@ -1,0 +1,32 @@
+"""`networks resume`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rflow_admin.changes.base import Change, Context, Plan, wrong_state
+from rflow_admin.changes.targets import find_declared
+from rflow_journal import presence, signals
+from rflow_journal.signals import Signal
+
+
+@dataclass
+class ResumeNetwork(Change):
+    action = "networks.resume"
+
+    name: str
+
+    async def plan(self, cx: Context) -> Plan:
+        self._chain_id = find_declared(cx.project.networks, self.name, "network").chain_id
+        view = (await presence.networks(cx.db)).get(self._chain_id)
+        if view is None or not view.halted:
+            raise wrong_state(f"network {self.name} is not halted")
+        warning = (
+            "blocks that counted as final are gone. Sends in them are not made again, "
+            "and an event that came back under another transaction hash will be PAID AGAIN"
+        )
+        return Plan(f"resume {self.name} on the chain that its RPC now serves ({view.halted})", [warning])
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        await presence.change_network(cx.db, self._chain_id, halted=None, accepts_reorg=True)
+        await signals.send(cx.db, Signal.CURSORS, Signal.SENDS)
+        return {"halted": False}

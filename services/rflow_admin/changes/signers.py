@@ -1,0 +1,68 @@
+"""`signers freeze` and `signers unfreeze`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rflow_admin.changes.base import Change, Context, Plan, wrong_state
+from rflow_admin.changes.targets import find_declared
+from rflow_journal import lanes, sends, signals
+from rflow_journal.signals import Signal
+
+
+@dataclass
+class Freeze(Change):
+    action = "signers.freeze"
+
+    name: str
+    cancel_pending: bool
+
+    async def plan(self, cx: Context) -> Plan:
+        find_declared(cx.project.signers, self.name, "signer")
+        in_flight = await sends.count_uncancelled(cx.db, self.name)
+        if self.name in await lanes.freezes(cx.db) and not (self.cancel_pending and in_flight):
+            raise wrong_state(f"signer {self.name} is already frozen")
+        warning = (
+            "each is raced with a no-op, and whichever is mined decides its run"
+            if self.cancel_pending
+            else "they may still be mined. --cancel-pending races them with no-ops"
+        )
+        warnings = [f"{in_flight} send(s) are in flight: {warning}"] if in_flight else []
+        # An emergency stop must not go stale because the signer is busy.
+        return Plan(
+            f"freeze signer {self.name}: it takes no new nonce and bumps no fee", warnings, essence="freeze"
+        )
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        await lanes.freeze(cx.db, self.name, f"by {cx.actor.name}" + (f": {cx.reason}" if cx.reason else ""))
+        cancelling = await sends.cancel_pending(cx.db, self.name) if self.cancel_pending else 0
+        await signals.send(cx.db, Signal.SENDS)
+        return {"frozen": True, "cancelling": cancelling}
+
+
+@dataclass
+class Unfreeze(Change):
+    action = "signers.unfreeze"
+
+    name: str
+
+    async def plan(self, cx: Context) -> Plan:
+        find_declared(cx.project.signers, self.name, "signer")
+        self._address = (await lanes.signer_addresses(cx.db)).get(self.name)
+        causes = [
+            lane.frozen
+            for lane in await lanes.list_all(cx.db)
+            if lane.address == self._address and lane.frozen
+        ]
+        if not causes and self.name not in await lanes.freezes(cx.db):
+            raise wrong_state(f"signer {self.name} is not frozen")
+        warnings = [
+            f"{cause}. If the database was restored from a backup, waiting runs may have been paid already, "
+            "and would be PAID AGAIN: cancel those first"
+            for cause in causes
+        ]
+        return Plan(f"unfreeze signer {self.name}: its waiting sends go ahead", warnings)
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        await lanes.unfreeze(cx.db, self.name, self._address)
+        await signals.send(cx.db, Signal.SENDS)
+        return {"frozen": False}

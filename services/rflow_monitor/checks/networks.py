@@ -1,0 +1,57 @@
+"""Indexer stalls, RPC outages and halted networks."""
+
+from collections.abc import AsyncIterator
+from datetime import datetime
+
+from rflow_engine import alerts, overview
+from rflow_engine.alerts import IncidentKind, Trouble
+from rflow_journal import presence
+from rflow_monitor.checks.survey import Heights, Survey
+from rflow_values.durations import duration_text
+
+
+async def stalls(survey: Survey) -> AsyncIterator[Trouble]:
+    project = survey.project
+    if not project.config.monitoring:
+        return
+    views, moving = await presence.networks(survey.db), await overview.moving_cursors(survey.db)
+    marks = {incident.subject: incident.mark for incident in survey.open}
+    for name, network in project.networks.items():
+        own = [cursor for cursor in moving if cursor.chain_id == network.chain_id]
+        view, seen = views.get(network.chain_id), survey.sightings.get(name)
+        mark = str(max((cursor.moved_at for cursor in own), default=None))
+        message = f"the head of {name} moves, but its cursors have stood still for {duration_text(project.stall_after)}"
+        trouble = Trouble(IncidentKind.INDEXER, name, message, severity="critical", mark=mark)
+        watch = before = view.watch if view else None
+        if not own or not isinstance(seen, Heights) or (view and view.halted):
+            watch = None
+        elif watch is None or watch["mark"] != mark:
+            watch = {"mark": mark, "head": seen.head, "since": None}
+        # The clock starts only once there is a new block to read, so a chain that was idle is no stall.
+        elif (
+            not watch["since"]
+            and seen.head > watch["head"]
+            and any((c.block or 0) < seen.confirmed for c in own)
+        ):
+            watch = {**watch, "since": survey.now.isoformat()}
+        if watch != before:
+            await presence.change_network(survey.db, network.chain_id, watch=watch)
+        since = watch and watch["since"] and max(datetime.fromisoformat(watch["since"]), survey.booted_at)
+        if own and (
+            marks.get(trouble.subject) == mark or (since and survey.now - since >= project.stall_after)
+        ):
+            yield trouble
+
+
+async def outages(survey: Survey) -> AsyncIterator[Trouble]:
+    for network in await overview.networks(survey.db, survey.project):
+        if network.halted:
+            yield Trouble(
+                IncidentKind.NETWORK,
+                network.name,
+                alerts.network_is_halted(network.name, network.halted),
+                severity="critical",
+            )
+        seen = survey.sightings.get(network.name)
+        if survey.project.config.monitoring and (error := seen if isinstance(seen, str) else network.error):
+            yield Trouble(IncidentKind.RPC, network.name, error)
