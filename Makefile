@@ -1,13 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install system contracts migration lock
+.PHONY: demo test chaos bench lint install system contracts migration lock
 
 demo: install system  ## Run rflow on a local chain until Ctrl-C
 	$(BIN)/rflow demo
 
-test: lint system  ## Everything that CI runs
-	$(BIN)/pytest -n 2 --dist worksteal
+test: lint  ## Everything that CI runs
+	@scripts/install-system.sh tests
+	$(BIN)/pytest -n 3 --dist worksteal
+
+chaos: install system  ## 20 seeds of 500 events under faults, then two sabotages that it must catch
+	RFLOW_CHAOS=long $(BIN)/pytest -q -rP --show-capture=stdout --tb=short tests/chaos
+
+bench: install system  ## rflow beside its peers; ONLY="http set" picks some
+	$(BIN)/uv pip install --quiet --python .venv --constraint requirements.lock --editable '.[dev,bench]'
+	$(BIN)/python -m benchmarks $(ONLY)
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the programs that the demo and the tests run, if this machine lacks them.
+# Installs the programs that the demo runs, and with the argument `tests` those that the tests run too.
 # anvil and solc then come from npm on first use.
 set -eu
 
@@ -33,3 +33,9 @@ install() {
 
 has_postgres || install "PostgreSQL 15 or newer" postgresql postgresql@17 postgresql
 command -v npm >/dev/null || install "Node.js" "nodejs npm" node
+
+if [ "${1:-}" = tests ]; then
+    command -v promtool >/dev/null || install Prometheus prometheus prometheus prometheus
+    command -v pgbouncer >/dev/null || [ -x /usr/sbin/pgbouncer ] || install PgBouncer pgbouncer pgbouncer
+    command -v chromium >/dev/null || [ -n "${RFLOW_TEST_BROWSER:-}" ] || install Chromium "chromium fonts-dejavu-core" chromium
+fi

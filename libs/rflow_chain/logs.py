@@ -134,7 +134,8 @@ async def _by_hash(node: Node, wanted: Wanted, headers: list[Header]) -> list[Lo
         found = None if isinstance(reply, NodeError) else node.parse_logs(reply)
         # A bloom has false positives, so it is only a reason to look at the receipts too.
         is_suspect = found is None or len(found) in _ROUND_COUNTS or (not found and wanted.may_be_in(header))
-        if is_suspect and (whole := await node.block_logs(header)):
+        whole = await node.block_logs(header) if is_suspect else None
+        if whole or (whole is not None and not wanted.may_be_in(header)):
             found = max(wanted.sift(whole), found or [], key=len)
         if found is None:
             raise reply

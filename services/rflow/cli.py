@@ -46,11 +46,19 @@ def _options(
 
 
 @app.command()
-def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path(),
+    template: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="Or sweep, bridge, keeper, guardian, payroll, gas-top-up or paging."
+        ),
+    ] = "starter",
+) -> None:
     """Write a starter project."""
     from rflow import starter
 
-    starter.write(folder)
+    starter.write(folder, template)
 
 
 @app.command()

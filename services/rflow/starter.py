@@ -1,12 +1,16 @@
 """`rflow init`."""
 
+import base64
 import json
+import secrets
 from pathlib import Path
 
 import typer
 from eth_account import Account
 
+from rflow_project.environment import VARIABLE
 from rflow_project.json_schema import json_schema
+from rflow_project.models.project import declared
 from rflow_values.errors import RflowError
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -17,15 +21,34 @@ def schema_text() -> str:
     return json.dumps(json_schema(), indent=2) + "\n"
 
 
-def write(folder: Path) -> None:
+def _env_file(project: str) -> str:
+    """A line for each variable that the project reads. Keys and secrets are new, and the rest are to be filled in."""
     account = Account.create()
-    files = {
-        "rflow.yaml": _SCHEMA_LINE + (_TEMPLATES / "starter" / "rflow.yaml").read_text(),
-        "rflow.schema.json": schema_text(),
-        ".env": (
-            "RPC_URL=http://127.0.0.1:8545\n"
-            f"# A new, empty account: {account.address}\nHOT_KEY={account.key.to_0x_hex()}\n"
+    values = {
+        "RPC_URL": "http://127.0.0.1:8545",
+        "FAR_RPC_URL": "http://127.0.0.1:8546",
+        "HOT_KEY": (
+            f"{account.key.to_0x_hex()}\n# That is a new, empty account. "
+            f"Its address is on the next line.\nHOT_ADDRESS={account.address}"
         ),
+        "WEBHOOK_SECRET": f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}",
+        "PAGERDUTY_URL": "https://events.pagerduty.com",
+    }
+    return "".join(f"{name}={values.get(name, '')}\n" for name in dict.fromkeys(VARIABLE.findall(project)))
+
+
+def write(folder: Path, template: str) -> None:
+    source = declared(
+        {path.parent.name: path.parent for path in sorted(_TEMPLATES.glob("*/rflow.yaml"))},
+        template,
+        "template",
+    )
+    project = (source / "rflow.yaml").read_text()
+    files = {
+        "rflow.yaml": _SCHEMA_LINE + project,
+        "README.md": (source / "README.md").read_text(),
+        "rflow.schema.json": schema_text(),
+        ".env": _env_file(project),
         ".gitignore": ".env\n.rflow/\n",
     }
     if (folder / "rflow.yaml").exists():

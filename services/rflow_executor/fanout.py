@@ -14,6 +14,7 @@ from rflow_executor.progress import Progress
 from rflow_executor.stepper import Failed, Job, Stepper, Stop, Waiting, waiting_on
 from rflow_executor.steps import approval, send_transaction
 from rflow_journal.runs import RunStatus
+from rflow_journal.sends import SendStatus
 from rflow_journal.steps import Outcome
 from rflow_project.expressions import templates
 from rflow_project.expressions.templates import Scope
@@ -118,14 +119,22 @@ class Fanout:
         if stop := stepper.hold(self._progress):
             return replace(stop, progress=self._stored()) if isinstance(stop, Waiting) else stop
         calls, scopes = [], []
+        paid = {
+            made.step_key: made.call
+            for made in stepper.leased.holdings.sends
+            if made.status == SendStatus.CONFIRMED
+        }
         for job in jobs:
             attempt = stepper.attempt(job, self._progress)
+            if job.key in paid:  # as it was made, so that an approval holds on while the rest are unchanged
+                calls.append(paid[job.key])
+                continue
             with suppress(BadValue):  # such an item fails by itself
                 if templates.holds(job.task.if_, attempt.scope):
                     calls.append(send_transaction.render(attempt, bound(send, stepper.run.matrix))["call"])
                     scopes.append(attempt.scope)
         batch = {"items": calls, "totals": totals_of(calls)}
-        if calls and (parked := approval.gate(stepper.attempt(self._whole, self._progress), batch, scopes)):
+        if scopes and (parked := approval.gate(stepper.attempt(self._whole, self._progress), batch, scopes)):
             return waiting_on(replace(parked, state=self._stored().state | parked.state), self._progress)
         self._progress = replace(self._progress, state={**state, "cleared_at": revision})
         return None

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from rflow_engine.failures import ErrorKind
-from rflow_executor.attempt import Again, Attempt, Done, Parked, StepFailed
+from rflow_executor.attempt import Attempt, Done, Parked, StepFailed
 from rflow_executor.steps import Action
 from rflow_journal.runs import RunStatus
 from rflow_project.expressions import templates
@@ -31,6 +31,5 @@ async def poll(attempt: Attempt, rule: Poll, action: Action, settings: Any) -> D
         raise StepFailed(
             ErrorKind.TIMEOUT,
             f"{rule.until} did not hold within {duration_text(rule.timeout)}",
-            Again.IF_ASKED,
         )
     return Done({**result.output, "timed_out": not is_met})

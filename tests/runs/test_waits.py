@@ -22,10 +22,6 @@ async def all_joined(rig, count=1):
     )
 
 
-async def scanned(rig):
-    await until(lambda: rig.value("SELECT block >= :head FROM rflow.wait_scans", head=rig.chain.head))
-
-
 async def test_each_wait_takes_the_log_that_matches_it(rig, chain):
     await rig.run(waiting(BY_ID + ", where: '${{ event.args.amount >= trigger.args.amount * 10 }}'"))
     chain.orders(1, 2)

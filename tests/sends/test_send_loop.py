@@ -3,30 +3,10 @@ import pytest
 from rflow_engine.applying import ApplyRefused
 from tests.support.chain import ALICE, BOB, HOT
 from tests.support.projects import PAYOUT, on_order
+from tests.support.sending import age_attempts, in_flight, waiting_for
 from tests.support.waiting import until
 
 PASS = "{network: main, signer: hot, contract: Gate, function: pass, args: ['${{ trigger.args.id }}', x]}"
-
-
-async def in_flight(rig, project=PAYOUT, *overlays, count=1):
-    """Leaves that many sends in the node's pool, with mining off."""
-    await rig.run(project, *overlays)
-    rig.chain.mine_on_demand(False)
-    rig.chain.orders(1, count)
-    rig.chain.mine()
-    await until(lambda: len(rig.chain.pool()) == count)
-
-
-async def age_attempts(rig):
-    await rig.sql("UPDATE rflow.send_attempts SET created_at = created_at - interval '1 hour'")
-
-
-async def waiting_for(rig, text):
-    await until(
-        lambda: rig.value(
-            "SELECT true FROM rflow.sends WHERE strpos(waiting_for::text, :text) > 0", text=text
-        )
-    )
 
 
 async def test_many_nonces_are_in_flight_at_once(rig, chain):

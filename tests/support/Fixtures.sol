@@ -13,6 +13,11 @@ contract Emitter {
     function orders(uint256 first, uint256 count, address to) external {
         for (uint256 id = first; id < first + count; id++) emit Order(id, to, id);
     }
+    uint256 public counter;
+
+    /// Its id, and so its amount, depends on what was mined before it.
+    function next(address to) external { counter++; emit Order(counter, to, counter); }
+
     function message(uint256 id, uint256 amount) external { emit Message(id, amount); }
     function note(bytes calldata text) external { emit Note(string(text)); }
     function route(string calldata label, Leg[] calldata legs) external { emit Route(label, legs); }

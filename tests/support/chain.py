@@ -22,9 +22,8 @@ def artifact(name):
         build = npm.installed("@uniswap/v2-core", "1.0.1") / "@uniswap/v2-core/build"
         built = json.loads((build / f"{name.removeprefix('uniswap:')}.json").read_bytes())
         return {"abi": built["abi"], "bytecode": built["bytecode"]}
-    return (
-        compile_contracts(DEMO / "Demo.sol") | compile_contracts(Path(__file__).with_name("Fixtures.sol"))
-    )[name]
+    sources = [DEMO / "Demo.sol", *Path(__file__).parent.glob("*.sol")]
+    return next(built[name] for built in map(compile_contracts, sources) if name in built)
 
 
 class Chain:
@@ -58,6 +57,13 @@ class Chain:
         factory = self.web3.eth.contract(**artifact(name))
         return factory(self.send(factory.constructor(*arguments))["contractAddress"])
 
+    def install(self, name, address):
+        """Puts a contract that needs no constructor at an address of our choosing."""
+        self.rpc(
+            "anvil_setCode", address, self.web3.to_hex(self.web3.eth.get_code(self.deploy(name).address))
+        )
+        return self.web3.eth.contract(address, abi=artifact(name)["abi"])
+
     def order(self, id=1, to=ALICE, amount=100):
         return self.send(self.emitter.functions.order(id, to, amount))
 
@@ -87,6 +93,18 @@ class Chain:
     def shut_gate(self, shut):
         """At once, with no transaction, so that a send already in the pool reverts."""
         self.rpc("anvil_setStorageAt", self.gate.address, "0x0", f"0x{int(shut):064x}")
+
+    def reorg(self, depth, *included):
+        """Replaces the newest blocks with as many others. Each included pair is raw bytes and a new block's index."""
+        self.rpc("anvil_reorg", depth, [list(pair) for pair in included])
+
+    def raw(self, receipt):
+        return self.web3.to_hex(self.web3.eth.get_raw_transaction(receipt["transactionHash"]))
+
+    def resend(self, raw):
+        self.web3.eth.wait_for_transaction_receipt(
+            self.web3.eth.send_raw_transaction(raw), poll_latency=0.002
+        )
 
     def mine(self, blocks=1):
         self.rpc("anvil_mine", hex(blocks))

@@ -25,11 +25,11 @@ async def run(*command, cwd, variables=None, timeout=240):
 
 
 class Process:
-    def __init__(self, arguments, variables, log):
-        self._log = log
+    def __init__(self, arguments, variables, log, program=None):
+        self._log, self.is_rigged = log, bool(variables.get("RFLOW_FAULT"))
         with log.open("wb") as output:
             self.popen = subprocess.Popen(
-                [BIN / "rflow", *arguments],
+                [*(program or [BIN / "rflow"]), *arguments],
                 env=environment(variables),
                 cwd=log.parent,
                 stdout=output,
@@ -41,7 +41,7 @@ class Process:
         return self._log.read_text()
 
     def events(self):
-        return [json.loads(line) for line in self.output.splitlines(keepends=True) if line.endswith("\n")]
+        return [json.loads(line) for line in self.output.splitlines(keepends=True) if line.endswith("}\n")]
 
     async def url(self):
         (port,) = await until(

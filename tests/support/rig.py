@@ -87,11 +87,11 @@ class Rig:
             del self.services[name]
         await asyncio.gather(*(self._stacks.pop(name).aclose() for name in names))
 
-    def spawn(self, *arguments, **variables):
+    def spawn(self, *arguments, program=None, **variables):
         """As a process of its own, for tests that kill it."""
         log = self.folder / f"{arguments[0]}-{next(self._numbers)}.log"
         variables = {**self.variables, "RFLOW_LEASE": "2s", "RFLOW_PARENT_PID": str(os.getpid()), **variables}
-        self._processes.append(processes.Process([*arguments, "--port", "0"], variables, log))
+        self._processes.append(processes.Process([*arguments, "--port", "0"], variables, log, program))
         return self._processes[-1]
 
     async def command(self, *command, **variables):
@@ -99,19 +99,6 @@ class Rig:
         return await processes.run(*command, cwd=self.folder, variables=self.variables | known | variables)
 
     async def close(self):
-        # pytest shows this only for a test that failed.
-        print(
-            *await self.sql(
-                "SELECT workflow_name, status, error, progress FROM rflow.workflow_runs ORDER BY seq LIMIT 10"
-            ),
-            sep="\n",
-        )
-        print(
-            *await self.sql(
-                "SELECT step_key, nonce, status, final, waiting_for FROM rflow.sends ORDER BY seq LIMIT 10"
-            ),
-            sep="\n",
-        )
         for process in self._processes:
             process.kill()
         await self.api.aclose()
@@ -188,6 +175,37 @@ class Rig:
             WHERE lease_owner IS NULL AND progress->>'not_before' IS NOT NULL
         """)
 
+    async def incident(self, subject):
+        """Waits for it to open, and gives its message."""
+        query = "SELECT message FROM rflow.liveness_events WHERE subject = :subject AND resolved_at IS NULL"
+        return await until(lambda: self.value(query, subject=subject), f"the incident {subject}")
+
+    async def turns(self, name="executor", loop="sends of", count=3):
+        """Waits until a loop has begun this many more turns, so that it has had its chance to act."""
+        found = await until(
+            lambda: next(
+                (each for each in self.services[name].loops._running if each.name.startswith(loop)), None
+            )
+        )
+        tick, seen = found._tick, []
+
+        async def counted():
+            seen.append(None)
+            return await tick()
+
+        found._tick = counted
+        await until(lambda: found.nudge() or len(seen) > count)
+        found._tick = tick
+
+    async def keep_quiet_for(self, interval):
+        """Moves the clock on for liveness."""
+        for table, column in (
+            ("boots", "booted_at"),
+            ("workflows", "resumed_at"),
+            ("workflow_runs", "created_at"),
+        ):
+            await self.sql(f"UPDATE rflow.{table} SET {column} = {column} - interval '{interval}'")
+
     async def open_incidents(self):
         return [
             subject
@@ -216,10 +234,13 @@ class Rig:
             return await until(enough)
         except AssertionError:
             seen = await self.sql(
-                "SELECT workflow_name, status, error, progress FROM rflow.workflow_runs ORDER BY seq LIMIT 20"
+                "SELECT workflow_name, status, error, progress FROM rflow.workflow_runs ORDER BY status = 'completed', seq LIMIT 5"
+            )
+            sends = await self.sql(
+                "SELECT nonce, status, waiting_for FROM rflow.sends WHERE status IN ('queued', 'pending') LIMIT 5"
             )
             problems = [service.loops.problems for service in self.services.values()]
-            raise AssertionError(f"no {count} run(s) in {status}: {seen} {problems}") from None
+            raise AssertionError(f"no {count} run(s) in {status}: {seen} {sends} {problems}") from None
 
     async def run_in(self, status, workflow=None):
         """Waits for a run with the status, and gives the newest as the API shows it."""

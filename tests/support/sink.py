@@ -36,14 +36,14 @@ async def serving(handle):
 
 class Sink:
     def __init__(self):
-        self.url, self.received, self.handlers = "", [], {}
+        self.url, self.received, self.handlers, self.default = "", [], {}, None
 
     async def handle(self, request):
         received = Received(
             request.method, request.path, request.raw_path, request.headers, await request.read()
         )
         self.received.append(received)
-        handler = self.handlers.get(request.path)
+        handler = self.handlers.get(request.path, self.default)
         return await handler(received) if handler else web.json_response({"id": len(self.received)})
 
     def answer(self, path, *statuses, **options):

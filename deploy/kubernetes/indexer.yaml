@@ -1,0 +1,45 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: rflow-indexer
+spec:
+  replicas: 2
+  selector:
+    matchLabels: &labels {app.kubernetes.io/name: rflow, app.kubernetes.io/component: indexer}
+  template:
+    metadata:
+      labels: *labels
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8401"}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: indexer
+          image: rflow
+          args: [indexer, --host, 0.0.0.0]
+          ports: [{name: http, containerPort: 8401}]
+          envFrom:
+            - secretRef: {name: rflow-env}
+          startupProbe: {httpGet: {path: /health, port: http}, periodSeconds: 2, failureThreshold: 60}
+          livenessProbe: {httpGet: {path: /health, port: http}, periodSeconds: 15, timeoutSeconds: 10}
+          readinessProbe: {httpGet: {path: /ready, port: http}, periodSeconds: 5, timeoutSeconds: 5}
+          resources:
+            requests: {cpu: 100m, memory: 256Mi}
+            limits: {memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: rflow-indexer
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: rflow, app.kubernetes.io/component: indexer}

@@ -1,0 +1,45 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: rflow-monitor
+spec:
+  replicas: 2
+  selector:
+    matchLabels: &labels {app.kubernetes.io/name: rflow, app.kubernetes.io/component: monitor}
+  template:
+    metadata:
+      labels: *labels
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8403"}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: monitor
+          image: rflow
+          args: [monitor, --host, 0.0.0.0]
+          ports: [{name: http, containerPort: 8403}]
+          envFrom:
+            - secretRef: {name: rflow-env}
+          startupProbe: {httpGet: {path: /health, port: http}, periodSeconds: 2, failureThreshold: 60}
+          livenessProbe: {httpGet: {path: /health, port: http}, periodSeconds: 15, timeoutSeconds: 10}
+          readinessProbe: {httpGet: {path: /ready, port: http}, periodSeconds: 5, timeoutSeconds: 5}
+          resources:
+            requests: {cpu: 100m, memory: 256Mi}
+            limits: {memory: 512Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: rflow-monitor
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: rflow, app.kubernetes.io/component: monitor}

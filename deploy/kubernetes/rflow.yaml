@@ -1,0 +1,4 @@
+# Put your project file in place of this one.
+name: my-project
+config:
+  monitoring: {}

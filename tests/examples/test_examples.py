@@ -1,0 +1,225 @@
+"""Each example as `rflow init --template` writes it. Only its variables are filled in."""
+
+import asyncio
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from aiohttp import web
+from standardwebhooks.webhooks import Webhook
+from web3 import Web3
+
+from rflow import starter
+from rflow.local.anvil import running_anvil
+from rflow_engine import applying
+from rflow_project.environment import read_environment
+from rflow_project.loading import load_project
+from tests.support.chain import ALICE, BOB, HOT, HOT_KEY, Chain
+from tests.support.waiting import until
+
+ONE, TWO, THREE, FOUR = ("0x" + digit * 40 for digit in "1234")
+ETHER = 10**18
+
+
+@pytest.fixture
+def far():
+    with running_anvil("--accounts", "1", "--chain-id", "31338") as url:
+        yield Chain(url)
+
+
+@pytest.fixture
+async def launch(rig, chain, sink):
+    miners = []
+
+    async def launch(name, far=None, services=("indexer", "executor", "admin")):
+        starter.write(rig.folder, name)
+        urls = {
+            f"{name}_URL": f"{sink.url}/{name.lower()}"
+            for name in ("SLACK", "ATTESTER", "HEARTBEAT", "PAGERDUTY")
+        }
+        own = {
+            "RPC_URL": chain.url,
+            "FAR_RPC_URL": (far or chain).url,
+            "HOT_KEY": HOT_KEY,
+            "PAGERDUTY_KEY": "k" * 32,
+        }
+        rig.variables = read_environment(rig.folder / ".env") | rig.variables | urls | own
+        file = load_project(rig.folder / "rflow.yaml", rig.variables)
+        assert file.warnings == []
+        await rig.database.transact(applying.apply, file, actor="test")
+        await rig.sql("DELETE FROM rflow.schedules")  # the tests say when it is time
+        await rig.start(*services)
+        miners.extend(asyncio.create_task(keep_mining(each)) for each in filter(None, (chain, far)))
+
+    async def keep_mining(each):
+        while True:
+            await asyncio.sleep(0.25)
+            each.mine()
+
+    yield launch
+    for miner in miners:
+        miner.cancel()
+
+
+def held(token, holder):
+    return token.functions.balanceOf(holder).call()
+
+
+def test_every_example_is_a_template_and_has_a_test():
+    names = {path.name for path in (Path(__file__).parents[2] / "examples").iterdir() if path.is_dir()} - {
+        "starter"
+    }
+    assert {name for name in names if f'launch("{name}"' not in Path(__file__).read_text()} == set()
+
+
+async def test_the_sweep_asks_only_for_the_large_balance(rig, chain, far, launch):
+    tokens = [each.install("Coin", address) for each in (chain, far) for address in (ONE, TWO)]
+    amounts = [60_000 * 10**6, 5 * ETHER, 0, 7 * ETHER]
+    for each, token, amount in zip((chain, chain, far, far), tokens, amounts, strict=True):
+        each.send(token.functions.give(HOT, amount))
+    await launch("sweep", far)
+    await rig.trigger("sweep")
+    await rig.runs_in("completed", 3)
+    assert [held(token, THREE) for token in tokens] == [0, *amounts[1:]]
+    await rig.change(f"approvals/{(await rig.pending_approval())['id']}/approve")
+    await rig.runs_in("completed", 4)
+    assert [(held(token, THREE), held(token, HOT)) for token in tokens] == [(amount, 0) for amount in amounts]
+
+
+async def test_the_bridge_mints_when_attested_and_refunds_only_when_rejected(rig, chain, far, sink, launch):
+    near_side, far_side = chain.install("Bridge", ONE), far.install("Bridge", ONE)
+    chain.send(near_side.functions.give(HOT, 1000))
+    await launch("bridge", far)
+    runs = [await rig.trigger("bridge", to=ALICE, amount=amount) for amount in ("100", "20", "3")]
+    replies = [(200, {"status": "complete", "attestation": "0x01"}), (200, {"status": "rejected"}), (503, {})]
+
+    async def unseen(_):
+        return web.Response(status=404)
+
+    sink.default = unseen
+    for run_id, (status, body) in zip(runs, replies, strict=True):
+        burn = (await rig.reaches(run_id, "waiting_delay"))["step"]["burn"]["output"]["tx_hash"]
+        sink.answer(
+            f"/attester/attestations/{burn}", status, text=json.dumps(body), content_type="application/json"
+        )
+
+    async def settled():
+        await rig.skip_delays()
+        return await rig.statuses() == ["completed", "completed", "dead_letter"]
+
+    await until(settled)
+    assert (held(near_side, HOT), held(far_side, ALICE)) == (1000 - 100 - 3, 100)
+
+
+async def test_two_keeper_runs_at_the_same_moment_harvest_once_and_again_an_hour_later(rig, chain, launch):
+    strategy = chain.install("Strategy", ONE)
+    await launch("keeper")
+    await rig.start("executor:2")
+    await rig.reaches(await rig.trigger("harvest"), "completed")
+    chain.send(strategy.functions.earn(2 * ETHER))
+    await asyncio.gather(rig.trigger("harvest"), rig.trigger("harvest"))
+    await rig.runs_in("completed", 3)
+    assert (await rig.reaches(await rig.trigger("harvest"), "completed"))["step"]["harvest"][
+        "status"
+    ] == "skipped"
+    assert held(strategy, HOT) == 2 * ETHER
+    await rig.sql("UPDATE rflow.sends SET nonce_taken_at = nonce_taken_at - interval '1 hour'")
+    await rig.reaches(await rig.trigger("harvest"), "completed")
+    assert held(strategy, HOT) == 4 * ETHER
+
+
+async def test_the_guardian_stops_the_drain_of_a_vault_made_after_it_started(rig, chain, sink, launch):
+    protocol = chain.install("Protocol", ONE)
+    await launch("guardian")
+    chain.send(protocol.functions.create())
+    for amount in (ETHER, 100 * ETHER):
+        chain.send(protocol.functions.withdraw(0, BOB, amount))
+    await rig.runs_in("completed")
+    with pytest.raises(AssertionError):
+        chain.send(protocol.functions.withdraw(0, BOB, 500 * ETHER))
+    assert (
+        held(protocol, BOB),
+        await rig.statuses(),
+        "100 left the vault" in sink.at("/slack")[0].json["text"],
+    ) == (101 * ETHER, ["completed"], True)
+
+
+async def test_a_payroll_that_is_killed_midway_pays_199_once_and_a_retry_pays_the_one_that_reverted(
+    rig, chain, sink, launch
+):
+    coin = chain.install("Coin", ONE)
+    wallets = [Web3.to_checksum_address(f"0x{n + 0xBEEF:040x}") for n in range(200)]
+    chain.send(coin.functions.give(HOT, 10**12))
+    chain.send(coin.functions.refuse(wallets[120], True))
+    await launch("payroll", services=("indexer", "admin"))
+    doomed = rig.spawn("executor")
+    body = json.dumps(
+        {
+            "month": "2030-01",
+            "payees": [
+                {"id": f"e-{n}", "wallet": wallet, "amount": "2500.50"} for n, wallet in enumerate(wallets)
+            ],
+        }
+    )
+    for delivery in ("first", "again"):
+        now = datetime.now(UTC)
+        proof = {
+            "webhook-id": delivery,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": Webhook(rig.variables["WEBHOOK_SECRET"]).sign(delivery, now, body),
+        }
+        (run_id,) = (
+            await rig.api.post(f"{rig.urls['admin']}/hooks/payroll", content=body, headers=proof)
+        ).json()["run_ids"]
+    approval = await rig.pending_approval()
+    assert approval["summary"].startswith("200 call(s), in all 500100000000 units of USDC on local")
+    await rig.change(f"approvals/{approval['id']}/approve")
+    await until(lambda: chain.nonce() > 60)
+    doomed.kill()
+    assert chain.nonce() < 199
+    await rig.start("executor")
+    assert (
+        "1 of 200 item(s) failed. pay/item/e-120"
+        in (await rig.reaches(run_id, "dead_letter"))["error"]["message"]
+    )
+    assert sorted(chain.payments(coin)) == sorted(
+        (wallet, 2_500_500_000) for wallet in wallets if wallet != wallets[120]
+    )
+    chain.send(coin.functions.refuse(wallets[120], False))
+    await rig.change(f"runs/{run_id}/retry")
+    await rig.reaches(run_id, "completed")
+    assert (chain.payments(coin)[199:], chain.nonce(), held(coin, HOT)) == (
+        [(wallets[120], 2_500_500_000)],
+        200,
+        10**12 - 500_100_000_000,
+    )
+    assert len((await rig.get("approvals", all=True))["items"]) == 1
+
+
+async def test_the_top_up_fills_only_the_wallets_that_are_low(rig, chain, launch):
+    for wallet, balance in ((THREE, ETHER // 10), (FOUR, ETHER // 100)):
+        chain.rpc("anvil_setBalance", wallet, hex(balance))
+    await launch("gas-top-up")
+    for _ in range(2):
+        await rig.reaches(await rig.trigger("top-up"), "completed")
+    assert ([chain.web3.eth.get_balance(wallet) for wallet in (TWO, THREE, FOUR)], chain.nonce()) == (
+        [ETHER // 5, ETHER // 10, ETHER // 5],
+        2,
+    )
+
+
+async def test_a_failed_payout_and_silence_both_page(rig, chain, sink, launch):
+    coin, vault = chain.install("Coin", ONE), chain.install("Vault", TWO)
+    chain.send(coin.functions.give(HOT, 10))
+    await launch("paging", services=("indexer", "executor", "admin", "monitor"))
+    for to, amount in ((ALICE, 7), (BOB, 11)):
+        chain.send(vault.functions.withdraw(to, amount))
+    await rig.runs_in("completed", 2)
+    await rig.keep_quiet_for("6 hours")
+    await until(lambda: len(sink.at("/pagerduty/v2/enqueue")) == 2 and sink.at("/heartbeat"))
+    assert [page.json["payload"]["severity"] for page in sink.at("/pagerduty/v2/enqueue")] == [
+        "error",
+        "critical",
+    ]
+    assert (held(coin, ALICE), held(coin, BOB)) == (7, 0)

@@ -1,0 +1,92 @@
+"""Mistakes in the less common keys, and the helpers that make ABI bytes."""
+
+import pytest
+from eth_abi import encode
+
+from rflow_project.expressions.templates import render
+from rflow_values.errors import BadValue
+
+ALICE = "0x" + "ab" * 20
+STEP, ADDRESS, KEY = (
+    "      - id: pay\n",
+    "{address: 0x5FbDB2315678afecb367f032d93F642f64180aa3}",
+    '{private_key: "${HOT_KEY}"',
+)
+
+
+def with_option(line):
+    return STEP, f"{STEP}        {line}\n"
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (with_option("poll: {until: true}"), "only a read or an http_call can be polled"),
+        (with_option("for_each: {items: [1], key: same}"), "a key must differ"),
+        (with_option("for_each: {items: '${{ item }}'}"), 'undefined name "item"'),
+        (with_option("for_each: {itmes: [1]}"), 'Did you mean "items"'),
+        (
+            with_option("cooldown: {period: 1h, key: '${{ trigger.args.from }}'}"),
+            'trigger.args has no "from"',
+        ),
+        (("signer: hot", "signer: '${{ trigger.args.to }}'"), "signer may depend on matrix alone"),
+        (("signer: hot", "signer: '${{ matrix.who }}'"), 'matrix has no "who"'),
+        ((ADDRESS, f"{{address: [{ALICE}, 0x{'1' * 40}]}}"), "has many addresses on base. Add `to`"),
+        (
+            (ADDRESS, "{factory: {contract: Vault, event: Withdrawal, arg: to}}"),
+            "is made by a factory itself",
+        ),
+        ((KEY, KEY + ", policy: {allow_to: Valut}"), 'Did you mean "Vault"'),
+        ((KEY, KEY + ", policy: {allow_functions: pause}"), "as in Vault.pause"),
+        ((KEY, "{keystore: {path: key.json, password: hunter2}"), "must not be written in the file"),
+        (("    steps:", "    liveness: {max_silence: 1h, notify: ops}\n    steps:"), 'unknown channel "ops"'),
+    ],
+)
+def test_a_mistake_is_named(files, edit, message):
+    assert message in "\n".join(files.errors(files.good, edit))
+
+
+def test_each_value_of_a_matrix_is_checked(files):
+    edits = (
+        ("signer: hot", "signer: '${{ matrix.who }}'"),
+        ("    steps:", "    matrix: {who: [hot, cold]}\n    steps:"),
+    )
+    (error,) = files.errors(files.good, *edits)
+    assert 'unknown signer "cold"' in error
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        (
+            f"encode_call('transfer(address,uint256)', {ALICE}, 5)",
+            bytes.fromhex("a9059cbb") + encode(["address", "uint256"], [ALICE, 5]),
+        ),
+        (
+            f"encode_call('transfer(address to, uint256 amount)', [{ALICE}, '5'])",
+            bytes.fromhex("a9059cbb") + encode(["address", "uint256"], [ALICE, 5]),
+        ),
+        ("abi_encode(['string', 'uint8[]'], ['hi', [1, 2]])", encode(["string", "uint8[]"], ["hi", [1, 2]])),
+        ("abi_encode('uint8[]', [1, 2])", encode(["uint8[]"], [[1, 2]])),
+        ("abi_encode(['uint8[]'], [[1, 2]])", encode(["uint8[]"], [[1, 2]])),
+        (f"to_bytes32({ALICE})", encode(["address"], [ALICE])),
+        ("to_bytes32(2 ** 255)", encode(["uint256"], [2**255])),
+        ("to_bytes32('ETH')", b"ETH".ljust(32, b"\0")),
+    ],
+)
+def test_an_encoding_helper_agrees_with_eth_abi(expression, expected):
+    assert render(f"${{{{ {expression} }}}}", {}) == f"0x{expected.hex()}"
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "to_bytes32(-1)",
+        f"to_bytes32('{'x' * 33}')",
+        "encode_call('transfer(address)', 5)",
+        "encode_call('event E()')",
+    ],
+)
+def test_an_encoding_helper_refuses_what_does_not_fit(expression):
+    with pytest.raises(BadValue):
+        render(f"${{{{ {expression} }}}}", {})
