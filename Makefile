@@ -42,5 +42,5 @@ migration: install system  ## Draft a migration: make migration NAME="Add a colu
 	$(BIN)/ruff format alembic
 
 lock:  ## Pin names and versions, with no download addresses
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --extra bench --no-header --no-annotate \
 		--output-file requirements.lock pyproject.toml

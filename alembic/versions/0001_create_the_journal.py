@@ -142,6 +142,32 @@ def upgrade() -> None:
         postgresql_where="plan_id IS NOT NULL",
     )
     op.create_table(
+        "rehearsals",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("workflow_name", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("request", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("status", sa.Text(), server_default="running", nullable=False),
+        sa.Column("percent", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("error", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("notes", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("totals", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("epoch", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column(
+            "due_at", sa.DateTime(timezone=True), server_default=sa.text("clock_timestamp()"), nullable=True
+        ),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.CheckConstraint("status IN ('done', 'failed', 'running')", name="rehearsals_status"),
+        sa.PrimaryKeyConstraint("id", name=op.f("rehearsals_pkey")),
+        schema="rflow",
+    )
+    op.create_table(
         "revisions",
         sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
@@ -153,6 +179,15 @@ def upgrade() -> None:
             nullable=False,
         ),
         sa.PrimaryKeyConstraint("number", name=op.f("revisions_pkey")),
+        schema="rflow",
+    )
+    op.create_table(
+        "run_activity",
+        sa.Column("minute", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("workflow_name", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("runs", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("minute", "workflow_name", "status", name=op.f("run_activity_pkey")),
         schema="rflow",
     )
     op.create_table(
@@ -263,6 +298,20 @@ def upgrade() -> None:
         unique=True,
         schema="rflow",
         postgresql_where="resolved_at IS NULL",
+    )
+    op.create_table(
+        "rehearsed_runs",
+        sa.Column("rehearsal_id", sa.Uuid(), nullable=False),
+        sa.Column("number", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("report", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["rehearsal_id"],
+            ["rflow.rehearsals.id"],
+            name=op.f("rehearsed_runs_rehearsal_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("rehearsal_id", "number", name=op.f("rehearsed_runs_pkey")),
+        schema="rflow",
     )
     op.create_table(
         "run_tallies",
@@ -406,6 +455,17 @@ def upgrade() -> None:
         postgresql_where="parent_run_id IS NOT NULL",
     )
     op.create_index(
+        "runs_prunable",
+        "workflow_runs",
+        ["workflow_name", "settled_at"],
+        unique=False,
+        schema="rflow",
+        postgresql_where=(
+            "settled_at IS NOT NULL AND NOT pruned AND status NOT IN ('dead_letter', "
+            "'orphaned', 'rollback_failed')"
+        ),
+    )
+    op.create_index(
         "runs_ready",
         "workflow_runs",
         ["workflow_name", "seq"],
@@ -473,6 +533,7 @@ def upgrade() -> None:
         sa.Column("step_key", sa.Text(), nullable=False),
         sa.Column("call", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("call_digest", sa.Text(), nullable=False),
+        sa.Column("totals", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("required", sa.BigInteger(), nullable=False),
         sa.Column("approvers", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("on_timeout", sa.Text(), nullable=False),

@@ -45,6 +45,11 @@ class Unclear:
 Verdict = Passes | Fails | Unclear
 
 
+def verdict_on_success(call: Call, returned: object) -> Fails | None:
+    """Some tokens report a failure without reverting."""
+    return Fails(RETURNED_FALSE) if token_move(call.data) and returned == _FALSE else None
+
+
 def with_margin(estimate: int) -> int:
     return estimate if estimate == _PLAIN_TRANSFER_GAS else estimate * 6 // 5 + _SPARE_GAS
 
@@ -81,8 +86,8 @@ async def simulate(
             return Unclear(
                 "the signer's balance is too low" if errors[0].meaning == Meaning.NO_FUNDS else str(errors[0])
             )
-        if token_move(trial.call.data) and result == _FALSE:
-            return Fails(RETURNED_FALSE)
+        if failure := verdict_on_success(trial.call, result):
+            return failure
         if trial.gas_limit is not None:
             return Passes(trial.gas_limit)
         return Passes(with_margin(node.parse(lambda text: int(text, 16), estimate)))
@@ -95,4 +100,4 @@ async def why_it_failed(node: Node, call: Call, block: int, custom_errors: list[
     (result,) = await node.rpc.each([("eth_call", [call.as_json(), hex(block)])])
     if isinstance(result, NodeError):
         return why_reverted(result, custom_errors) if result.meaning == Meaning.REVERTED else None
-    return RETURNED_FALSE if token_move(call.data) and result == _FALSE else None
+    return RETURNED_FALSE if verdict_on_success(call, result) else None

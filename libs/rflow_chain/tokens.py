@@ -15,6 +15,7 @@ ERC20 = Interface(
         "function increaseAllowance(address to, uint256 amount) returns (bool)",
     ]
 )
+(DECIMALS,) = Interface(["function decimals() returns (uint256)"]).functions
 _BY_SELECTOR = {function.selector: function for function in ERC20.functions}
 
 

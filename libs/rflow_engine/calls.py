@@ -28,9 +28,13 @@ def totals_of(calls: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def describe_total(total: dict[str, Any]) -> str:
-    if total["token"] == "native":
-        return f"{format_units(total['amount'])} native coin on {total['network']}"
-    return f"{total['amount']} units of {total['contract'] or total['token']} on {total['network']}"
+    is_native = total["token"] == "native"
+    name, decimals = (
+        "native coin" if is_native else total["contract"] or total["token"],
+        18 if is_native else total.get("decimals"),
+    )
+    amount = f"{total['amount']} units of" if decimals is None else format_units(total["amount"], decimals)
+    return f"{amount} {name} on {total['network']}"
 
 
 def describe_call(call: dict[str, Any]) -> str:

@@ -8,11 +8,14 @@ from typing import Any
 from urllib.parse import quote
 from uuid import UUID, uuid4
 
+from rflow_chain.abi.params import Undecodable
+from rflow_chain.records import Log
 from rflow_engine import concurrency, pausing
 from rflow_engine.definitions import Revision
 from rflow_engine.endings import Ending
 from rflow_engine.failures import ErrorKind, error_record
 from rflow_engine.scope import project_scope
+from rflow_engine.sources import LogSource
 from rflow_journal import anchors, lanes, runs, signals
 from rflow_journal.base import Connection, now
 from rflow_journal.runs import MATRIX_MARK, RunStatus
@@ -25,7 +28,7 @@ from rflow_values.errors import BadValue
 _LONGEST_KEY_PART = 200
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Firing:
     identity: str
     trigger: dict[str, Any]
@@ -49,6 +52,35 @@ def key_part(value: Any) -> str:
     """Any value, as text that is safe inside a trigger key. It is stored, so its form must never change."""
     text = quote(values.identity(value), safe=":,", errors="surrogatepass")
     return text if len(text) <= _LONGEST_KEY_PART else f"sha256={hashlib.sha256(text.encode()).hexdigest()}"
+
+
+def trigger_key(identity: str, matrix: dict[str, Any]) -> str:
+    return f"{identity}{MATRIX_MARK}{key_part(matrix)}" if matrix else identity
+
+
+def block_firing(chain_id: int, network: str, number: int, combinations: Sequence[dict[str, Any]]) -> Firing:
+    return Firing(
+        f"{chain_id}:block:{number}", {"network": network, "block_number": number}, combinations=combinations
+    )
+
+
+def log_firing(
+    identity: str, log: Log, sources: Sequence[tuple[LogSource, list[dict[str, Any]]]]
+) -> Firing | None:
+    """For the combinations whose source hears it, if there are any."""
+    if not (hearers := [pair for pair in sources if pair[0].hears(log)]):
+        return None
+    source, arguments, failure = hearers[0][0], None, None
+    try:
+        arguments = source.event.decode(log.topics, log.data)
+    except Undecodable as error:
+        failure = str(error)
+    return Firing(
+        identity,
+        source.describe(log, arguments),
+        failure,
+        combinations=[matrix for _, own in hearers for matrix in own],
+    )
 
 
 async def claim(
@@ -100,9 +132,7 @@ async def claim(
                     **common,
                     "id": run_id,
                     "lineage_id": run_id,
-                    "trigger_key": f"{firing.identity}{MATRIX_MARK}{key_part(matrix)}"
-                    if matrix
-                    else firing.identity,
+                    "trigger_key": trigger_key(firing.identity, matrix),
                     "trigger_kind": workflow.trigger.kind,
                     "trigger": firing.trigger,
                     "matrix": matrix or None,

@@ -1,11 +1,13 @@
 """Which logs a trigger or a wait listens to, and how a log looks to a workflow."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from rflow_chain.abi.members import Event
+from rflow_chain.abi.params import Undecodable
 from rflow_chain.hexes import to_hex
 from rflow_chain.records import Log
 from rflow_project.models.project import Project
@@ -25,6 +27,16 @@ class FactorySource:
         return exact_json.digest(
             [self.parent.fingerprints, self.parent.event.argument_names.index(self.arg), self.start_block]
         )
+
+    def children_in(self, logs: Iterable[tuple[str, Log]]) -> dict[str, int]:
+        born: dict[str, int] = {}
+        for _, log in logs:
+            with suppress(Undecodable):
+                if self.parent.hears(log):
+                    born.setdefault(
+                        self.parent.event.decode(log.topics, log.data)[self.arg], log.block_number
+                    )
+        return born
 
     @classmethod
     def of(cls, project: Project, contract: str, network: str) -> "FactorySource | None":
@@ -106,3 +118,22 @@ class LogSource:
 def match_digest(arguments: dict[str, Any], fields: Iterable[str]) -> str:
     """What a log finds its waits by."""
     return exact_json.digest({name: arguments[name] for name in fields})
+
+
+def decoded_events(project: Project, logs: Iterable[Log]) -> list[dict[str, Any]]:
+    """Those that any declared ABI decodes."""
+    return [event for log in logs if (event := _decoded(project, log))]
+
+
+def _decoded(project: Project, log: Log) -> dict[str, Any] | None:
+    candidates = project.events_by_topic.get(log.topics[0], []) if log.topics else []
+    # ABIs may name one event's arguments differently, so the emitter's own comes first.
+    for _, event in sorted(candidates, key=lambda candidate: not candidate[0].is_at(log.address)):
+        if event.fits(log.topics):
+            with suppress(Undecodable):
+                return {
+                    "name": event.name,
+                    "address": log.address,
+                    "args": event.decode(log.topics, log.data),
+                }
+    return None

@@ -35,6 +35,7 @@ class ApprovalRequest(Base):
     step_key: Mapped[str]
     call: Mapped[Document]
     call_digest: Mapped[str]
+    totals: Mapped[Document]  # what the call moves, with each token's decimals
     required: Mapped[int]
     approvers: Mapped[Document]
     on_timeout: Mapped[str]

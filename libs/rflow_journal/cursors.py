@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import func, select, update
+from sqlalchemy import case, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -30,7 +30,7 @@ class Cursor(Base):
     active: Mapped[bool]  # one that is no longer declared is kept, for when its workflow comes back
     events: Mapped[Document]  # what it has read, as address:topic texts
     block: Mapped[int | None]  # the last one processed; null until an indexer places it at the head
-    floor: Mapped[int | None]  # where it was placed or set. No reorg rewinds it further
+    floor: Mapped[int | None]  # where it was placed, or skipped to. No reorg rewinds it further
     version: Mapped[Tally]  # raised whenever the block changes other than by reading on
     moved_at: Mapped[Stamp]
 
@@ -72,10 +72,12 @@ async def advance(db: Connection, chain_id: int, names: Sequence[str], block: in
 
 
 async def set_block(db: Connection, workflow: str, chain_id: int, block: int) -> None:
+    # A skip must outlast a reorg. A rescan skips nothing, and must not keep a reorg from rewinding further.
+    floor = case((Cursor.block > block, func.least(Cursor.floor, block)), else_=block)
     statement = update(Cursor).where(Cursor.workflow_name == workflow, Cursor.chain_id == chain_id)
     await db.execute(
         statement.values(
-            block=block, floor=block, version=Cursor.version + 1, moved_at=func.clock_timestamp()
+            block=block, floor=floor, version=Cursor.version + 1, moved_at=func.clock_timestamp()
         )
     )
 

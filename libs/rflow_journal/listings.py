@@ -13,6 +13,7 @@ from rflow_journal.approvals import ApprovalRequest, ApprovalStatus
 from rflow_journal.audit import AuditEntry, AuditKind
 from rflow_journal.base import Connection, among, rows
 from rflow_journal.cursors import Cursor
+from rflow_journal.rehearsals import Rehearsal
 from rflow_journal.runs import Run
 from rflow_journal.sends import IS_OPEN as SEND_IS_OPEN
 from rflow_journal.sends import Send, SendAttempt, SendStatus
@@ -137,3 +138,8 @@ async def audit(
         select(AuditEntry) if kind is None else select(AuditEntry).where(text(f"kind = '{AuditKind(kind)}'"))
     )
     return await page(db, AuditEntry, query, AuditEntry.id, AuditEntry.workflow_name, window)
+
+
+async def sessions(db: Connection, window: Window) -> Page[Rehearsal]:
+    query = select(*(column for column in Rehearsal.__table__.columns if column.key != "request"))
+    return await page(db, Rehearsal, query, Rehearsal.seq, Rehearsal.workflow_name, window)

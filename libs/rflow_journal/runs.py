@@ -68,6 +68,9 @@ UNFINISHED = PARKED | {RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.ROLLING_BA
 # A trigger key is the trigger's identity, then for a matrix run this mark and the combination. Identities
 # hold no character that sorts at or below the next one, so one index range finds all of a trigger's runs.
 MATRIX_MARK = "#"
+PRUNABLE = (
+    "settled_at IS NOT NULL AND NOT pruned AND status NOT IN ('dead_letter', 'orphaned', 'rollback_failed')"
+)
 _UNDECODABLE = "status = 'dead_letter' AND error_kind = 'undecodable' AND trigger_kind = 'event'"
 
 
@@ -92,6 +95,7 @@ class Run(Base):
             "due_at",
             postgresql_where="status <> 'queued' AND due_at IS NOT NULL",
         ),
+        Index("runs_prunable", "workflow_name", "settled_at", postgresql_where=PRUNABLE),
         Index("runs_undecodable", "workflow_name", postgresql_where=_UNDECODABLE),
         Index("runs_replays", "lineage_id", postgresql_where="parent_run_id IS NOT NULL"),
         Index("runs_one_replay", "parent_run_id", unique=True, postgresql_where="parent_run_id IS NOT NULL"),
@@ -151,6 +155,12 @@ async def claimed(db: Connection, workflow: str, identities: Collection[str]) ->
         {"workflow": workflow, "identities": list(identities)},
     )
     return [(identity, run_id) for identity, run_id in found]
+
+
+async def by_key(db: Connection, workflow: str, trigger_key: str) -> Run | None:
+    return await row(
+        db, Run, select(Run).where(Run.workflow_name == workflow, Run.trigger_key == trigger_key)
+    )
 
 
 async def add(db: Connection, new_runs: Sequence[dict[str, Any]]) -> None:

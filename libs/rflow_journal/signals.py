@@ -23,6 +23,7 @@ class Signal(StrEnum):
     WAITS = "waits"
     NOTICES = "notices"
     INCIDENTS = "incidents"
+    REHEARSALS = "rehearsals"
 
 
 async def send(db: Connection, *sent: Signal) -> None:

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from sqlalchemy import bindparam, case, func, select, text, update
 
-from rflow_journal import revisions, tallies, workflows
+from rflow_journal import activity, revisions, tallies, workflows
 from rflow_journal.base import SCHEMA, Connection, among, rows
 from rflow_journal.runs import Run, RunStatus
 from rflow_journal.workflows import WorkflowState
@@ -190,7 +190,9 @@ async def settle(db: Connection, endings: Sequence[tuple[Run, RunStatus, Any]]) 
     ]
     if values:
         await db.execute(_SETTLE, values)
-        await tallies.add(db, Counter((run.workflow_name, status) for run, status, _ in endings))
+        ended = Counter[tuple[str, str]]((run.workflow_name, status) for run, status, _ in endings)
+        await tallies.add(db, ended)
+        await activity.add(db, ended)
 
 
 async def reopen(db: Connection, found: Sequence[Run], status: RunStatus, **changes: Any) -> list[Run]:

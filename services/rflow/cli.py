@@ -142,9 +142,17 @@ def _service_command(name: str, default_port: int) -> Callable[..., None]:
     return command
 
 
+def _excerpt(path: Path, workflow: str) -> str:
+    from rflow.project_file import load
+    from rflow_engine.rehearsing import excerpt
+    from rflow_values import exact_json
+
+    return exact_json.dumps(excerpt(load(path).document, workflow))
+
+
 for _name, (_port, _help) in _SERVICES.items():
     app.command(_name, help=_help)(_service_command(_name, _port))
-add_commands(app)
+add_commands(app, _excerpt)
 
 
 def main() -> None:

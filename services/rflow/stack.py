@@ -107,7 +107,8 @@ def run_start(path: Path, host: str, port: int, *, allow_history: bool) -> None:
             path, read_environment(path.parent / ".env"), host, port, allow_history=allow_history
         ) as stack:
             typer.secho(
-                f"rflow is running at {stack.url}. Try `rflowctl status`; Ctrl-C stops it.", fg="green"
+                f"rflow and its console are running at {stack.url}. Try `rflowctl status`; Ctrl-C stops it.",
+                fg="green",
             )
             await asyncio.Future()
 

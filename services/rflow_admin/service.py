@@ -6,7 +6,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from rflow_admin import problems
+from rflow_admin import console, problems
 from rflow_admin.calls import Caller
 from rflow_admin.routes import (
     approvals,
@@ -17,6 +17,7 @@ from rflow_admin.routes import (
     outside,
     parked,
     records,
+    rehearsals,
     runs,
     status,
     workflows,
@@ -71,9 +72,11 @@ class Admin(Service):
             circuits,
             records,
             outside,
+            rehearsals,
             hooks,
         ):
             app.include_router(module.router)
+        console.install(app)
         return app
 
     async def identify(self, authorization: str) -> Caller:

@@ -1,17 +1,17 @@
 """What a step's code is given, and how it answers."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
 from typing import Any
 from uuid import UUID
 
+from rflow_channels.alert import Alert
 from rflow_engine.definitions import Revision
 from rflow_engine.lineage import external_id
 from rflow_executor.world import World
 from rflow_journal.approvals import ApprovalRequest
-from rflow_journal.base import Connection
 from rflow_journal.runs import Run, RunStatus
 from rflow_journal.sends import Send
 from rflow_journal.waits import Wait, WaitStatus
@@ -89,7 +89,8 @@ class Parked:
     # Committed with the parking, so that the run and what it waits for appear together.
     new_sends: Sequence[dict[str, Any]] = ()
     new_waits: Sequence[dict[str, Any]] = ()
-    write: Callable[[Connection], Awaitable[None]] | None = None
+    new_approval: dict[str, Any] | None = None
+    notice: tuple[Sequence[str], Alert] | None = None  # with its channels
 
 
 class Again(Enum):

@@ -134,7 +134,9 @@ class Fanout:
                     calls.append(send_transaction.render(attempt, bound(send, stepper.run.matrix))["call"])
                     scopes.append(attempt.scope)
         batch = {"items": calls, "totals": totals_of(calls)}
-        if scopes and (parked := approval.gate(stepper.attempt(self._whole, self._progress), batch, scopes)):
+        if scopes and (
+            parked := await approval.gate(stepper.attempt(self._whole, self._progress), batch, scopes)
+        ):
             return waiting_on(replace(parked, state=self._stored().state | parked.state), self._progress)
         self._progress = replace(self._progress, state={**state, "cleared_at": revision})
         return None

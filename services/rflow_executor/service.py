@@ -7,6 +7,7 @@ from rflow_engine import breaker
 from rflow_engine.definitions import Revision
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.pool import RunPool
+from rflow_executor.rehearsal.director import Director
 from rflow_executor.sending.dispatch import Dispatcher
 from rflow_executor.stepper import Workshop
 from rflow_executor.wallets import Wallets
@@ -36,6 +37,7 @@ class Executor(Service):
         )
         self._pool = RunPool(self, shop)
         Dispatcher(self, self._world, metrics)
+        self._director = Director(self, self._world)
         self.loops.start("breakers", partial(self.database.transact, breaker.tend), every=0.5)
 
     async def follow(self, revision: Revision) -> None:
@@ -45,5 +47,7 @@ class Executor(Service):
         await self._pool.drain()
 
     async def close(self) -> None:
+        if self._revision:
+            self._director.stop()
         await self._world.http.close()
         await self._world.nodes.close()

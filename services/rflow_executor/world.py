@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import aiohttp
 
+from rflow_chain.records import Header
+from rflow_channels.alert import Alert
+from rflow_executor.exchange import Reply, Request, exchange
 from rflow_project.models.project import Project
-from rflow_runtime import secrets
+from rflow_runtime import channels, secrets
 from rflow_runtime.keys import Keyring
 from rflow_runtime.nodes import Nodes
 
@@ -28,12 +31,31 @@ class _OnDemand(Mapping[str, Any]):
         return len(self._names)
 
 
+class Reader(Protocol):
+    async def head(self) -> Header: ...
+
+    async def balance(self, address: str, block: int) -> int: ...
+
+    async def call(self, to: str, data: bytes, block: int) -> bytes: ...
+
+
 @dataclass(frozen=True)
 class World:
+    """A rehearsal puts one in its place that records effects, and causes none."""
+
     variables: Mapping[str, str]
     http: aiohttp.ClientSession
     nodes: Nodes
     keys: Keyring
+
+    async def fetch(self, request: Request) -> Reply:
+        return await exchange(self.http, request)
+
+    async def deliver(self, project: Project, channel: str, alert: Alert) -> None:
+        await channels.deliver(self.http, self.variables, project, channel, alert)
+
+    def reader(self, project: Project, network: str) -> Reader:
+        return self.nodes.get(project, network)
 
     def secret(self, project: Project, name: str) -> str:
         return secrets.resolve(project.secrets[name], f"secrets.{name}", self.variables)

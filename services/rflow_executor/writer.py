@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from uuid import UUID
 
-from rflow_engine import settling
+from rflow_engine import alerts, settling
 from rflow_engine.endings import Ending
 from rflow_executor.attempt import Parked
 from rflow_executor.leasing import Leased
@@ -113,8 +113,11 @@ async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, St
         await waits.add(db, new_waits)
         await signals.send(db, Signal.WAITS)
     for step in parked:
-        if step.write:
-            await step.write(db)
+        if step.new_approval:
+            await approvals.withdraw(db, [step.new_approval["run_id"]])
+            await approvals.add(db, **step.new_approval)
+        if step.notice:
+            await alerts.notify(db, *step.notice)
     endings = [entry.exit for entry in ours if isinstance(entry.exit, Ending)]
     await settling.settle(db, await _with_fresh_rows(db, endings, standings))
     if any(entry.attempts for entry in ours):

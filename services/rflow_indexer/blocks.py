@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rflow_engine.claims import Firing
+from rflow_engine.claims import block_firing
 from rflow_indexer import cursor_commit
 from rflow_indexer.view import ChainView
 from rflow_journal.cursors import Cursor
@@ -19,14 +19,7 @@ async def advance(view: ChainView, movable: Sequence[Cursor]) -> bool:
         if trigger and cursor.block is not None and cursor.block < (target := await view.confirmed()):
             last = min(target, cursor.block + trigger.every * _BLOCKS_PER_COMMIT)
             numbers = range((cursor.block // trigger.every + 1) * trigger.every, last + 1, trigger.every)
-            firings = [
-                Firing(
-                    f"{view.chain_id}:block:{n}",
-                    {"network": view.name, "block_number": n},
-                    combinations=combinations,
-                )
-                for n in numbers
-            ]
+            firings = [block_firing(view.chain_id, view.name, number, combinations) for number in numbers]
             view.count(
                 await view.database.transact(
                     cursor_commit.commit, view, [(cursor, firings)], cursor.block, last

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from rflow_chain.abi.params import Undecodable
 from rflow_chain.errors import ChainError
 from rflow_chain.logs import LogReader, Page
-from rflow_engine.claims import Firing
+from rflow_engine.claims import Firing, log_firing
 from rflow_engine.sources import LogSource
 from rflow_indexer import cursor_commit
 from rflow_indexer.view import ChainView
@@ -27,33 +26,20 @@ class Listener:
 
     async def firings(self, view: ChainView, page: Page) -> list[Firing]:
         heard = [
-            (identity, log, hearers)
+            (log, firing)
             for identity, log in page.logs
-            if (hearers := [pair for pair in self.sources if pair[0].hears(log)])
+            if (firing := log_firing(identity, log, self.sources))
         ]
-        stale_at, found = {}, []
+        for log, firing in heard:
+            firing.anchor = view.anchor(firing.identity, log, self.trigger.confirmations)
         if max_age := self.trigger.max_age:
-            headers = await view.headers({log.block_number for _, log, _ in heard})
-            stale_at = {
-                header.number: datetime.fromtimestamp(header.timestamp, UTC) + max_age for header in headers
+            times = {
+                header.number: header.timestamp
+                for header in await view.headers({log.block_number for log, _ in heard})
             }
-        for identity, log, hearers in heard:
-            source, arguments, failure = hearers[0][0], None, None
-            try:
-                arguments = source.event.decode(log.topics, log.data)
-            except Undecodable as error:
-                failure = str(error)
-            found.append(
-                Firing(
-                    identity,
-                    source.describe(log, arguments),
-                    failure,
-                    combinations=[matrix for _, combinations in hearers for matrix in combinations],
-                    anchor=view.anchor(identity, log, self.trigger.confirmations),
-                    stale_at=stale_at.get(log.block_number),
-                )
-            )
-        return found
+            for log, firing in heard:
+                firing.stale_at = datetime.fromtimestamp(times[log.block_number], UTC) + max_age
+        return [firing for _, firing in heard]
 
 
 class EventScan:

@@ -1,11 +1,9 @@
 """What one tick knows of a network."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from rflow_chain.abi.params import Undecodable
 from rflow_chain.errors import ChainError
 from rflow_chain.logs import LogReader, Page, Wanted
 from rflow_chain.node import Depth, Node
@@ -126,11 +124,8 @@ class ChainView:
         brood, parent = await self._brood(factory), factory.parent
         if brood.block >= target:
             return brood.block
-        page, born = await self.read_logs(brood.reader, [parent], brood.block + 1, target), dict[str, int]()
-        for _, log in page.logs:
-            with suppress(Undecodable):
-                if parent.hears(log):
-                    born.setdefault(parent.event.decode(log.topics, log.data)[factory.arg], log.block_number)
+        page = await self.read_logs(brood.reader, [parent], brood.block + 1, target)
+        born = factory.children_in(page.logs)
 
         async def commit(db: Connection) -> None:
             await self.fence(db)

@@ -9,7 +9,8 @@ import aiohttp
 from prometheus_client import Gauge
 
 from rflow_engine.definitions import Revision
-from rflow_monitor import rounds
+from rflow_journal.signals import Signal
+from rflow_monitor import housekeeping, rounds
 from rflow_monitor.checks.survey import Heights
 from rflow_monitor.courier import Courier
 from rflow_monitor.gauges import DeploymentGauges
@@ -51,6 +52,9 @@ class Monitor(Service):
         )
         self._leadership = Leadership(self, "monitor", on_gain=self._checks.nudge)
         self._leader.set_function(lambda: self._leadership.lease is not None)
+        self.loops.start(
+            "housekeeping", partial(housekeeping.tidy, self.database), every=30, on=[Signal.REVISION]
+        )
         self._courier.begin()
         self._board.begin()
 

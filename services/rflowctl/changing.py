@@ -28,7 +28,7 @@ def raw_json(text: str | None, option: str) -> RawJson | None:
     return RawJson(text)
 
 
-def _post(path: str, as_json: bool, fields: dict[str, Any]) -> Any:
+def post(path: str, as_json: bool, fields: dict[str, Any]) -> Any:
     members = (
         f"{json.dumps(name)}: {value if isinstance(value, RawJson) else json.dumps(value)}"
         for name, value in fields.items()
@@ -40,13 +40,13 @@ def _post(path: str, as_json: bool, fields: dict[str, Any]) -> Any:
 
 def change(path: str, yes: bool, as_json: bool, **fields: Any) -> Any:
     """Returns the result. With --json the plan goes to standard error, which keeps the output parseable."""
-    reply = _post(path, as_json, fields)
+    reply = post(path, as_json, fields)
     plan = reply.json()["plan"]
     typer.echo(f"Plan: {cell(plan['summary'])}", err=as_json)
     for warning in plan["warnings"]:
         output.warn(warning, err=as_json)
     if yes:
-        reply = _post(path, as_json, {**fields, "confirm": True, "plan_id": plan["id"]})
+        reply = post(path, as_json, {**fields, "confirm": True, "plan_id": plan["id"]})
     if as_json:
         typer.echo(reply.text)
     if not yes:

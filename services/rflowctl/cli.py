@@ -12,8 +12,10 @@ from rflowctl.commands import (
     delays,
     doctor,
     networks,
+    rehearsals,
     runs,
     sends,
+    sessions,
     signers,
     state,
     status,
@@ -22,9 +24,10 @@ from rflowctl.commands import (
 )
 
 
-def add_commands(app: typer.Typer) -> None:
+def add_commands(app: typer.Typer, excerpt: rehearsals.Excerpter | None = None) -> None:
     app.command()(status.status)
     app.command()(doctor.doctor)
+    rehearsals.add_commands(app, excerpt)
     for group in (
         state,
         runs,
@@ -38,6 +41,7 @@ def add_commands(app: typer.Typer) -> None:
         signers,
         networks,
         channels,
+        sessions,
         audit,
         archive,
     ):

@@ -20,7 +20,7 @@ PROJECT = merge(
     manual(FAIL, "halts", on_failure="halt"),
     manual("{id: note, set: {}}", "works"),
 )
-NOT_REPAIRS = {"/v1/workflows/{workflow}/trigger", "/v1/channels/{name}/test"}
+NOT_REPAIRS = {"/v1/workflows/{workflow}/trigger", "/v1/channels/{name}/test", "/v1/rehearsals"}
 LIVE_TABLES = ("heartbeats", "leases")
 
 
@@ -61,9 +61,11 @@ async def every_change(rig):
         ("signers/hot/freeze", {}),
         ("signers/spare/unfreeze", {}),
         ("networks/main/resume", {}),
+        ("sessions/clean", {}),
     ]
     await rig.stop("indexer", "executor")
     await rig.change("signers/spare/freeze")
+    await rig.post("rehearsals", workflow="works", trigger={})
     await rig.sql("""UPDATE rflow.networks SET halted = '"a deep reorg"'""")
     return changes
 
@@ -88,6 +90,7 @@ async def test_no_route_that_changes_is_left_out_of_these_tests(rig):
 async def test_a_plan_a_viewer_and_a_failure_before_the_audit_row_all_change_nothing(rig):
     changes = [*await every_change(rig), ("workflows/works/trigger", {})]
     before = await journal(rig)
+    assert (await rig.post("rehearsals", "a-viewer's-token", workflow="works", trigger={})).status_code == 403
     await rig.sql("ALTER TABLE rflow.operator_audit ADD CONSTRAINT broken CHECK (false) NOT VALID")
     for path, fields in changes:
         planned = (await rig.post(path, **fields)).json()

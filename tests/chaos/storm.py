@@ -14,7 +14,7 @@ from tests.support.pools import Pool
 from tests.support.proxy import Hangup, Refusal
 
 BLOCK_TIME = 0.2
-DEEPEST_REORG = 4
+DEEPEST_REORG = 6
 _FAULT_POINTS = {
     "executor": ("send.after_nonce", "send.after_signing", "send.after_broadcast", "steps.before_commit", ""),
     "indexer": ("indexer.before_cursor_commit", "", ""),
@@ -58,7 +58,7 @@ class Storm:
         deck = []
         for left in range(rounds, 0, -1):
             self._order((events - self.ordered) // left)
-            for _ in range(self.dice.randint(2, 6)):
+            for _ in range(self.dice.randint(3, 6)):
                 await self.block()
             fault = (deck := deck or self.dice.sample(faults, len(faults))).pop()
             self.done[fault.__name__] += 1
@@ -145,7 +145,7 @@ class Storm:
     async def reorg(self):
         """It is deeper than the confirmations. What it drops comes back at once, later, or (if ours) never."""
         head = self.chain.head
-        depth = min(self.dice.randint(1, DEEPEST_REORG), head - self._floor)
+        depth = min(self.dice.choice([1, 3, DEEPEST_REORG, DEEPEST_REORG]), head - self._floor)
         blocks = [self.chain.web3.eth.get_block(number, True) for number in range(head - depth + 1, head + 1)]
         ours = [
             self.chain.raw({"transactionHash": tx["hash"]})
@@ -199,9 +199,12 @@ class Storm:
         self.chain.rpc("anvil_setNextBlockBaseFeePerGas", hex(self.dice.randint(10, 150) * 10**9))
 
     async def rescan(self):
-        await self.operate(
-            "cursors/payout/main/set", block=max(self._floor, self.chain.head - self.dice.randint(5, 80))
-        )
+        """Through a plan, since an indexer that is behind would make the same call a skip."""
+        path, block = "cursors/payout/main/set", max(self._floor, self.chain.head - self.dice.randint(1, 80))
+        with suppress(httpx.HTTPError):
+            plan = (await self.rig.post(path, block=block)).json().get("plan")
+            if plan and "RESCANS" in plan["warnings"][0]:
+                await self.operate(path, block=block, plan_id=plan["id"])
 
     async def repair(self):
         kind = self.dice.choice(["runs", "runs", "pause", "freeze"])

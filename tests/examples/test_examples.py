@@ -174,6 +174,7 @@ async def test_a_payroll_that_is_killed_midway_pays_199_once_and_a_retry_pays_th
         ).json()["run_ids"]
     approval = await rig.pending_approval()
     assert approval["summary"].startswith("200 call(s), in all 500100000000 units of USDC on local")
+    assert approval["totals"][0]["text"] == "500100 USDC on local"
     await rig.change(f"approvals/{approval['id']}/approve")
     await until(lambda: chain.nonce() > 60)
     doomed.kill()

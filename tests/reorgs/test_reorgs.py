@@ -287,3 +287,16 @@ async def test_a_named_depth_is_waited_for(rig, chain, tag, blocks):
     assert await rig.statuses() == []
     chain.mine()
     await rig.runs_in("waiting_approval")
+
+
+async def test_a_rescan_does_not_keep_a_reorg_from_rewinding_below_it(rig, chain):
+    await rig.run(PAYOUT)
+    chain.mine(3)
+    await rig.indexed()
+    await rig.change("cursors/payout/main/set", block=chain.head - 1)
+    await rig.stop("indexer")
+    order = chain.raw(chain.order(amount=7))
+    chain.reorg(4, (order, 0))
+    await rig.start("indexer")
+    await rig.runs_in("completed")
+    assert chain.payments() == [(ALICE, 7)]

@@ -33,3 +33,8 @@ class Config(Model):
     """API tokens. A token's name is the actor in the audit log."""
     audit_reads: bool = True
     """Whether inspections and plans are written to the audit log."""
+
+    console_url: SecretUrl | None = None
+    """Where people reach the console. Approval notices link to it."""
+    retention: Period | None = None
+    """How long a settled lineage keeps its steps. By default, for ever."""

@@ -55,6 +55,10 @@ async def _play(once: bool) -> None:
         )
         await story.play()
         _suggest(folder, story.paid_runs[0], once)
+        if not once:
+            typer.echo(f"The console is at {stack.url}, and its token is in {folder / '.rflow' / 'token'}")
+            typer.echo("The next deposit is a large one. It waits there for your approval.\n")
+            await story.deposit("12.5")
         while not once:
             await story.deposit()
             for _ in range(_DEPOSIT_EVERY):

@@ -35,6 +35,7 @@ workflows:
     description: Books each deposit in the ledger, then pays for it in tokens.
     trigger:
       event: {contract: Desk, name: Deposit, network: local, where: "${{ trigger.args.amount > 0 }}"}
+    liveness: {max_silence: 5m}
     steps:
       - id: quote
         set: {tokens: "${{ trigger.args.amount * vars.tokens_per_ether }}"}
@@ -51,6 +52,7 @@ workflows:
           contract: Token
           function: transfer
           args: ["${{ trigger.args.customer }}", "${{ steps.quote.tokens }}"]
+        approval: {if: "${{ trigger.args.amount >= 10 ether }}", timeout: 4h}
         compensate: # the demo's customers have allowed the desk to take tokens back
           send_transaction:
             network: local

@@ -55,8 +55,9 @@ class Story:
             raise RflowError(f"the rollback ended as {status}, and {customer} holds {held} units of DEMO")
         typer.secho("Checked on chain: its tokens are back, and its ledger entry is gone.", bold=True)
 
-    async def deposit(self) -> None:
-        customer, ether = next(self._script)
+    async def deposit(self, ether: str | None = None) -> None:
+        customer, usual = next(self._script)
+        ether = ether or usual
         await asyncio.to_thread(self._chain.deposit, customer, parse_units(ether))
         self._deposits.append((customer, parse_units(ether)))
         typer.echo(f"  deposit  {customer}  {ether} ETH")

@@ -8,7 +8,7 @@ from rflow_admin.changes.base import Change, Context, Plan, wrong_state
 from rflow_admin.changes.targets import lock_for_repair
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.runs import find_run
-from rflow_engine.calls import describe_call
+from rflow_engine.calls import describe_call, describe_total
 from rflow_journal import approvals, signals, transitions
 from rflow_journal.approvals import ApprovalRequest, ApprovalStatus
 from rflow_journal.base import now
@@ -49,6 +49,7 @@ class Approve(_Decision):
             )
         count = len(request.approvers) + 1
         warnings = ["this will BROADCAST the transaction"] if count >= request.required else []
+        warnings += [f"it moves {describe_total(total)}" for total in request.totals]
         return Plan(
             f"approve ({count} of {request.required}): {describe_call(request.call)}",
             warnings,

@@ -51,7 +51,9 @@ class SetCursor(WorkflowChange):
                 f"the chain is only at block {view.head}, so this skips events that are yet to come"
             )
         summary = f"set the cursor of {self.workflow} on {self.network} from block {cursor.block} to {block}"
-        return Plan(summary, warnings, {"from": cursor.block, "to": block}, essence=[is_rescan, cursor.floor])
+        return Plan(
+            summary, warnings, {"from": cursor.block, "to": block}, essence=[is_rescan, cursor.version]
+        )
 
     async def apply(self, cx: Context) -> dict[str, Any]:
         await cursors.set_block(cx.db, self.workflow, self._cursor.chain_id, self.block)

@@ -1,15 +1,21 @@
 """/v1/status, /v1/state and /v1/doctor."""
 
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import BaseModel
+
 from rflow_admin.calls import Call
 from rflow_admin.doctor.findings import Diagnosis
 from rflow_admin.doctor.setup import check_setup
 from rflow_admin.doctor.stuck import check_stuck_work
 from rflow_admin.routes.params import Limit, WorkflowFilter
+from rflow_admin.views.activity import Activity, read_activity
 from rflow_admin.views.state import State, read_state
 from rflow_admin.views.status import Status, read_status
 from rflow_admin.wire import api_router
 from rflow_engine.definitions import Revision
-from rflow_journal.base import Connection
+from rflow_journal.base import Connection, now
 from rflow_journal.listings import Window
 
 router = api_router("status")
@@ -44,3 +50,23 @@ async def doctor(call: Call, deep: bool = False, workflow: WorkflowFilter = None
         return Diagnosis(healthy=not findings, findings=findings)
 
     return await call.inspect("doctor", workflow, read, deep=deep)
+
+
+@router.get("/activity")
+async def show_activity(
+    call: Call, hours: Annotated[int, Query(ge=1, le=24)] = 1, workflow: WorkflowFilter = None
+) -> Activity:
+    """The runs that ended, in 60 buckets."""
+    return await call.inspect("activity", workflow, lambda db, _: read_activity(db, hours, workflow))
+
+
+class Me(BaseModel):
+    name: str
+    roles: list[str]
+
+
+@router.get("/me")
+async def show_me(call: Call) -> Me:
+    """The token's name and roles."""
+    await call.inspect("me", call.actor.name, lambda db, _: now(db))
+    return Me(name=call.actor.name, roles=sorted(call.actor.roles))

@@ -7,6 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rflow_admin.views.common import project_row
+from rflow_admin.views.totals import Total, total_views
 from rflow_engine.calls import describe_call
 from rflow_journal.approvals import ApprovalStatus
 
@@ -19,6 +20,7 @@ class ApprovalView(BaseModel):
     status: ApprovalStatus
     summary: str
     call: dict[str, Any]
+    totals: list[Total]
     required: int
     approvers: list[str]
     on_timeout: str
@@ -30,4 +32,6 @@ class ApprovalView(BaseModel):
 
 
 def approval_view(request: Any) -> ApprovalView:
-    return project_row(ApprovalView, request, summary=describe_call(request.call))
+    return project_row(
+        ApprovalView, request, summary=describe_call(request.call), totals=total_views(request.totals)
+    )

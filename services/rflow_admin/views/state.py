@@ -10,6 +10,7 @@ from rflow_admin.views.audit import AuditView, audit_view
 from rflow_admin.views.common import Listing, listing
 from rflow_admin.views.cursors import CursorView, list_cursors
 from rflow_admin.views.parked import DelayView, WaitView, delay_view, wait_view
+from rflow_admin.views.rehearsals import SessionView, session_view
 from rflow_admin.views.workflows import CircuitView, list_circuits
 from rflow_journal import listings, tallies
 from rflow_journal.base import Connection
@@ -28,6 +29,8 @@ class State(BaseModel):
     approvals: list[ApprovalView]
     cursors: list[CursorView]
     circuits: list[CircuitView]
+    sessions: list[SessionView]
+    """Rehearsals that are left over."""
     repairs: list[AuditView]
     """The latest changes."""
     truncated: list[str]
@@ -42,6 +45,7 @@ async def read_state(db: Connection, project: Project, window: Window) -> State:
         "approvals": listing(await listings.approvals(db, window), approval_view),
         "cursors": await list_cursors(db, project, window),
         "circuits": await list_circuits(db, project, window),
+        "sessions": listing(await listings.sessions(db, window), session_view),
     }
     repairs = await listings.audit(db, Window(_REPAIRS, workflow=window.workflow))
     return State(

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from rflow_chain.abi.params import Undecodable
 from rflow_chain.errors import NodeError
-from rflow_chain.records import Log, Receipt
+from rflow_chain.records import Receipt
 from rflow_chain.simulation import RETURNED_FALSE, why_it_failed
 from rflow_engine.failures import ErrorKind, error_record
+from rflow_engine.sources import decoded_events
 from rflow_executor.sending.freezing import freeze
 from rflow_executor.sending.turn import Turn, call_of, lock_lineages, wake
 from rflow_journal import leases, sends
 from rflow_journal.base import Connection
 from rflow_journal.sends import Send, SendAttempt, SendStatus
-from rflow_project.models.project import Project
 from rflow_runtime.secrets import redact_text
 
 
@@ -128,13 +127,12 @@ async def _decision(turn: Turn, send: Send, mined: _Mined) -> dict[str, Any]:
                 f"and {why}. A retry goes on without sending again."
             )
             error = error_record(ErrorKind.NO_EFFECT, message)
-        events = [event for log in receipt.logs if (event := _decoded(project, log))]
         output = {
             "tx_hash": receipt.tx_hash,
             "block_number": receipt.block_number,
             "gas_used": receipt.gas_used,
             "fee": receipt.fee,
-            "events": events,
+            "events": decoded_events(project, receipt.logs),
         }
     where = {
         "tx_hash": receipt.tx_hash,
@@ -142,20 +140,6 @@ async def _decision(turn: Turn, send: Send, mined: _Mined) -> dict[str, Any]:
         "block_hash": receipt.block_hash,
     }
     return {"status": status, "output": output, "error": error, "waiting_for": None, **where}
-
-
-def _decoded(project: Project, log: Log) -> dict[str, Any] | None:
-    candidates = project.events_by_topic.get(log.topics[0], []) if log.topics else []
-    # ABIs may name one event's arguments differently, so the emitter's own comes first.
-    for _, event in sorted(candidates, key=lambda candidate: not candidate[0].is_at(log.address)):
-        if event.fits(log.topics):
-            with suppress(Undecodable):
-                return {
-                    "name": event.name,
-                    "address": log.address,
-                    "args": event.decode(log.topics, log.data),
-                }
-    return None
 
 
 async def _commit(

@@ -5,13 +5,11 @@ from typing import Any
 from uuid import uuid4
 
 from rflow_channels.alert import Alert
-from rflow_engine import alerts
-from rflow_engine.calls import describe_call
+from rflow_engine.calls import describe_call, describe_total, totals_of
 from rflow_engine.failures import ErrorKind
 from rflow_executor.attempt import Attempt, Parked, StepFailed
-from rflow_journal import approvals
+from rflow_executor.units import with_decimals
 from rflow_journal.approvals import ApprovalStatus
-from rflow_journal.base import Connection
 from rflow_journal.runs import RunStatus
 from rflow_project.expressions import templates
 from rflow_project.expressions.templates import Scope
@@ -19,7 +17,7 @@ from rflow_project.models.steps import Approval
 from rflow_values import exact_json
 
 
-def gate(attempt: Attempt, call: dict[str, Any], scopes: Sequence[Scope]) -> Parked | None:
+async def gate(attempt: Attempt, call: dict[str, Any], scopes: Sequence[Scope]) -> Parked | None:
     """None lets the call through. An approval is needed if `if` holds in any of the scopes."""
     rule, digest = attempt.step.approval, exact_json.digest(call)
     history = [request for request in attempt.holdings.approvals if request.step_key == attempt.key]
@@ -43,38 +41,43 @@ def gate(attempt: Attempt, call: dict[str, Any], scopes: Sequence[Scope]) -> Par
         if is_quorate and request.call_digest == digest and request.seq > last_no:
             return None
     if asked or last_no or (rule and any(templates.holds(rule.if_, scope) for scope in scopes)):
-        return _ask(attempt, rule or Approval(), call, digest, needs_explicit_yes=bool(last_no))
+        return await _ask(attempt, rule or Approval(), call, digest, needs_explicit_yes=bool(last_no))
     return None
 
 
-def _ask(
+async def _ask(
     attempt: Attempt, rule: Approval, call: dict[str, Any], digest: str, *, needs_explicit_yes: bool
 ) -> Parked:
     run, approval_id = attempt.run, uuid4()
     expires_at = attempt.now + rule.timeout if rule.timeout else None
-    message = (
-        f"{run.workflow_name}/{attempt.key} needs approval: {describe_call(call)}\n"
-        f"rflowctl approvals approve {approval_id} --yes"
+    totals = await with_decimals(attempt.world.nodes, attempt.project, totals_of(call.get("items", [call])))
+    lines = [
+        f"{run.workflow_name}/{attempt.key} needs approval: {describe_call(call)}",
+        *(f"It moves {describe_total(total)}" for total in totals),
+        *(
+            [f"{url.rstrip('/')}/#/approvals/{approval_id}"]
+            if (url := attempt.project.config.console_url)
+            else ()
+        ),
+        f"rflowctl approvals approve {approval_id} --yes",
+    ]
+    request = {
+        "id": approval_id,
+        "run_id": run.id,
+        "lineage_id": run.lineage_id,
+        "step_key": attempt.key,
+        "call": call,
+        "call_digest": digest,
+        "totals": totals,
+        "required": rule.required,
+        "on_timeout": "fail" if needs_explicit_yes else rule.on_timeout,
+        "expires_at": expires_at,
+    }
+    alert = Alert("approval", run.workflow_name, "firing", "warning", "\n".join(lines), str(approval_id))
+    return Parked(
+        RunStatus.WAITING_APPROVAL,
+        {"approval": approval_id},
+        expires_at,
+        new_approval=request,
+        notice=(rule.notify, alert),
     )
-
-    async def write(db: Connection) -> None:
-        await approvals.withdraw(db, [run.id])
-        await approvals.add(
-            db,
-            id=approval_id,
-            run_id=run.id,
-            lineage_id=run.lineage_id,
-            step_key=attempt.key,
-            call=call,
-            call_digest=digest,
-            required=rule.required,
-            on_timeout="fail" if needs_explicit_yes else rule.on_timeout,
-            expires_at=expires_at,
-        )
-        await alerts.notify(
-            db,
-            rule.notify,
-            Alert("approval", run.workflow_name, "firing", "warning", message, str(approval_id)),
-        )
-
-    return Parked(RunStatus.WAITING_APPROVAL, {"approval": approval_id}, expires_at, write=write)

@@ -1,6 +1,5 @@
 """`http_call`: at least once, under a stable Idempotency-Key."""
 
-import asyncio
 import re
 from contextlib import suppress
 from typing import Any
@@ -11,6 +10,7 @@ from yarl import URL
 
 from rflow_engine.failures import ErrorKind
 from rflow_executor.attempt import Again, Attempt, Done, StepFailed
+from rflow_executor.exchange import Reply, ReplyTooLarge, Request
 from rflow_project.expressions import templates
 from rflow_project.expressions.values import to_text
 from rflow_project.models.actions import HttpCall
@@ -19,7 +19,6 @@ from rflow_values import exact_json
 from rflow_values.errors import BadValue
 from rflow_values.http import connection_failure, is_transient, retry_after
 
-MAX_REPLY_BYTES = 5_000_000
 _FORM = "application/x-www-form-urlencoded"
 _UNSAFE_IN_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.InvalidURL)
@@ -31,31 +30,31 @@ async def perform(attempt: Attempt, call: HttpCall) -> Done:
     # The path and query may hold a secret.
     what = f"{call.verb} {url.host_port_subcomponent}"
     try:
-        async with (
-            asyncio.timeout(attempt.call_timeout),
-            attempt.world.http.request(
-                call.verb, url, headers=headers, data=body, allow_redirects=False
-            ) as reply,
-        ):
-            content = await _read(reply, what, call)
+        reply = await attempt.world.fetch(
+            Request(attempt.key, call.verb, url, headers, body, attempt.call_timeout)
+        )
+    except ReplyTooLarge:
+        raise StepFailed(
+            ErrorKind.HTTP,
+            (f"{what}: the reply is past the limit of 5 MB"),
+            may_have_acted=not call.only_reads,
+        ) from None
     except (aiohttp.ClientError, OSError, ValueError) as error:
         kind = ErrorKind.TIMEOUT if isinstance(error, TimeoutError) else ErrorKind.HTTP
         acted = not call.only_reads and not isinstance(error, _NEVER_SENT)
         raise StepFailed(
             kind, f"{what}: {connection_failure(error)}", Again.BY_DEFAULT, may_have_acted=acted
         ) from None
-    text = _text(reply, content)
     if 200 <= reply.status < 300 or reply.status in call.accept_status:
-        names = {name.lower(): value for name, value in reply.headers.items()}
-        names.pop("set-cookie", None)
-        return Done(redact({"status": reply.status, "headers": names, "body": _parsed(reply, text)}))
+        reply.headers.pop("set-cookie", None)
+        return Done(redact({"status": reply.status, "headers": reply.headers, "body": _parsed(reply)}))
     # A 409 to a repeated key means that the first request is still being served.
     transient = is_transient(reply.status)
     raise StepFailed(
         ErrorKind.HTTP,
-        f"{what} answered {reply.status}: {redact_text(text)[:500]}".rstrip(": "),
+        f"{what} answered {reply.status}: {redact_text(reply.text)[:500]}".rstrip(": "),
         Again.BY_DEFAULT if transient else Again.IF_ASKED if reply.status == 409 else Again.NEVER,
-        after=retry_after(reply.headers.get("Retry-After", "")),
+        after=retry_after(reply.headers.get("retry-after", "")),
         may_have_acted=not call.only_reads and reply.status in (502, 504),  # a gateway cannot know
     )
 
@@ -104,28 +103,8 @@ def _body(attempt: Attempt, call: HttpCall, headers: CIMultiDict[str]) -> bytes 
     return exact_json.dumps_outbound(body).encode()
 
 
-async def _read(reply: aiohttp.ClientResponse, what: str, call: HttpCall) -> bytes:
-    content = bytearray()
-    async for chunk in reply.content.iter_any():
-        content += chunk
-        if len(content) > MAX_REPLY_BYTES:
-            raise StepFailed(
-                ErrorKind.HTTP,
-                f"{what}: the reply is past the limit of 5 MB",
-                may_have_acted=not call.only_reads,
-            )
-    return bytes(content)
-
-
-def _text(reply: aiohttp.ClientResponse, content: bytes) -> str:
-    try:
-        return content.decode(reply.charset or "utf-8", "surrogateescape")
-    except (LookupError, UnicodeError):  # the call has taken effect, so a wrong label must not fail it
-        return content.decode("utf-8", "surrogateescape")
-
-
-def _parsed(reply: aiohttp.ClientResponse, text: str) -> Any:
-    if "json" in reply.content_type:
+def _parsed(reply: Reply) -> Any:
+    if "json" in reply.headers.get("content-type", "").lower():
         with suppress(BadValue):
-            return exact_json.loads_untrusted(text)
-    return text
+            return exact_json.loads_untrusted(reply.text)
+    return reply.text

@@ -8,7 +8,6 @@ from rflow_engine.failures import ErrorKind
 from rflow_executor.attempt import Again, Attempt, Done, StepFailed
 from rflow_project.expressions import templates
 from rflow_project.models.actions import Notify
-from rflow_runtime import channels
 from rflow_runtime.secrets import MissingVariable
 
 
@@ -23,9 +22,7 @@ async def perform(attempt: Attempt, notify: Notify) -> Done:
     async def tell(name: str) -> None:
         try:
             async with asyncio.timeout(attempt.call_timeout):
-                await channels.deliver(
-                    attempt.world.http, attempt.world.variables, attempt.project, name, alert
-                )
+                await attempt.world.deliver(attempt.project, name, alert)
             told.append(name)
         except DeliveryFailed as failure:
             failures[name] = failure

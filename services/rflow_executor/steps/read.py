@@ -29,7 +29,7 @@ async def perform(attempt: Attempt, read: Read) -> Done:
 
 
 async def _read(attempt: Attempt, read: Read) -> Any:
-    node = attempt.world.nodes.get(attempt.project, read.network)
+    node = attempt.world.reader(attempt.project, read.network)
     block, needed = (await node.head()).number, attempt.min_block(read.network)
     if block < needed:
         raise ChainError(

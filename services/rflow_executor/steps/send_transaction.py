@@ -38,7 +38,7 @@ async def perform(attempt: Attempt, action: SendTransaction) -> Done | Skipped |
     if send is None:
         payload = render(attempt, action)
         has_own_approval = not lineage.is_item(attempt.key) or lineage.is_undo(attempt.key)
-        held = approval.gate(attempt, payload["call"], [attempt.scope]) if has_own_approval else None
+        held = await approval.gate(attempt, payload["call"], [attempt.scope]) if has_own_approval else None
         return held or _queue(attempt, payload | _terms(attempt, action))
     if send.status == SendStatus.CONFIRMED:
         return Done(send.output)

@@ -5,7 +5,7 @@ from typing import Any
 import typer
 
 from rflowctl import output
-from rflowctl.commands import approvals, audit, circuit, cursors, delays, waits
+from rflowctl.commands import approvals, audit, circuit, cursors, delays, sessions, waits
 from rflowctl.output import Json, Limit, Workflow
 from rflowctl.text import counts
 
@@ -16,6 +16,7 @@ _SECTIONS = {
     "approvals": approvals,
     "cursors": cursors,
     "circuits": circuit,
+    "sessions": sessions,
     "repairs": audit,
 }
 

@@ -1,0 +1,41 @@
+"""`python -m benchmarks [NAME...]` prints the median of three runs of each. RFLOW_BENCH_RUNS changes the three."""
+
+import os
+import statistics
+import sys
+
+import uvloop
+
+from benchmarks import footprint, history, latency, throughput
+from benchmarks.lab import laboratory
+
+BENCHMARKS = {
+    "http": throughput.http_steps,
+    "set": throughput.set_steps,
+    "send": throughput.sends,
+    "backfill": throughput.backfill,
+    "executors": throughput.four_executors,
+    "latency": latency.when_idle,
+    "fairness": latency.beside_trouble,
+    "memory": footprint.memory,
+    "idle": footprint.idle_cpu,
+    "rpc": footprint.rpc_calls,
+    "history": history.as_it_grows,
+}
+
+
+async def main(names: list[str]) -> None:
+    if unknown := set(names) - BENCHMARKS.keys():
+        raise SystemExit(f"no benchmark {', '.join(unknown)}. Choose from: {', '.join(BENCHMARKS)}")
+    for name in names:
+        async with laboratory() as lab:
+            results = [await BENCHMARKS[name](lab) for _ in range(int(os.environ.get("RFLOW_BENCH_RUNS", 3)))]
+        for figure in results[0]:
+            values = [result[figure] for result in results]
+            print(
+                f"{name:10} {figure:56} {statistics.median(values):9.1f}   ({min(values):.1f} to {max(values):.1f})",
+                flush=True,
+            )
+
+
+uvloop.run(main(sys.argv[1:] or list(BENCHMARKS)))

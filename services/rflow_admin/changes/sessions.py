@@ -1,0 +1,29 @@
+"""`sessions clean`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rflow_admin.changes.base import Change, Context, Plan, wrong_state
+from rflow_journal import rehearsals
+from rflow_journal.rehearsals import RehearsalStatus
+
+
+@dataclass
+class CleanSessions(Change):
+    action = "sessions.clean"
+    workflow: str | None
+
+    async def plan(self, cx: Context) -> Plan:
+        found = await rehearsals.lock_all(cx.db, self.workflow)
+        if not found:
+            raise wrong_state("no rehearsal is left over")
+        self._ids, running = (
+            [rehearsal_id for rehearsal_id, _ in found],
+            sum(status == RehearsalStatus.RUNNING for _, status in found),
+        )
+        warnings = [f"{running} of them are still running, and will be stopped"] if running else []
+        return Plan(f"remove {len(found)} rehearsal(s) and their reports", warnings, essence=self._ids)
+
+    async def apply(self, cx: Context) -> dict[str, Any]:
+        await rehearsals.remove(cx.db, self._ids)
+        return {"count": len(self._ids)}

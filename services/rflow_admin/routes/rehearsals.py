@@ -1,0 +1,87 @@
+"""/v1/rehearsals and /v1/sessions."""
+
+from uuid import UUID, uuid4
+
+from pydantic import BaseModel
+
+from rflow_admin.calls import Call
+from rflow_admin.changes.base import ChangeReply, ChangeRequest, submit
+from rflow_admin.changes.sessions import CleanSessions
+from rflow_admin.problems import ApiError, Code
+from rflow_admin.routes.params import NameInBody, Paging
+from rflow_admin.views.common import Listing
+from rflow_admin.views.rehearsals import RehearsalView, SessionView, rehearsal_view, session_view
+from rflow_admin.wire import REFUSALS, api_router
+from rflow_engine import rehearsing
+from rflow_engine.definitions import Revision
+from rflow_engine.rehearsing import Script
+from rflow_journal import audit, listings, rehearsals, signals
+from rflow_journal.audit import AuditKind
+from rflow_journal.base import Connection, now
+from rflow_journal.signals import Signal
+from rflow_runtime.secrets import redact
+from rflow_values.errors import BadValue
+
+router = api_router("rehearsals")
+
+
+class Started(BaseModel):
+    id: UUID
+
+
+class CleanRequest(ChangeRequest):
+    workflow: NameInBody | None = None
+
+
+@router.post("/rehearsals", status_code=202, responses=REFUSALS)
+async def start_rehearsal(call: Call, script: Script) -> Started:
+    """Has an executor play a workflow on a made-up trigger, or on a past range of blocks. Nothing is signed or sent."""
+    call.actor.require("operator")
+    started, name = Started(id=uuid4()), script.workflow
+
+    async def start(db: Connection, revision: Revision) -> Started:
+        try:
+            project = rehearsing.project_for(revision.project, script)
+            if script.trigger is None:
+                rehearsing.network_of_range(project.workflows[name], script)
+            else:
+                rehearsing.made_up_firing(project, script, {}, await now(db))
+        except BadValue as error:
+            raise ApiError(Code.INVALID_REQUEST, str(error)) from None
+        await rehearsals.add(
+            db, id=started.id, workflow_name=name, actor=call.actor.name, request=redact(script.model_dump())
+        )
+        arguments = {"id": started.id, "from_block": script.from_block, "to_block": script.to_block}
+        await audit.record(
+            db,
+            AuditKind.CHANGE,
+            actor=call.actor.name,
+            action="rehearsals.start",
+            target=name,
+            workflow_name=name,
+            args=arguments,
+        )
+        await signals.send(db, Signal.REHEARSALS)
+        return started
+
+    return await call.transact(start)
+
+
+@router.get("/rehearsals/{id}")
+async def show_rehearsal(call: Call, id: UUID, runs: bool = True) -> RehearsalView:
+    """Its progress and its report. Without `runs` it is cheap to poll."""
+    return await call.inspect(
+        "rehearsals.show", str(id), lambda db, _: rehearsal_view(db, id, with_runs=runs)
+    )
+
+
+@router.get("/sessions")
+async def list_sessions(call: Call, window: Paging) -> Listing[SessionView]:
+    """The rehearsals that are running or left over."""
+    return await call.list("sessions.ls", listings.sessions, session_view, window)
+
+
+@router.post("/sessions/clean", responses=REFUSALS)
+async def clean_sessions(call: Call, request: CleanRequest | None = None) -> ChangeReply:
+    """Removes rehearsals and their reports."""
+    return await submit(call, CleanSessions(request.workflow if request else None), request)

@@ -1,0 +1,23 @@
+"""What calls move, for each token."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from rflow_admin.views.common import Amount
+from rflow_engine.calls import describe_total
+
+
+class Total(BaseModel):
+    network: str
+    token: str
+    """An address, or native."""
+    contract: str | None
+    amount: Amount
+    decimals: int | None
+    text: str
+    """In whole tokens, where the token gives its decimals."""
+
+
+def total_views(totals: list[dict[str, Any]] | None) -> list[Total]:
+    return [Total(**total, text=describe_total(total)) for total in totals or ()]

@@ -1,0 +1,65 @@
+"""What a rehearsed run did, and where the live run of the same trigger did otherwise."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rflow_engine import lineage
+from rflow_engine.calls import describe_call
+from rflow_engine.endings import Ending
+from rflow_executor.rehearsal.stage import Stage
+from rflow_executor.rehearsal.understudy import Understudy
+from rflow_journal import runs
+from rflow_journal.base import Connection
+from rflow_journal.sends import Send, SendStatus
+
+
+def report_of(ending: Ending, understudy: Understudy, stage: Stage) -> dict[str, Any]:
+    asked = {lineage.step_id_of(request.step_key) for request in understudy.approvals}
+    return {
+        "trigger": ending.run.trigger,
+        "matrix": ending.run.matrix,
+        "status": ending.status,
+        "error": ending.error,
+        "steps": [
+            {"id": done.step_key, "outcome": done.outcome, "output": done.output, "error": done.error}
+            for done in understudy.attempts
+        ],
+        "sends": [
+            {
+                "step_id": send.step_key,
+                "summary": describe_call(send.call),
+                "call": send.call,
+                "gas_used": send.output["gas_used"],
+                "needs_approval": lineage.step_id_of(send.step_key) in asked,
+            }
+            for send in understudy.sends
+            if send.status == SendStatus.CONFIRMED
+        ],
+        "http_calls": stage.calls,
+        "notices": stage.notices,
+    }
+
+
+async def compare(db: Connection, ending: Ending, simulated: Sequence[Send]) -> dict[str, Any]:
+    live = await runs.by_key(db, ending.run.workflow_name, ending.run.trigger_key)
+    if live is None:
+        return {"live_run_id": None, "differences": []}
+    history = await lineage.history_of(db, live)
+    real, would = (
+        {send.step_key: send for send in made if send.status == SendStatus.CONFIRMED}
+        for made in (history.sends, simulated)
+    )
+    differences = (
+        [] if history.newest.status == ending.status else [f"the live run is {history.newest.status}"]
+    )
+    for key in {**real, **would}:
+        if _payload(real.get(key)) != _payload(would.get(key)):
+            differences.append(
+                f"in step {key} the live run sent "
+                f"{describe_call(real[key].call) if key in real else 'nothing'}"
+            )
+    return {"live_run_id": history.newest.id, "differences": differences}
+
+
+def _payload(send: Send | None) -> object:
+    return send and (send.chain_id, send.sender, send.to, send.value, send.data)

@@ -1,0 +1,35 @@
+"""`config.retention`, and forgetting what only the last day needs. Any monitor may do it."""
+
+from datetime import timedelta
+
+from rflow_engine import definitions
+from rflow_journal import activity, retention, workflows
+from rflow_journal.base import Connection, now
+from rflow_journal.database import Database
+
+_LINEAGES_AT_ONCE = 500
+
+
+async def tidy(database: Database) -> bool:
+    """True if there is more to prune."""
+    await database.transact(activity.forget_old)
+    if (await database.transact(definitions.load)).project.config.retention is None:
+        return False
+    return _LINEAGES_AT_ONCE in [
+        await database.transact(_prune, state.name) for state in await database.transact(workflows.list_all)
+    ]
+
+
+async def _prune(db: Connection, name: str) -> int:
+    await workflows.lock(db, [name])
+    project = (await definitions.load(db)).project
+    age, workflow = project.config.retention, project.workflows.get(name)
+    window = workflow.rollback_window if workflow else None
+    if age is None or window == "unlimited":
+        return 0
+    return await retention.prune(
+        db,
+        name,
+        await now(db) - (max(age, window) if isinstance(window, timedelta) else age),
+        _LINEAGES_AT_ONCE,
+    )

@@ -1,0 +1,158 @@
+"""`test` and `rehearse`."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rflowctl import client, output
+from rflowctl.changing import RawJson, post
+from rflowctl.client import route
+from rflowctl.output import Json, WorkflowName
+from rflowctl.text import cell, counts
+
+# Gives the part of a project file that a workflow needs, as JSON. Only `rflow` can read one.
+Excerpter = Callable[[Path, str], str]
+Mocks = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Replies to HTTP calls and waits, by step id.")
+]
+_PATIENCE = 30  # for an executor to take it up
+
+
+def add_commands(app: typer.Typer, excerpt: Excerpter | None) -> None:
+    config = typer.Option(
+        None,
+        "--config",
+        "-c",
+        metavar="FILE",
+        hidden=not excerpt,
+        help="A project file, in place of the applied one.",
+    )
+
+    def unapplied(path: Path | None, workflow: str) -> RawJson | None:
+        if path and not excerpt:
+            client.fail("-c needs the `rflow` command, in place of `rflowctl`", client.USAGE)
+        return RawJson(excerpt(path, workflow)) if path and excerpt else None
+
+    @app.command()
+    def test(
+        workflow: WorkflowName,
+        trigger: Annotated[
+            Path | None, typer.Option(metavar="FILE", help="What the run sees as `trigger`, in JSON or YAML.")
+        ] = None,
+        mocks: Mocks = None,
+        file: Path | None = config,
+        as_json: Json = False,
+    ) -> None:
+        """Play a workflow on a made-up trigger. Nothing is signed or sent. Exits 1 if a run fails."""
+        _play(
+            as_json,
+            workflow=workflow,
+            trigger=_content(trigger) or {},
+            mocks=_content(mocks),
+            project=unapplied(file, workflow),
+        )
+
+    @app.command("replay", hidden=True)
+    @app.command()
+    def rehearse(
+        workflow: WorkflowName,
+        from_block: Annotated[int, typer.Option()],
+        to_block: Annotated[int, typer.Option()],
+        network: Annotated[str | None, typer.Option(help="If the trigger listens on several.")] = None,
+        mocks: Mocks = None,
+        file: Path | None = config,
+        as_json: Json = False,
+    ) -> None:
+        """Play a workflow on the real events of past blocks. Nothing is signed or sent. Exits 1 if a run fails."""
+        blocks = {"from_block": from_block, "to_block": to_block, "network": network}
+        _play(as_json, workflow=workflow, mocks=_content(mocks), project=unapplied(file, workflow), **blocks)
+
+
+def _content(path: Path | None) -> str | None:
+    """JSON goes as it is. The server reads anything else as YAML, by the rules of the project file."""
+    if path is None:
+        return None
+    try:
+        text = path.read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        client.fail(f"cannot read {path}: {getattr(error, 'strerror', 'it is not UTF-8')}", client.USAGE)
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    return RawJson(text)
+
+
+def _play(as_json: bool, **fields: Any) -> None:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    path, started = route("rehearsals", post("rehearsals", as_json, fields).json()["id"]), time.monotonic()
+    with Progress(
+        console=(console := Console(stderr=True)), transient=True, disable=not console.is_terminal
+    ) as progress:
+        bar = progress.add_task("Rehearsing")
+        while (state := client.request("GET", path, params={"runs": False}).json())["status"] == "running":
+            progress.update(bar, completed=state["percent"])
+            waited = time.monotonic() - started
+            if waited > _PATIENCE and not _has_executor():
+                client.fail(
+                    "no executor is running. `rflowctl sessions clean` removes this rehearsal.",
+                    client.REFUSED,
+                )
+            time.sleep(min(0.05 + waited / 5, 1))
+    report = output.show(path, as_json, _render)
+    if report["status"] == "failed" or any(run["error"] for run in report["runs"]):
+        raise typer.Exit(client.REFUSED)
+
+
+def _has_executor() -> bool:
+    return any(
+        service["name"] == "executor" and service["replicas"]
+        for service in client.request("GET", "status").json()["services"]
+    )
+
+
+def _render(report: Any) -> None:
+    for number, run in enumerate(report["runs"], start=1):
+        origin = [f"block {run['trigger']['block_number']}"] if "block_number" in run["trigger"] else []
+        origin += [cell(value) for value in (run["trigger"].get("args"), run["matrix"]) if value]
+        typer.secho(
+            f"Run {number}: {run['status']}  {'  '.join(origin)}".rstrip(),
+            fg="red" if run["error"] else "green",
+            bold=True,
+        )
+        lines = [
+            *(f"call    {call['step_id']}: {call['method']} {call['url']}" for call in run["http_calls"]),
+            *(
+                f"send    {send['step_id']}: {send['summary']}{' (needs approval)' * send['needs_approval']}"
+                for send in run["sends"]
+            ),
+            *(f"notify  {notice['channel']}: {notice['message']}" for notice in run["notices"]),
+            *(
+                [f"error   {run['error']['step_id'] or 'trigger'}: {run['error']['message']}"]
+                if run["error"]
+                else ()
+            ),
+            *(["its `where` does not hold"] if run["status"] == "skipped" else ()),
+            *(f"DIFFERS {difference}" for difference in run["differences"]),
+        ]
+        for line in lines:
+            typer.echo(f"  {cell(line)}")
+    live = [run for run in report["runs"] if run["live_run_id"]]
+    typer.secho(f"\nRuns: {counts(Counter(run['status'] for run in report['runs'])) or 'none'}", bold=True)
+    if live:
+        typer.echo(
+            f"{len(live)} had a live run, and {sum(bool(run['differences']) for run in live)} of those differ from it"
+        )
+    for total in report["totals"]:
+        typer.echo(f"Would move {cell(total['text'])}")
+    for note in report["notes"]:
+        output.warn(note)
+    if report["error"]:
+        typer.secho(f"The rehearsal failed: {cell(report['error'])}", fg="red")
