@@ -205,6 +205,41 @@ def upgrade() -> None:
         schema="rflow",
     )
     op.create_table(
+        "step_attempts",
+        sa.Column("run_id", sa.Uuid(), nullable=False),
+        sa.Column("life", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("step_key", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("output", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("error", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("inherited", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("steps_revision", sa.BigInteger(), nullable=False),
+        sa.Column("defined_as", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column(
+            "finished_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.CheckConstraint(
+            "outcome IN ('completed', 'continued', 'failed', 'skipped')", name="steps_outcome"
+        ),
+        sa.PrimaryKeyConstraint("run_id", "life", "number", name=op.f("step_attempts_pkey")),
+        schema="rflow",
+    )
+    op.create_index(
+        "steps_one_result",
+        "step_attempts",
+        ["run_id", "life", "step_key"],
+        unique=True,
+        schema="rflow",
+        postgresql_where="outcome IN ('completed', 'continued', 'skipped')",
+    )
+    op.create_table(
         "wait_scans",
         sa.Column("chain_id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("block", sa.BigInteger(), nullable=False),
@@ -711,44 +746,6 @@ def upgrade() -> None:
     op.create_index(op.f("sends_run_id_idx"), "sends", ["run_id"], unique=False, schema="rflow")
     op.create_index(
         "sends_spending", "sends", ["chain_id", "sender", "nonce_taken_at"], unique=False, schema="rflow"
-    )
-    op.create_table(
-        "step_attempts",
-        sa.Column("run_id", sa.Uuid(), nullable=False),
-        sa.Column("life", sa.BigInteger(), nullable=False),
-        sa.Column("number", sa.BigInteger(), nullable=False),
-        sa.Column("step_key", sa.Text(), nullable=False),
-        sa.Column("action", sa.Text(), nullable=False),
-        sa.Column("outcome", sa.Text(), nullable=False),
-        sa.Column("output", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("error", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("inherited", sa.Boolean(), server_default="false", nullable=False),
-        sa.Column("revision", sa.BigInteger(), nullable=False),
-        sa.Column("steps_revision", sa.BigInteger(), nullable=False),
-        sa.Column("defined_as", sa.Text(), nullable=False),
-        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column(
-            "finished_at",
-            sa.DateTime(timezone=True),
-            server_default=sa.text("clock_timestamp()"),
-            nullable=False,
-        ),
-        sa.CheckConstraint(
-            "outcome IN ('completed', 'continued', 'failed', 'skipped')", name="steps_outcome"
-        ),
-        sa.ForeignKeyConstraint(
-            ["run_id"], ["rflow.workflow_runs.id"], name=op.f("step_attempts_run_id_fkey")
-        ),
-        sa.PrimaryKeyConstraint("run_id", "life", "number", name=op.f("step_attempts_pkey")),
-        schema="rflow",
-    )
-    op.create_index(
-        "steps_one_result",
-        "step_attempts",
-        ["run_id", "life", "step_key"],
-        unique=True,
-        schema="rflow",
-        postgresql_where="outcome IN ('completed', 'continued', 'skipped')",
     )
     op.create_table(
         "waits",

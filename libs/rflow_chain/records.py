@@ -28,7 +28,7 @@ class Header:
         )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Log:
     address: str
     topics: tuple[str, ...]

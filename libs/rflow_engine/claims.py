@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote
-from uuid import UUID, uuid4
+from uuid import UUID
+
+from uuid_utils.compat import uuid7
 
 from rflow_chain.abi.params import Undecodable
 from rflow_chain.records import Log
@@ -108,7 +110,7 @@ async def claim(
         taken.add(firing.identity)
         before = len(new_runs)
         for matrix in firing.combinations or workflow.combinations:
-            run_id, slot = uuid4(), None
+            run_id, slot = uuid7(), None
             try:
                 if firing.undecodable:
                     stillborn[run_id] = (

@@ -37,6 +37,16 @@ def is_item(step_key: str) -> bool:
     return step_key.split("/")[1:2] == ["item"]
 
 
+def are_other_items(step_key: str, current: str) -> bool:
+    """Whether it is another item of the current for_each, and so one that the current job does not depend on."""
+    return (
+        step_key != current
+        and is_item(step_key)
+        and not is_undo(step_key)
+        and step_id_of(step_key) == step_id_of(current)
+    )
+
+
 def undo_key(step_key: str, compensation_id: str) -> str:
     return f"{step_key}/undo" if compensation_id == "undo" else f"{step_key}/undo/{compensation_id}"
 

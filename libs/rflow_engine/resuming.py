@@ -5,7 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import UUID
+
+from uuid_utils.compat import uuid7
 
 from rflow_engine import concurrency, lineage
 from rflow_engine.definitions import Revision
@@ -89,7 +91,7 @@ async def replay(
     db: Connection, revision: Revision, parent: Run, inherited: Sequence[StepAttempt], **fields: Any
 ) -> UUID:
     """The caller holds the locks of the lineage and of its workflow."""
-    run_id, name = uuid4(), parent.workflow_name
+    run_id, name = uuid7(), parent.workflow_name
     kept = ("workflow_name", "trigger_kind", "trigger", "matrix", "lineage_id", "triggered_at")
     new = {
         **{column: getattr(parent, column) for column in kept},
@@ -131,7 +133,9 @@ def _skips(run: Run, workflow: Workflow, plan: Course, after: int, moment: datet
 
 
 def _copies(rows: Sequence[StepAttempt], run: Run, **changes: Any) -> list[NewAttempt]:
-    originals = [NewAttempt(*(getattr(row, column) for column in NewAttempt.__slots__)) for row in rows]
+    originals = [
+        NewAttempt(*(getattr(row, column) for column in NewAttempt.__dataclass_fields__)) for row in rows
+    ]
     return [
         replace(row, run_id=run.id, life=run.life, number=number, **changes)
         for number, row in enumerate(originals, start=1)

@@ -1,6 +1,6 @@
 """What expressions can see."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -9,12 +9,16 @@ from rflow_journal.steps import RESULTS, NewAttempt, StepAttempt
 from rflow_project.models.project import Project
 
 
+def clock(moment: datetime) -> Callable[[], int]:
+    return lambda: int(moment.timestamp())
+
+
 def project_scope(project: Project, signer_addresses: Mapping[str, str], now: datetime) -> dict[str, Any]:
     return {
         "vars": project.vars,
         "contracts": project.addresses,
         "signers": {name: {"address": address} for name, address in signer_addresses.items()},
-        "now": lambda: int(now.timestamp()),
+        "now": clock(now),
     }
 
 

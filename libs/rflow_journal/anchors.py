@@ -6,9 +6,9 @@ from typing import Any
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, Index, bindparam, delete, exists, func, select, update
-from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
+from rflow_journal import bulk
 from rflow_journal.base import Base, Connection, Document, Flag, RunId, among, rows
 from rflow_journal.runs import Run
 
@@ -42,8 +42,7 @@ def _halting(workflow: str) -> ColumnElement[bool]:
 
 
 async def add(db: Connection, anchors: Sequence[dict[str, Any]]) -> None:
-    if anchors:
-        await db.execute(insert(Anchor).on_conflict_do_nothing(), anchors)
+    await bulk.insert(db, Anchor, anchors, "ON CONFLICT DO NOTHING")
 
 
 async def of_lineages(db: Connection, lineage_ids: Collection[UUID]) -> dict[UUID, list[Anchor]]:

@@ -4,10 +4,12 @@ The models declare the schema and give rows their types. Queries run on Core con
 session, so what comes back is a read-only row with the model's attributes.
 """
 
+from collections import namedtuple
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
+from functools import cache
 from typing import Annotated, Any, ClassVar, TypeVar, cast
 from uuid import UUID
 
@@ -94,12 +96,19 @@ def among(column: InstrumentedAttribute[Any], values: Iterable[str | int | UUID]
     return column == any_(literal(list(values), ARRAY(column.type, dimensions=1)))
 
 
+@cache
+def _record_type(names: tuple[str, ...]) -> Any:
+    """A named tuple's fields are read several times faster than those of SQLAlchemy's rows."""
+    return namedtuple("Record", names)
+
+
 async def rows(db: Connection, model: type[_Model], statement: Executable) -> Sequence[_Model]:
-    return cast(Sequence[_Model], (await db.execute(statement)).all())
+    result = await db.execute(statement)
+    return list(map(_record_type(tuple(result.keys()))._make, result.all()))
 
 
 async def row(db: Connection, model: type[_Model], statement: Executable) -> _Model | None:
-    return cast(_Model | None, (await db.execute(statement)).first())
+    return next(iter(await rows(db, model, statement)), None)
 
 
 async def now(db: Connection) -> datetime:

@@ -18,13 +18,13 @@ from sqlalchemy import (
     UniqueConstraint,
     cast,
     func,
-    insert,
     or_,
     select,
     text,
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
+from rflow_journal import bulk
 from rflow_journal.base import (
     SCHEMA,
     Base,
@@ -106,6 +106,7 @@ class Run(Base):
         ),
     )
 
+    # Version 7, which rises with time, so that new rows keep to a few pages of each index however long history is.
     id: Mapped[UUID] = mapped_column(primary_key=True)
     seq: Mapped[Serial]
     workflow_name: Mapped[WorkflowName]
@@ -164,8 +165,7 @@ async def by_key(db: Connection, workflow: str, trigger_key: str) -> Run | None:
 
 
 async def add(db: Connection, new_runs: Sequence[dict[str, Any]]) -> None:
-    if new_runs:
-        await db.execute(insert(Run), new_runs)
+    await bulk.insert(db, Run, new_runs)
 
 
 async def get(db: Connection, run_id: UUID) -> Run | None:

@@ -12,10 +12,8 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     UniqueConstraint,
-    bindparam,
     delete,
     func,
-    insert,
     or_,
     select,
     text,
@@ -24,7 +22,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Mapped, mapped_column
 
-from rflow_journal import workflows
+from rflow_journal import bulk, workflows
 from rflow_journal.base import (
     Base,
     Connection,
@@ -37,6 +35,7 @@ from rflow_journal.base import (
     among,
     one_of,
     rows,
+    sql_list,
 )
 from rflow_journal.lanes import Lane
 from rflow_journal.runs import Run, RunStatus
@@ -156,7 +155,7 @@ def _in_lane(chain_id: int, sender: str) -> ColumnElement[bool]:
 
 
 async def queue(db: Connection, new_sends: Sequence[dict[str, Any]]) -> None:
-    await db.execute(insert(Send), new_sends)
+    await bulk.insert(db, Send, new_sends)
 
 
 async def withdraw(db: Connection, run_ids: Collection[UUID]) -> None:
@@ -186,7 +185,7 @@ async def attempts_of(db: Connection, send_ids: Collection[UUID]) -> dict[UUID, 
 
 
 async def add_attempts(db: Connection, attempts: Sequence[dict[str, Any]]) -> None:
-    await db.execute(insert(SendAttempt), attempts)
+    await bulk.insert(db, SendAttempt, attempts)
 
 
 async def ready_for_nonce(
@@ -238,11 +237,8 @@ async def advance(
     db: Connection, expected: Collection[SendStatus], changes: dict[UUID, dict[str, Any]]
 ) -> None:
     """Changes the same columns of several sends, each only if its status is an expected one."""
-    if changes:
-        statement = update(Send).where(
-            Send.id == bindparam("send"), ~Send.final, among(Send.status, expected)
-        )
-        await db.execute(statement, [{"send": send_id, **values} for send_id, values in changes.items()])
+    rows = [{"id": send_id, **values} for send_id, values in changes.items()]
+    await bulk.update(db, Send, rows, f"NOT old.final AND old.status IN {sql_list(expected)}")
 
 
 async def open_lanes(db: Connection) -> list[tuple[int, str]]:

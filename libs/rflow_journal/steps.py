@@ -8,10 +8,10 @@ from typing import Any
 from uuid import UUID
 
 from sqlalchemy import Index, select
-from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
-from rflow_journal.base import Base, Connection, Document, Flag, RunId, Stamp, among, one_of, rows, sql_list
+from rflow_journal import bulk
+from rflow_journal.base import Base, Connection, Document, Flag, Stamp, among, one_of, rows, sql_list
 from rflow_journal.runs import Run
 
 
@@ -39,7 +39,9 @@ class StepAttempt(Base):
         ),
     )
 
-    run_id: Mapped[RunId] = mapped_column(primary_key=True)
+    run_id: Mapped[UUID] = mapped_column(
+        primary_key=True
+    )  # no foreign key: runs stay, and this is the busiest table
     life: Mapped[int] = mapped_column(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)  # its place in the run, from 1
     step_key: Mapped[str]  # the step's id, or a path below it such as pay/undo/refund
@@ -56,7 +58,7 @@ class StepAttempt(Base):
     finished_at: Mapped[Stamp]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class NewAttempt:
     run_id: UUID
     life: int
@@ -73,22 +75,22 @@ class NewAttempt:
     inherited: bool = False
 
 
-# A commit whose reply was lost is sent again, and must then change nothing.
-_ADD = insert(StepAttempt).on_conflict_do_nothing(index_elements=["run_id", "life", "number"])
-
-
 async def add(db: Connection, attempts: Sequence[NewAttempt]) -> None:
-    if attempts:
-        await db.execute(
-            _ADD, [{name: getattr(new, name) for name in NewAttempt.__slots__} for new in attempts]
-        )
+    # A commit whose reply was lost is sent again, and must then change nothing.
+    await bulk.insert(
+        db, StepAttempt, [vars(new) for new in attempts], "ON CONFLICT (run_id, life, number) DO NOTHING"
+    )
 
 
 async def of_runs(db: Connection, run_ids: Collection[UUID]) -> dict[UUID, list[StepAttempt]]:
     """Each run's attempts since it last started over, oldest first."""
     found: dict[UUID, list[StepAttempt]] = {run_id: [] for run_id in run_ids}
     if run_ids:
-        query = select(StepAttempt).join(Run).where(among(Run.id, run_ids), StepAttempt.life == Run.life)
+        query = (
+            select(StepAttempt)
+            .join(Run, Run.id == StepAttempt.run_id)
+            .where(among(Run.id, run_ids), StepAttempt.life == Run.life)
+        )
         query = query.order_by(StepAttempt.number)
         for attempt in await rows(db, StepAttempt, query):
             found[attempt.run_id].append(attempt)

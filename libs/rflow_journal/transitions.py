@@ -7,21 +7,21 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import bindparam, case, func, select, text, update
+from sqlalchemy import case, func, select, text, update
 
-from rflow_journal import activity, revisions, tallies, workflows
+from rflow_journal import activity, bulk, revisions, tallies, workflows
 from rflow_journal.base import SCHEMA, Connection, among, rows
 from rflow_journal.runs import Run, RunStatus
 from rflow_journal.workflows import WorkflowState
 
 _NOW = func.clock_timestamp()
-_AS_EXPECTED = (Run.id == bindparam("run"), Run.epoch == bindparam("seen_epoch"), Run.settled_at.is_(None))
+_AS_EXPECTED = "old.epoch = new.epoch AND old.settled_at IS NULL"
 
 # The rows are picked in a materialised CTE: as a plain subquery the planner may run it more than once,
 # and lease more runs than the limit. Ordering by place takes turns between workflows.
 _PICK = f"""
     WITH room AS (
-        SELECT workflows.*, :each - coalesce(busy.held, 0) AS free FROM {SCHEMA}.workflows
+        SELECT workflows.*, greatest(:each - coalesce(busy.held, 0), 0) AS free FROM {SCHEMA}.workflows
         LEFT JOIN unnest(CAST(:names AS text[]), CAST(:held AS bigint[])) AS busy(name, held) USING (name)
     ), candidates AS MATERIALIZED (
         SELECT run.*, room.name, room.free FROM room, LATERAL (
@@ -75,7 +75,7 @@ async def lease(db: Connection, run_ids: Iterable[UUID], owner: UUID, duration: 
     return sorted(await rows(db, Run, statement.returning(Run)), key=lambda run: run.seq)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Standing:
     """What an executor must know before it starts a run's next step."""
 
@@ -83,6 +83,24 @@ class Standing:
     may_go: bool
     revision: int
     now: datetime
+
+
+async def standings_of(db: Connection, leased: Sequence[Run]) -> dict[UUID, Standing]:
+    """For runs that this transaction has just leased."""
+    query = select(WorkflowState.name, workflows.RUNNING, workflows.TRIAL, revisions.NEWEST, _NOW)
+    states: dict[str, list[Any]] = {
+        name: state
+        for name, *state in await db.execute(
+            query.where(among(WorkflowState.name, {run.workflow_name for run in leased}))
+        )
+    }
+    standings = {}
+    for run in leased:
+        is_running, trial, revision, moment = states[run.workflow_name]
+        standings[run.id] = Standing(
+            (run.workflow_name, run.concurrency_key), is_running or trial == run.id, revision, moment
+        )
+    return standings
 
 
 async def lock_leased(db: Connection, epochs: Mapping[UUID, int]) -> dict[UUID, Standing]:
@@ -115,7 +133,7 @@ async def renew(db: Connection, run_ids: Collection[UUID], duration: timedelta) 
     await db.execute(statement.values(due_at=_NOW + duration))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Parking:
     run_id: UUID
     epoch: int
@@ -124,27 +142,20 @@ class Parking:
     progress: Any
 
 
-_PARK = (
-    update(Run)
-    .where(*_AS_EXPECTED, Run.lease_owner.is_not(None))
-    .values(
-        status=bindparam("next"),
-        progress=bindparam("state", type_=Run.progress.type),
-        lease_owner=None,
-        # What it is about to wait for may have happened while it was leased.
-        due_at=case((Run.woken, _NOW), else_=bindparam("due", type_=Run.due_at.type)),
-    )
-)
-
-
 async def park(db: Connection, parkings: Sequence[Parking]) -> None:
     """Ends leases, leaving each run as a row."""
-    if parkings:
-        values = [
-            {"run": p.run_id, "seen_epoch": p.epoch, "next": p.status, "state": p.progress, "due": p.due_at}
+    await bulk.update(
+        db,
+        Run,
+        [
+            {"id": p.run_id, "epoch": p.epoch, "status": p.status, "progress": p.progress, "due_at": p.due_at}
             for p in parkings
-        ]
-        await db.execute(_PARK, values)
+        ],
+        f"{_AS_EXPECTED} AND old.lease_owner IS NOT NULL",
+        lease_owner="NULL",
+        # What it is about to wait for may have happened while it was leased.
+        due_at="CASE WHEN old.woken THEN clock_timestamp() ELSE new.due_at END",
+    )
 
 
 async def wake(db: Connection, run_ids: Collection[UUID]) -> None:
@@ -159,37 +170,28 @@ async def touch(db: Connection, run_ids: Collection[UUID]) -> None:
     await db.execute(update(Run).where(among(Run.id, run_ids)).values(woken=Run.woken))
 
 
-_SETTLE = (
-    update(Run)
-    .where(*_AS_EXPECTED)
-    .values(
-        status=bindparam("next"),
-        error=bindparam("cause", type_=Run.error.type),
-        error_kind=bindparam("kind"),
-        settled_at=_NOW,
-        epoch=Run.epoch + 1,
-        lease_owner=None,
-        due_at=None,
-        progress=None,
-        blocked=False,
-    )
-)
+_AT_REST = {
+    "settled_at": "clock_timestamp()",
+    "epoch": "old.epoch + 1",
+    "blocked": "false",
+    **dict.fromkeys(("lease_owner", "due_at", "progress"), "NULL"),
+}
 
 
 async def settle(db: Connection, endings: Sequence[tuple[Run, RunStatus, Any]]) -> None:
     """Gives locked, unfinished runs a final status and an error."""
     values = [
         {
-            "run": run.id,
-            "seen_epoch": run.epoch,
-            "next": status,
-            "cause": error,
-            "kind": error and error["kind"],
+            "id": run.id,
+            "epoch": run.epoch,
+            "status": status,
+            "error": error,
+            "error_kind": error and error["kind"],
         }
         for run, status, error in endings
     ]
     if values:
-        await db.execute(_SETTLE, values)
+        await bulk.update(db, Run, values, _AS_EXPECTED, **_AT_REST)
         ended = Counter[tuple[str, str]]((run.workflow_name, status) for run, status, _ in endings)
         await tallies.add(db, ended)
         await activity.add(db, ended)

@@ -10,6 +10,7 @@ from sqlalchemy import Index, bindparam, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
+from rflow_journal import bulk
 from rflow_journal.base import (
     SCHEMA,
     Base,
@@ -99,7 +100,7 @@ IS_OPEN = text("waits.status = 'open'")
 
 
 async def add(db: Connection, new_waits: Sequence[dict[str, Any]]) -> None:
-    await db.execute(insert(Wait), new_waits)
+    await bulk.insert(db, Wait, new_waits)
 
 
 async def of_runs(db: Connection, run_ids: Collection[UUID]) -> dict[UUID, list[Wait]]:

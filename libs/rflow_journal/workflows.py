@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, and_, or_, select, text, update
+from sqlalchemy import ColumnElement, and_, case, or_, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import InstrumentedAttribute, Mapped, mapped_column
 
@@ -57,9 +57,12 @@ _UNPAUSED = and_(~WorkflowState.paused_by_operator, ~WorkflowState.paused_by_hal
 RUNNING = and_(_UNPAUSED, WorkflowState.circuit_state == CircuitState.CLOSED)
 
 
+TRIAL = case((_UNPAUSED, WorkflowState.circuit_trial_run_id))  # the one run that a tripped breaker lets go
+
+
 def lets_go(run_id: InstrumentedAttribute[UUID]) -> ColumnElement[bool]:
     """Whether the workflow lets this run start a step or take a nonce."""
-    return or_(RUNNING, and_(_UNPAUSED, WorkflowState.circuit_trial_run_id.is_not_distinct_from(run_id)))
+    return or_(RUNNING, TRIAL.is_not_distinct_from(run_id))
 
 
 def paused_by(workflow: WorkflowState) -> str | None:

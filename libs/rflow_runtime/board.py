@@ -31,7 +31,7 @@ class IncidentBoard(Collector):
         service.metrics.register(self)
 
     def begin(self) -> None:
-        self._service.loops.start("incidents", self._refresh, every=2, on=[Signal.INCIDENTS, Signal.REVISION])
+        self._service.loops.start("incidents", self._refresh, every=5, on=[Signal.INCIDENTS, Signal.REVISION])
 
     async def _refresh(self) -> None:
         self._open, self._project = (

@@ -70,7 +70,7 @@ class Service:
         return self.loops.problems
 
     def start(self) -> None:
-        self.loops.start("revision", self._follow_revision, every=1, on=[Signal.REVISION])
+        self.loops.start("revision", self._follow_revision, every=2, on=[Signal.REVISION])
         self._listener = asyncio.create_task(signals.listen(self.database.dsn, self.loops.signal))
 
     async def stop(self) -> None:
@@ -95,7 +95,7 @@ class Service:
         previous, self._revision = self._revision, revision
         if previous is None:
             self.loops.start("heartbeat", self._beat, every=min(self.renewal_period, 2), on=[Signal.REVISION])
-            self.loops.start("eviction", self._evict_frozen_peers, every=self.renewal_period)
+            self.loops.start("eviction", self._evict_frozen_peers, every=self.lease.total_seconds() / 2)
             self.begin()
         if previous is None or previous.number != revision.number or previous.project is not revision.project:
             await self.follow(revision)

@@ -2,6 +2,8 @@
 
 import hashlib
 from datetime import datetime
+from decimal import Decimal
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -21,9 +23,15 @@ def _spell(value: object) -> str:
     raise TypeError(f"{type(value).__name__} is not JSON")
 
 
-_stored = simplejson.JSONEncoder(separators=(",", ":"), default=_spell)
-_outbound = simplejson.JSONEncoder(separators=(",", ":"), default=_spell, bigint_as_string=True)
-_canonical = simplejson.JSONEncoder(separators=(",", ":"), default=_spell, sort_keys=True)
+_encoder = partial(
+    simplejson.JSONEncoder,
+    separators=(",", ":"),
+    default=_spell,
+    namedtuple_as_object=False,
+    check_circular=False,
+)
+_stored, _outbound, _canonical = _encoder(), _encoder(bigint_as_string=True), _encoder(sort_keys=True)
+_decoder = simplejson.JSONDecoder(parse_float=Decimal)
 
 
 def dumps(value: Any) -> str:
@@ -37,7 +45,7 @@ def dumps_outbound(value: Any) -> str:
 
 
 def loads(text: str | bytes) -> Any:
-    return simplejson.loads(text, use_decimal=True)
+    return _decoder.decode(text)
 
 
 def loads_untrusted(text: str | bytes) -> Any:
@@ -48,6 +56,8 @@ def loads_untrusted(text: str | bytes) -> Any:
         raise BadValue(f"the JSON is nested past the limit of {MAX_DEPTH} levels") from None
     except (ValueError, ArithmeticError) as error:
         raise BadValue(f"not valid JSON: {error}") from None
+    if isinstance(text, str) and text.count("{") + text.count("[") <= MAX_DEPTH:
+        return value
     level = [value]
     for _ in range(MAX_DEPTH + 1):
         level = [

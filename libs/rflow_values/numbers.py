@@ -35,6 +35,8 @@ def is_numeric(value: object) -> bool:
 
 def bounded(number: Number) -> Number:
     """The number, as an int if it is whole."""
+    if type(number) is int and number.bit_length() <= MAX_BITS:
+        return number
     if max(number.numerator.bit_length(), number.denominator.bit_length()) > MAX_BITS:
         raise TooLarge
     return number.numerator if number.denominator == 1 else number

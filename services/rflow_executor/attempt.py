@@ -20,7 +20,7 @@ from rflow_project.models.project import Project
 from rflow_project.models.steps import Task
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Holdings:
     """What the run's lineage had in the journal when the run was leased."""
 
@@ -29,7 +29,7 @@ class Holdings:
     waits: Sequence[Wait] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Attempt:
     world: World
     run: Run
@@ -71,7 +71,7 @@ class Attempt:
         return max(blocks, default=0)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Done:
     output: Any
 
@@ -81,7 +81,7 @@ class Skipped:
     pass
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Parked:
     status: RunStatus
     state: dict[str, Any]

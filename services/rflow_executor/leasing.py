@@ -49,10 +49,7 @@ async def lease_due(
     if lost := [run_id for run_id in was_lost if was_lost[run_id]]:
         await interruptions.record(db, list((await run_rows.lock(db, lost)).values()), will_resume=True)
     runs = await transitions.lease(db, was_lost, owner, duration)
-    standings, standing_at = (
-        await transitions.lock_leased(db, {run.id: run.epoch for run in runs}),
-        time.monotonic(),
-    )
+    standings, standing_at = await transitions.standings_of(db, runs), time.monotonic()
     resumed = [run for run in runs if run.epoch > 1 or run.parent_run_id]
     if resumed:
         await sends.withdraw(db, [run.id for run in resumed])
@@ -79,7 +76,6 @@ async def lease_due(
             valid_until=valid_until,
         )
         for run in runs
-        if run.id in standings
     ]
 
 

@@ -1,6 +1,7 @@
 """What an executor counts and logs about its runs. Labels are names from the project file, never data."""
 
 from datetime import timedelta
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
@@ -24,6 +25,7 @@ class ExecutorMetrics:
             buckets=_SECONDS,
             registry=registry,
         )
+        self._step_timer, self._settled_counter = cache(self._steps.labels), cache(self._settled.labels)
         self.trigger_latency = Histogram(
             "rflow_trigger_latency_seconds",
             "From a run's claim to its first step",
@@ -39,12 +41,12 @@ class ExecutorMetrics:
         )
 
     def attempted(self, attempt: NewAttempt, duration: timedelta) -> None:
-        self._steps.labels(attempt.action, attempt.outcome).observe(duration.total_seconds())
+        self._step_timer(attempt.action, attempt.outcome).observe(duration.total_seconds())
 
     def settled(self, ending: Ending) -> None:
         if ending.rolls_back:
             return
-        self._settled.labels(ending.run.workflow_name, ending.status).inc()
+        self._settled_counter(ending.run.workflow_name, ending.status).inc()
         if ending.error:
             details = {"run": str(ending.run.id), "workflow": ending.run.workflow_name, "error": ending.error}
             report = log.error if is_watchers_run(ending) else log.warning

@@ -38,7 +38,7 @@ class Executor(Service):
         self._pool = RunPool(self, shop)
         Dispatcher(self, self._world, metrics)
         self._director = Director(self, self._world)
-        self.loops.start("breakers", partial(self.database.transact, breaker.tend), every=0.5)
+        self.loops.start("breakers", partial(self.database.transact, breaker.tend), every=1)
 
     async def follow(self, revision: Revision) -> None:
         self._wallets.follow(revision.project)

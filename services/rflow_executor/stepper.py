@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from rflow_engine import definitions, lineage
 from rflow_engine.definitions import Revision
 from rflow_engine.failures import ErrorKind, error_record
-from rflow_engine.scope import outputs_of, project_scope, run_scope
+from rflow_engine.scope import clock, outputs_of, run_scope
 from rflow_executor.attempt import Attempt, Parked, Skipped, StepFailed
 from rflow_executor.leasing import Leased
 from rflow_executor.metrics import ExecutorMetrics
@@ -24,7 +24,7 @@ from rflow_journal.database import Database, DatabaseUnavailable
 from rflow_journal.leases import LeaseLost
 from rflow_journal.runs import RunStatus
 from rflow_journal.sends import Send, SendStatus
-from rflow_journal.steps import NewAttempt, Outcome
+from rflow_journal.steps import RESULTS, NewAttempt, Outcome
 from rflow_project.expressions import templates
 from rflow_project.models.binding import bound
 from rflow_project.models.steps import Task
@@ -53,7 +53,7 @@ class Workshop:
     stopping: asyncio.Event
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Job:
     task: Task
     key: str
@@ -61,7 +61,7 @@ class Job:
     revision: Revision | None = None  # if not the current one
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Waiting:
     status: RunStatus
     progress: Progress
@@ -82,6 +82,7 @@ class Stepper:
     def __init__(self, shop: Workshop, leased: Leased) -> None:
         self.shop, self.leased, self.run = shop, leased, leased.run
         self.outputs = outputs_of(leased.attempts)
+        self._scope = run_scope(self.run, self.outputs)
         self._recorded = len(leased.attempts)
         self._unwritten: list[NewAttempt] = []
         made = leased.holdings.sends
@@ -116,13 +117,15 @@ class Stepper:
                 return stop
         if self.leased.has_lapsed:  # the process was frozen, and the run may be another's by now
             raise LeaseLost
-        progress = replace(progress, started_at=progress.started_at or self.leased.now(), not_before=None)
+        progress = Progress(
+            progress.step, progress.attempt, progress.started_at or self.leased.now(), None, progress.state
+        )
         attempt = self.attempt(job, progress)
         try:
-            if not underway and not templates.holds(task.if_, attempt.scope):
+            if not underway and task.if_ is not True and not templates.holds(task.if_, attempt.scope):
                 self.record(job, progress, Outcome.SKIPPED)
                 return None
-            settings = bound(task.settings, self.run.matrix)
+            settings = bound(task.settings, self.run.matrix) if task.needs_binding else task.settings
             result = await (
                 poll(attempt, task.poll, action, settings) if task.poll else action.perform(attempt, settings)
             )
@@ -162,20 +165,14 @@ class Stepper:
     def hold(self, progress: Progress) -> Stop | None:
         """Why the run may not begin a job now."""
         leased = self.leased
-        step_id = lineage.step_id_of(progress.step)
-        # The items of one for_each do not depend on each other.
-        if any(
-            key == progress.step
-            or not (lineage.is_item(key) and lineage.step_id_of(key) == step_id and not lineage.is_undo(key))
-            for key in self._in_doubt
-        ):
+        if self._in_doubt and not all(lineage.are_other_items(key, progress.step) for key in self._in_doubt):
             return Waiting(RunStatus.WAITING_TX, progress, None)
         is_forward = self.run.status != RunStatus.ROLLING_BACK
         if self.shop.stopping.is_set() or (is_forward and not leased.standing.may_go):
             return Waiting(RunStatus.QUEUED, progress, leased.now())
         if is_forward and definitions.fate_of_edited(leased.began, self.definition) == "dead_letter":
             message = "the workflow's steps were edited while this run was unfinished"
-            error = error_record(ErrorKind.DEFINITION_CHANGED, message, step_id)
+            error = error_record(ErrorKind.DEFINITION_CHANGED, message, lineage.step_id_of(progress.step))
             return Failed(error, needs_operator=True)
         return None
 
@@ -183,9 +180,12 @@ class Stepper:
         leased, world, now = self.leased, self.shop.world, self.leased.now()
         revision = job.revision or leased.revision
         # now() stands still for the attempt, so that rendering it again gives the same call.
-        scope = project_scope(revision.project, {}, progress.started_at or now)
-        scope |= world.scope(revision.project) | run_scope(self.run, self.outputs)
-        scope.update(job.scope)
+        scope = {
+            **world.scope(revision.project),
+            **self._scope,
+            "now": clock(progress.started_at or now),
+            **job.scope,
+        }
         return Attempt(
             world, self.run, job.task, job.key, revision, scope, leased.holdings, progress.state, now
         )
@@ -218,7 +218,8 @@ class Stepper:
             started_at,
         )
         self._unwritten.append(attempt)
-        self.outputs |= outputs_of([attempt])
+        if outcome in RESULTS:
+            self.outputs[job.key] = output
         self.shop.metrics.attempted(attempt, now - started_at)
 
     def fail(self, job: Job, progress: Progress, failure: StepFailed | RflowError) -> Stop | None:

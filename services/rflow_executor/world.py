@@ -1,7 +1,7 @@
 """Everything outside the journal that a step can reach."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import aiohttp
@@ -47,6 +47,7 @@ class World:
     http: aiohttp.ClientSession
     nodes: Nodes
     keys: Keyring
+    _scope: dict[str, Any] = field(default_factory=dict, init=False)  # of the project that was last asked for
 
     async def fetch(self, request: Request) -> Reply:
         return await exchange(self.http, request)
@@ -61,10 +62,16 @@ class World:
         return secrets.resolve(project.secrets[name], f"secrets.{name}", self.variables)
 
     def scope(self, project: Project) -> dict[str, Any]:
-        """Each is resolved when it is used, so a missing variable holds up only the steps that need it."""
-        return {
-            "secrets": _OnDemand(project.secrets, lambda name: self.secret(project, name)),
-            "signers": _OnDemand(
-                project.signers, lambda name: {"address": self.keys.get(project, name).address}
-            ),
-        }
+        """Secrets and keys are resolved when they are used, so a missing one holds up only the steps that need it."""
+        if self._scope.get("project") is not project:
+            names = {
+                "vars": project.vars,
+                "contracts": project.addresses,
+                "secrets": _OnDemand(project.secrets, lambda name: self.secret(project, name)),
+                "signers": _OnDemand(
+                    project.signers, lambda name: {"address": self.keys.get(project, name).address}
+                ),
+            }
+            self._scope.update(project=project, names=names)
+        scope: dict[str, Any] = self._scope["names"]
+        return scope

@@ -23,10 +23,10 @@ from rflow_journal.transitions import Parking, Standing
 from rflow_runtime import faults
 from rflow_runtime.loops import Loops
 
-_MAX_BATCH = 500
+_MAX_BATCH = 600
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Suspension:
     parking: Parking
     parked: Sequence[Parked] = ()  # with what the step waits for
@@ -35,7 +35,7 @@ class Suspension:
 Exit = Suspension | Ending
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Entry:
     leased: Leased
     attempts: Sequence[NewAttempt]

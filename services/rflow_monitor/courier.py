@@ -32,7 +32,7 @@ class Courier:
         self._deliveries: set[asyncio.Task[None]] = set()
 
     def begin(self) -> None:
-        self._loop = self._service.loops.start("notices", self._dispatch, every=1, on=[Signal.NOTICES])
+        self._loop = self._service.loops.start("notices", self._dispatch, every=2, on=[Signal.NOTICES])
 
     async def drain(self) -> None:
         await self._loop.finish()

@@ -6,7 +6,6 @@ from functools import lru_cache, partial
 from typing import Any
 
 from jinja2 import StrictUndefined, TemplateError, TemplateSyntaxError, nodes
-from jinja2.environment import TemplateExpression
 from jinja2.parser import Parser
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
@@ -35,6 +34,8 @@ class _Sandbox(SandboxedEnvironment):
 
     def getitem(self, obj: Any, argument: Any) -> Any:
         """Reaches data only, so an event's argument may be called `items` or `values`."""
+        if type(obj) is dict and type(argument) is str and argument in obj:
+            return obj[argument]
         values.defined(argument)
         if isinstance(values.defined(obj), Mapping):
             key = values.lookup_key(obj, argument)
@@ -196,7 +197,13 @@ class Expression:
                     parser.fail(f"there is no filter {used.name!r}")
             body.set_environment(_ENVIRONMENT)
             self.references = list(_references(tree))
-            self._run = TemplateExpression(_ENVIRONMENT.from_string(body), undefined_to_none=False)  # type: ignore[arg-type]
+            self._render = _ENVIRONMENT.from_string(body).root_render_func  # type: ignore[arg-type]
+            self._names = {reference[0] for reference in self.references}
+            self._helpers = {
+                name.name: _ENVIRONMENT.globals[name.name]
+                for name in body.find_all(nodes.Name)
+                if name.name in _ENVIRONMENT.globals
+            }
         except (TemplateSyntaxError, ValueError) as error:
             why = str(error).splitlines()[0].replace("'end of template'", "end").rstrip(".")
             hint = " Use and, or and not." if any(sign in source for sign in ("&&", "||", "!")) else ""
@@ -206,7 +213,16 @@ class Expression:
 
     def evaluate(self, scope: Mapping[str, Any]) -> Any:
         try:
-            return values.to_plain(self._run(scope))
+            # Only the names that it uses, where Jinja's own way would copy every helper and the whole scope.
+            context = Context(
+                _ENVIRONMENT,
+                self._helpers | {name: scope[name] for name in self._names if name in scope},
+                None,
+                {},
+            )
+            for _ in self._render(context):
+                pass
+            return values.to_plain(context.vars["result"])
         except (
             TemplateError,
             ValueError,

@@ -15,6 +15,7 @@ Scope = Mapping[str, Any]
 OPENING = "${{"
 _LEXEME = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[{}]""", re.DOTALL)
 _PAST_HOST = re.compile(r"[^/?#]*//[^/?#]*[/?#]")
+_LONGEST_CACHED = 2000
 _HOST_PART = re.compile(r"[A-Za-z0-9._:-]*")
 
 
@@ -92,7 +93,7 @@ def render_url(template: str, scope: Scope) -> str:
     for part in parse(template.strip()):
         if isinstance(part, str) or not url:
             text = part if isinstance(part, str) else to_text(part.evaluate(scope))
-            url += percent_encode(text, safe="%/:?#[]@!$&'()*+,;=")
+            url += _url_text(text) if len(text) <= _LONGEST_CACHED else _url_text.__wrapped__(text)
             continue
         value = part.evaluate(scope)
         text = to_text(value)
@@ -108,6 +109,11 @@ def render_url(template: str, scope: Scope) -> str:
             )
         url += text
     return url
+
+
+@lru_cache(maxsize=1000)
+def _url_text(text: str) -> str:
+    return percent_encode(text, safe="%/:?#[]@!$&'()*+,;=")
 
 
 def percent_encode(text: str, safe: str = "") -> str:

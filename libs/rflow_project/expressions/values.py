@@ -146,6 +146,8 @@ def join_text(items: Any, separator: str = "") -> str:
 
 def to_plain(value: Any) -> Any:
     """An expression's result as data that the journal gives back unchanged."""
+    if type(value) is int:
+        return bounded(value)
     size = 0
 
     def convert(item: Any) -> Any:

@@ -32,6 +32,7 @@ from rflow_project.models.base import (
     shorthand,
     whole_number,
 )
+from rflow_project.models.binding import ROUTE_FIELDS
 from rflow_values.errors import BadValue
 
 MAX_ITEMS = 10_000
@@ -90,7 +91,12 @@ class Action(Model):
     def action(self) -> str:
         return self.one_of(*Action.model_fields, what="action")
 
-    @property
+    @cached_property
+    def needs_binding(self) -> bool:
+        route = getattr(self.settings, "event", self.settings)
+        return not templates.is_constant([getattr(route, name, None) for name in ROUTE_FIELDS])
+
+    @cached_property
     def settings(self) -> Any:
         """The value under the action's key."""
         return self.assert_ or getattr(self, self.action)

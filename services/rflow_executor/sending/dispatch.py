@@ -12,7 +12,7 @@ class Dispatcher:
     def __init__(self, service: Service, world: World, metrics: ExecutorMetrics) -> None:
         self._service, self._world, self._metrics = service, world, metrics
         self._loops: dict[tuple[int, str], SendLoop] = {}
-        service.loops.start("send dispatch", self._dispatch, every=1, on=[Signal.SENDS])
+        service.loops.start("send dispatch", self._dispatch, every=2, on=[Signal.SENDS])
 
     async def _dispatch(self) -> None:
         open_lanes = await self._service.database.transact(sends.open_lanes)

@@ -6,7 +6,8 @@ one that is gone is simply rendered and queued again.
 
 from datetime import datetime
 from typing import Any
-from uuid import uuid4
+
+from uuid_utils.compat import uuid7
 
 from rflow_chain.hexes import to_bytes, to_hex
 from rflow_chain.tokens import token_move
@@ -116,7 +117,7 @@ def _queue(attempt: Attempt, payload: dict[str, Any]) -> Parked:
             raise StepFailed(ErrorKind.TIMEOUT, "the send took no nonce within its timeout", Again.IF_ASKED)
     send = {
         **payload,
-        "id": uuid4(),
+        "id": uuid7(),
         "run_id": attempt.run.id,
         "lineage_id": attempt.run.lineage_id,
         "external_id": attempt.external_id,

@@ -2,7 +2,8 @@
 
 from datetime import UTC, datetime
 from typing import Any
-from uuid import uuid4
+
+from uuid_utils.compat import uuid7
 
 from rflow_engine.failures import ErrorKind
 from rflow_engine.sources import LogSource, match_digest
@@ -42,7 +43,7 @@ async def _new_wait(attempt: Attempt, action: WaitFor) -> dict[str, Any]:
     timeout = action.timeout or attempt.step.timeout
     return {
         **await _starting_point(attempt, source),
-        "id": uuid4(),
+        "id": uuid7(),
         "run_id": attempt.run.id,
         "lineage_id": attempt.run.lineage_id,
         "step_key": attempt.key,

@@ -25,7 +25,7 @@ export const badge = (word) => word && el(`span.badge.${tone(word)}`, word.repla
 export const note = (kind, ...text) => el(`p.note.${kind}`, ...text);
 export const card = (title, ...children) => el("section.card", title && el("h2", title), ...children);
 export const link = (path, ...text) => el("a", { href: `#/${path}` }, ...text);
-export const runLink = (id) => link(`runs/${id}`, el("code", id.slice(0, 8)));
+export const runLink = (id) => link(`runs/${id}`, el("code", id.slice(-8)));
 export const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 export const details = (title, value) => el("details", el("summary", title), el("pre", JSON.stringify(value, null, 2)));
 
