@@ -390,6 +390,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("log_identity", "workflow_name", "step_key", name=op.f("wait_claims_pkey")),
         schema="rflow",
     )
+    op.create_index(
+        op.f("wait_claims_lineage_id_idx"), "wait_claims", ["lineage_id"], unique=False, schema="rflow"
+    )
     op.create_table(
         "workflow_runs",
         sa.Column("id", sa.Uuid(), nullable=False),
@@ -417,6 +420,7 @@ def upgrade() -> None:
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("woken", sa.Boolean(), server_default="false", nullable=False),
         sa.Column("triggered_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("moved_to", sa.BigInteger(), nullable=True),
         sa.Column(
             "created_at",
             sa.DateTime(timezone=True),
@@ -528,7 +532,7 @@ def upgrade() -> None:
         "anchors",
         sa.Column("lineage_id", sa.Uuid(), nullable=False),
         sa.Column("identity", sa.Text(), nullable=False),
-        sa.Column("is_trigger", sa.Boolean(), nullable=False),
+        sa.Column("step_key", sa.Text(), nullable=True),
         sa.Column("chain_id", sa.BigInteger(), nullable=False),
         sa.Column("block_number", sa.BigInteger(), nullable=False),
         sa.Column("block_hash", sa.Text(), nullable=False),
@@ -686,6 +690,7 @@ def upgrade() -> None:
         sa.Column("cooldown", sa.Interval(), nullable=True),
         sa.Column("cooldown_key", sa.Text(), nullable=True),
         sa.Column("cancel", sa.Text(), nullable=True),
+        sa.Column("was_undone", sa.Boolean(), server_default="false", nullable=False),
         sa.Column("min_block", sa.BigInteger(), nullable=False),
         sa.Column("status", sa.Text(), server_default="queued", nullable=False),
         sa.Column("final", sa.Boolean(), server_default="false", nullable=False),

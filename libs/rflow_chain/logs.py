@@ -155,7 +155,7 @@ def payload_digest(log: Log) -> str:
 async def find_again(node: Node, identities: Collection[str]) -> dict[str, Log]:
     """Those of these logs that the node has now, in whatever block."""
     origins = {identity.split(":")[1] for identity in identities}
-    receipts = await node.receipts([origin for origin in origins if origin.startswith("0x")])
+    receipts = await node.receipts([origin for origin in origins if origin.startswith("0x")], or_raise=True)
     batches = [receipt.logs for receipt in receipts.values()]
     for origin in origins:
         if origin.startswith("block-"):

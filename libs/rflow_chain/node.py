@@ -89,9 +89,11 @@ class Node:
             self.parse(lambda found: [log for receipt in found for log in receipt["logs"]], receipts)
         )
 
-    async def receipts(self, hashes: Sequence[str]) -> dict[str, Receipt]:
+    async def receipts(self, hashes: Sequence[str], *, or_raise: bool = False) -> dict[str, Receipt]:
         """Those that the node has. A missing one proves nothing."""
-        replies = await self.rpc.each([("eth_getTransactionReceipt", [tx_hash]) for tx_hash in hashes])
+        replies = await (self.rpc.all if or_raise else self.rpc.each)(
+            [("eth_getTransactionReceipt", [tx_hash]) for tx_hash in hashes]
+        )
         mined = [reply for reply in replies if isinstance(reply, dict) and reply.get("blockHash")]
         return {receipt.tx_hash: receipt for receipt in (self.parse(Receipt.parse, reply) for reply in mined)}
 

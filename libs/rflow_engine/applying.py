@@ -128,6 +128,11 @@ async def _sends_left_behind(db: Connection, old: Project, new: Project) -> list
             refusals.append(f"network {network} cannot be removed or given another chain_id: {wait}")
         if _repoints(old, new, signer):
             refusals.append(f"signer {signer} cannot be removed or given another key: {wait}")
+    for chain_id in await sends.chains_with_unfinal_failures(db):
+        if old.network_name(chain_id) and not new.network_name(chain_id):
+            refusals.append(
+                f"network {old.network_name(chain_id)} cannot be removed yet: a send that failed there is not final."
+            )
     return refusals
 
 

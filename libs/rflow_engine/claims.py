@@ -128,7 +128,7 @@ async def claim(
             except BadValue as error:
                 stillborn[run_id] = RunStatus.DEAD_LETTER, error_record(ErrorKind.EXPRESSION, str(error))
             if firing.anchor:
-                new_anchors.append({**firing.anchor, "lineage_id": run_id, "is_trigger": True})
+                new_anchors.append({**firing.anchor, "lineage_id": run_id})
             new_runs.append(
                 {
                     **common,

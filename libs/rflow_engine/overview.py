@@ -81,8 +81,14 @@ async def signers(db: Connection, project: Project) -> list[SignerFacts]:
         for network in project.networks_of_signer(name):
             chain_id = project.networks[network].chain_id
             lane = known.get((chain_id, addresses.get(name, "")))
-            balance, next_nonce, frozen = (
-                (lane.balance, lane.next_nonce, lane.frozen) if lane else (None, None, None)
+            balance, next_nonce = (lane.balance, lane.next_nonce) if lane else (None, None)
+            frozen = next(
+                (
+                    other.frozen
+                    for other in known.values()
+                    if other.frozen and other.address == addresses.get(name)
+                ),
+                None,
             )
             is_low = balance is not None and balance < (signer.min_balance or 0)
             count, since = in_flight.get((name, chain_id), (0, None))

@@ -1,4 +1,4 @@
-"""What a reorg means for runs: logs that leave, stay away or come back, and sends that did not."""
+"""What it means for runs when a reorg takes their logs away, and when those stay away or come back."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ from rflow_engine import (
     alerts,
     claims,
     concurrency,
-    definitions,
     lineage,
     pausing,
     resuming,
@@ -24,20 +23,17 @@ from rflow_engine.definitions import Revision
 from rflow_engine.endings import Ending
 from rflow_engine.failures import ErrorKind, error_record
 from rflow_engine.lineage import History
+from rflow_engine.remined import UNDONE, halt_for, is_left_alone, take_back_lost_sends
 from rflow_engine.scope import project_scope
 from rflow_engine.sources import LogSource
 from rflow_journal import anchors, incidents, lanes, runs, sends, workflows
 from rflow_journal.anchors import Anchor
 from rflow_journal.base import Connection, now
 from rflow_journal.runs import Run, RunStatus
-from rflow_journal.sends import Cancel
-from rflow_journal.steps import Outcome
 from rflow_project.models.binding import bound
 from rflow_project.models.project import Project
 from rflow_values.errors import BadValue
 
-_UNDONE = (RunStatus.ROLLING_BACK, RunStatus.ROLLED_BACK, RunStatus.ROLLBACK_FAILED)
-_PUT_ASIDE = (RunStatus.CANCELLED, RunStatus.SKIPPED, RunStatus.SUPERSEDED, RunStatus.ORPHANED)
 # The longer a log has been away, the less often it is looked for.
 _LOOKS_PER_ABSENCE = 20
 _LONGEST_BETWEEN_LOOKS = timedelta(minutes=10)
@@ -67,6 +63,7 @@ async def note_departures(db: Connection, project: Project, sightings: Sequence[
     await anchors.change(
         db, [(seen.anchor, whereabouts(seen.log)) for seen in sightings if seen.log and seen.is_unchanged]
     )
+    await _note_moves(db, sightings)
     left = [seen.anchor for seen in sightings if not seen.is_unchanged]
     histories, moment = (
         await lineage.histories(db, {anchor.lineage_id for anchor in left}, lock=True),
@@ -81,8 +78,12 @@ async def note_departures(db: Connection, project: Project, sightings: Sequence[
         ],
     )
     for run in {run.workflow_name: run for run in acted.values()}.values():
-        await _halt(
-            db, project, run, "a reorg removed or changed a log that it had already taken a nonce for"
+        await halt_for(
+            db,
+            project,
+            run,
+            "a reorg removed or changed a log that it had already taken a nonce for",
+            IncidentKind.REORG,
         )
     await _orphan(db, [history for history in histories.values() if not _took_nonce(history)])
 
@@ -97,6 +98,7 @@ async def follow_absences(
     )
     # One to a lineage, since each may change it. The others come up again in the next round.
     sightings = list({seen.anchor.lineage_id: seen for seen in reversed(sightings)}.values())
+    await _note_moves(db, sightings)
     away = []
     for seen in sightings:
         anchor, history = seen.anchor, histories[seen.anchor.lineage_id]
@@ -106,7 +108,13 @@ async def follow_absences(
         absence = moment - (anchor.gone_at or moment)
         away.append((anchor, {"look_at": moment + min(absence / _LOOKS_PER_ABSENCE, _LONGEST_BETWEEN_LOOKS)}))
         workflow = revision.project.workflows.get(history.newest.workflow_name)
-        if workflow and workflow.on_reorg == "rollback" and _took_nonce(history):
+        if history.newest.status == RunStatus.ORPHANED:
+            # Its trigger stands, and what it waited for may have been sent again under another hash.
+            if absence >= grace and not any(
+                gone.step_key is None for gone in await _gone(db, anchor.lineage_id)
+            ):
+                await _start_over(db, revision, history.newest, None)
+        elif workflow and workflow.on_reorg == "rollback" and _took_nonce(history):
             if absence >= grace and _may_roll_back(history):
                 await undoing.begin(
                     db, history.newest, "reorg", reason="its log left the chain, and has stayed away"
@@ -116,13 +124,17 @@ async def follow_absences(
     await anchors.change(db, away)
 
 
+async def _note_moves(db: Connection, sightings: Sequence[Sighting]) -> None:
+    moved = {
+        seen.anchor.lineage_id: seen.log.block_number
+        for seen in sightings
+        if seen.log and seen.anchor.step_key is None
+    }
+    await runs.note_moved_triggers(db, moved)
+
+
 def _took_nonce(history: History) -> bool:
     return any(send.nonce is not None for send in history.sends)
-
-
-def _is_left_alone(run: Run) -> bool:
-    """No reorg may bring back a run that somebody has ended on purpose."""
-    return run.status in (*_UNDONE, *_PUT_ASIDE) or run.error_kind == ErrorKind.OPERATOR or run.pruned
 
 
 def _was_rolled_back_for_reorg(history: History) -> bool:
@@ -133,13 +145,9 @@ def _may_roll_back(history: History) -> bool:
     is_decided = not any(map(sends.is_in_doubt, history.sends))
     return (
         is_decided
-        and history.newest.status not in (*_UNDONE, RunStatus.ORPHANED)
+        and history.newest.status not in (*UNDONE, RunStatus.ORPHANED)
         and not _was_rolled_back_for_reorg(history)
     )
-
-
-async def _halt(db: Connection, project: Project, run: Run, why: str) -> None:
-    await pausing.halt(db, project, run.workflow_name, f"see run {run.id}: {why}", IncidentKind.REORG)
 
 
 async def _orphan(db: Connection, histories: Sequence[History]) -> None:
@@ -149,7 +157,7 @@ async def _orphan(db: Connection, histories: Sequence[History]) -> None:
         [
             Ending(history.newest, RunStatus.ORPHANED, error)
             for history in histories
-            if not _is_left_alone(history.newest)
+            if not is_left_alone(history.newest)
         ],
     )
 
@@ -161,17 +169,19 @@ async def _welcome(db: Connection, revision: Revision, history: History, seen: S
         db, [(anchor, {**whereabouts(log), "gone_at": None, "look_at": None, "halting": stays_halted})]
     )
     if _was_rolled_back_for_reorg(history):
-        await _halt(db, revision.project, run, "its log came back after its rollback had begun")
+        await halt_for(db, revision.project, run, "its log came back after its rollback had begun")
         return
     if anchor.halting and not await anchors.any_halting(db, run.workflow_name):
         await _lift_halt(db, run.workflow_name)
-    gone = [
-        other for other in (await anchors.of_lineages(db, [run.lineage_id]))[run.lineage_id] if other.gone_at
-    ]
-    if run.status == RunStatus.ORPHANED and not any(other.is_trigger for other in gone):
-        await _start_over(db, revision, run, log if anchor.is_trigger else None)
+    gone = await _gone(db, run.lineage_id)
+    if run.status == RunStatus.ORPHANED and not any(other.step_key is None for other in gone):
+        await _start_over(db, revision, run, None if anchor.step_key else log)
     elif not gone:
-        await _take_back_lost_sends(db, revision.project, history)
+        await take_back_lost_sends(db, revision.project, history)
+
+
+async def _gone(db: Connection, lineage_id: UUID) -> list[Anchor]:
+    return [anchor for anchor in (await anchors.of_lineages(db, [lineage_id]))[lineage_id] if anchor.gone_at]
 
 
 async def _lift_halt(db: Connection, name: str) -> None:
@@ -209,35 +219,3 @@ async def _start_over(db: Connection, revision: Revision, run: Run, log: Log | N
         await settling.settle(db, [Ending(run, *ending)])
     else:
         await concurrency.rekey(db, project, name, [run])
-
-
-async def note_void_sends(db: Connection, lineage_ids: Collection[UUID]) -> None:
-    """The caller holds the locks of the lineages and of their workflows."""
-    project, rests_on = (await definitions.load(db)).project, await anchors.of_lineages(db, lineage_ids)
-    for lineage_id, history in (await lineage.histories(db, lineage_ids)).items():
-        if not any(anchor.gone_at for anchor in rests_on[lineage_id]):
-            await _take_back_lost_sends(db, project, history)
-
-
-async def _take_back_lost_sends(db: Connection, project: Project, history: History) -> None:
-    """A step may be on record as sent, though a reorg has since put something else at its nonce."""
-    run, record = history.newest, history.attempts[history.newest.id]
-    latest = {send.step_key: send for send in history.sends}
-    lost = [
-        send
-        for done in record
-        if done.outcome == Outcome.COMPLETED and (send := latest.get(done.step_key)) and sends.is_void(send)
-    ]
-    if not lost:
-        return
-    why = f"a reorg undid the transaction of step {lost[0].step_key}, and then {lost[0].error['message']}"
-    if _is_left_alone(run) or history.rollbacks or run.workflow_name not in project.workflows:
-        await _halt(db, project, run, why)
-        return
-    dropped = {key for send in lost for key in (send.step_key, lineage.step_id_of(send.step_key))}
-    reborn = await resuming.start_new_life(db, run, [done for done in record if done.step_key not in dropped])
-    if all(send.cancel == Cancel.REORG for send in lost) and not run.error:
-        await concurrency.rekey(db, project, run.workflow_name, [reborn])
-    else:
-        error = error_record(ErrorKind.REORG, why, lineage.step_id_of(lost[0].step_key))
-        await settling.settle(db, [Ending(reborn, RunStatus.DEAD_LETTER, error)])

@@ -12,7 +12,7 @@ from uuid_utils.compat import uuid7
 from rflow_engine import concurrency, lineage
 from rflow_engine.definitions import Revision
 from rflow_engine.lineage import History
-from rflow_journal import runs, sends, steps, transitions
+from rflow_journal import anchors, runs, sends, steps, transitions
 from rflow_journal.base import Connection, now
 from rflow_journal.runs import Run, RunStatus
 from rflow_journal.steps import RESULTS, NewAttempt, Outcome, StepAttempt
@@ -92,7 +92,7 @@ async def replay(
 ) -> UUID:
     """The caller holds the locks of the lineage and of its workflow."""
     run_id, name = uuid7(), parent.workflow_name
-    kept = ("workflow_name", "trigger_kind", "trigger", "matrix", "lineage_id", "triggered_at")
+    kept = ("workflow_name", "trigger_kind", "trigger", "matrix", "lineage_id", "triggered_at", "moved_to")
     new = {
         **{column: getattr(parent, column) for column in kept},
         "id": run_id,
@@ -105,6 +105,7 @@ async def replay(
         **fields,
     }
     await runs.add(db, [new])
+    await anchors.forget_awaited(db, parent.lineage_id, but=[done.step_key for done in inherited])
     run, workflow = (await runs.lock(db, [run_id]))[run_id], revision.project.workflows[name]
     copies = _copies(inherited, run, inherited=True)
     await steps.add(

@@ -35,6 +35,11 @@ async def settle(db: Connection, endings: Sequence[Ending]) -> None:
     if unfinished := [ending.run.id for ending in endings if ending.status != RunStatus.COMPLETED]:
         for family in (sends, waits, approvals):
             await family.withdraw(db, unfinished)
+    # The run that takes the place of one of these will wait for the same logs.
+    if displaced := [
+        end.run.lineage_id for end in endings if end.status in (RunStatus.ORPHANED, RunStatus.SUPERSEDED)
+    ]:
+        await waits.release_logs(db, displaced)
     states = await workflows.lock(db, {ending.run.workflow_name for ending in endings})
     revision = await definitions.load(db)
     for name, state in states.items():

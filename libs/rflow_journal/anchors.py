@@ -22,7 +22,7 @@ class Anchor(Base):
 
     lineage_id: Mapped[RunId] = mapped_column(primary_key=True)
     identity: Mapped[str] = mapped_column(primary_key=True)
-    is_trigger: Mapped[bool]  # otherwise a wait took it
+    step_key: Mapped[str | None]  # the wait that took it, or null for the trigger
     chain_id: Mapped[int]
     block_number: Mapped[int]
     block_hash: Mapped[str]
@@ -80,12 +80,10 @@ async def forget_final(db: Connection, chain_id: int, block: int) -> None:
     await db.execute(delete(Anchor).where(_present(chain_id), Anchor.block_number <= block, ~Anchor.halting))
 
 
-async def forget_awaited(db: Connection, lineage_id: UUID) -> None:
-    await db.execute(
-        delete(Anchor).where(
-            Anchor.lineage_id == lineage_id, ~Anchor.is_trigger, ~Anchor.halting | Anchor.gone_at.is_not(None)
-        )
-    )
+async def forget_awaited(db: Connection, lineage_id: UUID, but: Collection[str] = ()) -> None:
+    """For waits that will be made again."""
+    is_awaited = Anchor.step_key.is_not(None) & ~among(Anchor.step_key, but)
+    await db.execute(delete(Anchor).where(Anchor.lineage_id == lineage_id, is_awaited))
 
 
 async def any_halting(db: Connection, workflow: str) -> bool:

@@ -37,6 +37,15 @@ async def get(db: Connection, chain_id: int, address: str, *, lock: bool = False
     return await row(db, Lane, query.with_for_update() if lock else query)
 
 
+async def has_frozen_lane(db: Connection, address: str) -> bool:
+    return (
+        await db.scalar(
+            select(Lane.chain_id).where(Lane.address == address, Lane.frozen.is_not(None)).limit(1)
+        )
+        is not None
+    )
+
+
 async def list_all(db: Connection) -> Sequence[Lane]:
     return await rows(db, Lane, select(Lane).order_by(Lane.chain_id, Lane.address))
 

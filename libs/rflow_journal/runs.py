@@ -4,7 +4,7 @@
 parked one, the end of the lease for one that is being executed, and null for one that waits on something else.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -133,6 +133,7 @@ class Run(Base):
     due_at: Mapped[datetime | None]
     woken: Mapped[Flag]  # something that it may wait for happened since it was leased
     triggered_at: Mapped[datetime]  # a replay keeps its parent's
+    moved_to: Mapped[int | None]  # the lowest block that a reorg has put its trigger in
     created_at: Mapped[Stamp]
     settled_at: Mapped[datetime | None]
 
@@ -166,6 +167,18 @@ async def by_key(db: Connection, workflow: str, trigger_key: str) -> Run | None:
 
 async def add(db: Connection, new_runs: Sequence[dict[str, Any]]) -> None:
     await bulk.insert(db, Run, new_runs)
+
+
+async def note_moved_triggers(db: Connection, blocks: Mapping[UUID, int]) -> None:
+    """By lineage."""
+    found = await of_lineages(db, blocks, lock=True) if blocks else ()
+    await bulk.update(
+        db,
+        Run,
+        [{"id": run.id, "moved_to": blocks[run.lineage_id]} for run in found],
+        "true",
+        moved_to="least(old.moved_to, new.moved_to)",
+    )
 
 
 async def get(db: Connection, run_id: UUID) -> Run | None:

@@ -100,6 +100,7 @@ class Send(Base):
     cooldown: Mapped[timedelta | None]
     cooldown_key: Mapped[str | None]
     cancel: Mapped[str | None]
+    was_undone: Mapped[Flag]  # a reorg has put it back in flight at some time
     min_block: Mapped[int]  # it is never simulated on older state than this
     status: Mapped[str] = mapped_column(server_default=SendStatus.QUEUED)
     final: Mapped[Flag]  # no reorg can change the status any more
@@ -264,6 +265,11 @@ async def in_flight(db: Connection) -> list[tuple[str, int, int, datetime]]:
     query = select(Send.signer, Send.chain_id, func.count(), func.min(Send.nonce_taken_at))
     query = query.where(IS_OPEN, Send.status == SendStatus.PENDING).group_by(Send.signer, Send.chain_id)
     return [tuple(found) for found in await db.execute(query)]  # type: ignore[misc]
+
+
+async def chains_with_unfinal_failures(db: Connection) -> list[int]:
+    query = select(Send.chain_id).where(IS_OPEN, Send.status.in_([SendStatus.REVERTED, SendStatus.REPLACED]))
+    return list(await db.scalars(query.distinct()))
 
 
 async def lowest_unmined(db: Connection) -> Sequence[Send]:

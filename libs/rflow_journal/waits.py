@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Index, bindparam, select, text, update
+from sqlalchemy import Index, bindparam, delete, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -93,7 +93,7 @@ class LogClaim(Base):
     )  # with its digest, since a reorg may change it
     workflow_name: Mapped[WorkflowName] = mapped_column(primary_key=True)
     step_key: Mapped[str] = mapped_column(primary_key=True)
-    lineage_id: Mapped[UUID]
+    lineage_id: Mapped[UUID] = mapped_column(index=True)
 
 
 IS_OPEN = text("waits.status = 'open'")
@@ -193,3 +193,7 @@ async def rewind(db: Connection, chain_id: int, block: int, block_time: datetime
         .where(Wait.chain_id == chain_id, IS_OPEN, Wait.scanned_block > block)
         .values(scanned_block=block)
     )
+
+
+async def release_logs(db: Connection, lineage_ids: Collection[UUID]) -> None:
+    await db.execute(delete(LogClaim).where(among(LogClaim.lineage_id, lineage_ids)))

@@ -19,6 +19,11 @@ class Keyring:
         self._variables, self._session = variables, session
         self._signers: dict[object, Signer] = {}
 
+    @property
+    def addresses(self) -> list[str]:
+        """Of the keys that have been reached, in an order that replicas share."""
+        return [signer.address for _, signer in sorted(self._signers.items(), key=lambda pair: str(pair[0]))]
+
     def get(self, project: Project, name: str) -> Signer:
         """A key that takes time to reach must have been loaded."""
         source = declared(project.signers, name, "signer").source

@@ -124,6 +124,14 @@ def demo(
     play.run_demo(once=once)
 
 
+@app.command()
+def chain(port: Annotated[int, typer.Option(help="The port to listen on.")] = 8545) -> None:
+    """Run a local chain with the demo's contracts, to try a project on."""
+    from rflow.demo import play
+
+    play.run_chain(port)
+
+
 def _service_command(name: str, default_port: int) -> Callable[..., None]:
     def command(
         host: Host = "127.0.0.1",

@@ -105,10 +105,11 @@ class Fanout:
 
     async def _get_approval(self, jobs: list[Job]) -> Stop | None:
         stepper, send, state = self._stepper, self._step.send_transaction, self._progress.state
-        revision = stepper.leased.revision.number
+        # All that could make the same items render as other calls.
+        basis = [stepper.leased.revision.number, stepper.shop.world.keys.addresses]
         if (
             not send
-            or state.get("cleared_at") == revision
+            or state.get("cleared_on") == basis
             or not (self._step.approval or stepper.leased.holdings.approvals)
         ):
             return None
@@ -138,7 +139,7 @@ class Fanout:
             parked := await approval.gate(stepper.attempt(self._whole, self._progress), batch, scopes)
         ):
             return waiting_on(replace(parked, state=self._stored().state | parked.state), self._progress)
-        self._progress = replace(self._progress, state={**state, "cleared_at": revision})
+        self._progress = replace(self._progress, state={**state, "cleared_on": basis})
         return None
 
     async def _run(self, jobs: list[Job]) -> None:

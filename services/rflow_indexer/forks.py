@@ -82,6 +82,8 @@ async def _halt(db: Connection, view: ChainView, why: str) -> None:
 
 
 async def follow_absences(view: ChainView, gone: Sequence[Anchor]) -> None:
+    if view.head.number < view.memory.trail.tip:  # a node that lags cannot say that a log is still away
+        return
     sightings = [
         seen
         for seen in await _look_for(view, gone)

@@ -30,12 +30,16 @@ class Trail:
         self._hashes = hashes
         self._headers: dict[int, Header] = {}
 
+    @property
+    def tip(self) -> int:
+        return max(self._hashes, default=-1)
+
     def contradicts(self, number: int, block_hash: str) -> bool:
         return self._hashes.get(number, block_hash) != block_hash
 
     async def survey(self, node: Node, head: Header, max_depth: int) -> Stretch | None:
         """None if the head is no news. A lower head is lag: only another hash at a known height is a reorg."""
-        tip = max(self._hashes, default=-1)
+        tip = self.tip
         if head.number <= tip and not self.contradicts(head.number, head.hash):
             return None
         follows = head.number == tip + 1 and head.parent_hash == self._hashes.get(tip)

@@ -98,7 +98,7 @@ async def offer(db: Connection, heard: Sequence[Heard], wait_ids: Sequence[UUID]
                 continue
             results[wait.id] = {"status": WaitStatus.MATCHED, "output": log.log}
             if log.anchor:
-                new_anchors.append({**log.anchor, "lineage_id": wait.lineage_id, "is_trigger": False})
+                new_anchors.append({**log.anchor, "lineage_id": wait.lineage_id, "step_key": wait.step_key})
             if not wait.shared and claim not in claimed:
                 claimed[claim] = new_claims[claim] = wait.lineage_id
     await waits.claim_logs(db, new_claims)
@@ -113,10 +113,7 @@ def _is_in_view(wait: Wait, run: Run, heard: Heard) -> bool:
         return False
     if run.trigger_key.partition(MATRIX_MARK)[0] == heard.identity:
         return False
-    if run.trigger_kind != "event" or (trigger["network"], trigger["block_number"]) != (
-        log["network"],
-        log["block_number"],
-    ):
+    if run.trigger_kind != "event" or trigger["block_hash"] != log["block_hash"]:
         return True
     return bool(log["tx_index"] >= trigger["tx_index"]) and (log["tx_index"], log["log_index"]) != (
         trigger["tx_index"],

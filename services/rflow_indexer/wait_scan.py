@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from rflow_chain.errors import ChainError
 from rflow_chain.logs import LogReader, Page
 from rflow_engine import definitions
 from rflow_engine.sources import LogSource
@@ -48,8 +49,9 @@ class WaitScanner:
             await view.database.transact(
                 _commit_scan, view, [], Page(target, []), await _time_of(view, target)
             )
+        failure = None
         if waiting.behind:
-            await self._look_back(view, waiting, position)
+            failure = await self._look_back(view, waiting, position)
             waiting = await _waiting(view)
         shapes = [waiting.shapes[name] for name in waiting.joined_shapes]
         if shapes and position < target:
@@ -59,9 +61,13 @@ class WaitScanner:
             )
             position = page.last_block
         timed_out = await view.database.transact(_time_out, view) if shapes else 0
+        if failure:
+            raise failure
         return bool(waiting.behind) or (bool(shapes) and position < target) or timed_out == _WAITS_PER_TURN
 
-    async def _look_back(self, view: ChainView, waiting: _Waiting, position: int) -> None:
+    async def _look_back(self, view: ChainView, waiting: _Waiting, position: int) -> ChainError | None:
+        """History that the node lacks must hold up only the waits that need it."""
+        failure = None
         groups: dict[int, list[tuple[Wait, int]]] = {}
         timestamps: dict[int, int] = {}
         for wait in waiting.behind:
@@ -74,8 +80,16 @@ class WaitScanner:
         for _, group in sorted(groups.items(), reverse=True):
             shapes = list({wait.shape: waiting.shapes[wait.shape] for wait, _ in group}.values())
             first = min(start for _, start in group)
-            page = await self._page(view, shapes, first, position) if first < position else Page(position, [])
-            await view.database.transact(_commit_look_back, view, group, shapes, page, position)
+            try:
+                page = (
+                    await self._page(view, shapes, first, position)
+                    if first < position
+                    else Page(position, [])
+                )
+                await view.database.transact(_commit_look_back, view, group, shapes, page, position)
+            except ChainError as error:
+                failure = error
+        return failure
 
     async def _page(self, view: ChainView, shapes: Sequence[Shape], block: int, target: int) -> Page:
         return await view.read_logs(self._reader, [shape.source for shape in shapes], block + 1, target)

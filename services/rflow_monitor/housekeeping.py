@@ -24,8 +24,8 @@ async def _prune(db: Connection, name: str) -> int:
     await workflows.lock(db, [name])
     project = (await definitions.load(db)).project
     age, workflow = project.config.retention, project.workflows.get(name)
-    window = workflow.rollback_window if workflow else None
-    if age is None or window == "unlimited":
+    # One that has left the file keeps whatever window it had.
+    if age is None or workflow is None or (window := workflow.rollback_window) == "unlimited":
         return 0
     return await retention.prune(
         db,

@@ -90,3 +90,17 @@ def test_an_encoding_helper_agrees_with_eth_abi(expression, expected):
 def test_an_encoding_helper_refuses_what_does_not_fit(expression):
     with pytest.raises(BadValue):
         render(f"${{{{ {expression} }}}}", {})
+
+
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [
+        ("uint256 amount) anonymous", "is anonymous"),
+        (
+            "uint256 amount)\n      - event Withdrawal(bool all)",
+            "Write one of: Withdrawal(address,uint256), Withdrawal(bool)",
+        ),
+    ],
+)
+def test_an_event_that_cannot_be_told_apart_is_refused(files, written, message):
+    assert message in files.errors(files.good, ("uint256 amount)", written))[0]

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from rflow_engine.applying import ApplyRefused
 from tests.support.chain import ALICE, BOB, HOT
 from tests.support.projects import PAYOUT, manual, on_order
 from tests.support.sending import waiting_for
@@ -21,6 +22,10 @@ BOOKS = on_order(
 
 async def paused_by(rig):
     return (await rig.get("workflows"))["items"][0]["paused_by"]
+
+
+async def grace_passes(rig):
+    await rig.sql("UPDATE rflow.anchors SET gone_at = gone_at - interval '5 minutes', look_at = now()")
 
 
 async def paid_and_undone(rig, chain, *project):
@@ -140,18 +145,24 @@ async def test_a_log_that_returns_unchanged_lifts_the_halt_and_is_paid_once(rig,
     )
 
 
-async def test_on_reorg_rollback_compensates_only_after_the_grace(rig, chain, sink):
+async def test_on_reorg_rollback_compensates_only_after_the_grace_and_on_a_clear_answer(
+    rig, chain, sink, proxy
+):
     order = await paid_and_undone(rig, chain, BOOKS)
     chain.mine(2)
     await until(lambda: rig.value("SELECT final FROM rflow.sends"))
     await rig.turns("indexer", "chain")
-    assert sink.at("/unbook") == []
-    await rig.sql("UPDATE rflow.anchors SET gone_at = gone_at - interval '5 minutes', look_at = now()")
+    proxy.refuse("eth_getTransactionReceipt", "transaction indexing is in progress")
+    await rig.turns("indexer", "chain", 1)
+    await grace_passes(rig)
+    await rig.turns("indexer", "chain", 2)
+    assert await rig.statuses() == ["completed"]
+    proxy.rules.clear()
     await rig.runs_in("rolled_back")
     await rig.change("workflows/payout/resume")
     chain.resend(order)
     await rig.sql("UPDATE rflow.anchors SET look_at = now()")
-    assert "came back after its rollback" in await rig.incident("__reorg:payout")
+    assert "came back after its rollback" in await rig.incident("__halt:payout")
     assert (len(sink.at("/unbook")), chain.payments()) == (1, [])
 
 
@@ -300,3 +311,88 @@ async def test_a_rescan_does_not_keep_a_reorg_from_rewinding_below_it(rig, chain
     await rig.start("indexer")
     await rig.runs_in("completed")
     assert chain.payments() == [(ALICE, 7)]
+
+
+HEAR = "{id: hear, wait_for: {event: {contract: Emitter, name: Message, network: main}}}"
+NAP, PAY = "{id: nap, delay: 1h}", "{id: pay, send_transaction: <PAY>}"
+
+
+def resubmit(chain, call):
+    """The same call under another transaction hash."""
+    chain.send(call, chain.web3.eth.accounts[1])
+
+
+async def test_the_run_that_replaces_an_orphan_gets_the_log_that_it_had_taken(rig, chain, far_chain):
+    await rig.run(on_order(f"[{HEAR.replace('main', 'far')}, {NAP}]"))
+    chain.order()
+    far_chain.pass_time(60)
+    far_chain.message()
+    await rig.runs_in("waiting_delay")
+    chain.reorg(1)
+    await rig.runs_in("orphaned")
+    resubmit(chain, chain.emitter.functions.order(1, ALICE, 100))
+    await rig.runs_in("waiting_delay")
+
+
+@pytest.mark.parametrize("has_sent", [False, True])
+async def test_an_awaited_log_that_returns_under_another_hash_does_not_strand_its_run(rig, chain, has_sent):
+    first = "{id: lock, send_transaction: <PAY>}," if has_sent else ""
+    await rig.run(on_order(f"[{first} {HEAR}, {NAP}, {PAY}]"))
+    chain.order(amount=7)
+    (run_id,) = await rig.runs_in("waiting_event")
+    chain.message()
+    await rig.reaches(run_id, "waiting_delay")
+    chain.reorg(1)
+    resubmit(chain, chain.emitter.functions.message(1, 1))
+    if has_sent:
+        await rig.incident("__reorg:payout")
+        await rig.change(f"runs/{run_id}/cancel")
+        run_id = (await rig.change(f"runs/{run_id}/replay"))["result"]["new_run_id"]
+        await rig.change("workflows/payout/resume")
+    else:
+        await rig.reaches(run_id, "orphaned")
+        await until(
+            lambda: rig.value(
+                "UPDATE rflow.anchors SET gone_at = gone_at - interval '5 minutes' RETURNING NOT EXISTS (SELECT FROM rflow.workflow_runs WHERE status = 'orphaned')"
+            )
+        )
+    await rig.reaches(run_id, "waiting_delay")
+    await rig.skip_delays()
+    await rig.reaches(run_id, "completed")
+    assert chain.payments() == [(ALICE, 7)] * (1 + has_sent)
+
+
+async def test_a_wait_looks_back_to_where_a_reorg_has_put_its_trigger(rig, chain):
+    await rig.run(on_order(f"[{NAP}, {HEAR}]"))
+    chain.mine(2)
+    order, message = chain.raw(chain.order()), chain.raw(chain.message())
+    await rig.runs_in("waiting_delay")
+    chain.reorg(4, (order, 0), (message, 1))
+    await until(lambda: rig.value("SELECT block_number = :moved FROM rflow.anchors", moved=chain.head - 3))
+    await rig.skip_delays()
+    await rig.runs_in("completed")
+
+
+async def test_a_revert_that_succeeds_when_mined_again_halts_and_is_not_sent_anew(rig, chain):
+    await rig.run(
+        manual(
+            "{id: pass, send_transaction: {network: main, signer: hot, contract: Gate, function: pass, args: [1, x]}}"
+        )
+    )
+    chain.mine_on_demand(False)
+    run_id = await rig.trigger()
+    await until(chain.pool)
+    chain.shut_gate(True)
+    chain.mine()
+    await rig.reaches(run_id, "dead_letter")
+    with pytest.raises(ApplyRefused, match="not final"):
+        await rig.apply("networks: {main: {chain_id: 5}}")
+    chain.reorg(1)
+    chain.shut_gate(False)
+    await until(chain.pool)
+    chain.mine()
+    assert "PAID after all" in await rig.incident("__halt:job")
+    await rig.change(f"runs/{run_id}/retry")
+    await rig.change("workflows/job/resume")
+    await rig.reaches(run_id, "completed")
+    assert (chain.passes(), chain.nonce()) == ([1], 1)

@@ -119,3 +119,25 @@ async def test_nested_tuples_are_reached_by_name_or_position_and_indexed_text_is
     """)
     chain.send(chain.emitter.functions.route("x", [(BOB, [5, 6])]))
     assert (await rig.run_in("completed"))["step"]["pick"]["output"] == {"to": BOB, "amount": 6}
+
+
+async def test_odd_logs_are_passed_over_or_quarantined_and_stop_nothing(rig, chain):
+    await rig.run(
+        on_order("{id: note, set: {}}", trigger="{event: {contract: Emitter, name: Note, network: main}}"),
+        "config: {monitoring: {interval: 50ms}}",
+    )
+    await rig.start("monitor")
+    topic, word = chain.emitter.events.Note.topic, lambda number: number.to_bytes(32)
+    text = word(32) + word(2) + b"hi"
+    for topics, data in (
+        ([], text),
+        ([topic, word(1)], text),
+        ([topic, *[word(1)] * 3], text),
+        ([topic], word(32) + word(2**255)),
+        ([topic], b""),
+        ([topic], text),
+    ):
+        chain.send(chain.emitter.functions.raw(topics, data))
+    assert (await rig.run_in("completed"))["trigger"]["args"] == {"text": "hi"}
+    assert await rig.statuses() == ["dead_letter", "dead_letter", "completed"]
+    assert "do not fit their ABI" in await rig.incident("__undecodable:payout")

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.chain import ALICE
 from tests.support.projects import manual, on_order
+from tests.support.proxy import Refusal
 from tests.support.waiting import until
 
 EVENT = "event: {contract: Emitter, name: Message, network: main}"
@@ -175,3 +176,27 @@ async def test_a_saga_across_two_chains_survives_a_kill_in_each_waiting_status_a
     await rig.runs_in("completed")
     assert (chain.payments(), far_chain.payments()) == ([(ALICE, 100)], [(ALICE, 99)])
     assert (chain.nonce(), far_chain.nonce()) == (1, 1)
+
+
+async def test_a_look_back_that_the_node_cannot_serve_holds_up_no_other_wait(rig, chain, proxy, monkeypatch):
+    monkeypatch.setattr("rflow_indexer.wait_scan._NEIGHBOURHOOD", 20)
+    await rig.run(manual("{id: hear, wait_for: <WAIT>}"))
+    await rig.stop("indexer")
+    await rig.reaches(await rig.trigger(id=1), "waiting_event")
+    chain.mine(100)
+    recent = (await rig.reaches(await rig.trigger(id=2), "waiting_event"))["id"]
+    await rig.sql(
+        "UPDATE rflow.waits SET since_time = NULL, scanned_block = CASE WHEN run_id = :id THEN :head ELSE 0 END",
+        id=recent,
+        head=chain.head,
+    )
+
+    async def pruned(log_filter):
+        if "fromBlock" in log_filter:
+            raise Refusal("history has been pruned")
+        return await proxy.ask("eth_getLogs", log_filter)
+
+    proxy.rules["eth_getLogs"] = pruned
+    chain.message(2)
+    await rig.start("indexer")
+    await rig.reaches(recent, "completed")

@@ -106,6 +106,11 @@ async def test_an_expired_send_is_raced_with_a_no_op_and_the_chain_decides(rig, 
     chain.mine()
     if winner == "payload":
         await rig.runs_in("completed")
+        chain.reorg(1)  # and once it has been relied on, it is the payload that goes out again
+        await rig.turns()
+        proxy.rules.clear()
+        await until(chain.pool)
+        chain.mine()
     else:
         assert "it expired" in (await rig.run_in("dead_letter"))["error"]["message"]
         assert 1.5 * GWEI < pool.offered[-1].max_fee <= 3 * GWEI

@@ -142,7 +142,7 @@ async def test_start_needs_no_database_or_token_and_restarts_what_dies(rig, chai
     rig.write(PAYOUT)
     start = rig.spawn("start", DATABASE_URL="", RFLOW_TOKEN="")
     try:
-        await until(lambda: "rflow is running" in start.output)
+        await until(lambda: "console are running" in start.output)
         services = children(start.popen.pid)
         if os.path.isdir("/proc"):
             assert [

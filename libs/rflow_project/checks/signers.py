@@ -28,6 +28,13 @@ def check_policy(checker: Checker, policy: Policy, location: Location) -> None:
     for index, budget in enumerate(policy.budgets):
         if budget.token != "native":
             check_place(budget.token, "budgets", index, "token")
+        if budget.token in project.contracts and any(
+            each.factory for each in project.contracts[budget.token].deployments.values()
+        ):
+            report.error(
+                (*location, "budgets", index, "token"),
+                "a factory's children are different tokens. Give one's address.",
+            )
         if (
             budget.network
             and checker.has_network(budget.network, (*location, "budgets", index))

@@ -14,19 +14,33 @@ _ARTIFACTS = json.loads((Path(__file__).parent / "contracts.json").read_bytes())
 _SUPPLY = 10**27
 
 
+def _mined(web3: Web3, tx_hash: Any) -> Any:
+    return web3.eth.wait_for_transaction_receipt(tx_hash, poll_latency=0.02)
+
+
+def _connect(url: str) -> Web3:
+    return Web3(HTTPProvider(url, request_kwargs={"proxies": {"http": ""}}))
+
+
+def deploy_contracts(url: str) -> dict[str, Any]:
+    """By name. On a new anvil they always get the same addresses."""
+    web3, deployed = _connect(url), {}
+    for name, arguments in {"Token": [_SUPPLY], "Desk": []}.items():
+        factory = web3.eth.contract(**_ARTIFACTS[name])
+        receipt = _mined(web3, factory.constructor(*arguments).transact({"from": web3.eth.accounts[0]}))
+        deployed[name] = factory(receipt["contractAddress"])
+    return deployed
+
+
 class DemoChain:
     def __init__(self, url: str) -> None:
-        self._web3 = Web3(HTTPProvider(url, request_kwargs={"proxies": {"http": ""}}))
-        accounts = list(self._web3.eth.accounts)
-        self._owner, self.customers = accounts[0], accounts[1:6]
-        hot = Account.create()
-        self.token, self._desk = self._deploy("Token", _SUPPLY), self._deploy("Desk")
-        self._mined(self.token.functions.transfer(hot.address, _SUPPLY).transact({"from": self._owner}))
-        self._mined(
-            self._web3.eth.send_transaction({"from": self._owner, "to": hot.address, "value": Wei(10**20)})
-        )
+        web3, hot = _connect(url), Account.create()
+        owner, *self.customers = list(web3.eth.accounts)[:6]
+        self.token, self._desk = deploy_contracts(url).values()
+        _mined(web3, self.token.functions.transfer(hot.address, _SUPPLY).transact({"from": owner}))
+        _mined(web3, web3.eth.send_transaction({"from": owner, "to": hot.address, "value": Wei(10**20)}))
         for customer in self.customers:
-            self._mined(self.token.functions.approve(hot.address, _SUPPLY).transact({"from": customer}))
+            _mined(web3, self.token.functions.approve(hot.address, _SUPPLY).transact({"from": customer}))
         self._hot = hot.address
         self.variables = {
             "DEMO_RPC": url,
@@ -34,16 +48,7 @@ class DemoChain:
             "DEMO_DESK": self._desk.address,
             "DEMO_TOKEN": self.token.address,
         }
-        self._web3.manager.request_blocking("evm_setIntervalMining", [1])  # type: ignore[arg-type]
-
-    def _mined(self, tx_hash: Any) -> Any:
-        return self._web3.eth.wait_for_transaction_receipt(tx_hash, poll_latency=0.02)
-
-    def _deploy(self, name: str, *arguments: Any) -> Any:
-        factory = self._web3.eth.contract(**_ARTIFACTS[name])
-        return factory(
-            self._mined(factory.constructor(*arguments).transact({"from": self._owner}))["contractAddress"]
-        )
+        web3.manager.request_blocking("evm_setIntervalMining", [1])  # type: ignore[arg-type]
 
     def deposit(self, customer: str, amount: int) -> None:
         self._desk.functions.deposit().transact({"from": customer, "value": amount})

@@ -1,4 +1,4 @@
-"""`rflow demo`."""
+"""`rflow demo` and `rflow chain`."""
 
 import asyncio
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 import typer
 
-from rflow.demo.chain import DemoChain
+from rflow.demo.chain import DemoChain, deploy_contracts
 from rflow.demo.ledger import running_ledger
 from rflow.demo.story import Story
 from rflow.local.anvil import running_anvil
@@ -24,6 +24,19 @@ _DEPOSIT_EVERY = 10
 def run_demo(*, once: bool) -> None:
     if not run_until_signalled(lambda: _play(once)) and once:
         raise typer.Exit(1)
+
+
+def run_chain(port: int) -> None:
+    async def serve() -> None:
+        with running_anvil(port=port) as url:
+            for name, contract in deploy_contracts(url).items():
+                typer.echo(f"{name} is at {contract.address}")
+            typer.echo(
+                f"A local chain with id 31337 is running at {url}. Ctrl-C ends it, and all that is on it."
+            )
+            await asyncio.Future()
+
+    run_until_signalled(serve)
 
 
 async def _play(once: bool) -> None:

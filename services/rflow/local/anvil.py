@@ -34,7 +34,7 @@ def running_anvil(*options: str, port: int = 0) -> Iterator[str]:
             (found for line in process.stdout if (found := re.search(r"Listening on (\S+)", line))), None
         )
         if listening is None:
-            raise RflowError("anvil did not start")
+            raise RflowError(f"anvil did not start. Is port {port} taken?" if port else "anvil did not start")
         # It would block once the pipe was full.
         threading.Thread(target=deque, args=(process.stdout, 0), daemon=True).start()
         yield f"http://{listening[1]}"

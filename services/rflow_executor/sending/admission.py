@@ -22,7 +22,8 @@ from rflow_runtime import faults
 from rflow_runtime.secrets import redact_text
 
 BATCH = 100
-_LOOK_AGAIN = timedelta(seconds=1)
+# A send that has been parked for long is tried less often, so that a crowd of them cannot keep out newer ones.
+_SOONEST_LOOK, _LATEST_LOOK = timedelta(seconds=1), timedelta(seconds=30)
 _QUEUED = [SendStatus.QUEUED]
 
 
@@ -105,7 +106,7 @@ async def _commit(
     await workflows.lock(db, await runs.workflow_names(db, run_ids))
     await leases.fence(db, turn.lease)
     lane = await lanes.get(db, turn.chain_id, turn.address, lock=True)
-    if await is_frozen(db, lane, turn.address) or (await definitions.load(db)).number != turn.revision.number:
+    if await is_frozen(db, turn.address) or (await definitions.load(db)).number != turn.revision.number:
         return []
     first, waits = lane.next_nonce if lane else None, dict(sorting.waits)
     if first is None:
@@ -131,7 +132,8 @@ async def _commit(
     for send in queued:
         cause = await limits.forbid(send) or sorting.refusals.get(send.id)
         if not cause and send.id in waits:
-            parked[send.id] = {"waiting_for": redact_text(waits[send.id]), "retry_at": moment + _LOOK_AGAIN}
+            pause = min(max((moment - send.created_at) / 10, _SOONEST_LOOK), _LATEST_LOOK)
+            parked[send.id] = {"waiting_for": redact_text(waits[send.id]), "retry_at": moment + pause}
         elif cause := cause or await limits.spend(send):
             refused[send.id] = refusal(*cause)
         else:

@@ -60,9 +60,10 @@ class Broadcaster:
         going = [send for send in unmined if send.id not in notes]
         # Once a send is cancelled its payload never leaves again, though a node may still hold it.
         newest = {
-            send.id: Signed(made[-1].tx_hash, made[-1].raw)
+            send.id: Signed(attempt.tx_hash, attempt.raw)
             for send in going
-            if (made := state.attempts.get(send.id)) and made[-1].is_noop == (send.id in cancels)
+            for attempt in state.attempts.get(send.id, ())
+            if attempt.is_noop == (send.id in cancels)
         }
         signable = (
             [send for send in going if send.id in cancels or not state.is_frozen]
@@ -108,7 +109,8 @@ class Broadcaster:
         market, funds, signed = await turn.market(), await turn.balance(), []
         for send in unmined:
             assert turn.signer and send.nonce is not None
-            made, as_noop = state.attempts.get(send.id, []), send.id in cancels
+            every, as_noop = state.attempts.get(send.id, []), send.id in cancels
+            made = [attempt for attempt in every if as_noop or not attempt.is_noop]
             call = Call(send.sender, send.sender, 0, b"") if as_noop else call_of(send)
             gas_limit = await self._gas_limit(
                 turn, send, call, [attempt for attempt in made if attempt.is_noop == as_noop], as_noop
@@ -134,7 +136,7 @@ class Broadcaster:
                         break
                     attempt = {
                         "send_id": send.id,
-                        "number": len(made) + 1,
+                        "number": len(every) + 1,
                         "tx_hash": result.tx_hash,
                         "raw": result.raw,
                     }
@@ -159,18 +161,17 @@ class Broadcaster:
         self, turn: Turn, send: Send, call: Call, made: Sequence[SendAttempt], as_noop: bool
     ) -> int:
         """On Arbitrum the gas that a call needs moves with L1 prices, and even a no-op is not 21,000."""
-        if not made:
-            return (
-                with_margin(await turn.node.estimate_gas(call, turn.head.number))
-                if as_noop
-                else send.gas_limit or 0
-            )
         complaint, estimate = self._complaint(made), 0
-        if not complaint or complaint.meaning != Meaning.NEEDS_MORE_GAS:
+        if made and not (complaint and complaint.meaning == Meaning.NEEDS_MORE_GAS):
             return made[-1].gas_limit
-        with suppress(NodeError):
-            estimate = with_margin(await turn.node.estimate_gas(call, turn.head.number))
-        return max(estimate, complaint.minimum, made[-1].gas_limit * 3 // 2)
+        if made or as_noop:
+            with suppress(NodeError):
+                estimate = with_margin(await turn.node.estimate_gas(call, turn.head.number))
+        return (
+            max(estimate, complaint.minimum, made[-1].gas_limit * 3 // 2)
+            if complaint
+            else estimate or send.gas_limit or 0
+        )
 
     async def _broadcast(self, turn: Turn, ready: Sequence[tuple[Send, Signed]], notes: _Notes) -> None:
         clock, known = time.monotonic(), self._next_broadcast
@@ -203,8 +204,8 @@ class Broadcaster:
 
 async def _journal(db: Connection, turn: Turn, signed: Sequence[dict[str, Any]]) -> bool:
     await leases.fence(db, turn.lease)
-    lane = await lanes.get(db, turn.chain_id, turn.address, lock=True)
-    if not all(attempt["is_noop"] for attempt in signed) and await is_frozen(db, lane, turn.address):
+    await lanes.get(db, turn.chain_id, turn.address, lock=True)
+    if not all(attempt["is_noop"] for attempt in signed) and await is_frozen(db, turn.address):
         return False
     await sends.add_attempts(db, signed)
     return True

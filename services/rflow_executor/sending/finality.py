@@ -2,16 +2,17 @@
 
 from collections.abc import Collection
 
-from rflow_engine import reorgs
+from rflow_engine import remined, reorgs
 from rflow_executor.sending.turn import Turn, lock_lineages, wake
 from rflow_journal import leases, sends
 from rflow_journal.base import Connection
-from rflow_journal.sends import SendStatus
+from rflow_journal.sends import Cancel, Send, SendStatus
 
 _BLOCKS_PER_TURN = 200
 _DECIDED = [SendStatus.CONFIRMED, SendStatus.REVERTED, SendStatus.REPLACED]
 _UNDECIDED = {
     "status": SendStatus.PENDING,
+    "was_undone": True,
     **dict.fromkeys(("tx_hash", "block_number", "block_hash", "output", "error", "expires_after")),
 }
 
@@ -46,6 +47,12 @@ async def _undone(turn: Turn, blocks: Collection[tuple[int, str]]) -> set[str]:
     return {block_hash for number, block_hash in blocks if headers[number].hash != block_hash}
 
 
+def _lasting_cancel(send: Send) -> str | None:
+    """A payment that was made in spite of its deadline has been relied on, and must be made again."""
+    is_moot = send.status == SendStatus.CONFIRMED and send.cancel in (Cancel.EXPIRED, Cancel.INVALID)
+    return None if is_moot else send.cancel
+
+
 async def _commit(db: Connection, turn: Turn, final: set[str], undone: set[str]) -> None:
     decided = await sends.decided_in(db, turn.chain_id, turn.address, final | undone)
     # A confirmed send that becomes final changes nothing for its run.
@@ -57,9 +64,17 @@ async def _commit(db: Connection, turn: Turn, final: set[str], undone: set[str])
     await sends.advance(
         db, _DECIDED, {send.id: {"final": True} for send in decided if send.block_hash in final}
     )
-    await sends.advance(db, _DECIDED, {send.id: _UNDECIDED for send in decided if send.block_hash in undone})
+    await sends.advance(
+        db,
+        _DECIDED,
+        {
+            send.id: {**_UNDECIDED, "cancel": _lasting_cancel(send)}
+            for send in decided
+            if send.block_hash in undone
+        },
+    )
     if undone:  # a later send must not go ahead on the strength of one that is in doubt again
         await sends.withdraw(db, run_ids)
     await wake(db, run_ids)
     if voided:
-        await reorgs.note_void_sends(db, voided)
+        await remined.note_void_sends(db, voided)

@@ -109,7 +109,7 @@ class SendLoop:
             queued=queued,
             anchors=await anchors.of_lineages(db, {send.lineage_id for send in (*pending, *queued)}),
             lowest_unmined=lane.lowest_unmined if lane else None,
-            is_frozen=await is_frozen(db, lane, self._address),
+            is_frozen=await is_frozen(db, self._address),
             is_halted=bool(network and network.halted),
             now=await now(db),
         )

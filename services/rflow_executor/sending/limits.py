@@ -21,6 +21,8 @@ class Limits:
 
     def __init__(self, db: Connection, turn: Turn, queued: Sequence[Send], moment: datetime) -> None:
         self._db, self._turn, self._queued, self._moment = db, turn, queued, moment
+        # Not the send's own name for it: a compensation carries the one from when its step ran.
+        self._network = turn.revision.project.network_name(turn.chain_id) or ""
         self._directory: Directory | None = None
         self._spent: dict[Budget, int] = {}
         self._taken: list[Send] = []
@@ -41,7 +43,7 @@ class Limits:
                     f"this step has sent within the last {duration_text(send.cooldown)}",
                 )
         if (rules := self._policy(send)) and (
-            why := policy.denial(rules, await self._names(send), call_of(send))
+            why := policy.denial(rules, await self._names(), call_of(send))
         ):
             return ErrorKind.POLICY_DENIED, f"the policy of {send.signer} denies this: {why}"
         return None
@@ -50,8 +52,8 @@ class Limits:
         """Counts a send that is about to take a nonce."""
         rules = self._policy(send)
         for budget in rules.budgets if rules else ():
-            tokens = None if budget.token == "native" else (await self._names(send)).places([budget.token])
-            if budget.network in (None, send.network) and (amount := _amount(send, tokens)):
+            tokens = None if budget.token == "native" else (await self._names()).places([budget.token])
+            if budget.network in (None, self._network) and (amount := _amount(send, tokens)):
                 if budget not in self._spent:
                     self._spent[budget] = await spending.spent(
                         self._db, send.chain_id, send.sender, tokens, self._moment - budget.per
@@ -76,10 +78,10 @@ class Limits:
     def _policy(self, send: Send) -> Policy | None:
         return self._turn.revision.project.signers[send.signer].policy
 
-    async def _names(self, send: Send) -> Directory:
+    async def _names(self) -> Directory:
         if self._directory is None:
             self._directory = await Directory.load(
-                self._db, self._turn.revision.project, send.network, map(call_of, self._queued)
+                self._db, self._turn.revision.project, self._network, map(call_of, self._queued)
             )
         return self._directory
 

@@ -9,6 +9,7 @@ from uuid import UUID
 from rflow_chain.errors import NodeError
 from rflow_chain.records import Receipt
 from rflow_chain.simulation import RETURNED_FALSE, why_it_failed
+from rflow_engine import remined, reorgs
 from rflow_engine.failures import ErrorKind, error_record
 from rflow_engine.sources import decoded_events
 from rflow_executor.sending.freezing import freeze
@@ -110,7 +111,11 @@ async def _decision(turn: Turn, send: Send, mined: _Mined) -> dict[str, Any]:
         else None
     )
     if not mined.is_payload:
-        what = f"{send.cancel}, and the no-op {receipt.tx_hash}" if mined.is_ours else receipt.tx_hash
+        what = (
+            f"{send.cancel or 'it was cancelled'}, and the no-op {receipt.tx_hash}"
+            if mined.is_ours
+            else receipt.tx_hash
+        )
         status, error = (
             SendStatus.REPLACED,
             error_record(ErrorKind.REPLACED, f"{what} was mined at its nonce"),
@@ -145,10 +150,16 @@ async def _decision(turn: Turn, send: Send, mined: _Mined) -> dict[str, Any]:
 async def _commit(
     db: Connection, turn: Turn, decided: Sequence[Send], decisions: dict[UUID, dict[str, Any]]
 ) -> None:
+    paid_again = [
+        send for send in decided if send.was_undone and decisions[send.id]["status"] == SendStatus.CONFIRMED
+    ]
+    await reorgs.lock_owners(db, {send.lineage_id for send in paid_again})
     await leases.fence(db, turn.lease)
     run_ids = await lock_lineages(db, decided)
     await sends.advance(db, [SendStatus.PENDING], decisions)
     await wake(db, run_ids)
+    if paid_again:
+        await remined.note_late_payments(db, paid_again)
 
 
 async def _freeze(db: Connection, turn: Turn, nonce: int) -> None:

@@ -1,5 +1,6 @@
 """`wait_for`: leaves a wait for the indexer, and later takes what it found."""
 
+import math
 from datetime import UTC, datetime
 from typing import Any
 
@@ -62,7 +63,10 @@ async def _new_wait(attempt: Attempt, action: WaitFor) -> dict[str, Any]:
 async def _starting_point(attempt: Attempt, source: LogSource) -> dict[str, Any]:
     trigger, since = attempt.run.trigger, attempt.run.triggered_at
     if trigger.get("network") == source.network:
-        return {"scanned_block": trigger["block_number"] - 1, "since_time": None}
+        return {
+            "scanned_block": min(trigger["block_number"], attempt.run.moved_to or math.inf) - 1,
+            "since_time": None,
+        }
     if "network" in trigger:
         header = await attempt.world.nodes.get(attempt.project, trigger["network"]).header(
             trigger["block_number"]
