@@ -1,0 +1,138 @@
+"""The manual against the product."""
+
+import asyncio
+import json
+import os
+import re
+import signal
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import jsonschema
+import pytest
+import typer
+
+from rflow import cli
+from rflow.local.ports import free_port
+from rflow_admin.problems import Code
+from rflow_admin.service import Admin
+from rflow_engine.rehearsing import Script
+from rflow_project.json_schema import json_schema
+from rflow_runtime.settings import Settings
+from rflow_values import exact_json
+from tests.support import processes
+from tests.support.projects import merge, parse
+
+ROOT = Path(__file__).parents[2]
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text()
+    for path in (
+        ROOT / "README.md",
+        *sorted(ROOT.glob("docs/*.md")),
+        *sorted(ROOT.glob("examples/**/README.md")),
+    )
+}
+
+
+def blocks(text, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def commands(group, path=()):
+    for name, command in group.commands.items():
+        if not command.hidden:
+            yield from (
+                commands(command, (*path, name))
+                if hasattr(command, "commands")
+                else [" ".join((*path, name))]
+            )
+
+
+SNIPPETS = [block for text in PAGES.values() for block in blocks(text, "yaml")] + [
+    path.read_text() for path in sorted(ROOT.glob("examples/*/rflow.yaml"))
+]
+
+
+@pytest.mark.parametrize("snippet", SNIPPETS, ids=range(len(SNIPPETS)))
+def test_every_yaml_example_is_valid_and_fits_the_json_schema(files, snippet):
+    if snippet.startswith("# mocks.yaml"):
+        assert Script(workflow="any", trigger={}, mocks=snippet).mocks
+        return
+    base = {} if "name" in parse(snippet) else parse(blocks(PAGES["docs/project-file.md"], "yaml")[0])
+    text = exact_json.dumps(merge(base, snippet))
+    assert files.load(text, variables={}).warnings == []
+    jsonschema.validate(json.loads(text), json_schema())
+
+
+def test_the_json_schema_refuses_an_unknown_key():
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"name": "x", "netwroks": {}}, json_schema())
+
+
+async def test_every_key_command_route_code_and_metric_is_documented():
+    schema, manual = json_schema(), "".join(text for name, text in PAGES.items() if name.startswith("docs"))
+    keys = {key for model in (schema, *schema["$defs"].values()) for key in model.get("properties", ())}
+    assert {key for key in keys if not re.search(rf"[`. ]{key}[`:.]", manual)} == set()
+    reference, routes = (
+        PAGES["docs/cli-and-api.md"],
+        Admin(Settings({"DATABASE_URL": "postgresql://"})).build_app().openapi()["paths"],
+    )
+    assert [
+        name
+        for name in commands(typer.main.get_command(cli.app))
+        if not re.search(f"`(rflow )?{name}[ `]", reference)
+    ] == []
+    assert [name for name in (*routes, *Code) if f"{name}`" not in manual] == []
+    source = "".join(
+        path.read_text() for folder in ("libs", "services") for path in (ROOT / folder).rglob("*.py")
+    )
+    assert [
+        name for name in re.findall(r'"(rflow_[a-z_]+)"', source) if name not in PAGES["docs/alerts.md"]
+    ] == []
+    for path in re.findall(r"^api '?([\w/-]+)", PAGES["docs/runbook.md"], re.MULTILINE):
+        assert any(re.fullmatch(re.sub("{.*?}", "[^/]+", route), f"/v1/{path}") for route in routes), path
+
+
+def test_links_lead_somewhere_and_named_tests_exist():
+    tests = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
+    for name, text in PAGES.items():
+        assert [test for test in re.findall(r"`(test_\w+)`", text) if f"def {test}(" not in tests] == []
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            path = (ROOT / name).parent / target if target else ROOT / name
+            assert path.exists(), (name, target)
+            if anchor:
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+                    for title in re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+                ], (name, anchor)
+
+
+async def test_the_tutorial_ends_in_one_payout(tmp_path):
+    """As written, but for its two fixed ports."""
+    port, script = free_port(), "".join(blocks(PAGES["docs/tutorial.md"], "sh"))
+    script = (
+        script.replace("8545", str(port))
+        .replace("rflow chain", f"rflow chain --port {port}")
+        .replace("rflow start", "rflow start --port 0")
+    )
+    script = script.replace("until rflowctl status", "until test -f .rflow/url && rflowctl status")
+    variables = processes.environment(
+        {"PATH": f"{processes.BIN}:{os.environ['PATH']}", "RPC_URL": f"http://127.0.0.1:{port}"}
+    )
+    script = script.replace("source .env", "source <(grep HOT_ADDRESS .env)")
+    with subprocess.Popen(
+        ["bash", "-e", "-c", script],
+        cwd=tmp_path,
+        env=variables,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as shell:
+        try:
+            output, _ = await asyncio.to_thread(shell.communicate, timeout=180)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(shell.pid, signal.SIGTERM)
+    assert "Would move 0.02 native coin" in output and " confirmed " in output
+    assert (shell.returncode, json.loads(output.splitlines()[-1])["result"]) == (0, "0x1")
