@@ -72,7 +72,8 @@ async def _fill(rig: Deployment, settled: int) -> None:
     rig.database = Database(
         rig.variables["DATABASE_URL"], "rflow benchmark", deadline=None, isolation="AUTOCOMMIT"
     )
-    await rig.sql("VACUUM ANALYZE")
+    if settled:  # statistics of a table with three rows would slow the empty journal, and flatter the rest
+        await rig.sql("VACUUM ANALYZE")
     await rig.database.close()
     rig.database = Database(rig.variables["DATABASE_URL"], "rflow benchmark")
 

@@ -94,10 +94,10 @@ async def close_if_disabled(db: Connection, project: Project, name: str) -> None
             await workflows.change(db, name, circuit_failures=None)
 
 
-async def tend(db: Connection) -> None:
-    """Half-opens the breakers whose time has come, and finds each half-open one a trial."""
+async def tend(db: Connection) -> bool:
+    """Half-opens the breakers whose time has come, finds each a trial, and says whether any is tripped."""
     if not (tripped := await workflows.tripped(db)):
-        return
+        return False
     states = await workflows.lock(db, tripped)
     project, moment = (await definitions.load(db)).project, await now(db)
     for name, state in states.items():
@@ -107,3 +107,4 @@ async def tend(db: Connection) -> None:
             await pausing.lift(db, name, circuit_state=CircuitState.HALF_OPEN)
     for state in (await workflows.lock(db, tripped)).values():
         await pausing.choose_trial(db, state)
+    return True

@@ -144,19 +144,24 @@ IS_NEWEST = text(
 IS_UNFINISHED = text(f"workflow_runs.status IN {sql_list(UNFINISHED)}")
 
 
-async def claimed(db: Connection, workflow: str, identities: Collection[str]) -> Sequence[tuple[str, UUID]]:
-    """The runs that these triggers already have, each with its trigger's identity."""
-    found = await db.execute(
-        text(f"""
-            SELECT identity, run.id FROM unnest(CAST(:identities AS text[])) AS identity, LATERAL (
-                SELECT id FROM {SCHEMA}.workflow_runs
-                WHERE workflow_name = :workflow AND trigger_key >= identity AND trigger_key < identity || '$'
-                ORDER BY trigger_key
-            ) AS run
-        """),
-        {"workflow": workflow, "identities": list(identities)},
-    )
-    return [(identity, run_id) for identity, run_id in found]
+# Asked as "the next keys", with the name hidden in a subquery. Given an equality on the name, the planner takes
+# a workflow that its statistics have not met for an empty one, and reads all of its runs for each identity.
+_CLAIMED = f"""
+    SELECT identity, run.id FROM unnest(CAST(:identities AS text[])) AS identity, LATERAL (
+        SELECT id, workflow_name, trigger_key FROM {SCHEMA}.workflow_runs
+        WHERE (workflow_name, trigger_key) >= ((SELECT CAST(:workflow AS text)), identity)
+        ORDER BY workflow_name, trigger_key LIMIT :most
+    ) AS run
+    WHERE run.workflow_name = :workflow AND run.trigger_key < identity || '$'
+"""
+
+
+async def claimed(
+    db: Connection, workflow: str, identities: Collection[str], most: int = 1
+) -> Sequence[tuple[str, UUID]]:
+    """Up to `most` of the runs that each of these triggers already has, with its identity."""
+    given = {"workflow": workflow, "identities": list(identities), "most": most}
+    return [(identity, run_id) for identity, run_id in await db.execute(text(_CLAIMED), given)]
 
 
 async def by_key(db: Connection, workflow: str, trigger_key: str) -> Run | None:

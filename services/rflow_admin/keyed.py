@@ -7,7 +7,7 @@ from rflow_admin.problems import ApiError, Code
 from rflow_engine.claims import key_part
 from rflow_journal import runs
 from rflow_journal.base import Connection
-from rflow_project.models.workflows import Workflow
+from rflow_project.models.workflows import MAX_COMBINATIONS, Workflow
 from rflow_values import exact_json
 
 
@@ -21,8 +21,10 @@ def identity_for(workflow: Workflow, key: Any, how: str) -> str:
 
 
 async def earlier_runs(db: Connection, name: str, identity: str, content: Any) -> list[UUID]:
-    run_ids = [run_id for _, run_id in await runs.claimed(db, name, [identity])]
-    if run_ids and (first := await runs.get(db, run_ids[0])):
+    if not await runs.claimed(db, name, [identity]):
+        return []
+    run_ids = [run_id for _, run_id in await runs.claimed(db, name, [identity], MAX_COMBINATIONS)]
+    if first := await runs.get(db, run_ids[0]):
         earlier = first.trigger.get("body", first.trigger.get("input"))
         if exact_json.digest(earlier) != exact_json.digest(content):
             raise ApiError(Code.KEY_CONFLICT, f"this key already started run {first.id}, with other content")

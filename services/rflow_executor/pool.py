@@ -17,7 +17,7 @@ from rflow_runtime.service import Service
 # No workflow may fill the process, so that its backlog or its slow server holds up no other.
 MAX_RUNS = 1000
 MAX_RUNS_PER_WORKFLOW = 200
-_POLL_EVERY, _IDLE_POLL_EVERY = 0.25, 0.5
+_POLL_EVERY, _IDLE_POLL_EVERY = 0.25, 1.0
 _WORTH_LEASING = 50  # under a backlog, fewer free places wait for the next poll
 _DRAIN_DEADLINE = 15
 

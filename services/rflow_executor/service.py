@@ -1,7 +1,6 @@
 """The executor: a pool of runs, and a send loop for each signer with work."""
 
 import asyncio
-from functools import partial
 
 from rflow_engine import breaker
 from rflow_engine.definitions import Revision
@@ -13,6 +12,7 @@ from rflow_executor.stepper import Workshop
 from rflow_executor.wallets import Wallets
 from rflow_executor.world import World
 from rflow_executor.writer import Writer
+from rflow_journal.signals import Signal
 from rflow_runtime.keys import Keyring
 from rflow_runtime.nodes import Nodes, http_session
 from rflow_runtime.service import Service
@@ -38,7 +38,10 @@ class Executor(Service):
         self._pool = RunPool(self, shop)
         Dispatcher(self, self._world, metrics)
         self._director = Director(self, self._world)
-        self.loops.start("breakers", partial(self.database.transact, breaker.tend), every=1)
+        self._breakers = self.loops.start("breakers", self._tend_breakers, every=1, on=[Signal.INCIDENTS])
+
+    async def _tend_breakers(self) -> None:
+        self._breakers.every = 1 if await self.database.transact(breaker.tend) else 5
 
     async def follow(self, revision: Revision) -> None:
         self._wallets.follow(revision.project)

@@ -10,7 +10,7 @@ from rflow_runtime.nodes import Nodes
 from rflow_runtime.service import Service
 from rflow_runtime.settings import Settings
 
-_LONGEST_SLEEP = 2.0
+_LONGEST_SLEEP = 4.0
 
 
 class Indexer(Service):
