@@ -31,6 +31,12 @@ def to_address(value: object) -> str:
     return address
 
 
+def check_spelling(text: str) -> None:
+    """For text that may be anything: if it has the form of an address, it must be a right one."""
+    if len(text) == 42 and is_hex(text):
+        to_address(text)
+
+
 def to_bytes(value: object) -> bytes:
     if not isinstance(value, str) or not is_hex(value) or len(value) % 2:
         raise BadValue(f"expected bytes (0x and an even number of hex digits), but got {shown(value)}")

@@ -20,6 +20,8 @@ from rflow_values.errors import RflowError
 
 _SECTIONS = ("networks", "signers", "contracts", "vars", "secrets", "workflows")
 
+_RUNS_NAMED = 5
+
 
 class ApplyRefused(RflowError):
     pass
@@ -106,16 +108,20 @@ async def _renames(db: Connection, new: Project) -> dict[str, str]:
 
 async def _affected_runs(db: Connection, new: Project, renames: dict[str, str]) -> list[str]:
     affected: Counter[tuple[str, str]] = Counter()
-    for name, revision, defined_as, count in await runs.count_unfinished(db):
+    named: dict[tuple[str, str], list[str]] = {}
+    for name, revision, defined_as, count, oldest in await runs.count_unfinished(db, _RUNS_NAMED):
         began = await definitions.workflow_at(db, revision, defined_as)
         if fate := definitions.fate_of_edited(began, new.workflows.get(renames.get(name, name))):
             affected[name, fate] += count
+            named.setdefault((name, fate), []).extend(map(str, oldest))
     fates = {
         "dead_letter": "be dead-lettered at their next step",
         "finish": "finish under the steps they began with",
     }
     return [
-        f"{count} unfinished run(s) of {name} will {fates[fate]}" for (name, fate), count in affected.items()
+        f"{count} unfinished run(s) of {name} will {fates[fate]}: {', '.join(named[name, fate][:_RUNS_NAMED])}"
+        + (" and more" if count > _RUNS_NAMED else "")
+        for (name, fate), count in affected.items()
     ]
 
 

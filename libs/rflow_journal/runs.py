@@ -22,6 +22,7 @@ from sqlalchemy import (
     select,
     text,
 )
+from sqlalchemy.dialects.postgresql import aggregate_order_by
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rflow_journal import bulk
@@ -212,9 +213,10 @@ async def of_lineages(db: Connection, lineage_ids: Collection[UUID], *, lock: bo
     return sorted(found, key=lambda run: run.seq)
 
 
-async def count_unfinished(db: Connection) -> Sequence[tuple[str, int, str, int]]:
-    """By workflow, revision and the workflow's name in that revision."""
-    query = select(Run.workflow_name, Run.revision, Run.defined_as, func.count()).where(IS_UNFINISHED)
+async def count_unfinished(db: Connection, examples: int) -> Sequence[tuple[str, int, str, int, list[UUID]]]:
+    """By workflow, revision and the workflow's name in that revision, each with its oldest few."""
+    oldest = func.array_agg(aggregate_order_by(Run.id, Run.seq))[1:examples]
+    query = select(Run.workflow_name, Run.revision, Run.defined_as, func.count(), oldest).where(IS_UNFINISHED)
     return (await db.execute(query.group_by(Run.workflow_name, Run.revision, Run.defined_as))).all()
 
 

@@ -28,7 +28,6 @@ _SECRET_PATHS = (
         f"notifications.channels.*.*.{field}"
         for field in (
             "url",
-            "base_url",
             "secret",
             "token",
             "account_sid",
@@ -76,7 +75,6 @@ def substitute(document: dict[str, Any], variables: Mapping[str, str], report: R
         if (
             location[0] in ("secrets", "workflows", "notifications")
             and location[-2:] != ("webhook", "url")
-            and location[-1] != "base_url"
             and not VARIABLE.search(text)
         ):
             report.warn(location, 'a secret written here is stored with the revision. Write "${NAME}".')

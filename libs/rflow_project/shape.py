@@ -10,6 +10,7 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from rflow_project.expressions.templates import OPENING
 from rflow_project.models.project import Project
 from rflow_project.problems import Location, Problem, Report
 from rflow_values.errors import nearest, shown, suggest
@@ -66,6 +67,8 @@ def _report(error: ErrorDetails, location: Location, report: Report) -> None:
     kind, context = error["type"], error.get("ctx", {})
     if kind == "missing":
         report.error(location[:-1], f'missing key "{location[-1]}". Add it.')
+    elif isinstance(error["input"], str) and _is_refused_expression(error):
+        report.error(location, "this takes a plain value, and no expression. A YAML anchor can share one.")
     elif kind == "literal_error":
         report.error(location, f"expected {context['expected']}, but got {shown(error['input'])}")
     elif kind == "too_short":
@@ -77,6 +80,11 @@ def _report(error: ErrorDetails, location: Location, report: Report) -> None:
         )
     else:
         report.error(location, str(context.get("error", error["msg"])))
+
+
+def _is_refused_expression(error: ErrorDetails) -> bool:
+    cause = error.get("ctx", {}).get("error")
+    return error["input"].strip().startswith(OPENING) and "expression" not in str(cause)
 
 
 def _correct_key(document: dict[str, Any], location: Location, report: Report) -> None:

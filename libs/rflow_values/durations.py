@@ -13,6 +13,8 @@ MAX_DURATION = timedelta(days=3650)
 
 
 def to_duration(value: object) -> timedelta:
+    if type(value) is int and value == 0:  # the one length that needs no unit
+        return timedelta()
     if not isinstance(value, str) or not re.match(PATTERN, value.strip(), re.ASCII):
         raise BadValue(
             f"expected a duration with a unit, such as 250ms, 90s, 1h30m or 7d, but got {shown(value)}"

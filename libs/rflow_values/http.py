@@ -1,6 +1,7 @@
 """Reading the failures of outbound HTTP calls."""
 
 import os
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -8,6 +9,8 @@ from email.utils import parsedate_to_datetime
 import aiohttp
 
 _LONGEST_RETRY_AFTER = 24 * 3600
+
+HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
 
 def is_transient(status: int) -> bool:

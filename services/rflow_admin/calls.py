@@ -41,8 +41,15 @@ class Caller:
             result = await work(db, revision)
             if revision.project.config.audit_reads:
                 given = {name: value for name, value in args.items() if value is not None}
+                workflow = target if target in revision.project.workflows else None
                 await audit.record(
-                    db, AuditKind.READ, actor=self.actor.name, action=action, target=target or "*", args=given
+                    db,
+                    AuditKind.READ,
+                    actor=self.actor.name,
+                    action=action,
+                    target=target or "*",
+                    workflow_name=workflow,
+                    args=given,
                 )
             return result
 

@@ -11,12 +11,13 @@ from rflow_project.models.workflows import MAX_COMBINATIONS, Workflow
 from rflow_values import exact_json
 
 
-def identity_for(workflow: Workflow, key: Any, how: str) -> str:
+def identity_for(workflow: Workflow, key: Any, how: str, status: int | None = None) -> str:
     """A key counts for either kind of trigger, so that turning one into the other repeats nothing."""
     if key is not None and key != "":
         return f"key:{key_part(key)}"
     if workflow.sends:
-        raise ApiError(Code.KEY_REQUIRED, f"this workflow sends, so a repeat must be recognisable. {how}")
+        why = f"this workflow sends, so a repeat must be recognisable. {how}"
+        raise ApiError(Code.KEY_REQUIRED, why, status=status)
     return f"once:{uuid4()}"
 
 

@@ -19,6 +19,7 @@ from rflow_journal.runs import MATRIX_MARK, Run
 from rflow_journal.signals import Signal
 from rflow_journal.waits import Wait, WaitStatus
 from rflow_project.expressions import templates
+from rflow_project.models.actions import log_names
 from rflow_values.errors import BadValue
 
 
@@ -90,7 +91,7 @@ async def offer(db: Connection, heard: Sequence[Heard], wait_ids: Sequence[UUID]
                 continue
             try:
                 if wait.id in scopes and not templates.holds(
-                    wait.condition, {**scopes[wait.id], "event": log.log}
+                    wait.condition, scopes[wait.id] | log_names(log.log)
                 ):
                     continue
             except BadValue as error:

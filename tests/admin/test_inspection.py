@@ -6,7 +6,7 @@ import re
 import shlex
 from collections import Counter
 
-from tests.support.chain import ALICE, BOB
+from tests.support.chain import ALICE, BOB, HOT
 from tests.support.projects import PAYOUT, manual, merge
 from tests.support.rig import TOKEN
 from tests.support.waiting import until
@@ -109,7 +109,7 @@ async def test_each_hint_of_doctor_clears_its_finding(rig, chain, sink):
 
     assert [finding["hint"] for finding in (await rig.get("doctor"))["findings"]] == ["rflow indexer"]
     printed = await rig.command("rflowctl", "doctor", "--deep")
-    findings = (await rig.get("doctor", deep=True))["findings"][1:]
+    revive, *findings = (await rig.get("doctor", deep=True))["findings"]
     kinds = [
         "stale_cursor",
         "overdue_wait",
@@ -128,14 +128,50 @@ async def test_each_hint_of_doctor_clears_its_finding(rig, chain, sink):
         assert f"  {finding['hint']}\n" in printed.stdout
         done = await rig.command(*shlex.split(finding["hint"]))
         assert done.returncode == 0, done
-        assert finding not in (await rig.get("doctor", deep=True))["findings"]
-    await rig.start("indexer")
+        left = (await rig.get("doctor", deep=True))["findings"]
+        assert finding["hint"] not in [other["hint"] for other in left]
+    rig.spawn(*shlex.split(revive["hint"])[1:])
     await rig.change(f"runs/{(await rig.run_in('dead_letter', 'asks'))['id']}/dismiss")
 
     async def is_healthy():
         return (await rig.get("doctor", deep=True))["healthy"]
 
     await until(is_healthy)
+
+
+async def test_the_hints_for_an_empty_signer_and_a_wrong_chain_id_clear_their_findings(rig, chain):
+    async def findings():
+        return {
+            finding["kind"]: shlex.split(finding["hint"]) for finding in (await rig.get("doctor"))["findings"]
+        }
+
+    async def found(*kinds):
+        return set(await findings()) == set(kinds)
+
+    chain.rpc("anvil_setBalance", HOT, "0x0")
+    await rig.run(PAYOUT)
+    await rig.start("monitor")
+    await until(lambda: found("low_balance"))
+    _, _, address, _, value, *_ = (await findings())[
+        "low_balance"
+    ]  # cast would ask for a key at the terminal
+    chain.rpc(
+        "eth_sendTransaction", {"from": chain.rpc("eth_accounts")[0], "to": address, "value": hex(int(value))}
+    )
+    await rig.turns(loop="balances", count=1)
+    await until(found)
+
+    await rig.stop("indexer", "executor")
+    await rig.apply("networks: {main: {chain_id: 5}}")
+    await rig.start("indexer", "executor", wait=False)
+    hint = await until(lambda: _hint_of(findings(), "rpc"))
+    rig.write(PAYOUT)
+    assert (await rig.command(*hint)).returncode == 0
+    await until(found)
+
+
+async def _hint_of(findings, kind):
+    return (await findings).get(kind)
 
 
 async def test_the_archive_holds_every_row_across_pages(rig, chain, monkeypatch):
@@ -154,17 +190,18 @@ async def test_the_archive_holds_every_row_across_pages(rig, chain, monkeypatch)
 async def test_fifty_inspections_at_once_succeed_under_load(rig, chain):
     await rig.run(PAYOUT)
     await rig.start("admin:2")
-    chain.orders(1, 100)
+    chain.orders(1, 300)
     await rig.runs_in("completed")
     paths = [
         f"{rig.urls[name]}/v1/{path}"
         for name in ("admin", "admin:2")
         for path in ("state", "state", "audit?kind=read", "doctor?deep=true", "runs")
     ]
-    replies = await asyncio.gather(
-        *(rig.api.get(path) for path in paths * 5), rig.post("workflows/payout/pause", confirm=True)
-    )
-    assert [reply.status_code for reply in replies] == [200] * 51
+    chain.orders(301, 200)
+    replies = await asyncio.gather(*(rig.api.get(path) for path in paths * 5))
+    assert [reply.status_code for reply in replies] == [200] * 50
+    seen = [reply.json()["runs"] for reply in replies if reply.url.path == "/v1/state"]
+    assert any(runs != seen[0] for runs in seen), "the executor was idle"
     assert await rig.value("SELECT count(*) FROM rflow.operator_audit WHERE kind = 'read'") == 50
 
 

@@ -86,6 +86,62 @@ async def test_an_approval_granted_as_it_expires_ends_one_way(rig, chain):
     assert sorted(chain.payments()) == [(ALICE, amount) for amount in sorted(granted)]
 
 
+async def test_an_approval_granted_as_the_executor_times_it_out_ends_one_way(rig, chain):
+    await rig.run(manual("{id: pay, send_transaction: <PAY_INPUT>, approval: {timeout: 1h}}"))
+    for n in range(1, 21):
+        await rig.trigger(amount=n)
+    await rig.runs_in("waiting_approval", 20)
+    leasing = next(loop for loop in rig.services["executor"].loops._running if loop.name == "leasing")
+    granted = []
+    for place, approval in enumerate((await rig.get("approvals"))["items"]):
+        # From overdue to well ahead, most of them within the time that the call takes.
+        due = {"id": approval["run_id"], "seconds": (place - 1) / 500 if place < 19 else 60}
+        await rig.sql(
+            """WITH run AS (UPDATE rflow.workflow_runs SET due_at = now() + make_interval(secs => :seconds) WHERE id = :id)
+            UPDATE rflow.approvals SET expires_at = now() + make_interval(secs => :seconds) WHERE run_id = :id""",
+            **due,
+        )
+        leasing.nudge()
+        reply = await rig.post(f"approvals/{approval['id']}/approve", confirm=True)
+        assert reply.status_code in (200, 409)
+        granted += [approval["call"]["args"]["amount"]] * reply.is_success
+    await settled(rig)
+    assert sorted(chain.payments()) == [(ALICE, amount) for amount in sorted(granted)]
+    assert await rig.statuses() == ["completed" if n in granted else "dead_letter" for n in range(1, 21)]
+    assert 0 < len(granted) < 20
+
+
+async def test_retries_and_resets_that_race_the_executor_lose_no_run_and_pay_none_twice(rig, chain):
+    project = manual(f"[{PAY}, {CHECK}]", circuit_breaker="{failure_threshold: 2, reset_timeout: 20ms}")
+    await rig.apply(project, BROKEN)
+    await rig.start("admin")
+    run_ids, applied = [await rig.trigger(amount=n) for n in range(1, 9)], Counter()
+    await rig.start("executor")
+
+    async def repair():
+        paths = ["circuits/job/reset", *(f"runs/{run_id}/retry" for run_id in run_ids)]
+        for path, reply in zip(
+            paths, await asyncio.gather(*(rig.post(path, confirm=True) for path in paths)), strict=True
+        ):
+            assert reply.status_code in (200, 409)
+            applied[path.rpartition("/")[2]] += reply.is_success
+
+    async def has_raced_enough():
+        await repair()
+        return applied["reset"] >= 5 and applied["retry"] >= 20
+
+    async def is_all_done():
+        await repair()
+        return set(await rig.statuses()) == {"completed"}
+
+    await until(has_raced_enough)
+    await rig.apply(project, MENDED)
+    await until(is_all_done)
+    assert sorted(chain.payments()) == [(ALICE, n) for n in range(1, 9)]
+    checks = await rig.value("SELECT count(*) FROM rflow.step_attempts WHERE step_key = 'check'")
+    assert checks == len(run_ids) + applied["retry"]
+
+
 async def test_a_cancel_that_races_the_nonce_either_stops_the_payment_or_is_refused(rig, chain):
     await rig.run(manual(f"[{PAY}, {{id: nap, delay: 1h}}]"))
     for n in range(1, 31):

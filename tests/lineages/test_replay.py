@@ -172,7 +172,8 @@ async def test_no_mix_of_repairs_makes_a_send_or_a_compensation_take_effect_twic
     passes = Counter(chain.passes())
     assert set(passes.values()) == {1}
     assert all(id - 5 in passes for id in passes if id % 10 > 5)
-    assert all(applied[move] for move in ("replay", "rollback"))
+    assert all(applied[move] for move in ("retry", "replay", "rollback"))
+    assert any(id % 10 > 5 for id in passes), "no compensation was sent"
     assert await illegal_transitions(rig) == []
     assert await rig.value("SELECT count(*) FROM rflow.workflow_runs WHERE error_kind = 'internal'") == 0
     assert (await rig.get("state"))["runs"] == Counter(await rig.statuses())

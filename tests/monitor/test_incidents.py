@@ -112,6 +112,9 @@ async def test_only_cursors_that_stand_still_under_a_moving_head_are_a_stall(rig
         await an_hour_passes(rig)
         await rounds(rig)
     assert await told(rig, "__indexer:main") == (["firing"] if case == "dead indexer" else [])
+    await rig.turns("monitor", "incidents", count=1)
+    metrics = (await rig.api.get(f"{rig.urls['monitor']}/metrics")).text
+    assert f'rflow_indexer_stalled{{network="main"}} {float(case == "dead indexer")}' in metrics
     if case == "dead indexer":
         await rig.start("indexer")
         await rig.indexed()

@@ -7,6 +7,7 @@ from rflow_project.expressions.templates import render
 from rflow_values.errors import BadValue
 
 ALICE = "0x" + "ab" * 20
+MISTYPED = "0x5FbDB2315678afecb367f032d93F642f64180aa4"
 STEP, ADDRESS, KEY = (
     "      - id: pay\n",
     "{address: 0x5FbDB2315678afecb367f032d93F642f64180aa3}",
@@ -39,11 +40,41 @@ def with_option(line):
         ((KEY, KEY + ", policy: {allow_to: Valut}"), 'Did you mean "Vault"'),
         ((KEY, KEY + ", policy: {allow_functions: pause}"), "as in Vault.pause"),
         ((KEY, "{keystore: {path: key.json, password: hunter2}"), "must not be written in the file"),
+        (("large: 10_000", f"who: [{MISTYPED}]"), "vars.who[0]: the address"),
+        (("    steps:", f"    matrix: {{who: [{MISTYPED}]}}\n    steps:"), "wrong checksum"),
+        (with_option(f"if: '${{{{ trigger.args.to == {MISTYPED} }}}}'"), "wrong checksum"),
+        (with_option(f"for_each: {{items: [{{to: {MISTYPED}}}]}}"), "wrong checksum"),
+        (with_option("timeout: '${{ vars.large }}'"), "takes a plain value, and no expression"),
+        (("      event: {", "      catch_up: all\n      event: {"), "catch_up goes beside every"),
         (("    steps:", "    liveness: {max_silence: 1h, notify: ops}\n    steps:"), 'unknown channel "ops"'),
     ],
 )
 def test_a_mistake_is_named(files, edit, message):
     assert message in "\n".join(files.errors(files.good, edit))
+
+
+def test_an_unset_variable_in_an_address_is_one_error_though_a_budget_names_its_contract(files):
+    budget = ", policy: {budgets: {token: Vault, network: base, amount: 1, per: 1h}}"
+    (error,) = files.errors(files.good, (ADDRESS, "{address: '${VAULT}'}"), (KEY, KEY + budget), variables={})
+    assert "the variable VAULT is not set" in error
+
+
+def test_short_forms_mean_what_they_say(files):
+    options = with_option(
+        "for_each: {items: [1], parallel: true}\n        retry: {backoff: 0}\n"
+        "        compensate: [{set: {}}, {set: {}}]"
+    )
+    timer = "  timer: {trigger: {every: 30s, catch_up: all}, steps: {id: note, set: {}}}\n"
+    project = files.load(f"{files.good}{timer}config:\n  monitoring:\n", options).project
+    (step,) = project.workflows["payout"].steps
+    assert (step.for_each.parallel, step.retry.backoff.seconds) == (1000, 0)
+    assert [task.id for task in step.compensate] == ["undo", "undo2"]
+    assert project.workflows["timer"].trigger.schedule.catch_up == "all"
+    assert project.config.monitoring is not None
+
+
+def test_now_needs_no_brackets():
+    assert render("${{ [now, now(), now + 5] }}", {"now": lambda: 10}) == [10, 10, 15]
 
 
 def test_each_value_of_a_matrix_is_checked(files):

@@ -143,8 +143,9 @@ class Rig:
     async def refusal(self, path, **fields):
         """The code that a change is refused with."""
         reply = await self.post(path, confirm=True, **fields)
-        assert reply.status_code in (403, 409, 422), reply.text
-        return reply.json()["code"]
+        code = reply.json().get("code")
+        assert reply.status_code == {"FORBIDDEN": 403, "INVALID_REQUEST": 422}.get(code, 409), reply.text
+        return code
 
     async def trigger(self, workflow="job", **input):
         """Starts a manual workflow, and gives the id of its first run."""

@@ -30,7 +30,9 @@ async def test_a_run_whose_steps_were_edited_or_removed_is_a_dead_letter_at_its_
     run_id = await rig.trigger()
     await rig.reaches(run_id, "waiting_delay")
     plan = await rig.apply(edited, "vars: {x: 1}")
-    assert plan.consequences == ["1 unfinished run(s) of job will be dead-lettered at their next step"]
+    assert plan.consequences == [
+        f"1 unfinished run(s) of job will be dead-lettered at their next step: {run_id}"
+    ]
     await rig.skip_delays()
     error = (await rig.reaches(run_id, "dead_letter"))["error"]
     assert (error["kind"], error["step_id"]) == ("definition_changed", "note")

@@ -1,6 +1,5 @@
 """Checks each kind of action, and works out what its output will hold."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -16,9 +15,8 @@ from rflow_project.models.project import declared
 from rflow_project.problems import Location
 from rflow_values.durations import to_duration
 from rflow_values.errors import shown
+from rflow_values.http import HEADER_NAME
 from rflow_values.times import to_time
-
-_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
 
 def _check_constants(
@@ -35,11 +33,13 @@ def _check_constants(
 def _check_call(checker: Checker, call: ContractCall, location: Location) -> Function | None:
     has_network = checker.has_network(call.network, location)
     _check_constants(checker, call, location, to=to_address)
-    if call.contract is None or call.function is None or not checker.has_contract(call.contract, location):
+    if call.contract is None or not checker.has_contract(call.contract, location):
         return None
     if has_network and call.to is None:
         with checker.report.at(*location, "network"):
             checker.project.only_address(call.contract, call.network)
+    if call.function is None:
+        return None
     with checker.report.at(*location, "function"):
         function = checker.project.contract(call.contract).interface.function(call.function)
         _check_arguments(checker, function, call.args, (*location, "args"))
@@ -79,8 +79,8 @@ def _read(checker: Checker, read: Read, location: Location) -> Outline:
 def _http_call(checker: Checker, call: HttpCall, location: Location) -> Outline:
     if not call.url.strip().lower().startswith(("http://", "https://", "${")):
         checker.report.error((*location, "url"), "expected a URL that starts with http:// or https://")
-    for name in call.headers:
-        if not _HEADER_NAME.fullmatch(name):
+    for name in call.headers if isinstance(call.headers, dict) else ():
+        if not HEADER_NAME.fullmatch(name):
             checker.report.error((*location, "headers", name), f"{shown(name)} cannot be a header's name")
     return outline_of(["status", "headers", "body"])
 
@@ -90,7 +90,7 @@ def _set(checker: Checker, values: dict[str, Any], location: Location) -> Outlin
 
 
 def _notify(checker: Checker, notify: Notify, location: Location) -> Outline:
-    checker.check_channels(notify.channels, (*location, "channels"))
+    checker.check_channels(filter(templates.is_constant, notify.channels), (*location, "channels"))
     return {}
 
 

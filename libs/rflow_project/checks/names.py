@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from rflow_chain.hexes import check_spelling
 from rflow_project.expressions import templates
 from rflow_project.expressions.helpers import FUNCTIONS
 from rflow_project.expressions.sandbox import Reference
@@ -33,6 +34,13 @@ def as_written(value: Any) -> Any:
         fields = type(value).model_fields
         return {info.alias or name: as_written(getattr(value, name)) for name, info in fields.items()}
     return value
+
+
+def check_addresses(value: Any, location: Location, report: Report) -> None:
+    """A mistyped address would otherwise never match, or fail only once a run tries to pay it."""
+    for path, text in templates.strings(value):
+        with report.at(*location, *path):
+            check_spelling(text)
 
 
 def check_expressions(value: Any, scope: dict[str, Outline], location: Location, report: Report) -> None:

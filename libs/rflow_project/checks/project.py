@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from rflow_project.checks.checker import Checker
-from rflow_project.checks.names import check_expressions, outline_of
+from rflow_project.checks.names import check_addresses, check_expressions, outline_of
 from rflow_project.checks.signers import check_policy
 from rflow_project.checks.steps import check_steps
 from rflow_project.checks.triggers import check_trigger
@@ -41,6 +41,7 @@ def _check_declarations(checker: Checker) -> None:
     for name, signer in project.signers.items():
         if signer.policy:
             check_policy(checker, signer.policy, ("signers", name, "policy"))
+    check_addresses(project.vars, ("vars",), report)
     for path, _ in templates.texts(project.vars):
         report.error(("vars", *path), "vars hold plain values. Compute this in a set step.")
     checker.check_channels(project.incident_channels, ("config", "monitoring", "notify"))
@@ -82,6 +83,7 @@ def _check_workflow(checker: Checker, name: str, workflow: Workflow) -> None:
         check_expressions(workflow.concurrency.key, scope, (*location, "concurrency", "key"), report)
     scope["run"] = outline_of(["id", "workflow"])
     check_steps(checker, workflow.steps, scope, (*location, "steps"))
+    check_addresses(workflow.matrix, (*location, "matrix"), report)
     for path, _ in templates.texts(workflow.matrix):
         report.error(
             (*location, "matrix", *path), "a matrix holds plain values. Use a YAML anchor to share them."

@@ -39,6 +39,7 @@ def check_policy(checker: Checker, policy: Policy, location: Location) -> None:
             budget.network
             and checker.has_network(budget.network, (*location, "budgets", index))
             and budget.token in project.contracts
+            and not checker.draft.is_broken("contracts", budget.token)
         ):
             with report.at(*location, "budgets", index, "network"):
                 project.deployment(budget.token, budget.network)

@@ -10,10 +10,12 @@ from rflow_project.checks.names import (
     Outline,
     Unavailable,
     as_written,
+    check_addresses,
     check_expressions,
     outline_of,
 )
 from rflow_project.expressions import templates
+from rflow_project.models.actions import log_names
 from rflow_project.models.steps import MAX_ITEMS, Approval, ForEach, Step, Task
 from rflow_project.problems import Location
 from rflow_values.errors import BadValue
@@ -55,6 +57,7 @@ def _without_secrets(scope: dict[str, Outline], what: str) -> dict[str, Outline]
 
 def _check_for_each(checker: Checker, each: ForEach, scope: dict[str, Outline], location: Location) -> None:
     scope = _without_secrets(scope, "for_each list")
+    check_addresses(each.items, (*location, "items"), checker.report)
     check_expressions(each.items, scope, (*location, "items"), checker.report)
     check_expressions(each.key, {**scope, "item": None}, (*location, "key"), checker.report)
     if isinstance(each.items, list) and len(each.items) > MAX_ITEMS:
@@ -71,9 +74,9 @@ def _check_step(checker: Checker, step: Task, scope: dict[str, Outline], locatio
         outline = ACTION_CHECKS[step.action](checker, form, at_action)
     for key, value in as_written(step.settings).items():
         is_log_filter = step.wait_for and key == "where"
-        check_expressions(
-            value, {**scope, "event": outline} if is_log_filter else scope, (*at_action, key), report
-        )
+        log = log_names(outline) if is_log_filter else {}
+        check_expressions(value, scope | log, (*at_action, key), report)
+        check_addresses(value, (*at_action, key), report)
     with suppress(BadValue):  # reported just above
         if any(reference[0] == "secrets" for reference in templates.references(step.set)):
             report.warn(at_action, "later steps will see this secret redacted. Use it where it is needed.")

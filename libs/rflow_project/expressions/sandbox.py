@@ -11,6 +11,7 @@ from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
+from rflow_chain.hexes import check_spelling
 from rflow_project.expressions import helpers, values
 from rflow_values.errors import BadValue, shown
 from rflow_values.numbers import UNITS, to_number
@@ -158,8 +159,19 @@ class _Rewriter(NodeTransformer):
             node.attr = node.attr.lower()
         return node
 
+    def visit_Const(self, node: nodes.Const) -> nodes.Node:
+        if isinstance(node.value, str):
+            check_spelling(node.value)
+        return node
+
+    def visit_Name(self, node: nodes.Name) -> nodes.Node:
+        return nodes.Call(node, [], [], None, None) if node.name == "now" else node
+
     def visit_Call(self, node: nodes.Call) -> nodes.Node:
+        callee = node.node
         self.generic_visit(node)
+        if isinstance(callee, nodes.Name):  # `now` is called once, with or without its brackets
+            node.node = callee
         if isinstance(node.node, nodes.Getattr):
             node.node = _filter("_method", node.node.node, nodes.Const(node.node.attr))
         return node

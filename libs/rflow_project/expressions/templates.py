@@ -47,13 +47,18 @@ def whole_expression(value: Any) -> Expression | None:
     return parts[0] if len(parts) == 1 and isinstance(parts[0], Expression) else None
 
 
-def texts(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], str]]:
-    """Each text with an expression in it, and its path inside the value."""
-    if isinstance(value, str) and OPENING in value:
+def strings(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], str]]:
+    """Each text, and its path inside the value."""
+    if isinstance(value, str):
         yield path, value
     elif isinstance(value, dict | list):
         for key, member in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from texts(member, (*path, key))
+            yield from strings(member, (*path, key))
+
+
+def texts(value: Any) -> Iterator[tuple[tuple[str | int, ...], str]]:
+    """Those with an expression in them."""
+    return ((path, text) for path, text in strings(value) if OPENING in text)
 
 
 def is_constant(value: Any) -> bool:

@@ -1,13 +1,23 @@
 """What a step can do. Fields typed Any may hold expressions, and are converted once they are rendered."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
-from rflow_project.models.base import Condition, Many, Model, Period, Some, Text, accepting, whole_number
+from rflow_project.models.base import (
+    Condition,
+    Many,
+    Model,
+    OrExpression,
+    Period,
+    Some,
+    Text,
+    accepting,
+    whole_number,
+)
 from rflow_project.models.chain import Gas
 from rflow_project.models.triggers import EventSource
-from rflow_values.errors import BadValue
+from rflow_values.errors import BadValue, shown
 
 
 class ContractCall(Model):
@@ -22,8 +32,10 @@ class ContractCall(Model):
 
     @model_validator(mode="after")
     def _names_a_function(self) -> Self:
-        if (self.contract is None) != (self.function is None):
-            raise BadValue("contract and function go together. Add the other one.")
+        if self.function is not None and self.contract is None:
+            raise BadValue("function needs a contract. Add it.")
+        if self.contract and self.function is None and not {"data", "value"} & self.model_fields_set:
+            raise BadValue("contract needs a function. Add it.")
         if self.function is None and self.args != []:
             raise BadValue("args needs a contract and a function. Add them.")
         if "to" in self.model_fields_set and self.to is None:
@@ -65,7 +77,7 @@ class Read(ContractCall):
 
 Method = Annotated[
     Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"],
-    BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value),
+    BeforeValidator(lambda value: value.upper() if isinstance(value, str) and value.isalpha() else value),
     accepting("string"),
 ]
 HttpStatus = Annotated[int, PlainValidator(whole_number(100, 599)), accepting("integer", "string")]
@@ -75,8 +87,8 @@ class HttpCall(Model):
     url: Text
     method: Method | None = None
     """POST with a body, else GET."""
-    headers: dict[str, Text] = Field(default_factory=dict)
-    query: dict[str, Any] = Field(default_factory=dict)
+    headers: Annotated[dict[str, Text], OrExpression] = Field(default_factory=dict)
+    query: Annotated[dict[str, Any], OrExpression] = Field(default_factory=dict)
     body: Any = None
     """Text is sent as it is, and anything else as JSON."""
     accept_status: Many[HttpStatus] = Field(default_factory=list)
@@ -100,10 +112,16 @@ Severity = Literal["info", "warning", "error", "critical"]
 OnTimeout = Literal["fail", "proceed"]
 
 
+def to_severity(value: Any) -> str:
+    if value not in get_args(Severity):
+        raise BadValue(f"expected one of {', '.join(get_args(Severity))}, but got {shown(value)}")
+    return str(value)
+
+
 class Notify(Model):
     channels: Some[Text]
     message: Text
-    severity: Severity = "info"
+    severity: Annotated[Severity, OrExpression] = "info"
 
 
 class Delay(Model):
@@ -122,8 +140,13 @@ class WaitFor(Model):
     match: dict[str, Any] = Field(default_factory=dict)
     """Arguments of the event, and the values that they must equal."""
     where: Condition = True
-    """A further test, which sees the log as `event`."""
-    timeout: Period | None = None
+    """A further test, which sees the log as `event` and its arguments as `args`."""
+    timeout: Annotated[Period | None, OrExpression] = None
     on_timeout: OnTimeout = "fail"
     shared: bool = False
     """Whether one log may satisfy many runs."""
+
+
+def log_names(log: Any) -> dict[str, Any]:
+    """What a wait's `where` can call the log that it tests."""
+    return {"event": log, "output": log, "args": log and log["args"]}

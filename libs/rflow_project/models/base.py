@@ -11,10 +11,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetCoreSchemaHandler,
     PlainValidator,
     WithJsonSchema,
     model_validator,
 )
+from pydantic_core import core_schema
 
 from rflow_chain.hexes import to_address
 from rflow_project.environment import VARIABLE
@@ -67,6 +69,20 @@ class OrScalar:
         return {"anyOf": [handler(schema), {"type": ["string", "number", "boolean"]}]}
 
 
+class OrExpression:
+    """Lets one whole expression stand for the value. The step that renders it must check what comes out."""
+
+    @staticmethod
+    def __get_pydantic_core_schema__(source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
+        return core_schema.no_info_wrap_validator_function(
+            lambda value, check: value if templates.whole_expression(value) else check(value), handler(source)
+        )
+
+    @staticmethod
+    def __get_pydantic_json_schema__(schema: Any, handler: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
+        return {"anyOf": [handler(schema), {"type": "string", "pattern": r"\$\{\{"}]}
+
+
 def _text(value: Any) -> Any:
     return to_text(value) if is_number(value) or isinstance(value, bool) else value
 
@@ -102,7 +118,7 @@ def number_or(*words: str) -> Callable[[Any], Any]:
     return check
 
 
-def _positive_duration(value: Any) -> timedelta:
+def to_period(value: Any) -> timedelta:
     duration = durations.to_duration(value)
     if not duration:
         raise BadValue("expected a duration longer than zero")
@@ -164,8 +180,8 @@ Address = Annotated[str, BeforeValidator(to_address)]
 Amount = Annotated[int, PlainValidator(to_amount), accepting("number", "string")]
 Height = Annotated[int, PlainValidator(to_height), accepting("integer", "string")]
 Count = Annotated[int, PlainValidator(whole_number(1, 1_000_000)), accepting("integer", "string")]
-Duration = Annotated[timedelta, PlainValidator(durations.to_duration), accepting("string")]
-Period = Annotated[timedelta, PlainValidator(_positive_duration), accepting("string")]
+Duration = Annotated[timedelta, PlainValidator(durations.to_duration), accepting("string", "integer")]
+Period = Annotated[timedelta, PlainValidator(to_period), accepting("string")]
 Condition = Annotated[str | bool, PlainValidator(_condition), accepting("string", "boolean")]
 Depth = Annotated[Any, PlainValidator(number_or("safe", "finalized")), accepting("integer", "string")]
 SecretName = Annotated[str, PlainValidator(_reference_only), accepting("string")]

@@ -1,9 +1,9 @@
 """Settings of the deployment itself."""
 
 from datetime import timedelta
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rflow_project.models.base import Many, Model, Name, Period, SecretName, Some, Text
 from rflow_project.models.chain import SecretUrl
@@ -38,3 +38,9 @@ class Config(Model):
     """Where people reach the console. Approval notices link to it."""
     retention: Period | None = None
     """How long a settled lineage keeps its steps. By default, for ever."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_monitoring_is_on(cls, data: Any) -> Any:
+        is_bare = isinstance(data, dict) and data.get("monitoring", {}) is None
+        return {**data, "monitoring": {}} if is_bare else data

@@ -36,6 +36,7 @@ from rflow_project.models.binding import ROUTE_FIELDS
 from rflow_values.errors import BadValue
 
 MAX_ITEMS = 10_000
+_MAX_PARALLEL = 1000
 
 
 class Retry(Model):
@@ -63,12 +64,18 @@ class Poll(Model):
     on_timeout: OnTimeout = "fail"
 
 
+def _width(value: Any) -> int:
+    if isinstance(value, bool):
+        return _MAX_PARALLEL if value else 1
+    return whole_number(1, _MAX_PARALLEL)(value)
+
+
 class ForEach(Model):
     items: Any
     key: Key = "${{ item }}"
     """What tells items apart. Each key has its own idempotency key."""
-    parallel: Annotated[int, PlainValidator(whole_number(1, 1000)), accepting("integer", "string")] = 1
-    """How many items may be under way at once."""
+    parallel: Annotated[int, PlainValidator(_width), accepting("integer", "string", "boolean")] = 1
+    """How many items may be under way at once. true is as many as are allowed."""
 
 
 class Cooldown(Model):
@@ -147,11 +154,19 @@ class Compensation(Task):
         return self
 
 
+def _named_compensations(value: Any) -> Any:
+    """Those without an id are undo, undo2 and so on, by their place."""
+    if not isinstance(value, list):
+        return [] if value == "none" else value
+    return [
+        {"id": f"undo{place}", **task} if place > 1 and isinstance(task, dict) else task
+        for place, task in enumerate(value, start=1)
+    ]
+
+
 class Step(Task):
     for_each: Annotated[ForEach | None, shorthand("items"), OrScalar] = None
-    compensate: Annotated[
-        Many[Compensation] | None, BeforeValidator(lambda value: [] if value == "none" else value), OrScalar
-    ] = None
+    compensate: Annotated[Many[Compensation] | None, BeforeValidator(_named_compensations), OrScalar] = None
     """What undoes this step in a rollback: one action, a list of steps, or none if nothing need be done."""
 
     @model_validator(mode="after")

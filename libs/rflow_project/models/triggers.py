@@ -78,12 +78,15 @@ def _time_zone(name: str) -> str:
     return name
 
 
+CatchUp = Literal["latest", "all", "none"]
+
+
 class Schedule(Model):
     schedule: Annotated[str, AfterValidator(_cron_line)] | None = None
     """A cron line. A sixth field, in front, gives the second."""
     every: Period | None = None
     timezone: Annotated[str, AfterValidator(_time_zone)] = "UTC"
-    catch_up: Literal["latest", "all", "none"] = "latest"
+    catch_up: CatchUp = "latest"
     """Which of the times that were missed during downtime still fire."""
 
     @model_validator(mode="after")
@@ -119,17 +122,21 @@ class Trigger(Model):
     block: BlockTrigger | None = None
     cron: Annotated[Schedule | None, shorthand("schedule"), OrScalar] = None
     every: Period | None = None
+    catch_up: CatchUp | None = None
+    """With every: which of the times that were missed during downtime still fire."""
     webhook: WebhookTrigger | None = None
     manual: ManualTrigger | None = None
     workflow_error: ErrorTrigger | None = None
 
     @cached_property
     def kind(self) -> str:
-        return self.one_of(*type(self).model_fields, what="trigger")
+        return self.one_of(*(name for name in type(self).model_fields if name != "catch_up"), what="trigger")
 
     @property
     def schedule(self) -> Schedule | None:
-        return Schedule.model_construct(every=self.every) if self.every else self.cron
+        if self.every:
+            return Schedule.model_construct(every=self.every, catch_up=self.catch_up or "latest")
+        return self.cron
 
     @model_validator(mode="before")
     @classmethod
@@ -138,5 +145,6 @@ class Trigger(Model):
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
-        _ = self.kind
+        if self.kind != "every" and self.catch_up:
+            raise BadValue("catch_up goes beside every, or inside cron. Move it.")
         return self

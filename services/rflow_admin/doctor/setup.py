@@ -1,15 +1,16 @@
 """The checks that `doctor` always makes: schema, services, RPCs, chain ids and balances."""
 
-import shlex
 from collections.abc import AsyncIterator
 
 from rflow_admin.doctor.findings import Finding, repair
-from rflow_admin.views.status import Status
+from rflow_admin.views.status import SignerStatus, Status
 from rflow_engine import alerts
 from rflow_journal import schema
 from rflow_journal.base import Connection
 from rflow_project.expressions.helpers import format_units
 from rflow_project.models.project import Project
+
+_SOME_GAS = 10**16
 
 
 async def check_setup(db: Connection, project: Project, status: Status) -> AsyncIterator[Finding]:
@@ -45,27 +46,22 @@ async def check_setup(db: Connection, project: Project, status: Status) -> Async
             kind="frozen_signer", subject=name, message=message, hint=repair("signers", "unfreeze", name)
         )
     for signer in status.signers:
-        if signer.low_balance and signer.address:
-            missing = (project.signers[signer.name].min_balance or 0) - (signer.balance or 0)
-            message = (
-                f"signer {signer.name} is {format_units(missing)} native coin "
-                f"below its min_balance on {signer.network}"
-            )
-            chain_id = project.networks[signer.network].chain_id
-            top_up = [
-                "cast",
-                "send",
-                signer.address,
-                "--value",
-                str(missing),
-                "--chain",
-                str(chain_id),
-                "--interactive",
-            ]
-            yield Finding(
-                kind="low_balance",
-                severity="warning",
-                subject=signer.name,
-                message=message,
-                hint=shlex.join(top_up),
-            )
+        if signer.address and (signer.low_balance or signer.balance == 0):
+            yield _short_of_gas(project, signer, signer.address)
+
+
+def _short_of_gas(project: Project, signer: SignerStatus, address: str) -> Finding:
+    missing = (project.signers[signer.name].min_balance or _SOME_GAS) - (signer.balance or 0)
+    lack = (
+        f"is {format_units(missing)} native coin below its min_balance"
+        if signer.low_balance
+        else "has no native coin for gas"
+    )
+    chain_id = project.networks[signer.network].chain_id
+    return Finding(
+        kind="low_balance",
+        severity="warning",
+        subject=signer.name,
+        message=f"signer {signer.name} {lack} on {signer.network}",
+        hint=f"cast send {address} --value {missing} --chain {chain_id} --interactive",
+    )

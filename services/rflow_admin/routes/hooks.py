@@ -27,6 +27,7 @@ from rflow_values.errors import BadValue
 router = APIRouter(tags=["webhooks"], responses=documented(400, 401, 404, 409, 413, 422, 503))
 
 _PRIVATE_HEADERS = ("authorization", "proxy-authorization", "cookie")
+_KEYLESS = 422  # a sender may take 409 to mean that it has been delivered before
 _LATER = {"Retry-After": "30"}
 
 
@@ -52,7 +53,7 @@ async def receive(workflow: NameInPath, request: Request) -> Response:
     trigger = secrets.redact({"body": _parsed(body, headers.get("content-type", "")), "headers": headers})
     how = "Send a webhook-id or an Idempotency-Key header."
     firing = Firing(
-        keyed.identity_for(project.workflows[workflow], _key(project, hook, trigger), how), trigger
+        keyed.identity_for(project.workflows[workflow], _key(project, hook, trigger), how, _KEYLESS), trigger
     )
     return json_reply(await admin.database.transact(_claim, workflow, hook, firing), 202)
 
@@ -74,9 +75,10 @@ def _key(project: Project, hook: WebhookTrigger, trigger: dict[str, Any]) -> Any
             hook.key, {**project_scope(project, {}, datetime.now(UTC)), "trigger": trigger}
         )
     except BadValue as error:
-        raise ApiError(Code.KEY_REQUIRED, f"the webhook's key cannot be worked out: {error}") from None
+        why = f"the webhook's key cannot be worked out: {error}"
+        raise ApiError(Code.KEY_REQUIRED, why, status=_KEYLESS) from None
     if key is None or key == "":
-        raise ApiError(Code.KEY_REQUIRED, f"the webhook's key, {hook.key}, is empty")
+        raise ApiError(Code.KEY_REQUIRED, f"the webhook's key, {hook.key}, is empty", status=_KEYLESS)
     return key
 
 

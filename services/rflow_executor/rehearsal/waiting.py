@@ -10,6 +10,7 @@ from rflow_executor.rehearsal.history import History
 from rflow_executor.rehearsal.stage import Stage
 from rflow_journal.waits import Wait, WaitStatus
 from rflow_project.expressions import templates
+from rflow_project.models.actions import log_names
 from rflow_project.models.project import Project
 from rflow_project.models.triggers import EventSource
 from rflow_values.errors import BadValue
@@ -62,7 +63,7 @@ async def _real_log(
                 ):
                     heard = source.describe(log, source.event.decode(log.topics, log.data))
                     if match_digest(heard["args"], wait.match) == wait.match_digest and templates.holds(
-                        wait.condition, {**scope, "event": heard}
+                        wait.condition, {**scope, **log_names(heard)}
                     ):
                         return heard
     return None

@@ -58,6 +58,7 @@ async def admit(
     sorting = await _sort(turn, queued, funds, footings)
     mined = await turn.node.transaction_count(turn.address, turn.head.number)
     counts = _Counts(mined, max(mined, await turn.node.transaction_count(turn.address, "pending")))
+    faults.reach("send.before_nonce")
     admitted = await turn.database.transact(_commit, turn, queued, sorting, counts)
     if admitted:
         faults.reach("send.after_nonce")

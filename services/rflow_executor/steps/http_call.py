@@ -11,13 +11,14 @@ from yarl import URL
 from rflow_engine.failures import ErrorKind
 from rflow_executor.attempt import Again, Attempt, Done, StepFailed
 from rflow_executor.exchange import Reply, ReplyTooLarge, Request
+from rflow_executor.steps.calls import field
 from rflow_project.expressions import templates
 from rflow_project.expressions.values import to_text
 from rflow_project.models.actions import HttpCall
 from rflow_runtime.secrets import redact, redact_text
 from rflow_values import exact_json
-from rflow_values.errors import BadValue
-from rflow_values.http import connection_failure, is_transient, retry_after
+from rflow_values.errors import BadValue, shown
+from rflow_values.http import HEADER_NAME, connection_failure, is_transient, retry_after
 
 _FORM = "application/x-www-form-urlencoded"
 _UNSAFE_IN_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
@@ -61,13 +62,19 @@ async def perform(attempt: Attempt, call: HttpCall) -> Done:
 
 def _url(attempt: Attempt, call: HttpCall) -> URL:
     text = templates.render_url(call.url, attempt.scope).partition("#")[0]
-    if query := _form(attempt.render(call.query)):
+    if query := _form(field(attempt, call, "query", _to_map)):
         text += ("&" if "?" in text else "?") + query
     with suppress(ValueError):
         url = URL(text, encoded=True)
         if url.scheme in ("http", "https") and url.host and url.port:
             return url
     raise BadValue("url: the value is not an http:// or https:// URL")
+
+
+def _to_map(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise BadValue("expected a map of names and values")  # not quoted, since it may hold a secret
+    return value
 
 
 def _form(fields: dict[str, Any]) -> str:
@@ -82,8 +89,10 @@ def _form(fields: dict[str, Any]) -> str:
 def _headers(attempt: Attempt, call: HttpCall) -> CIMultiDict[str]:
     # The IETF draft makes the key a quoted string.
     headers = CIMultiDict({"Idempotency-Key": f'"{attempt.external_id}"'})
-    for name, template in call.headers.items():
-        headers[name] = templates.render_text(template, attempt.scope).strip()
+    for name, value in field(attempt, call, "headers", _to_map).items():
+        if not HEADER_NAME.fullmatch(name):
+            raise BadValue(f"headers: {shown(name)} cannot be a header's name")
+        headers[name] = to_text(value).strip()
         if _UNSAFE_IN_HEADER.search(headers[name]):
             raise BadValue(
                 f"headers.{name}: the value holds a line break or another character that no header can"

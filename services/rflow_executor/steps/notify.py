@@ -1,21 +1,26 @@
 """`notify`."""
 
 import asyncio
+from functools import partial
+from typing import Any
 
 from rflow_channels.alert import Alert
 from rflow_channels.delivery import DeliveryFailed
 from rflow_engine.failures import ErrorKind
 from rflow_executor.attempt import Again, Attempt, Done, StepFailed
+from rflow_executor.steps.calls import field
 from rflow_project.expressions import templates
-from rflow_project.models.actions import Notify
+from rflow_project.expressions.values import to_text
+from rflow_project.models.actions import Notify, to_severity
+from rflow_project.models.project import Project
 from rflow_runtime.secrets import MissingVariable
 
 
 async def perform(attempt: Attempt, notify: Notify) -> Done:
     message = templates.render_text(notify.message, attempt.scope)
-    alert = Alert(
-        "notify", attempt.run.workflow_name, "firing", notify.severity, message, str(attempt.external_id)
-    )
+    severity = field(attempt, notify, "severity", to_severity)
+    channels = field(attempt, notify, "channels", partial(_declared, attempt.project))
+    alert = Alert("notify", attempt.run.workflow_name, "firing", severity, message, str(attempt.external_id))
     told: list[str] = list(attempt.state.get("told", ()))
     failures: dict[str, DeliveryFailed] = {}
 
@@ -29,7 +34,7 @@ async def perform(attempt: Attempt, notify: Notify) -> Done:
         except (TimeoutError, MissingVariable) as error:
             failures[name] = DeliveryFailed(str(error) or "no answer in time", transient=True)
 
-    await asyncio.gather(*(tell(name) for name in set(notify.channels).difference(told)))
+    await asyncio.gather(*(tell(name) for name in channels.difference(told)))
     if not failures:
         return Done({})
     raise StepFailed(
@@ -39,3 +44,11 @@ async def perform(attempt: Attempt, notify: Notify) -> Done:
         after=max(failure.after for failure in failures.values()),
         carried={"told": told},
     )
+
+
+def _declared(project: Project, entries: list[Any]) -> set[str]:
+    """An entry's expression may give a list of its own."""
+    names = {to_text(name) for entry in entries for name in (entry if isinstance(entry, list) else [entry])}
+    for name in names:
+        project.channel(name)
+    return names

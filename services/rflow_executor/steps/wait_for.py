@@ -9,10 +9,13 @@ from uuid_utils.compat import uuid7
 from rflow_engine.failures import ErrorKind
 from rflow_engine.sources import LogSource, match_digest
 from rflow_executor.attempt import Again, Attempt, Done, Parked, StepFailed
+from rflow_executor.steps.calls import field
 from rflow_journal.runs import RunStatus
 from rflow_journal.waits import WaitStatus
 from rflow_project.checks.checker import LOG_FIELDS
+from rflow_project.expressions import templates
 from rflow_project.models.actions import WaitFor
+from rflow_project.models.base import to_period
 from rflow_values.errors import BadValue
 
 
@@ -42,6 +45,8 @@ async def _new_wait(attempt: Attempt, action: WaitFor) -> dict[str, Any]:
             except BadValue as error:
                 raise BadValue(f"match.{name}: {error}") from None
     timeout = action.timeout or attempt.step.timeout
+    if not templates.is_constant(timeout):
+        timeout = field(attempt, action, "timeout", to_period)
     return {
         **await _starting_point(attempt, source),
         "id": uuid7(),

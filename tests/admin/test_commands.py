@@ -1,0 +1,68 @@
+"""rflowctl's commands, each through the installed program."""
+
+import asyncio
+import shlex
+import subprocess
+import sys
+
+from tests.admin.test_inspection import get_stuck
+from tests.support import processes
+
+
+async def test_each_command_reaches_its_route_and_prints_the_outcome(rig):
+    await get_stuck(rig)
+    run = {
+        name: (await rig.get("runs", workflow=name))["items"][0]["id"]
+        for name in ("waits", "naps", "trips", "payout")
+    }
+    approval = (await rig.pending_approval())["id"]
+    listings = {
+        "waits ls": run["waits"],
+        "delays ls": run["naps"],
+        "circuit ls": "open",
+        "workflow ls": "circuit_breaker",
+        "sessions ls --json": '"items":[]',
+        f"runs checkpoints {run['payout']}": "pay",
+    }
+    changes = {
+        "circuit set trips --failure-threshold 9 --reset-timeout 90s": "circuit.set",
+        f"delays wake {run['naps']}": "delays.wake",
+        f"runs cancel {run['waits']} --reason gone": "runs.cancel",
+        f"runs retry {run['trips']}": "runs.retry",
+        f"approvals reject {approval} --reason no": "approvals.reject",
+        "workflow pause payout": "workflow.pause",
+    }
+
+    async def ask(commands, *more):
+        return await asyncio.gather(
+            *(rig.command("rflowctl", *shlex.split(each), *more) for each in commands)
+        )
+
+    for expected, done in zip(listings.values(), await ask(listings), strict=True):
+        assert (done.returncode, expected in done.stdout) == (0, True), done
+    assert [(done.returncode, done.stderr) for done in await ask(changes, "--yes")] == [(0, "")] * len(
+        changes
+    )
+    audited = {entry["action"] for entry in (await rig.get("audit"))["items"]}
+    assert set(changes.values()) <= audited
+    settings = (await rig.get("circuits/trips"))["settings"]
+    assert (settings["failure_threshold"], settings["reset_timeout_ms"]) == (9, 90_000)
+    (read,) = (await rig.get("audit", kind="read", workflow="trips", limit=1))["items"]
+    assert read["action"] == "circuit.show"
+
+
+async def test_the_shell_completes_commands(tmp_path):
+    typed = {"_RFLOWCTL_COMPLETE": "complete_bash", "COMP_WORDS": "rflowctl runs re", "COMP_CWORD": "2"}
+    done = await processes.run("rflowctl", cwd=tmp_path, variables=typed)
+    assert sorted(done.stdout.split()) == ["replay", "retry"]
+
+
+def test_help_imports_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", processes.BIN / "rflowctl", "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
+    assert imported & {"rflowctl", "web3", "sqlalchemy", "pydantic", "httpx"} == {"rflowctl"}
