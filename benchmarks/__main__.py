@@ -1,4 +1,7 @@
-"""`python -m benchmarks [NAME...]` prints the median of three runs of each. RFLOW_BENCH_RUNS changes the three."""
+"""`python -m benchmarks [NAME...]` prints the median of three runs of each, and fails if one misses its target.
+
+RFLOW_BENCH_RUNS changes the three.
+"""
 
 import os
 import statistics
@@ -6,7 +9,7 @@ import sys
 
 import uvloop
 
-from benchmarks import footprint, history, latency, throughput
+from benchmarks import footprint, history, latency, targets, throughput
 from benchmarks.lab import laboratory
 
 BENCHMARKS = {
@@ -27,15 +30,18 @@ BENCHMARKS = {
 async def main(names: list[str]) -> None:
     if unknown := set(names) - BENCHMARKS.keys():
         raise SystemExit(f"no benchmark {', '.join(unknown)}. Choose from: {', '.join(BENCHMARKS)}")
+    misses = 0
     for name in names:
         async with laboratory() as lab:
             results = [await BENCHMARKS[name](lab) for _ in range(int(os.environ.get("RFLOW_BENCH_RUNS", 3)))]
         for figure in results[0]:
             values = [result[figure] for result in results]
-            print(
-                f"{name:10} {figure:56} {statistics.median(values):9.1f}   ({min(values):.1f} to {max(values):.1f})",
-                flush=True,
-            )
+            median, spread = statistics.median(values), f"({min(values):.1f} to {max(values):.1f})"
+            is_missed = targets.is_missed(name, figure, median)
+            misses += is_missed
+            print(f"{name:10} {figure:68} {median:9.1f}   {spread}{'   MISSED' * is_missed}", flush=True)
+    if misses:
+        raise SystemExit(f"{misses} figure(s) missed the targets in benchmarks/targets.py")
 
 
 uvloop.run(main(sys.argv[1:] or list(BENCHMARKS)))

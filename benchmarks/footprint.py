@@ -83,4 +83,5 @@ async def rpc_calls(lab: Lab) -> Figures:
             figures[f"{count} workflow(s), calls for each block"] = (
                 await _metric(rig, "indexer", "rflow_rpc_requests_total") - before
             ) / 10
-    return figures
+    one, hundred = figures.values()
+    return figures | {"ratio": hundred / one}

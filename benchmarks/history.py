@@ -125,5 +125,7 @@ async def as_it_grows(lab: Lab) -> Figures:
             for path in ("state", "status", "runs", "runs?status=dead_letter"):
                 found[f"/v1/{path}, ms"] = await _milliseconds(rig, path)
             found["the monitor's /metrics, ms"] = await _milliseconds(rig, f"{rig.urls['monitor']}/metrics")
+        if settled:
+            found["runs/s as % of the empty journal's"] = 100 * found["runs/s"] / figures["0 settled: runs/s"]
         figures |= {f"{settled:,} settled: {name}": value for name, value in found.items()}
     return figures

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -35,15 +35,6 @@ class SignerAddress(Base):
 async def get(db: Connection, chain_id: int, address: str, *, lock: bool = False) -> Lane | None:
     query = select(Lane).where(Lane.chain_id == chain_id, Lane.address == address)
     return await row(db, Lane, query.with_for_update() if lock else query)
-
-
-async def has_frozen_lane(db: Connection, address: str) -> bool:
-    return (
-        await db.scalar(
-            select(Lane.chain_id).where(Lane.address == address, Lane.frozen.is_not(None)).limit(1)
-        )
-        is not None
-    )
 
 
 async def list_all(db: Connection) -> Sequence[Lane]:
@@ -99,3 +90,12 @@ async def unfreeze(db: Connection, name: str, address: str | None) -> None:
     await db.execute(delete(SignerFreeze).where(SignerFreeze.name == name))
     statement = update(Lane).where(Lane.address == address, Lane.frozen.is_not(None))
     await db.execute(statement.values(frozen=None, next_nonce=None))
+
+
+async def is_frozen(db: Connection, address: str) -> bool:
+    """A freeze holds on every network, and for every name that the key goes by."""
+    if await db.scalar(select(exists().where(Lane.address == address, Lane.frozen.is_not(None)))):
+        return True
+    frozen = await freezes(db)
+    addresses = await signer_addresses(db) if frozen else {}
+    return any(addresses.get(name, address) == address for name in frozen)

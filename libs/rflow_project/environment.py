@@ -13,6 +13,11 @@ from rflow_project.yaml_reader import typed
 from rflow_values.errors import RflowError
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_BARE_VARIABLE = re.compile(r"\$([A-Z_][A-Z0-9_]*)")
+# An expression with its dollar sign or a pair of its braces left out.
+_NEAR_EXPRESSION = re.compile(
+    r"(?:(?<![${])\{\{|\$\{) *((?:trigger|steps|vars|matrix|secrets|signers|contracts|run|item)\.\w[\w.]*)"
+)
 
 # Each field under one of these paths is secret. * stands for any key.
 _SECRET_PATHS = (
@@ -71,8 +76,12 @@ def secret_fields(value: Any, location: Location = ()) -> dict[Location, str]:
 def substitute(document: dict[str, Any], variables: Mapping[str, str], report: Report) -> dict[str, Any]:
     secret_names = {name for text in secret_fields(document).values() for name in VARIABLE.findall(text)}
     for location, text in secret_fields(document).items():
+        if bare := _BARE_VARIABLE.fullmatch(text.strip()):
+            report.error(
+                location, f'this is the text {bare[0]} itself. For the variable, write "${{{bare[1]}}}".'
+            )
         # A plain webhook's URL is often no secret at all.
-        if (
+        elif (
             location[0] in ("secrets", "workflows", "notifications")
             and location[-2:] != ("webhook", "url")
             and not VARIABLE.search(text)
@@ -84,6 +93,8 @@ def substitute(document: dict[str, Any], variables: Mapping[str, str], report: R
             return {key: fill(member, (*location, key)) for key, member in value.items()}
         if isinstance(value, list):
             return [fill(member, (*location, index)) for index, member in enumerate(value)]
+        if near := isinstance(value, str) and not _is_secret(location) and _NEAR_EXPRESSION.search(value):
+            report.warn(location, f"this is plain text. For its value, write ${{{{ {near[1]} }}}}.")
         names = VARIABLE.findall(value) if isinstance(value, str) else []
         if not names or _is_secret(location):
             return value

@@ -21,7 +21,8 @@ _pattern: re.Pattern[str] | None = None
 class MissingVariable(RflowError):
     def __init__(self, name: str, field: str) -> None:
         super().__init__(
-            f"the variable {name} is not set, and {field} needs it. Export it, or add it to .env."
+            f"the variable {name} is not set, and {field} needs it. Export it, or add it to .env, "
+            "and restart the service."
         )
 
 

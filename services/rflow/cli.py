@@ -28,23 +28,6 @@ _SERVICES = {
 }
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        typer.echo(f"rflow {version('rflow')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
-
-
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path(),

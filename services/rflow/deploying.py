@@ -16,6 +16,7 @@ from rflow_journal.database import Database, SchemaOutdated
 from rflow_project.environment import read_environment
 from rflow_project.loading import ProjectFile
 from rflow_runtime.settings import Settings
+from rflow_values.errors import RflowError
 
 
 @asynccontextmanager
@@ -33,6 +34,10 @@ def _variables(folder: Path) -> dict[str, str]:
     variables = read_environment(folder / ".env")
     if not variables.get("DATABASE_URL") and (url := StateFolder(folder).read("database_url")):
         variables["DATABASE_URL"] = url
+    elif not variables.get("DATABASE_URL") and StateFolder(folder).path.is_dir():
+        raise RflowError(
+            "DATABASE_URL is not set, and `rflow start` is not running here. Run it: it migrates and applies too."
+        )
     return variables
 
 

@@ -14,6 +14,7 @@ from rflow_values import exact_json
 from rflow_values.errors import RflowError
 
 MEDIA_TYPE = "application/problem+json"
+API_MARK = {"Rflow-Api": "1"}  # on every reply, so that a client can tell rflow from another service
 
 
 class Code(StrEnum):
@@ -99,7 +100,12 @@ async def _respond(request: Request, error: Exception) -> Response:
         detail=redact_text(known.detail),
         code=known.code,
     )
-    return Response(exact_json.dumps_outbound(problem.model_dump()), status, known.headers, MEDIA_TYPE)
+    return Response(
+        exact_json.dumps_outbound(problem.model_dump()),
+        status,
+        {**API_MARK, **(known.headers or {})},
+        MEDIA_TYPE,
+    )
 
 
 def install(app: FastAPI) -> None:

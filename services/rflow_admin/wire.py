@@ -9,7 +9,7 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
-from rflow_admin.problems import ApiError, Code, documented
+from rflow_admin.problems import API_MARK, ApiError, Code, documented
 from rflow_values import exact_json
 from rflow_values.errors import BadValue
 
@@ -37,7 +37,7 @@ def parse_json(body: bytes) -> Any:
 
 
 def json_reply(model: BaseModel, status: int = 200) -> Response:
-    return Response(exact_json.dumps_outbound(model.model_dump()), status, media_type="application/json")
+    return Response(exact_json.dumps_outbound(model.model_dump()), status, API_MARK, "application/json")
 
 
 class _ExactRequest(Request):

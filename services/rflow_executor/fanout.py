@@ -182,7 +182,10 @@ class Fanout:
             default=None,
         )
         is_asleep = status == RunStatus.WAITING_DELAY
-        progress = replace(self._stored(is_asleep=is_asleep), not_before=due_at if is_asleep else None)
+        hitch = next(filter(None, (waiting.progress.hitch for waiting in self._waiting)), None)
+        progress = replace(
+            self._stored(is_asleep=is_asleep), not_before=due_at if is_asleep else None, hitch=hitch
+        )
         return Waiting(
             status, progress, due_at, [parked for waiting in self._waiting for parked in waiting.parked]
         )

@@ -12,6 +12,7 @@ class Progress:
     started_at: datetime | None = None
     not_before: datetime | None = None
     state: dict[str, Any] = field(default_factory=dict)
+    hitch: str | None = None  # what an executor lacked for it. For operators, and never read back
 
     @classmethod
     def of(cls, stored: dict[str, Any] | None, step: str) -> "Progress":

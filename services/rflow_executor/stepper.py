@@ -229,7 +229,8 @@ class Stepper:
         if isinstance(failure, BadValue):
             failure = StepFailed(ErrorKind.EXPRESSION, str(failure))
         if not isinstance(failure, StepFailed):
-            return Waiting(RunStatus.WAITING_DELAY, progress, now + _WAIT_FOR_SETUP)
+            held = replace(progress, hitch=redact_text(str(failure)))
+            return Waiting(RunStatus.WAITING_DELAY, held, now + _WAIT_FOR_SETUP)
         step_id = job.key if lineage.is_undo(job.key) else task.id
         error = error_record(
             failure.kind, redact_text(failure.message), step_id, outcome_unknown=failure.may_have_acted

@@ -21,9 +21,12 @@ async def follow_head(view: ChainView, *, accepts_any_reorg: bool) -> None:
     if stretch is None:
         return
     if (stretch.replaced > limit or stretch.is_unrelated) and not accepts_any_reorg:
-        await view.database.transact(
-            _halt, view, f"a reorg replaced {stretch.replaced} or more blocks, and max_reorg_depth is {limit}"
+        why = (
+            f"a reorg replaced {stretch.replaced} or more blocks, and max_reorg_depth is {limit}"
+            if stretch.replaced > limit
+            else "no block that rflow has seen is on this chain. The RPC serves a fork, or the chain was started anew"
         )
+        await view.database.transact(_halt, view, why)
         raise Outdated
     oldest = view.head.number - max(limit, NEAR_HEAD)
     memory.trail = memory.trail.extended(stretch, oldest)

@@ -1,5 +1,7 @@
 """The `rflowctl` command."""
 
+from typing import Annotated
+
 import typer
 
 from rflowctl.commands import (
@@ -48,8 +50,25 @@ def add_commands(app: typer.Typer, excerpt: rehearsals.Excerpter | None = None) 
         app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"rflow {version('rflow')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def new_app(help: str) -> typer.Typer:
     return typer.Typer(
+        callback=_options,
         help=help,
         no_args_is_help=True,
         rich_markup_mode=None,

@@ -55,6 +55,11 @@ def stream(
             timeout=httpx.Timeout(120 + wait, connect=5),
             **options,
         ) as reply:
+            if "rflow-api" not in reply.headers:
+                fail(
+                    f"what answers at RFLOW_URL is not rflow's admin API (HTTP {reply.status_code})",
+                    UNREACHABLE,
+                )
             if not reply.is_success:
                 reply.read()
                 _exit_for(reply, as_json)
@@ -70,8 +75,6 @@ def stream(
 
 
 def _exit_for(reply: "httpx.Response", as_json: bool) -> NoReturn:
-    if "problem+json" not in reply.headers.get("content-type", ""):
-        fail(f"what answers at RFLOW_URL is not rflow's admin API (HTTP {reply.status_code})", UNREACHABLE)
     if as_json:
         typer.echo(reply.text)
     problem = reply.json()
@@ -81,8 +84,6 @@ def _exit_for(reply: "httpx.Response", as_json: bool) -> NoReturn:
 def request(method: str, path: str, *, as_json: bool = False, **options: Any) -> "httpx.Response":
     with stream(method, path, as_json=as_json, **options) as reply:
         reply.read()
-    if "application/json" not in reply.headers.get("content-type", ""):
-        fail("what answers at RFLOW_URL is not rflow's admin API", UNREACHABLE)
     return reply
 
 

@@ -67,6 +67,10 @@ def show(path: str, as_json: bool, render: Callable[[Any], None], **query: Any) 
         typer.echo(reply.text)
     else:
         render(reply.json())
+        if name := query.get("workflow"):
+            known = [workflow["name"] for workflow in client.request("GET", "status").json()["workflows"]]
+            if name not in known:
+                warn(f"the project has no workflow {name}. It has: {', '.join(known)}", err=True)
     return reply.json()
 
 

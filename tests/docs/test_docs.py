@@ -109,7 +109,7 @@ def test_links_lead_somewhere_and_named_tests_exist():
 
 
 async def test_the_tutorial_ends_in_one_payout(tmp_path):
-    """As written, but for its two fixed ports."""
+    """As written, except that it uses free ports, and so does not take the RPC's URL from `.env`."""
     port, script = free_port(), "".join(blocks(PAGES["docs/tutorial.md"], "sh"))
     script = (
         script.replace("8545", str(port))

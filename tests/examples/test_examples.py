@@ -188,7 +188,8 @@ async def test_a_payroll_that_is_killed_midway_pays_199_once_and_a_retry_pays_th
         (wallet, 2_500_500_000) for wallet in wallets if wallet != wallets[120]
     )
     chain.send(coin.functions.refuse(wallets[120], False))
-    await rig.change(f"runs/{run_id}/retry")
+    plan = (await rig.change(f"runs/{run_id}/retry"))["plan"]
+    assert "items that were paid are not paid again: 199 of pay" in plan["warnings"]
     await rig.reaches(run_id, "completed")
     assert (chain.payments(coin)[199:], chain.nonce(), held(coin, HOT)) == (
         [(wallets[120], 2_500_500_000)],

@@ -79,7 +79,8 @@ async def test_a_reverted_send_is_made_anew_only_once_it_is_void_and_its_approva
     await rig.reaches(run_id, "dead_letter")
     chain.shut_gate(False)
     chain.mine_on_demand(True)
-    again = (await rig.reaches(await replay(rig, run_id), "waiting_tx"))["id"]
+    again = await replay(rig, run_id)
+    assert "is not final yet" in (await rig.reaches(again, "waiting_tx"))["waiting_for"]
     assert await rig.value("SELECT count(*) FROM rflow.sends") == 1
     chain.mine(2)
     await rig.reaches(again, "completed")

@@ -34,6 +34,7 @@ def test_a_misspelt_key_names_the_nearest(files):
         ("confirmations: 5", "confirmations: 5\n    poll_interval: 5", 7, "duration with a unit"),
         ("    confirmations", "\tconfirmations", 6, "spaces, not tabs"),
         ('"${RPC}"', "wss://node", 5, "http:// or https://"),
+        ("vars:", "secrets: {hook: $HOOK}\nvars:", 18, 'For the variable, write "${HOOK}"'),
         ('"${HOT_KEY}"', KEY, 8, "must not be written in the file"),
         (
             "name: treasury",
@@ -75,6 +76,20 @@ def test_one_mistake_gives_one_message(files, old, new, line, message):
     assert error.startswith(f"rflow.yaml:{line}: ")
     assert message in error
     assert KEY[2:] not in error
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("to {{ trigger.args.to }}", 1),
+        ("to ${trigger.args.to}", 1),
+        ("to ${{ trigger.args.to }}", 0),
+        ("hi {{ name }}", 0),
+    ],
+)
+def test_text_that_is_nearly_an_expression_gets_a_warning(files, text, count):
+    warnings = files.load(files.good + f'      - {{id: note, set: {{a: "{text}"}}}}\n').warnings
+    assert ["write ${{ trigger.args.to }}" in warning for warning in warnings] == [True] * count
 
 
 def test_all_mistakes_come_at_once(files):

@@ -103,6 +103,7 @@ async def test_a_rehearsal_touches_nothing_and_its_events_can_still_be_claimed(r
         report["totals"][0]["text"],
     ) == ("booked as 77", True, "0.000000000000000006 Token on main")
     assert [session["id"] for session in (await rig.get("state"))["sessions"]] == [report["id"]]
+    assert first["notices"][0]["step_id"] == "tell"
     await rig.change("cursors/payout/main/set", block=0)
     await until(lambda: sorted(chain.payments()) == [(ALICE, 2), (ALICE, 3)])
     await rig.runs_in("waiting_delay")
@@ -129,6 +130,21 @@ async def test_the_commands_report_differences_from_live_runs_and_exit_1_on_a_fa
     assert (broke.returncode, "InsufficientBalance" in broke.stdout) == (1, True), broke
     assert (await rig.command("rflowctl", "sessions", "clean", "--yes")).returncode == 0
     assert ((await rig.get("sessions"))["items"], chain.nonce(HOT)) == ([], 2)
+
+
+async def test_the_report_lists_effects_in_the_order_of_their_steps(rig):
+    steps = """
+        - {id: tell, notify: {channels: ops, message: paying}}
+        - {id: pay, send_transaction: <PAY_INPUT>}
+        - {id: book, http_call: {url: "${{ vars.sink }}/book"}}
+    """
+    await rig.run(manual(steps), {"notifications": {"channels": {"ops": {"webhook": {"url": rig.sink.url}}}}})
+    printed = (await rig.command("rflowctl", "test", "job")).stdout.splitlines()
+    assert [line.split()[:2] for line in printed[1:4]] == [
+        ["notify", "tell:"],
+        ["send", "pay:"],
+        ["call", "book:"],
+    ]
 
 
 async def test_waits_polls_and_items_end_by_mocks_or_by_real_logs(rig, chain):

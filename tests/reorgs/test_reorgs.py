@@ -289,6 +289,16 @@ async def test_a_reorg_past_the_limit_halts_the_network_until_it_is_resumed(rig,
     assert sorted(chain.payments()) == [(ALICE, 1), (ALICE, 7)]
 
 
+async def test_a_chain_that_was_started_anew_halts_the_network_and_says_so(rig, chain):
+    chain.mine(3)
+    await rig.run(PAYOUT)
+    await until(lambda: rig.value("SELECT count(*) FROM rflow.blocks"))
+    await rig.stop("indexer")
+    await rig.sql("UPDATE rflow.blocks SET hash = '0x' || repeat('ab', 32)")
+    await rig.start("indexer")
+    assert "started anew" in await until(lambda: rig.value("SELECT halted FROM rflow.networks"))
+
+
 @pytest.mark.parametrize(("tag", "blocks"), [("safe", 1), ("finalized", 2)])
 async def test_a_named_depth_is_waited_for(rig, chain, tag, blocks):
     await rig.run(ASKS, {"networks": {"main": {"confirmations": tag}}})

@@ -78,9 +78,13 @@ async def test_rflowctl_prints_tables_or_json_and_exits_as_documented(rig, chain
     refused = await rig.command("rflowctl", "status", RFLOW_TOKEN="wrong")
     misused = await rig.command("rflowctl", "runs", "ls", "--status", "nonsense")
     unreachable = await rig.command("rflowctl", "status", RFLOW_URL=f"http://127.0.0.1:{free_port()}")
+    stranger = await rig.command("rflowctl", "status", RFLOW_URL=rig.sink.url)
+    mistyped = await rig.command("rflowctl", "runs", "ls", "--workflow", "payuot")
     assert [
-        (result.returncode, len(result.stderr.splitlines())) for result in (refused, misused, unreachable)
-    ] == [(1, 1), (2, 1), (3, 1)]
+        (result.returncode, len(result.stderr.splitlines()))
+        for result in (refused, misused, unreachable, stranger, mistyped)
+    ] == [(1, 1), (2, 1), (3, 1), (3, 1), (0, 1)]
+    assert "has no workflow payuot. It has: payout" in mistyped.stderr
 
 
 async def test_every_service_is_unready_until_there_is_a_revision(rig):

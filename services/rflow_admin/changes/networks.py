@@ -21,8 +21,8 @@ class ResumeNetwork(Change):
         if view is None or not view.halted:
             raise wrong_state(f"network {self.name} is not halted")
         warning = (
-            "blocks that counted as final are gone. Sends in them are not made again, "
-            "and an event that came back under another transaction hash will be PAID AGAIN"
+            "blocks that counted as final are gone. A send in them is mined again at its nonce "
+            "unless it is marked final, and an event that came back under another transaction hash will be PAID AGAIN"
         )
         return Plan(f"resume {self.name} on the chain that its RPC now serves ({view.halted})", [warning])
 

@@ -1,5 +1,6 @@
 """What retry and replay share: when a lineage may go on, and how the plan describes its course."""
 
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
@@ -7,7 +8,7 @@ from rflow_admin.changes.base import Context, wrong_state
 from rflow_admin.changes.targets import expect_settled_and_newest
 from rflow_admin.problems import ApiError, Code
 from rflow_chain.hexes import to_bytes
-from rflow_engine import claims, resuming, undoing
+from rflow_engine import claims, lineage, resuming, undoing
 from rflow_engine.lineage import History
 from rflow_engine.resuming import Course
 from rflow_engine.scope import project_scope, run_scope
@@ -15,6 +16,7 @@ from rflow_engine.sources import LogSource
 from rflow_journal import lanes, sends
 from rflow_journal.base import now
 from rflow_journal.runs import Run, RunStatus
+from rflow_journal.sends import SendStatus
 from rflow_project.models.binding import bound
 from rflow_project.models.workflows import Workflow
 from rflow_values.errors import BadValue
@@ -87,4 +89,12 @@ def warnings_for(workflow: Workflow, course: Course, history: History) -> list[s
             send.step_key for send in history.sends if sends.is_in_doubt(send)
         ],
     }
+    paid = Counter(
+        lineage.step_id_of(send.step_key)
+        for send in history.sends
+        if send.status == SendStatus.CONFIRMED and not lineage.is_undo(send.step_key)
+    )
+    notes["items that were paid are not paid again"] = [
+        f"{paid[step.id]} of {step.id}" for step in steps if step.for_each and paid[step.id]
+    ]
     return [f"{note}: {', '.join(ids[:20])}" for note, ids in notes.items() if ids]

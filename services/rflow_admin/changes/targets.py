@@ -98,8 +98,7 @@ class BulkChange(Change):
         summary = f"{verb} {len(self.taken)} {what} of {self.workflow or 'every workflow'}"
         if not self.taken:
             raise wrong_state("; ".join([f"there is nothing to {verb}", *warnings]))
-        details = {"count": len(self.taken), "left_out": self.left_out}
-        return Plan(summary, warnings, details, essence=[run.id for run in self.taken])
+        return Plan(summary, warnings, self.result, essence=[run.id for run in self.taken])
 
     @property
     def result(self) -> dict[str, Any]:

@@ -105,12 +105,15 @@ async def _approvals(db: Connection, project: Project, moment: datetime) -> Asyn
 
 async def _dead_letters(db: Connection, project: Project, moment: datetime) -> AsyncIterator[Finding]:
     for name, kind, count, example in await runs.count_in_status(db, RunStatus.DEAD_LETTER):
-        message = (
-            f"{name} has {count} dead letter(s) of kind {kind}, such as {example}. Mend the cause first."
-        )
+        effect = "retries all its dead letters, of any kind"
         hint = repair("runs", "retry", "--workflow", name, "--status", "dead_letter")
         if kind == ErrorKind.UNDECODABLE or name not in project.workflows:
             hint = repair("runs", "dismiss", example, "--reason", "it cannot be run")
+            effect = "dismisses that one"
+        message = (
+            f"{name} has {count} dead letter(s) of kind {kind}, such as {example}. "
+            f"Mend the cause first. The hint {effect}."
+        )
         yield Finding(kind="dead_letters", subject=name, workflow=name, message=message, hint=hint)
     for name, _, count, example in await runs.count_in_status(db, RunStatus.ROLLBACK_FAILED):
         message = f"{name} has {count} failed rollback(s), such as {example}. Mend the cause first."

@@ -7,7 +7,7 @@ from fastapi import Query, Request
 from fastapi.responses import StreamingResponse
 
 from rflow_admin.calls import Call
-from rflow_admin.problems import ApiError, Code
+from rflow_admin.problems import API_MARK, ApiError, Code
 from rflow_admin.routes.params import Paging, WorkflowFilter
 from rflow_admin.views import archive
 from rflow_admin.views.audit import AuditView, audit_view
@@ -67,4 +67,6 @@ async def list_audit(call: Call, window: Paging, kind: AuditKind = AuditKind.CHA
 async def export_archive(call: Call, request: Request, workflow: WorkflowFilter = None) -> StreamingResponse:
     """Runs, steps, sends and audit rows as JSON Lines, each with its `type`."""
     await call.inspect("archive.export", workflow, lambda db, _: now(db))
-    return StreamingResponse(archive.export(request.app.state.admin.database, workflow), media_type=_LINES)
+    return StreamingResponse(
+        archive.export(request.app.state.admin.database, workflow), 200, API_MARK, _LINES
+    )

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.common import ErrorView, project_row
+from rflow_admin.views.holdups import holdup_of_run
 from rflow_admin.views.sends import SendView, send_views
 from rflow_engine.lineage import external_id
 from rflow_journal import runs, sends, steps
@@ -54,6 +55,8 @@ class StepView(BaseModel):
 
 
 class RunDetail(RunSummary):
+    waiting_for: str | None
+    """What holds an unfinished run, in words."""
     steps: list[StepView]
     lineage: list[UUID]
     """The original run and its replays, oldest first."""
@@ -101,4 +104,13 @@ async def run_detail(db: Connection, run: Run) -> RunDetail:
         )
 
     members = [member.id for member in await runs.of_lineages(db, [run.lineage_id])]
-    return project_row(RunDetail, run, steps=[step_view(*step) for step in by_step.items()], lineage=members)
+    notes = [
+        (key, send.waiting_for) for key, made in transactions.items() for send in made if send.waiting_for
+    ]
+    return project_row(
+        RunDetail,
+        run,
+        steps=[step_view(*step) for step in by_step.items()],
+        lineage=members,
+        waiting_for=await holdup_of_run(db, run, notes),
+    )

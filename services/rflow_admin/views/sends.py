@@ -8,7 +8,8 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rflow_admin.views.common import Amount, ErrorView, project_row
-from rflow_journal import sends
+from rflow_admin.views.holdups import holdup_of_send
+from rflow_journal import lanes, sends
 from rflow_journal.base import Connection
 from rflow_journal.sends import Send, SendAttempt, SendStatus
 
@@ -48,13 +49,14 @@ class SendView(BaseModel):
     created_at: datetime
 
 
-def _view(send: Send, attempts: Sequence[SendAttempt], workflow: str | None) -> SendView:
+def _view(send: Send, attempts: Sequence[SendAttempt], workflow: str | None, frozen: set[str]) -> SendView:
     return project_row(
         SendView,
         send,
         **({"workflow": workflow} if workflow else {}),
         void=send.final and sends.is_void(send),
         tx_hash=send.tx_hash or (attempts[-1].tx_hash if attempts else None),
+        waiting_for=holdup_of_send(send, frozen),
         fee=send.output and send.output["fee"],
         attempts=[project_row(TransactionView, attempt) for attempt in attempts],
     )
@@ -63,4 +65,6 @@ def _view(send: Send, attempts: Sequence[SendAttempt], workflow: str | None) -> 
 async def send_views(db: Connection, found: Sequence[Send], workflow: str | None = None) -> list[SendView]:
     """The workflow must be given unless the rows carry it."""
     attempts = await sends.attempts_of(db, [send.id for send in found])
-    return [_view(send, attempts[send.id], workflow) for send in found]
+    queueing = {send.sender for send in found if send.status == SendStatus.QUEUED}
+    frozen = {sender for sender in queueing if await lanes.is_frozen(db, sender)}
+    return [_view(send, attempts[send.id], workflow, frozen) for send in found]

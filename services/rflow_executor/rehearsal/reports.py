@@ -15,6 +15,10 @@ from rflow_journal.sends import Send, SendStatus
 
 def report_of(ending: Ending, understudy: Understudy, stage: Stage) -> dict[str, Any]:
     asked = {lineage.step_id_of(request.step_key) for request in understudy.approvals}
+    steps = {
+        str(lineage.external_id(ending.run.lineage_id, done.step_key)): done.step_key
+        for done in understudy.attempts
+    }
     return {
         "trigger": ending.run.trigger,
         "matrix": ending.run.matrix,
@@ -36,7 +40,7 @@ def report_of(ending: Ending, understudy: Understudy, stage: Stage) -> dict[str,
             if send.status == SendStatus.CONFIRMED
         ],
         "http_calls": stage.calls,
-        "notices": stage.notices,
+        "notices": [{"step_id": steps.get(notice["external_id"]), **notice} for notice in stage.notices],
     }
 
 

@@ -53,7 +53,14 @@ class Stage(World):
         return Reply(mock.status, headers, mock.body if is_text else exact_json.dumps(mock.body))
 
     async def deliver(self, project: Project, channel: str, alert: Alert) -> None:
-        self.notices.append({"channel": channel, "severity": alert.severity, "message": alert.message})
+        self.notices.append(
+            {
+                "external_id": alert.key,
+                "channel": channel,
+                "severity": alert.severity,
+                "message": alert.message,
+            }
+        )
 
     def reader(self, project: Project, network: str) -> Reader:
         project.network(network)

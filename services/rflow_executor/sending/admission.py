@@ -10,7 +10,7 @@ from rflow_chain.fees import opening_bid
 from rflow_chain.simulation import Fails, Trial, Unclear, simulate
 from rflow_engine import definitions
 from rflow_engine.failures import ErrorKind, error_record
-from rflow_executor.sending.freezing import freeze, is_frozen
+from rflow_executor.sending.freezing import freeze
 from rflow_executor.sending.limits import Limits, Refusal
 from rflow_executor.sending.turn import LaneState, Turn, call_of, wake
 from rflow_executor.sending.vouching import Footing
@@ -107,7 +107,7 @@ async def _commit(
     await workflows.lock(db, await runs.workflow_names(db, run_ids))
     await leases.fence(db, turn.lease)
     lane = await lanes.get(db, turn.chain_id, turn.address, lock=True)
-    if await is_frozen(db, turn.address) or (await definitions.load(db)).number != turn.revision.number:
+    if await lanes.is_frozen(db, turn.address) or (await definitions.load(db)).number != turn.revision.number:
         return []
     first, waits = lane.next_nonce if lane else None, dict(sorting.waits)
     if first is None:

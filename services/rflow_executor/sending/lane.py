@@ -10,7 +10,6 @@ from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.sending import admission, vouching
 from rflow_executor.sending.broadcast import Broadcaster
 from rflow_executor.sending.finality import FinalityWatch
-from rflow_executor.sending.freezing import is_frozen
 from rflow_executor.sending.outcomes import OutcomeWatch
 from rflow_executor.sending.turn import LaneState, Turn
 from rflow_executor.world import World
@@ -109,7 +108,7 @@ class SendLoop:
             queued=queued,
             anchors=await anchors.of_lineages(db, {send.lineage_id for send in (*pending, *queued)}),
             lowest_unmined=lane.lowest_unmined if lane else None,
-            is_frozen=await is_frozen(db, self._address),
+            is_frozen=await lanes.is_frozen(db, self._address),
             is_halted=bool(network and network.halted),
             now=await now(db),
         )

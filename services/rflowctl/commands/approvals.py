@@ -17,6 +17,7 @@ ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="The approval's id
 COLUMNS: output.Columns = {
     "id": "id",
     "workflow": "workflow",
+    "run": "run_id",
     "status": "status",
     "approvals": lambda approval: f"{len(approval['approvers'])} of {approval['required']}",
     "expires": lambda approval: moment(approval["expires_at"]),

@@ -17,6 +17,13 @@ def doctor(
     """Find what is wrong, and print the command that mends it. Exits 1 if anything is."""
     if not output.show("doctor", as_json, _render, deep=deep, workflow=workflow)["healthy"]:
         raise typer.Exit(client.REFUSED)
+    if not as_json:
+        all_clear = (
+            "Nothing is wrong."
+            if deep
+            else "Nothing is wrong with the setup. --deep looks for stuck work too."
+        )
+        typer.secho(all_clear, fg="green")
 
 
 def _render(diagnosis: Any) -> None:
@@ -24,5 +31,3 @@ def _render(diagnosis: Any) -> None:
         colour = "red" if finding["severity"] == "error" else "yellow"
         typer.secho(f"{finding['kind']}: {cell(finding['message'])}", fg=colour, bold=True)
         typer.echo(f"  {cell(finding['hint'])}\n")
-    if diagnosis["healthy"]:
-        typer.secho("Nothing is wrong.", fg="green")

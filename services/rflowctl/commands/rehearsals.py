@@ -128,12 +128,7 @@ def _render(report: Any) -> None:
             bold=True,
         )
         lines = [
-            *(f"call    {call['step_id']}: {call['method']} {call['url']}" for call in run["http_calls"]),
-            *(
-                f"send    {send['step_id']}: {send['summary']}{' (needs approval)' * send['needs_approval']}"
-                for send in run["sends"]
-            ),
-            *(f"notify  {notice['channel']}: {notice['message']}" for notice in run["notices"]),
+            *_effects(run),
             *(
                 [f"error   {run['error']['step_id'] or 'trigger'}: {run['error']['message']}"]
                 if run["error"]
@@ -156,3 +151,18 @@ def _render(report: Any) -> None:
         output.warn(note)
     if report["error"]:
         typer.secho(f"The rehearsal failed: {cell(report['error'])}", fg="red")
+
+
+def _effects(run: Any) -> list[str]:
+    """In the order of their steps."""
+    effects = [
+        *((call, "call", f"{call['method']} {call['url']}") for call in run["http_calls"]),
+        *(
+            (send, "send", send["summary"] + " (needs approval)" * send["needs_approval"])
+            for send in run["sends"]
+        ),
+        *((notice, "notify", f"{notice['channel']}: {notice['message']}") for notice in run["notices"]),
+    ]
+    places = {step["id"]: place for place, step in enumerate(run["steps"])}
+    effects.sort(key=lambda effect: places.get(effect[0]["step_id"], len(places)))
+    return [f"{verb:8}{effect['step_id']}: {text}" for effect, verb, text in effects]

@@ -58,6 +58,7 @@ def _render(run: Any) -> None:
             "run": run["id"],
             "workflow": run["workflow"],
             "status": run["status"],
+            "waits for": run["waiting_for"],
             "error": run["error"] and f"{run['error']['kind']}: {_message(run)}",
             "replay of": run["parent_run_id"],
             "matrix": run["matrix"],

@@ -18,7 +18,9 @@ COLUMNS: output.Columns = {
     "max fee": lambda send: send["attempts"] and send["attempts"][-1]["max_fee"],
     "recipient": "recipient",
     "tx": "tx_hash",
-    "note": lambda send: send["waiting_for"] or (send["error"] and send["error"]["message"]),
+    "note": lambda send: (
+        "; ".join(filter(None, [send["error"] and send["error"]["message"], send["waiting_for"]])) or None
+    ),
 }
 
 

@@ -70,6 +70,7 @@ export async function run(page) {
     found.error && note("bad", `${found.error.kind}: ${found.error.message}`),
     card(null, facts([
       ["Run", el("code", found.id)],
+      ["Waits for", found.waiting_for],
       ["Started", time(found.created_at)],
       ["Settled", time(found.settled_at)],
       ["Matrix", found.matrix && text(found.matrix)],

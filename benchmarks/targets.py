@@ -1,0 +1,30 @@
+"""What the medians must reach."""
+
+import math
+from fnmatch import fnmatch
+
+# A benchmark, a pattern for its figures, and their lowest and highest value.
+_TARGETS = (
+    ("http", "ratio", 6, math.inf),
+    ("set", "ratio", 15, math.inf),
+    ("send", "ratio", 3, math.inf),
+    ("backfill", "ratio", 2, math.inf),
+    ("executors", "ratio", 3.6, math.inf),
+    ("latency", "webhook*p50 ms", 0, 25),
+    ("latency", "webhook*p99 ms", 0, 100),
+    ("latency", "mined*p50 ms", 0, 1100),
+    ("fairness", "*", 0, 1000),
+    ("memory", "*peak MB", 0, 250),
+    ("memory", "progress*", 2, math.inf),
+    ("idle", "*", 0, 5),
+    ("rpc", "ratio", 0, 1.2),
+    ("history", "*ms", 0, 300),
+    ("history", "*% of the empty journal's", 80, math.inf),
+)
+
+
+def is_missed(benchmark: str, figure: str, value: float) -> bool:
+    return any(
+        name == benchmark and fnmatch(figure, pattern) and not lowest <= value <= highest
+        for name, pattern, lowest, highest in _TARGETS
+    )

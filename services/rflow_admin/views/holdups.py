@@ -1,0 +1,40 @@
+"""Why an unfinished run or send is not moving, in words."""
+
+from collections.abc import Collection, Sequence
+
+from rflow_journal import approvals, sends, waits, workflows
+from rflow_journal.approvals import ApprovalStatus
+from rflow_journal.base import Connection
+from rflow_journal.runs import UNFINISHED, Run, RunStatus
+from rflow_journal.sends import Send, SendStatus
+from rflow_values.times import time_text
+
+
+def holdup_of_send(send: Send, frozen_senders: Collection[str]) -> str | None:
+    if send.status == SendStatus.QUEUED and send.sender in frozen_senders:
+        return f"signer {send.signer} is frozen"
+    if send.status not in (SendStatus.QUEUED, SendStatus.PENDING) and sends.is_in_doubt(send):
+        return f"block {send.block_number} is not final yet, so a reorg could still give this send effect"
+    note: str | None = send.waiting_for
+    return note
+
+
+async def holdup_of_run(db: Connection, run: Run, notes: Sequence[tuple[str, str]]) -> str | None:
+    """`notes` are the step and the holdup of each send of its lineage that has one."""
+    if run.status not in UNFINISHED:
+        return None
+    workflow = await workflows.get(db, run.workflow_name)
+    if workflow and run.status != RunStatus.ROLLING_BACK and (cause := workflows.paused_by(workflow)):
+        return f"{run.workflow_name} is paused by {cause}"
+    if run.blocked:
+        return "its turn under `concurrency`"
+    if hitch := run.progress and run.progress.get("hitch"):
+        return str(hitch)
+    for request in (await approvals.of_lineages(db, [run.lineage_id])).get(run.lineage_id, []):
+        if request.status == ApprovalStatus.PENDING:
+            return f"approval {request.id}"
+    for step_key, note in notes:
+        return f"the send of step {step_key}: {note}"
+    if run.status == RunStatus.WAITING_EVENT and (made := (await waits.of_runs(db, [run.id])).get(run.id)):
+        return f"the event {made[-1].event['name']}"
+    return time_text(run.due_at) if run.status == RunStatus.WAITING_DELAY and run.due_at else None
