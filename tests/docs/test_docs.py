@@ -61,7 +61,7 @@ def test_every_yaml_example_is_valid_and_fits_the_json_schema(files, snippet):
         return
     base = {} if "name" in parse(snippet) else parse(blocks(PAGES["docs/project-file.md"], "yaml")[0])
     text = exact_json.dumps(merge(base, snippet))
-    assert files.load(text, variables={}).warnings == []
+    assert files.load(text, variables={"PAGERDUTY_URL": "https://pager.example"}).warnings == []
     jsonschema.validate(json.loads(text), json_schema())
 
 
