@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Tests start hundreds of Python processes. With this set, as in many images, each compiles its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test chaos bench lint install system contracts migration lock
 
 demo: install system  ## Run rflow on a local chain until Ctrl-C

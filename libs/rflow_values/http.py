@@ -1,7 +1,6 @@
 """Reading the failures of outbound HTTP calls."""
 
 import os
-import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -9,8 +8,6 @@ from email.utils import parsedate_to_datetime
 import aiohttp
 
 _LONGEST_RETRY_AFTER = 24 * 3600
-
-HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
 
 def is_transient(status: int) -> bool:

@@ -15,7 +15,7 @@ from rflow_project.models.project import declared
 from rflow_project.problems import Location
 from rflow_values.durations import to_duration
 from rflow_values.errors import shown
-from rflow_values.http import HEADER_NAME
+from rflow_values.headers import HEADER_NAME
 from rflow_values.times import to_time
 
 

@@ -18,7 +18,8 @@ from rflow_project.models.actions import HttpCall
 from rflow_runtime.secrets import redact, redact_text
 from rflow_values import exact_json
 from rflow_values.errors import BadValue, shown
-from rflow_values.http import HEADER_NAME, connection_failure, is_transient, retry_after
+from rflow_values.headers import HEADER_NAME
+from rflow_values.http import connection_failure, is_transient, retry_after
 
 _FORM = "application/x-www-form-urlencoded"
 _UNSAFE_IN_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
