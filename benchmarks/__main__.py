@@ -7,6 +7,7 @@ import os
 import statistics
 import sys
 
+import structlog
 import uvloop
 
 from benchmarks import footprint, history, latency, targets, throughput
@@ -44,4 +45,5 @@ async def main(names: list[str]) -> None:
         raise SystemExit(f"{misses} figure(s) missed the targets in benchmarks/targets.py")
 
 
+structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
 uvloop.run(main(sys.argv[1:] or list(BENCHMARKS)))

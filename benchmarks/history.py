@@ -88,10 +88,12 @@ async def _milliseconds(rig: Deployment, url: str) -> float:
 
 
 async def _log_to_run(rig: Deployment) -> float:
-    run_id = await rig.trigger("waits", n=2**40)
+    number = time.time_ns()  # the journal is kept between runs, and an old key would name an old run
+    triggered = await rig.change("workflows/waits/trigger", input={"n": number}, key=str(number))
+    (run_id,) = triggered["result"]["run_ids"]
     await when(lambda: rig.value("SELECT joined FROM rflow.waits WHERE run_id = :id", id=run_id))
     rig.chain.pass_time(5)
-    rig.chain.message(2**40)
+    rig.chain.message(number)
     started = time.monotonic()
     return 1000 * (
         await when(
