@@ -33,10 +33,11 @@ class Reply:
 
 async def exchange(session: aiohttp.ClientSession, request: Request) -> Reply:
     content = bytearray()
+    body = None if request.body is None else aiohttp.BytesPayload(request.body)
     async with (
         asyncio.timeout(request.timeout),
         session.request(
-            request.method, request.url, headers=request.headers, data=request.body, allow_redirects=False
+            request.method, request.url, headers=request.headers, data=body, allow_redirects=False
         ) as reply,
     ):
         while chunk := await reply.content.readany():

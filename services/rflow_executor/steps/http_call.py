@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import aiohttp
@@ -23,6 +24,7 @@ from rflow_values.http import connection_failure, is_transient, retry_after
 
 _FORM = "application/x-www-form-urlencoded"
 _UNSAFE_IN_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_LONGEST_CACHED = 2000
 _NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.InvalidURL)
 
 
@@ -65,6 +67,11 @@ def _url(attempt: Attempt, call: HttpCall) -> URL:
     text = templates.render_url(call.url, attempt.scope).partition("#")[0]
     if query := _form(field(attempt, call, "query", _to_map)):
         text += ("&" if "?" in text else "?") + query
+    return _checked_url(text) if len(text) <= _LONGEST_CACHED else _checked_url.__wrapped__(text)
+
+
+@lru_cache(maxsize=1000)
+def _checked_url(text: str) -> URL:
     with suppress(ValueError):
         url = URL(text, encoded=True)
         if url.scheme in ("http", "https") and url.host and url.port:
