@@ -23,6 +23,7 @@ BENCHMARKS = {
     "fairness": latency.beside_trouble,
     "memory": footprint.memory,
     "idle": footprint.idle_cpu,
+    "cost": footprint.cost_of_a_run,
     "rpc": footprint.rpc_calls,
     "history": history.as_it_grows,
 }

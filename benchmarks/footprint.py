@@ -1,12 +1,13 @@
-"""Memory, idle CPU and RPC calls. It reads /proc, so it needs Linux."""
+"""Memory, CPU, disk and RPC calls. It reads /proc, so it needs Linux."""
 
 import asyncio
+import os
 import re
 import time
 from pathlib import Path
 
 from benchmarks.lab import Deployment, Figures, Lab, when
-from benchmarks.workloads import DEFAULT_POLL, FROM_GENESIS, write_history
+from benchmarks.workloads import DEFAULT_POLL, FROM_GENESIS, THREE_SETS, write_history
 from rflow_journal.presence import SERVICES
 from tests.support.projects import PAYOUT, on_order
 
@@ -65,6 +66,34 @@ async def idle_cpu(lab: Lab) -> Figures:
         return {
             "all four services, % of a core": 100 * (await used() - before) / (time.monotonic() - started)
         }
+
+
+def _postgres_seconds(postmaster: int) -> float:
+    """Of the server and its children, living or ended."""
+    children = Path(f"/proc/{postmaster}/task/{postmaster}/children").read_text().split()
+    stats = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2] for pid in (postmaster, *children)]
+    return sum(int(ticks) for stat in stats for ticks in stat.split()[11:15]) / os.sysconf("SC_CLK_TCK")
+
+
+async def cost_of_a_run(lab: Lab) -> Figures:
+    async with lab.deployment() as rig:
+        count = 30_000
+        await rig.apply(THREE_SETS)
+        await rig.launch("executor")
+        postmaster = int(await rig.value("SELECT split_part(pg_read_file('postmaster.pid'), E'\\n', 1)"))
+
+        async def spent() -> Figures:
+            return {
+                "Postgres CPU, microseconds": 1e6 * _postgres_seconds(postmaster),
+                "executor CPU, microseconds": 1e6
+                * await _metric(rig, "executor", "process_cpu_seconds_total"),
+                "tables and indexes, bytes": await rig.value("SELECT pg_database_size(current_database())"),
+                "WAL, bytes": float(await rig.value("SELECT pg_current_wal_lsn() - '0/0'")),
+            }
+
+        before = await spent()
+        await rig.runs_per_second("job", count)
+        return {name: (value - before[name]) / count for name, value in (await spent()).items()}
 
 
 async def rpc_calls(lab: Lab) -> Figures:
