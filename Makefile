@@ -4,17 +4,23 @@ BIN := .venv/bin
 # Tests start hundreds of Python processes. With this set, as in many images, each compiles its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test chaos bench lint install system contracts migration lock
+.PHONY: demo test test-system soak chaos bench lint install system contracts migration lock
 
 demo: install system  ## Run rflow on a local chain until Ctrl-C
 	$(BIN)/rflow demo
 
-test: lint  ## Everything that CI runs
-	@scripts/install-system.sh tests
+test:  ## Everything that CI runs
+	@$(MAKE) --no-print-directory --jobs 2 lint test-system
 	$(BIN)/pytest -n 3 --dist worksteal
 
+test-system:
+	@scripts/install-system.sh tests
+
+soak: install system  ## The random tests, with more seeds and examples
+	RFLOW_TEST_EFFORT=long $(BIN)/pytest -n 3 -m soak
+
 chaos: install system  ## 20 seeds of 500 events under faults, then two sabotages that it must catch
-	RFLOW_CHAOS=long $(BIN)/pytest -q -rP --show-capture=stdout --tb=short tests/chaos
+	RFLOW_TEST_EFFORT=long $(BIN)/pytest -q -rP --show-capture=stdout --tb=short tests/chaos
 
 bench: install system  ## rflow beside its peers; ONLY="http set" picks some
 	$(BIN)/uv pip install --quiet --python .venv --constraint requirements.lock --editable '.[dev,bench]'

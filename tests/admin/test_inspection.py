@@ -6,7 +6,10 @@ import re
 import shlex
 from collections import Counter
 
+import pytest
+
 from tests.support.chain import ALICE, BOB, HOT
+from tests.support.effort import IS_LONG
 from tests.support.projects import PAYOUT, manual, merge
 from tests.support.rig import TOKEN
 from tests.support.waiting import until
@@ -228,6 +231,7 @@ async def test_no_route_answers_without_a_token_and_the_docs_page_needs_no_inter
     assert {(await rig.api.get(origin + asset)).status_code for asset in assets} == {200}
 
 
+@pytest.mark.soak
 async def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(rig):
     await get_stuck(rig)
     known = {
@@ -251,7 +255,7 @@ async def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(rig)
         "--phases",
         "fuzzing",
         "--max-examples",
-        "12",
+        "12" if IS_LONG else "6",
         "--seed",
         "1",
         "--generation-database",

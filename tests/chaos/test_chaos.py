@@ -1,6 +1,5 @@
-"""One short seed by default. RFLOW_CHAOS=long, which `make chaos` sets, runs twenty long ones and the sabotages."""
+"""One short seed by default. `make chaos` runs twenty long ones and the sabotages."""
 
-import os
 import sys
 import time
 from collections import Counter
@@ -11,9 +10,9 @@ import pytest
 from rflow.local.anvil import running_anvil
 from tests.chaos.storm import DEEPEST_REORG, Storm
 from tests.support.chain import Chain
+from tests.support.effort import IS_LONG
 from tests.support.projects import merge, on_order
 
-IS_LONG = os.environ.get("RFLOW_CHAOS") == "long"
 SEEDS, EVENTS, ROUNDS = (range(1, 21), 500, 20) if IS_LONG else ([1], 100, 10)
 PATIENCE = 60  # with no run ending
 PROJECT = merge(

@@ -45,7 +45,7 @@ async def test_the_installed_demo_passes(tmp_path, source):
         await succeed("uv", "build", "--out-dir", tmp_path, cwd=repository)
         (package,) = tmp_path.glob("*.whl")
     await succeed("uv", "venv", "--python", sys.executable, "env", cwd=tmp_path)
-    pinned = ["--constraint", ROOT / "requirements.lock", "--compile-bytecode"]
+    pinned = ["--constraint", ROOT / "requirements.lock"]
     await succeed("uv", "pip", "install", "--python", "env", *pinned, package, cwd=tmp_path)
     shutil.rmtree(repository)
 

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from tests.support.chain import ALICE
+from tests.support.effort import IS_LONG
 from tests.support.projects import manual
 from tests.support.transitions import illegal_transitions, record_transitions
 from tests.support.waiting import until
@@ -128,7 +129,8 @@ def random_project(dice):
     return manual(f"[{', '.join(steps)}]", **options)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.soak
+@pytest.mark.parametrize("seed", range(3 if IS_LONG else 1))
 async def test_no_mix_of_repairs_makes_a_send_or_a_compensation_take_effect_twice(rig, chain, sink, seed):
     dice, applied = random.Random(seed), Counter()
     for path in ("/flaky", "/a-undo", "/b-undo"):

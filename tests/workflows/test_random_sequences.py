@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from tests.support.effort import IS_LONG
 from tests.support.projects import manual
 from tests.support.transitions import illegal_transitions, record_transitions
 from tests.support.waiting import until
@@ -40,7 +41,8 @@ async def approve_all(rig):
         await rig.post(f"approvals/{approval['id']}/approve", confirm=True)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.soak
+@pytest.mark.parametrize("seed", range(4 if IS_LONG else 1))
 async def test_no_transition_is_illegal_and_every_run_can_finish(rig, chain, seed):
     dice = random.Random(seed)
     watcher = manual(
