@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import itertools
 import tempfile
 from contextlib import contextmanager
@@ -24,6 +25,12 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 _database_numbers = itertools.count()
+
+
+def pytest_collection_finish():
+    """As the services do. Walking the imports again and again would take an eighth of a worker's time."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 @contextmanager

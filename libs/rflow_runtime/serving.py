@@ -67,7 +67,6 @@ def serve(service_type: type[Service], settings: Settings) -> None:
     logs.configure(service_type.name, settings.variables.get("RFLOW_LOG_LEVEL", "info"))
     # What the imports made lives for ever, so the collector need not keep walking it.
     gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
     uvloop.run(_serve(service_type, settings))
 
 

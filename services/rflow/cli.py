@@ -1,5 +1,6 @@
 """The `rflow` command."""
 
+import gc
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -147,6 +148,8 @@ add_commands(app, _excerpt)
 
 
 def main() -> None:
+    # Imports and batches of runs make many objects and few cycles, so frequent collection only costs time.
+    gc.set_threshold(20_000, 20, 20)
     try:
         app(prog_name="rflow")
     except RflowError as error:

@@ -169,12 +169,26 @@ class Rig:
         return (await self.get("approvals"))["items"][0]
 
     async def skip_delays(self):
-        """Moves the clock on for every run that waits for a time."""
-        await self.sql("""
-            UPDATE rflow.workflow_runs
-            SET due_at = now(), progress = jsonb_set(progress::jsonb, '{not_before}', 'null')::json
-            WHERE lease_owner IS NULL AND progress->>'not_before' IS NOT NULL
-        """)
+        """Moves the clock on for every run that waits for a time.
+
+        A resume or an apply wakes sleeping runs for a moment, so this waits for any that an executor holds.
+        """
+        asleep = "CAST(progress->>'not_before' AS timestamptz) > now()"
+        times = await self.value(
+            f"SELECT array_agg(progress->>'not_before') FROM rflow.workflow_runs WHERE {asleep}"
+        )
+        left = f"{asleep} AND progress->>'not_before' = ANY(:times)"
+
+        async def skipped():
+            await self.sql(
+                f"""UPDATE rflow.workflow_runs
+                SET due_at = now(), progress = jsonb_set(progress::jsonb, '{{not_before}}', 'null')::json
+                WHERE lease_owner IS NULL AND {left}""",
+                times=times,
+            )
+            return not await self.sql(f"SELECT id FROM rflow.workflow_runs WHERE {left}", times=times)
+
+        await until(skipped)
 
     async def incident(self, subject):
         """Waits for it to open, and gives its message."""
