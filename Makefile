@@ -16,7 +16,7 @@ test:  ## Everything that CI runs
 test-system:
 	@scripts/install-system.sh tests
 
-soak: install system  ## The random tests, with more seeds and examples
+soak: install system  ## The slow tests, with more seeds and cases
 	RFLOW_TEST_EFFORT=long $(BIN)/pytest -n 3 -m soak
 
 chaos: install system  ## 20 seeds of 500 events under faults, then two sabotages that it must catch

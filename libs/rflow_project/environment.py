@@ -42,6 +42,7 @@ _SECRET_PATHS = (
         )
     ),
 )
+_SECRET_KEYS = [path.split(".") for path in _SECRET_PATHS]
 
 
 def read_environment(env_file: Path) -> dict[str, str]:
@@ -58,7 +59,7 @@ def _is_secret(location: Location) -> bool:
     return any(
         len(location) >= len(path)
         and all(want in ("*", got) for want, got in zip(path, location, strict=False))
-        for path in (dotted.split(".") for dotted in _SECRET_PATHS)
+        for path in _SECRET_KEYS
     )
 
 

@@ -3,7 +3,10 @@
 import asyncio
 from collections import Counter
 
+import pytest
+
 from tests.support.chain import ALICE
+from tests.support.effort import IS_LONG
 from tests.support.projects import PAYOUT, manual
 from tests.support.waiting import until
 
@@ -142,14 +145,18 @@ async def test_retries_and_resets_that_race_the_executor_lose_no_run_and_pay_non
     assert checks == len(run_ids) + applied["retry"]
 
 
+@pytest.mark.soak
 async def test_a_cancel_that_races_the_nonce_either_stops_the_payment_or_is_refused(rig, chain):
     await rig.run(manual(f"[{PAY}, {{id: nap, delay: 1h}}]"))
-    for n in range(1, 31):
+    races = 30 if IS_LONG else 10
+    for n in range(1, races + 1):
         run_id = await rig.trigger(amount=n)
         await rig.value("SELECT pg_sleep(:seconds)", seconds=n % 10 / 100)  # spreads the cancels over a send
         while not (reply := await rig.post(f"runs/{run_id}/cancel", confirm=True)).is_success:
             assert reply.json()["code"] == "SEND_IN_FLIGHT"
-    recorded = [(await rig.show(run_id))["step"].get("pay") for run_id in await rig.runs_in("cancelled", 30)]
+    recorded = [
+        (await rig.show(run_id))["step"].get("pay") for run_id in await rig.runs_in("cancelled", races)
+    ]
     paid = [n for n, step in enumerate(recorded, start=1) if step and step["status"] == "completed"]
     assert sorted(chain.payments()) == [(ALICE, n) for n in paid]
     assert chain.nonce() == len(paid)

@@ -10,6 +10,7 @@ import pytest
 
 from scripts.solidity import DEMO, compile_contracts
 from tests.support import processes
+from tests.support.effort import IS_LONG
 
 ROOT = Path(__file__).parents[2]
 
@@ -37,7 +38,8 @@ def committed_copy(folder):
     return folder
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.soak
+@pytest.mark.parametrize("source", ["wheel", "git"] if IS_LONG else ["wheel"])
 async def test_the_installed_demo_passes(tmp_path, source):
     repository = committed_copy(tmp_path / "repository")
     package = f"git+file://{repository}"

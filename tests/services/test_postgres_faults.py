@@ -1,7 +1,7 @@
 """Connections that go silent, and transactions that never end."""
 
 import asyncio
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 
 import asyncpg
 
@@ -15,11 +15,11 @@ async def relay(port, flowing):
     tasks = []
 
     async def pump(reader, writer):
-        with suppress(OSError):
+        # Postgres drops no database while a connection that was left open is still logging in.
+        with closing(writer), suppress(OSError):
             while data := await reader.read(65536):
                 await flowing.wait()
                 writer.write(data)
-        writer.close()
 
     async def accept(reader, writer):
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port)

@@ -1,4 +1,4 @@
-"""`make test` takes a small sample of each random test. `make chaos` and `make soak` take a large one."""
+"""`make test` takes a small sample of each slow test. `make chaos` and `make soak` take a large one."""
 
 import os
 
