@@ -75,8 +75,9 @@ def secret_fields(value: Any, location: Location = ()) -> dict[Location, str]:
 
 
 def substitute(document: dict[str, Any], variables: Mapping[str, str], report: Report) -> dict[str, Any]:
-    secret_names = {name for text in secret_fields(document).values() for name in VARIABLE.findall(text)}
-    for location, text in secret_fields(document).items():
+    secrets = secret_fields(document)
+    secret_names = {name for text in secrets.values() for name in VARIABLE.findall(text)}
+    for location, text in secrets.items():
         if bare := _BARE_VARIABLE.fullmatch(text.strip()):
             report.error(
                 location, f'this is the text {bare[0]} itself. For the variable, write "${{{bare[1]}}}".'
@@ -94,12 +95,11 @@ def substitute(document: dict[str, Any], variables: Mapping[str, str], report: R
             return {key: fill(member, (*location, key)) for key, member in value.items()}
         if isinstance(value, list):
             return [fill(member, (*location, index)) for index, member in enumerate(value)]
-        if near := isinstance(value, str) and not _is_secret(location) and _NEAR_EXPRESSION.search(value):
-            report.warn(location, f"this is plain text. For its value, write ${{{{ {near[1]} }}}}.")
-        names = VARIABLE.findall(value) if isinstance(value, str) else []
-        if not names or _is_secret(location):
+        if not isinstance(value, str) or _is_secret(location):
             return value
-        for name in names:
+        if near := _NEAR_EXPRESSION.search(value):
+            report.warn(location, f"this is plain text. For its value, write ${{{{ {near[1]} }}}}.")
+        for name in VARIABLE.findall(value):
             if name in secret_names:
                 fix = "Declare it under secrets: and write ${{ secrets.NAME }}."
                 report.error(location, f"{name} holds a secret, and here its value would be stored. {fix}")
