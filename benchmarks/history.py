@@ -88,9 +88,8 @@ async def _milliseconds(rig: Deployment, url: str) -> float:
 
 
 async def _log_to_run(rig: Deployment) -> float:
-    number = time.time_ns()  # the journal is kept between runs, and an old key would name an old run
-    triggered = await rig.change("workflows/waits/trigger", input={"n": number}, key=str(number))
-    (run_id,) = triggered["result"]["run_ids"]
+    number = time.time_ns()  # no other wait in the kept journal matches it
+    run_id = await rig.trigger("waits", n=number)
     await when(lambda: rig.value("SELECT joined FROM rflow.waits WHERE run_id = :id", id=run_id))
     rig.chain.pass_time(5)
     rig.chain.message(number)

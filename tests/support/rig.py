@@ -5,6 +5,7 @@ import itertools
 import os
 from contextlib import AsyncExitStack
 from importlib import import_module
+from uuid import uuid4
 
 import httpx
 from sqlalchemy import text
@@ -149,9 +150,7 @@ class Rig:
 
     async def trigger(self, workflow="job", **input):
         """Starts a manual workflow, and gives the id of its first run."""
-        started = await self.change(
-            f"workflows/{workflow}/trigger", input=input, key=str(next(self._numbers))
-        )
+        started = await self.change(f"workflows/{workflow}/trigger", input=input, key=str(uuid4()))
         return started["result"]["run_ids"][0]
 
     async def reaches(self, run_id, status):
