@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-# Tests start hundreds of Python processes. With this set, as in many images, each compiles its imports anew.
+# Tests start many Python processes. With this set, as in many images, each compiles its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-system soak chaos bench lint install system contracts migration lock

@@ -14,7 +14,8 @@ from rflow_values import exact_json
 from rflow_values.errors import RflowError
 
 MEDIA_TYPE = "application/problem+json"
-API_MARK = {"Rflow-Api": "1"}  # on every reply, so that a client can tell rflow from another service
+# Tells a client that it can read the body. A proxy's error page, or the HTTP server's own, lacks it.
+API_MARK = {"Rflow-Api": "1"}
 
 
 class Code(StrEnum):

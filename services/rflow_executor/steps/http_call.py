@@ -24,7 +24,7 @@ from rflow_values.http import connection_failure, is_transient, retry_after
 
 _FORM = "application/x-www-form-urlencoded"
 _UNSAFE_IN_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
-_LONGEST_CACHED = 2000
+_LONGEST_CACHED = 2000  # an event can make a URL of any length, and the cache must stay small
 _NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.InvalidURL)
 
 
