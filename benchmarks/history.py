@@ -123,7 +123,7 @@ async def as_it_grows(lab: Lab) -> Figures:
                 "runs/s": await rig.runs_per_second("job", 20_000),
                 "a log to its wait's run, ms": await _log_to_run(rig),
             }
-            for path in ("state", "status", "runs", "runs?status=dead_letter"):
+            for path in ("state", "status", "runs", "runs?status=dead_letter", "runs?workflow=naps"):
                 found[f"/v1/{path}, ms"] = await _milliseconds(rig, path)
             found["the monitor's /metrics, ms"] = await _milliseconds(rig, f"{rig.urls['monitor']}/metrics")
         if settled:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import ColumnElement, Select, or_, select, text, true
+from sqlalchemy import ColumnElement, Select, or_, select, text
 from sqlalchemy.orm import InstrumentedAttribute
 
 from rflow_journal import cursors, waits
@@ -14,7 +14,7 @@ from rflow_journal.audit import AuditEntry, AuditKind
 from rflow_journal.base import Connection, among, rows
 from rflow_journal.cursors import Cursor
 from rflow_journal.rehearsals import Rehearsal
-from rflow_journal.runs import Run
+from rflow_journal.runs import Run, newest_by_workflow
 from rflow_journal.sends import IS_OPEN as SEND_IS_OPEN
 from rflow_journal.sends import Send, SendAttempt, SendStatus
 from rflow_journal.waits import Wait
@@ -59,13 +59,13 @@ async def runs(
     query = select(Run) if status is None else select(Run).where(Run.status == status)
     if tx_hash:
         query = query.where(await _involves(db, tx_hash.lower()))
-    elif status and window.workflow is None:
-        # A page from each workflow's own index range, or a rare status would be sought through all history.
-        own = query.with_only_columns(Run.id).where(Run.workflow_name == WorkflowState.name)
+    elif status or window.workflow is not None:
+        own = query.with_only_columns(Run.id)
         own = own if window.after is None else own.where(Run.seq < window.after)
-        newest = own.order_by(Run.seq.desc()).limit(window.limit + 1).correlate(WorkflowState).lateral()
-        ids = await db.scalars(select(newest.c.id).select_from(WorkflowState).join(newest, true()))
-        query = select(Run).where(among(Run.id, ids))
+        ids = newest_by_workflow(own, window.limit + 1)
+        if window.workflow is not None:
+            ids = ids.where(WorkflowState.name == window.workflow)
+        query = select(Run).where(among(Run.id, await db.scalars(ids)))
     return await page(db, Run, query, Run.seq, Run.workflow_name, window)
 
 

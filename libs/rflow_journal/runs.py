@@ -14,6 +14,7 @@ from sqlalchemy import (
     CheckConstraint,
     ForeignKey,
     Index,
+    Select,
     Text,
     UniqueConstraint,
     cast,
@@ -21,6 +22,7 @@ from sqlalchemy import (
     or_,
     select,
     text,
+    true,
 )
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 from sqlalchemy.orm import Mapped, mapped_column
@@ -42,6 +44,7 @@ from rflow_journal.base import (
     rows,
     sql_list,
 )
+from rflow_journal.workflows import WorkflowState
 
 
 class RunStatus(StrEnum):
@@ -237,15 +240,22 @@ async def count_in_status(db: Connection, status: RunStatus) -> Sequence[tuple[s
     return [(name, kind, count, UUID(example)) for name, kind, count, example in await db.execute(query)]
 
 
+def newest_by_workflow(query: Select[*tuple[Any, ...]], limit: int) -> Select[*tuple[Any, ...]]:
+    """The newest few of each workflow, from that workflow's own range of an index.
+
+    Given an equality on the name, the planner walks all runs from the newest back, hoping to meet the workflow
+    soon. For a quiet one that is all of history. A range of one name leaves it only the right index.
+    """
+    own = query.where(Run.workflow_name.between(WorkflowState.name, WorkflowState.name))
+    own = own.order_by(Run.workflow_name.desc(), Run.seq.desc()).limit(limit)
+    newest = own.correlate(WorkflowState).lateral()
+    return select(newest).select_from(WorkflowState).join(newest, true())
+
+
 async def newest_of_each_workflow(db: Connection) -> dict[str, Run]:
     """The last that a trigger claimed."""
-    query = text(f"""
-        SELECT run.* FROM {SCHEMA}.workflows, LATERAL (
-            SELECT id, workflow_name, status, created_at FROM {SCHEMA}.workflow_runs
-            WHERE workflow_name = workflows.name AND parent_run_id IS NULL ORDER BY seq DESC LIMIT 1
-        ) AS run
-    """)
-    return {run.workflow_name: run for run in await rows(db, Run, query)}
+    claimed = select(Run.id, Run.workflow_name, Run.status, Run.created_at).where(Run.parent_run_id.is_(None))
+    return {run.workflow_name: run for run in await rows(db, Run, newest_by_workflow(claimed, 1))}
 
 
 async def count_undecodable(db: Connection) -> dict[str, int]:

@@ -1,8 +1,10 @@
+import pytest
 from sqlalchemy import text
 
 from rflow_engine import definitions, settling
 from rflow_engine.claims import Firing
-from rflow_journal import runs, workflows
+from rflow_journal import listings, runs, workflows
+from rflow_journal.listings import Window
 from tests.support.projects import manual
 
 ROWS_READ = """
@@ -15,12 +17,13 @@ def key(number):
     return f"{number:0200}"
 
 
-async def test_the_claim_gate_reads_a_row_for_each_trigger_however_stale_the_statistics(rig):
-    async def fire(db, name, count):
-        state = (await workflows.lock(db, [name]))[name]
-        firings = [Firing(key(number), {"input": {}}) for number in range(count)]
-        await settling.fire(db, await definitions.load(db), state, firings)
+async def fire(db, name, count):
+    state = (await workflows.lock(db, [name]))[name]
+    firings = [Firing(key(number), {"input": {}}) for number in range(count)]
+    await settling.fire(db, await definitions.load(db), state, firings)
 
+
+async def test_the_claim_gate_reads_a_row_for_each_trigger_however_stale_the_statistics(rig):
     async def look_up(db):
         before = await db.scalar(text(ROWS_READ))
         found = await runs.claimed(db, "young", [key(number) for number in range(4950, 5050)])
@@ -35,3 +38,40 @@ async def test_the_claim_gate_reads_a_row_for_each_trigger_however_stale_the_sta
     found, rows_read = await rig.database.transact(look_up)
     assert found == [key(number) for number in range(4950, 5000)]
     assert 50 <= rows_read <= 110
+
+
+async def newest(db):
+    return list((await runs.newest_of_each_workflow(db)).values())
+
+
+def listed(window, status=None):
+    async def read(db):
+        return (await listings.runs(db, window, status)).items
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("read", "expected"),
+    [
+        (newest, ["busy", "quiet"]),
+        (listed(Window(2, workflow="quiet")), ["quiet"] * 2),
+        (listed(Window(2, workflow="quiet"), "queued"), ["quiet"] * 2),
+        (listed(Window(2, after=3000, workflow="busy")), ["busy"] * 2),
+        (listed(Window(2), "queued"), ["busy"] * 2),
+    ],
+)
+async def test_a_quiet_workflows_newest_runs_are_not_sought_through_all_that_came_after(rig, read, expected):
+    async def count(db):
+        before = await db.scalar(text(ROWS_READ))
+        found = await read(db)
+        return sorted(run.workflow_name for run in found), await db.scalar(text(ROWS_READ)) - before
+
+    await rig.apply(manual("{id: note, set: {}}", "quiet"), manual("{id: note, set: {}}", "busy"))
+    await rig.database.transact(fire, "quiet", 2000)
+    await rig.database.transact(fire, "busy", 3000)
+    await rig.sql("ANALYZE rflow.workflow_runs")
+
+    found, rows_read = await rig.database.transact(count)
+    assert found == expected
+    assert len(expected) <= rows_read <= 30
