@@ -16,8 +16,9 @@ import asyncpg
 
 from rflow.local.anvil import running_anvil
 from rflow.local.postgres import Postgres
-from rflow_engine import definitions, settling
-from rflow_engine.claims import Firing
+from rflow_engine.runs import settling
+from rflow_engine.runs.claims import Firing
+from rflow_engine.workflows import definitions
 from rflow_journal import schema, workflows
 from rflow_journal.base import Connection
 from tests.support.chain import Chain

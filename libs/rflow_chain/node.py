@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, TypeVar
 
 from rflow_chain.abi.interface import Interface
-from rflow_chain.endpoint import Request
 from rflow_chain.errors import ChainError, NodeError
 from rflow_chain.fees import Market
 from rflow_chain.hexes import checksummed, to_bytes, to_hex
 from rflow_chain.records import Call, Header, Log, Receipt
-from rflow_chain.rpc import Rpc
+from rflow_chain.rpc.client import Rpc
+from rflow_chain.rpc.endpoint import Request
 
 Depth = int | Literal["safe", "finalized"]
 _Parsed = TypeVar("_Parsed")

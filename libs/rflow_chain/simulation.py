@@ -6,10 +6,10 @@ from typing import Any
 
 from rflow_chain.abi.members import Function
 from rflow_chain.abi.reverts import revert_reason
-from rflow_chain.endpoint import Request
 from rflow_chain.errors import Meaning, NodeError
 from rflow_chain.node import Node
 from rflow_chain.records import Call
+from rflow_chain.rpc.endpoint import Request
 from rflow_chain.tokens import token_move
 
 _CANNOT_RUN = (Meaning.REVERTED, Meaning.NEEDS_MORE_GAS)

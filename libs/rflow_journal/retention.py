@@ -5,10 +5,10 @@ from datetime import datetime
 from sqlalchemy import delete, exists, select, text, update
 
 from rflow_journal import runs
-from rflow_journal.anchors import Anchor
 from rflow_journal.base import Connection, among
 from rflow_journal.runs import IS_NEWEST, PRUNABLE, Run
 from rflow_journal.sends import Send
+from rflow_journal.source_logs import Anchor
 from rflow_journal.steps import StepAttempt
 from rflow_journal.waits import Wait
 

@@ -23,6 +23,7 @@ from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rflow_journal import bulk, workflows
+from rflow_journal.accounts import Lane
 from rflow_journal.base import (
     Base,
     Connection,
@@ -37,7 +38,6 @@ from rflow_journal.base import (
     rows,
     sql_list,
 )
-from rflow_journal.lanes import Lane
 from rflow_journal.runs import Run, RunStatus
 from rflow_journal.workflows import WorkflowState
 

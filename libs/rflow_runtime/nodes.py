@@ -4,9 +4,9 @@ import aiohttp
 from prometheus_client import CollectorRegistry, Counter
 from yarl import URL
 
-from rflow_chain.endpoint import Endpoint
 from rflow_chain.node import Node
-from rflow_chain.rpc import Meter, Rpc
+from rflow_chain.rpc.client import Meter, Rpc
+from rflow_chain.rpc.endpoint import Endpoint
 from rflow_project.environment import VARIABLE
 from rflow_project.models.project import Project
 from rflow_runtime import secrets

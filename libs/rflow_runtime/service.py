@@ -9,12 +9,12 @@ from uuid import uuid4
 from fastapi import FastAPI
 from prometheus_client import CollectorRegistry, ProcessCollector
 
-from rflow_engine import definitions
-from rflow_engine.definitions import NoRevision, Revision
-from rflow_journal import leases, presence, schema, signals
+from rflow_engine.workflows import definitions
+from rflow_engine.workflows.definitions import NoRevision, Revision
+from rflow_journal import leases, notify, presence, schema
 from rflow_journal.base import Connection
 from rflow_journal.database import Database, SchemaOutdated
-from rflow_journal.signals import Signal
+from rflow_journal.notify import Signal
 from rflow_runtime.logs import log
 from rflow_runtime.loops import Loops
 from rflow_runtime.settings import Settings
@@ -71,7 +71,7 @@ class Service:
 
     def start(self) -> None:
         self.loops.start("revision", self._follow_revision, every=2, on=[Signal.REVISION])
-        self._listener = asyncio.create_task(signals.listen(self.database.dsn, self.loops.signal))
+        self._listener = asyncio.create_task(notify.listen(self.database.dsn, self.loops.signal))
 
     async def stop(self) -> None:
         if self._revision:

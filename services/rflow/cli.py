@@ -136,7 +136,7 @@ def _service_command(name: str, default_port: int) -> Callable[..., None]:
 
 def _excerpt(path: Path, workflow: str) -> str:
     from rflow.project_file import load
-    from rflow_engine.rehearsing import excerpt
+    from rflow_engine.rehearsals.rehearsing import excerpt
     from rflow_values import exact_json
 
     return exact_json.dumps(excerpt(load(path).document, workflow))

@@ -10,7 +10,7 @@ import typer
 
 from rflow import project_file
 from rflow.local.state import StateFolder
-from rflow_engine import applying
+from rflow_engine.workflows import applying
 from rflow_journal import schema
 from rflow_journal.database import Database, SchemaOutdated
 from rflow_project.environment import read_environment

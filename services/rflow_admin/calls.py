@@ -9,8 +9,8 @@ from fastapi import Depends, Request
 
 from rflow_admin.tokens import Actor
 from rflow_admin.views.common import Listing, listing
-from rflow_engine import definitions
-from rflow_engine.definitions import Revision
+from rflow_engine.workflows import definitions
+from rflow_engine.workflows.definitions import Revision
 from rflow_journal import audit
 from rflow_journal.audit import AuditKind
 from rflow_journal.base import Connection

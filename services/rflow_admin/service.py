@@ -23,9 +23,9 @@ from rflow_admin.routes import (
     workflows,
 )
 from rflow_admin.tokens import Tokens
-from rflow_engine.definitions import Revision
+from rflow_engine.workflows.definitions import Revision
 from rflow_journal.database import Database
-from rflow_runtime.board import IncidentBoard
+from rflow_runtime.incident_metrics import IncidentBoard
 from rflow_runtime.service import Service
 from rflow_runtime.settings import Settings
 

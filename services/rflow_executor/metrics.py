@@ -5,8 +5,8 @@ from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from rflow_engine.endings import Ending
-from rflow_engine.watchers import is_watchers_run
+from rflow_engine.runs.endings import Ending
+from rflow_engine.triggers.workflow_error import is_watchers_run
 from rflow_journal.steps import NewAttempt
 from rflow_runtime.logs import log
 

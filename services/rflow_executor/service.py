@@ -2,17 +2,17 @@
 
 import asyncio
 
-from rflow_engine import breaker
-from rflow_engine.definitions import Revision
+from rflow_engine.workflows import breaker
+from rflow_engine.workflows.definitions import Revision
+from rflow_executor.effects.live import World
 from rflow_executor.metrics import ExecutorMetrics
-from rflow_executor.pool import RunPool
-from rflow_executor.rehearsal.director import Director
+from rflow_executor.rehearsal.worker import Director
+from rflow_executor.runner.pool import RunPool
+from rflow_executor.runner.stepper import Workshop
+from rflow_executor.runner.writer import Writer
+from rflow_executor.sending.balances import Wallets
 from rflow_executor.sending.dispatch import Dispatcher
-from rflow_executor.stepper import Workshop
-from rflow_executor.wallets import Wallets
-from rflow_executor.world import World
-from rflow_executor.writer import Writer
-from rflow_journal.signals import Signal
+from rflow_journal.notify import Signal
 from rflow_runtime.keys import Keyring
 from rflow_runtime.nodes import Nodes, http_session
 from rflow_runtime.service import Service

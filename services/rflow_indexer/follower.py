@@ -7,20 +7,21 @@ from dataclasses import dataclass
 from prometheus_client import Counter, Gauge
 
 from rflow_chain.errors import ChainError
-from rflow_engine import definitions
-from rflow_engine.definitions import Revision
-from rflow_indexer import blocks, cursor_commit, forks
-from rflow_indexer.backfill import BackfillMeter
-from rflow_indexer.events import EventScan
-from rflow_indexer.trail import Outdated, Trail
-from rflow_indexer.view import ChainView, Memory
-from rflow_indexer.wait_scan import WaitScanner
-from rflow_journal import anchors, presence
+from rflow_engine.workflows import definitions
+from rflow_engine.workflows.definitions import Revision
+from rflow_indexer.chain import forks
+from rflow_indexer.chain.recent_blocks import Outdated, Trail
+from rflow_indexer.chain.view import ChainView, Memory
+from rflow_indexer.triggers import block, cursor_commit
+from rflow_indexer.triggers.backfill import BackfillMeter
+from rflow_indexer.triggers.event import EventScan
+from rflow_indexer.waits.scan import WaitScanner
 from rflow_journal import blocks as known_blocks
-from rflow_journal.anchors import Anchor
+from rflow_journal import presence, source_logs
 from rflow_journal.base import Connection
+from rflow_journal.notify import Signal
 from rflow_journal.presence import NetworkView
-from rflow_journal.signals import Signal
+from rflow_journal.source_logs import Anchor
 from rflow_runtime.leadership import Leadership
 from rflow_runtime.nodes import Nodes
 from rflow_runtime.secrets import MissingVariable, redact_text
@@ -87,13 +88,13 @@ class Follower:
         return (
             await definitions.load(db),
             network,
-            await anchors.to_look_for(db, self._chain_id, _ABSENCES_PER_TICK),
+            await source_logs.to_look_for(db, self._chain_id, _ABSENCES_PER_TICK),
         )
 
     async def _advance(self, view: ChainView) -> bool:
         movable = await view.database.transact(cursor_commit.movable_cursors, view)
         try:
-            behind = await blocks.advance(view, movable) | await self._events.advance(view, movable)
+            behind = await block.advance(view, movable) | await self._events.advance(view, movable)
         except ChainError:  # a backfill that the node cannot serve must not hold up the waits
             await self._waits.advance(view)
             raise

@@ -2,10 +2,10 @@
 
 from prometheus_client import Counter, Gauge
 
-from rflow_engine.definitions import Revision
-from rflow_indexer import clocks
+from rflow_engine.workflows.definitions import Revision
 from rflow_indexer.follower import Follower, IndexerMetrics
-from rflow_journal.signals import Signal
+from rflow_indexer.triggers import clocks
+from rflow_journal.notify import Signal
 from rflow_runtime.nodes import Nodes
 from rflow_runtime.service import Service
 from rflow_runtime.settings import Settings

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from rflow_engine import definitions, overview
-from rflow_engine.overview import SignerFacts
+from rflow_engine.incidents import overview
+from rflow_engine.incidents.overview import SignerFacts
+from rflow_engine.workflows import definitions
 from rflow_journal import presence, tallies
 from rflow_journal.base import Connection, now
 from rflow_journal.runs import UNFINISHED, RunStatus
-from rflow_runtime.board import gauge
+from rflow_runtime.incident_metrics import gauge
 
 
 class DeploymentGauges(Collector):

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from rflow_engine import definitions
+from rflow_engine.workflows import definitions
 from rflow_journal import activity, retention, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.database import Database

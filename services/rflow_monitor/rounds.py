@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
-from rflow_engine import alerts, definitions
-from rflow_engine.alerts import IncidentKind
+from rflow_engine.incidents import alerts
+from rflow_engine.incidents.alerts import IncidentKind
+from rflow_engine.workflows import definitions
 from rflow_journal import incidents, leases, presence
 from rflow_journal.base import Connection, now
 from rflow_journal.leases import Lease
 from rflow_monitor.checks import networks, services, signers
+from rflow_monitor.checks.context import Heights, Survey
 from rflow_monitor.checks.silence import check_silence
-from rflow_monitor.checks.survey import Heights, Survey
 from rflow_project.models.project import Project
 from rflow_values.durations import duration_text
 

@@ -8,15 +8,15 @@ from functools import partial
 import aiohttp
 from prometheus_client import Gauge
 
-from rflow_engine.definitions import Revision
-from rflow_journal.signals import Signal
+from rflow_engine.workflows.definitions import Revision
+from rflow_journal.notify import Signal
 from rflow_monitor import housekeeping, rounds
-from rflow_monitor.checks.survey import Heights
-from rflow_monitor.courier import Courier
+from rflow_monitor.checks.context import Heights
 from rflow_monitor.gauges import DeploymentGauges
+from rflow_monitor.notice_sender import Courier
 from rflow_project.models.project import Project
 from rflow_runtime import secrets
-from rflow_runtime.board import IncidentBoard
+from rflow_runtime.incident_metrics import IncidentBoard
 from rflow_runtime.leadership import Leadership
 from rflow_runtime.nodes import Nodes, http_session
 from rflow_runtime.service import Service

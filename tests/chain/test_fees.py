@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rflow_chain.fees import Bid, Market, opening_bid, replacement_bid
-from rflow_executor.sending.decisions import Keep, Sign, decide
+from rflow_executor.sending.pricing import Keep, Sign, decide
 from rflow_project.models.chain import Gas
 
 prices = st.integers(0, 10**12)

@@ -17,7 +17,7 @@ from rflow import cli
 from rflow.local.ports import free_port
 from rflow_admin.problems import Code
 from rflow_admin.service import Admin
-from rflow_engine.rehearsing import Script
+from rflow_engine.rehearsals.rehearsing import Script
 from rflow_project.json_schema import json_schema
 from rflow_runtime.settings import Settings
 from rflow_values import exact_json

@@ -12,7 +12,7 @@ from web3 import Web3
 
 from rflow import starter
 from rflow.local.anvil import running_anvil
-from rflow_engine import applying
+from rflow_engine.workflows import applying
 from rflow_project.environment import read_environment
 from rflow_project.loading import load_project
 from tests.support.chain import ALICE, BOB, HOT, HOT_KEY, Chain

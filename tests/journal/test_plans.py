@@ -1,8 +1,9 @@
 import pytest
 from sqlalchemy import text
 
-from rflow_engine import definitions, settling
-from rflow_engine.claims import Firing
+from rflow_engine.runs import settling
+from rflow_engine.runs.claims import Firing
+from rflow_engine.workflows import definitions
 from rflow_journal import listings, runs, workflows
 from rflow_journal.listings import Window
 from tests.support.projects import manual

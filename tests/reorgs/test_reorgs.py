@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from rflow_engine.applying import ApplyRefused
+from rflow_engine.workflows.applying import ApplyRefused
 from tests.support.chain import ALICE, BOB, HOT
 from tests.support.projects import PAYOUT, manual, on_order
 from tests.support.sending import waiting_for

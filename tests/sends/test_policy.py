@@ -2,7 +2,7 @@ import pytest
 
 from rflow_chain.records import Call
 from rflow_chain.tokens import ERC20
-from rflow_engine.policy import Directory, denial
+from rflow_engine.sends.policy import Directory, denial
 from rflow_project.models.project import Project
 from rflow_project.models.signers import Policy
 from tests.support.chain import ALICE, BOB, HOT

@@ -1,6 +1,6 @@
 import pytest
 
-from rflow_engine.applying import ApplyRefused
+from rflow_engine.workflows.applying import ApplyRefused
 from tests.support.chain import ALICE, BOB, HOT
 from tests.support.projects import PAYOUT, on_order
 from tests.support.sending import age_attempts, in_flight, waiting_for

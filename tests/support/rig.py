@@ -10,7 +10,7 @@ from uuid import uuid4
 import httpx
 from sqlalchemy import text
 
-from rflow_engine import applying
+from rflow_engine.workflows import applying
 from rflow_journal.database import Database
 from rflow_project.loading import load_project
 from rflow_runtime.serving import running

@@ -1,4 +1,4 @@
-from rflow_indexer.backfill import BackfillMeter
+from rflow_indexer.triggers.backfill import BackfillMeter
 
 
 def test_a_backfill_shows_how_far_it_is_and_what_the_rest_will_take(monkeypatch):

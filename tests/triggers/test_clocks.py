@@ -3,7 +3,7 @@ from itertools import islice
 
 import pytest
 
-from rflow_indexer.clocks import due_times, times_after
+from rflow_indexer.triggers.clocks import due_times, times_after
 from rflow_project.models.triggers import Schedule
 from tests.support.projects import manual
 from tests.support.waiting import until

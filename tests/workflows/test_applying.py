@@ -2,7 +2,7 @@
 
 import pytest
 
-from rflow_engine.applying import ApplyRefused
+from rflow_engine.workflows.applying import ApplyRefused
 from tests.support.chain import ALICE
 from tests.support.projects import manual, on_order
 

@@ -8,11 +8,11 @@ from rflow_admin.changes.base import Change, Context, Plan, wrong_state
 from rflow_admin.changes.targets import lock_for_repair
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.runs import find_run
-from rflow_engine.calls import describe_call, describe_total
-from rflow_journal import approvals, signals, transitions
+from rflow_engine.sends.calls import describe_call, describe_total
+from rflow_journal import approvals, notify, run_transitions
 from rflow_journal.approvals import ApprovalRequest, ApprovalStatus
 from rflow_journal.base import now
-from rflow_journal.signals import Signal
+from rflow_journal.notify import Signal
 
 
 @dataclass
@@ -32,8 +32,8 @@ class _Decision(Change):
 
     async def decide(self, cx: Context, status: ApprovalStatus) -> dict[str, Any]:
         await approvals.decide(cx.db, self.approval_id, status, cx.actor.name, cx.reason)
-        await transitions.wake(cx.db, [self._request.run_id])
-        await signals.send(cx.db, Signal.RUNS)
+        await run_transitions.wake(cx.db, [self._request.run_id])
+        await notify.send(cx.db, Signal.RUNS)
         return {"status": status, "run_id": self._request.run_id}
 
 
@@ -61,7 +61,7 @@ class Approve(_Decision):
         await approvals.count_vote(cx.db, self.approval_id, approvers)
         if len(approvers) >= self._request.required:
             return await self.decide(cx, ApprovalStatus.APPROVED)
-        await transitions.touch(cx.db, [self._request.run_id])
+        await run_transitions.touch(cx.db, [self._request.run_id])
         return {"status": ApprovalStatus.PENDING, "run_id": self._request.run_id}
 
 

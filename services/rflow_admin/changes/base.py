@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from rflow_admin.calls import Caller
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.tokens import Actor
-from rflow_engine import definitions
-from rflow_engine.definitions import Revision
+from rflow_engine.workflows import definitions
+from rflow_engine.workflows.definitions import Revision
 from rflow_journal import audit, runs, workflows
 from rflow_journal.audit import AuditKind
 from rflow_journal.base import Connection

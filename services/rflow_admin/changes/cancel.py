@@ -4,10 +4,10 @@ from typing import Any
 
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.targets import BulkChange, RunChange, ended_by_operator
-from rflow_engine import settling
-from rflow_engine.endings import Ending
-from rflow_engine.failures import ErrorKind, error_record
-from rflow_engine.lineage import History
+from rflow_engine.lineages.step_keys import History
+from rflow_engine.runs import settling
+from rflow_engine.runs.endings import Ending
+from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_journal.runs import UNFINISHED, Run, RunStatus
 from rflow_journal.sends import SendStatus
 

@@ -6,7 +6,7 @@ from typing import Any
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.targets import WorkflowChange
 from rflow_admin.views.workflows import circuit_view
-from rflow_engine import breaker
+from rflow_engine.workflows import breaker
 from rflow_journal import workflows
 from rflow_journal.base import now
 from rflow_journal.workflows import CircuitState

@@ -6,9 +6,9 @@ from typing import Any
 from rflow_admin.changes.base import Context, Plan
 from rflow_admin.changes.targets import WorkflowChange
 from rflow_admin.problems import ApiError, Code
-from rflow_engine.placement import placements
-from rflow_journal import cursors, presence, signals
-from rflow_journal.signals import Signal
+from rflow_engine.triggers.placement import placements
+from rflow_journal import cursors, notify, presence
+from rflow_journal.notify import Signal
 
 
 @dataclass
@@ -57,5 +57,5 @@ class SetCursor(WorkflowChange):
 
     async def apply(self, cx: Context) -> dict[str, Any]:
         await cursors.set_block(cx.db, self.workflow, self._cursor.chain_id, self.block)
-        await signals.send(cx.db, Signal.CURSORS)
+        await notify.send(cx.db, Signal.CURSORS)
         return {"block": self.block, "previous_block": self._cursor.block}

@@ -4,7 +4,7 @@ from typing import Any
 
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.targets import WorkflowChange
-from rflow_engine import pausing
+from rflow_engine.workflows import pausing
 from rflow_journal.workflows import CircuitState
 
 

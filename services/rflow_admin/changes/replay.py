@@ -7,7 +7,7 @@ from rflow_admin.changes import rerun
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.targets import RunChange
 from rflow_admin.views.checkpoints import find_checkpoint
-from rflow_engine import resuming
+from rflow_engine.lineages import resuming
 from rflow_runtime.secrets import redact
 
 

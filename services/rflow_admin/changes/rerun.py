@@ -8,12 +8,13 @@ from rflow_admin.changes.base import Context, wrong_state
 from rflow_admin.changes.targets import expect_settled_and_newest
 from rflow_admin.problems import ApiError, Code
 from rflow_chain.hexes import to_bytes
-from rflow_engine import claims, lineage, resuming, undoing
-from rflow_engine.lineage import History
-from rflow_engine.resuming import Course
-from rflow_engine.scope import project_scope, run_scope
-from rflow_engine.sources import LogSource
-from rflow_journal import lanes, sends
+from rflow_engine.lineages import resuming, rolling_back, step_keys
+from rflow_engine.lineages.resuming import Course
+from rflow_engine.lineages.step_keys import History
+from rflow_engine.runs import claims
+from rflow_engine.runs.scope import project_scope, run_scope
+from rflow_engine.triggers.sources import LogSource
+from rflow_journal import accounts, sends
 from rflow_journal.base import now
 from rflow_journal.runs import Run, RunStatus
 from rflow_journal.sends import SendStatus
@@ -30,7 +31,7 @@ async def current_steps(cx: Context, run: Run, history: History) -> Workflow:
     expect_settled_and_newest(run, history)
     # Even a compensation that failed or was cut short may have acted.
     began_undoing = any(rollback.status != RunStatus.DEAD_LETTER for rollback in history.rollbacks)
-    if began_undoing and (await undoing.survey(cx.db, history)).undos:
+    if began_undoing and (await rolling_back.survey(cx.db, history)).undos:
         raise wrong_state(f"the compensations of run {run.id} have begun, so its steps cannot go on")
     if key := resuming.lost_send(workflow, history):
         detail = (
@@ -61,7 +62,7 @@ async def vetted_trigger(
             raise wrong_state(
                 f"the log of run {run.id} still does not decode. Correct the ABI, or use `runs dismiss`."
             )
-    scope = project_scope(cx.project, await lanes.signer_addresses(cx.db), await now(cx.db))
+    scope = project_scope(cx.project, await accounts.signer_addresses(cx.db), await now(cx.db))
     try:
         return (
             trigger
@@ -90,9 +91,9 @@ def warnings_for(workflow: Workflow, course: Course, history: History) -> list[s
         ],
     }
     paid = Counter(
-        lineage.step_id_of(send.step_key)
+        step_keys.step_id_of(send.step_key)
         for send in history.sends
-        if send.status == SendStatus.CONFIRMED and not lineage.is_undo(send.step_key)
+        if send.status == SendStatus.CONFIRMED and not step_keys.is_undo(send.step_key)
     )
     notes["items that were paid are not paid again"] = [
         f"{paid[step.id]} of {step.id}" for step in steps if step.for_each and paid[step.id]

@@ -6,10 +6,11 @@ from typing import Any
 from rflow_admin.changes import rerun
 from rflow_admin.changes.base import Context, Plan
 from rflow_admin.changes.targets import BulkChange, RunChange, expect
-from rflow_engine import resuming, settling
-from rflow_engine.endings import Ending
-from rflow_engine.lineage import History
-from rflow_engine.resuming import Course
+from rflow_engine.lineages import resuming
+from rflow_engine.lineages.resuming import Course
+from rflow_engine.lineages.step_keys import History
+from rflow_engine.runs import settling
+from rflow_engine.runs.endings import Ending
 from rflow_journal.runs import Run, RunStatus
 
 _RETRYABLE = (RunStatus.FAILED, RunStatus.DEAD_LETTER)

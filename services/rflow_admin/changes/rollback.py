@@ -6,8 +6,9 @@ from typing import Any
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.targets import RunChange, expect_settled_and_newest
 from rflow_admin.problems import ApiError, Code
-from rflow_engine import definitions, lineage, undoing
-from rflow_engine.scope import outputs_of
+from rflow_engine.lineages import rolling_back, step_keys
+from rflow_engine.runs.scope import outputs_of
+from rflow_engine.workflows import definitions
 from rflow_journal.base import now
 from rflow_journal.runs import Run, RunStatus
 from rflow_runtime.secrets import redact
@@ -33,7 +34,7 @@ class RollBack(RunChange):
         ]
         if not earlier:
             await _check_window(cx, run)
-        found = await undoing.survey(cx.db, self.history)
+        found = await rolling_back.survey(cx.db, self.history)
         self._is_partial = self.allow_partial or any(asked.allow_partial for asked in earlier)
         if found.irreversible and not self._is_partial:
             raise ApiError(
@@ -44,7 +45,7 @@ class RollBack(RunChange):
             undo
             for undo in found.undos
             if any(
-                lineage.undo_key(undo.done.step_key, task.id) not in done
+                step_keys.undo_key(undo.done.step_key, task.id) not in done
                 for task in undo.step.compensate or ()
             )
         ]
@@ -66,7 +67,7 @@ class RollBack(RunChange):
 
     async def apply(self, cx: Context) -> dict[str, Any]:
         request = {"actor": cx.actor.name, "reason": cx.reason, "details": redact(self.metadata)}
-        await undoing.begin(cx.db, self.run, "operator", allow_partial=self._is_partial, **request)
+        await rolling_back.begin(cx.db, self.run, "operator", allow_partial=self._is_partial, **request)
         return {"status": RunStatus.ROLLING_BACK, "checkpoint_restored": False, "reversed_at": None}
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from rflow_admin.changes.base import Change, Context, Plan, wrong_state
 from rflow_admin.changes.targets import find_declared
-from rflow_journal import lanes, sends, signals
-from rflow_journal.signals import Signal
+from rflow_journal import accounts, notify, sends
+from rflow_journal.notify import Signal
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Freeze(Change):
     async def plan(self, cx: Context) -> Plan:
         find_declared(cx.project.signers, self.name, "signer")
         in_flight = await sends.count_uncancelled(cx.db, self.name)
-        if self.name in await lanes.freezes(cx.db) and not (self.cancel_pending and in_flight):
+        if self.name in await accounts.freezes(cx.db) and not (self.cancel_pending and in_flight):
             raise wrong_state(f"signer {self.name} is already frozen")
         warning = (
             "each is raced with a no-op, and whichever is mined decides its run"
@@ -33,9 +33,11 @@ class Freeze(Change):
         )
 
     async def apply(self, cx: Context) -> dict[str, Any]:
-        await lanes.freeze(cx.db, self.name, f"by {cx.actor.name}" + (f": {cx.reason}" if cx.reason else ""))
+        await accounts.freeze(
+            cx.db, self.name, f"by {cx.actor.name}" + (f": {cx.reason}" if cx.reason else "")
+        )
         cancelling = await sends.cancel_pending(cx.db, self.name) if self.cancel_pending else 0
-        await signals.send(cx.db, Signal.SENDS)
+        await notify.send(cx.db, Signal.SENDS)
         return {"frozen": True, "cancelling": cancelling}
 
 
@@ -47,13 +49,13 @@ class Unfreeze(Change):
 
     async def plan(self, cx: Context) -> Plan:
         find_declared(cx.project.signers, self.name, "signer")
-        self._address = (await lanes.signer_addresses(cx.db)).get(self.name)
+        self._address = (await accounts.signer_addresses(cx.db)).get(self.name)
         causes = [
             lane.frozen
-            for lane in await lanes.list_all(cx.db)
+            for lane in await accounts.list_all(cx.db)
             if lane.address == self._address and lane.frozen
         ]
-        if not causes and self.name not in await lanes.freezes(cx.db):
+        if not causes and self.name not in await accounts.freezes(cx.db):
             raise wrong_state(f"signer {self.name} is not frozen")
         warnings = [
             f"{cause}. If the database was restored from a backup, waiting runs may have been paid already, "
@@ -63,6 +65,6 @@ class Unfreeze(Change):
         return Plan(f"unfreeze signer {self.name}: its waiting sends go ahead", warnings)
 
     async def apply(self, cx: Context) -> dict[str, Any]:
-        await lanes.unfreeze(cx.db, self.name, self._address)
-        await signals.send(cx.db, Signal.SENDS)
+        await accounts.unfreeze(cx.db, self.name, self._address)
+        await notify.send(cx.db, Signal.SENDS)
         return {"frozen": False}

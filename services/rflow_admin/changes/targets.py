@@ -10,10 +10,10 @@ from rflow_admin.changes.base import Change, Context, Plan, wrong_state
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.runs import find_run
 from rflow_admin.views.workflows import find_workflow
-from rflow_engine import lineage
-from rflow_engine.endings import Ending
-from rflow_engine.failures import ErrorKind, error_record
-from rflow_engine.lineage import History
+from rflow_engine.lineages import step_keys
+from rflow_engine.lineages.step_keys import History
+from rflow_engine.runs.endings import Ending
+from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_journal import runs, workflows
 from rflow_journal.runs import UNFINISHED, Run, RunStatus
 from rflow_journal.sends import SendStatus
@@ -77,7 +77,7 @@ class BulkChange(Change):
         found = await runs.lock_in_status(
             cx.db, [self.status] if self.status else self.statuses, self.workflow, MAX_RUNS + 1
         )
-        histories = await lineage.histories(cx.db, [run.lineage_id for run in found])
+        histories = await step_keys.histories(cx.db, [run.lineage_id for run in found])
         self.taken, self.left_out = list[Run](), list[dict[str, Any]]()
         for run in found[:MAX_RUNS]:
             try:
@@ -125,7 +125,7 @@ def expect_settled_and_newest(run: Run, history: History) -> None:
 
 
 def ended_by_operator(cx: Context, run: Run, status: RunStatus) -> Ending:
-    step_id = run.progress and lineage.step_id_of(run.progress["step"])
+    step_id = run.progress and step_keys.step_id_of(run.progress["step"])
     return Ending(
         run, status, error_record(ErrorKind.OPERATOR, cx.reason or f"ended by {cx.actor.name}", step_id)
     )
@@ -139,7 +139,7 @@ def refuse_in_flight(history: History) -> None:
 
 
 async def lock_for_repair(cx: Context, change: Change, run: Run) -> History:
-    history = await lineage.history_of(cx.db, run, lock=True)
+    history = await step_keys.history_of(cx.db, run, lock=True)
     change.workflow_name = run.workflow_name
     refuse_in_flight(history)
     return history

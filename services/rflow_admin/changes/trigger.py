@@ -7,8 +7,9 @@ from rflow_admin import keyed
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.targets import WorkflowChange
 from rflow_admin.problems import ApiError, Code
-from rflow_engine import pausing, settling
-from rflow_engine.claims import Firing
+from rflow_engine.runs import settling
+from rflow_engine.runs.claims import Firing
+from rflow_engine.workflows import pausing
 from rflow_journal import workflows
 from rflow_journal.base import now
 from rflow_runtime.secrets import redact

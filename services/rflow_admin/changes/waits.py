@@ -5,7 +5,7 @@ from typing import Any
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.targets import RunChange, ended_by_operator
 from rflow_admin.views.parked import scan_lag
-from rflow_engine import settling
+from rflow_engine.runs import settling
 from rflow_journal import waits
 from rflow_journal.runs import RunStatus
 from rflow_journal.waits import WaitStatus

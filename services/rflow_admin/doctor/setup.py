@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 
 from rflow_admin.doctor.findings import Finding, repair
 from rflow_admin.views.status import SignerStatus, Status
-from rflow_engine import alerts
+from rflow_engine.incidents import alerts
 from rflow_journal import schema
 from rflow_journal.base import Connection
 from rflow_project.expressions.helpers import format_units

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from rflow_admin.doctor.findings import Finding, repair
 from rflow_admin.views.cursors import list_cursors
 from rflow_admin.views.parked import scan_lag
-from rflow_engine import overview
-from rflow_engine.failures import ErrorKind
+from rflow_engine.incidents import overview
+from rflow_engine.runs.failures import ErrorKind
 from rflow_journal import listings, runs, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.listings import Window

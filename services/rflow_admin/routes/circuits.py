@@ -12,7 +12,7 @@ from rflow_admin.views import workflows
 from rflow_admin.views.common import Listing
 from rflow_admin.views.workflows import CircuitView
 from rflow_admin.wire import REFUSALS, api_router
-from rflow_engine.definitions import Revision
+from rflow_engine.workflows.definitions import Revision
 from rflow_journal.base import Connection, now
 from rflow_values.durations import MAX_DURATION
 

@@ -12,9 +12,10 @@ from rflow_admin import keyed, signatures
 from rflow_admin.problems import ApiError, Code, documented
 from rflow_admin.routes.params import NameInPath
 from rflow_admin.wire import json_reply, parse_json, read_body
-from rflow_engine import definitions, settling
-from rflow_engine.claims import Firing
-from rflow_engine.scope import project_scope
+from rflow_engine.runs import settling
+from rflow_engine.runs.claims import Firing
+from rflow_engine.runs.scope import project_scope
+from rflow_engine.workflows import definitions
 from rflow_journal import workflows
 from rflow_journal.base import Connection
 from rflow_project.expressions import templates

@@ -18,7 +18,7 @@ from rflow_admin.views.common import Listing
 from rflow_admin.views.rollbacks import RollbackView, rollback_log
 from rflow_admin.views.runs import find_run
 from rflow_admin.wire import REFUSALS, api_router
-from rflow_engine.definitions import Revision
+from rflow_engine.workflows.definitions import Revision
 from rflow_journal import steps
 from rflow_journal.base import Connection
 from rflow_journal.database import Database

@@ -15,7 +15,7 @@ from rflow_admin.views.common import Listing, listing
 from rflow_admin.views.sends import SendView, send_views
 from rflow_admin.wire import api_router
 from rflow_chain.hexes import checksummed
-from rflow_engine.definitions import Revision
+from rflow_engine.workflows.definitions import Revision
 from rflow_journal import listings
 from rflow_journal.audit import AuditKind
 from rflow_journal.base import Connection, now

@@ -12,13 +12,13 @@ from rflow_admin.routes.params import NameInBody, Paging
 from rflow_admin.views.common import Listing
 from rflow_admin.views.rehearsals import RehearsalView, SessionView, rehearsal_view, session_view
 from rflow_admin.wire import REFUSALS, api_router
-from rflow_engine import rehearsing
-from rflow_engine.definitions import Revision
-from rflow_engine.rehearsing import Script
-from rflow_journal import audit, listings, rehearsals, signals
+from rflow_engine.rehearsals import rehearsing
+from rflow_engine.rehearsals.rehearsing import Script
+from rflow_engine.workflows.definitions import Revision
+from rflow_journal import audit, listings, notify, rehearsals
 from rflow_journal.audit import AuditKind
 from rflow_journal.base import Connection, now
-from rflow_journal.signals import Signal
+from rflow_journal.notify import Signal
 from rflow_runtime.secrets import redact
 from rflow_values.errors import BadValue
 
@@ -61,7 +61,7 @@ async def start_rehearsal(call: Call, script: Script) -> Started:
             workflow_name=name,
             args=arguments,
         )
-        await signals.send(db, Signal.REHEARSALS)
+        await notify.send(db, Signal.REHEARSALS)
         return started
 
     return await call.transact(start)

@@ -14,7 +14,7 @@ from rflow_admin.routes.params import NameInBody, Paging
 from rflow_admin.views.common import Listing
 from rflow_admin.views.runs import RunDetail, RunSummary, find_run, run_detail, run_summary
 from rflow_admin.wire import REFUSALS, api_router
-from rflow_engine.definitions import Revision
+from rflow_engine.workflows.definitions import Revision
 from rflow_journal import listings
 from rflow_journal.base import Connection
 from rflow_journal.runs import RunStatus

@@ -14,7 +14,7 @@ from rflow_admin.views.activity import Activity, read_activity
 from rflow_admin.views.state import State, read_state
 from rflow_admin.views.status import Status, read_status
 from rflow_admin.wire import api_router
-from rflow_engine.definitions import Revision
+from rflow_engine.workflows.definitions import Revision
 from rflow_journal.base import Connection, now
 from rflow_journal.listings import Window
 

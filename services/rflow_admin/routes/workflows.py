@@ -13,7 +13,7 @@ from rflow_admin.routes.params import NameInPath, Paging
 from rflow_admin.views.common import Listing, listing
 from rflow_admin.views.workflows import WorkflowView, workflow_view
 from rflow_admin.wire import REFUSALS, api_router
-from rflow_engine.definitions import Revision
+from rflow_engine.workflows.definitions import Revision
 from rflow_journal import listings
 from rflow_journal.base import Connection
 

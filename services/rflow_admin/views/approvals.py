@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from rflow_admin.views.common import project_row
 from rflow_admin.views.totals import Total, total_views
-from rflow_engine.calls import describe_call
+from rflow_engine.sends.calls import describe_call
 from rflow_journal.approvals import ApprovalStatus
 
 

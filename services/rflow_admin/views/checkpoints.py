@@ -8,7 +8,7 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rflow_admin.problems import ApiError, Code
-from rflow_engine.scope import outputs_of
+from rflow_engine.runs.scope import outputs_of
 from rflow_journal.runs import Run
 from rflow_journal.steps import Outcome, StepAttempt
 

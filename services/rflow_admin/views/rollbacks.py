@@ -8,7 +8,7 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rflow_admin.views.common import ErrorView, project_row
-from rflow_engine import lineage, undoing
+from rflow_engine.lineages import rolling_back, step_keys
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run, RunStatus
 from rflow_journal.steps import Outcome
@@ -45,18 +45,23 @@ class RollbackView(BaseModel):
 
 async def rollback_log(db: Connection, run: Run) -> list[RollbackView]:
     """Newest first."""
-    history = await lineage.history_of(db, run)
+    history = await step_keys.history_of(db, run)
     left_out = (
-        list((await undoing.survey(db, history)).irreversible) if history.rollbacks and not run.pruned else []
+        list((await rolling_back.survey(db, history)).irreversible)
+        if history.rollbacks and not run.pruned
+        else []
     )
-    undone = [attempt for attempt in history.attempts[run.id] if lineage.is_undo(attempt.step_key)]
+    undone = [attempt for attempt in history.attempts[run.id] if step_keys.is_undo(attempt.step_key)]
     is_whole = not left_out and all(attempt.outcome != Outcome.CONTINUED for attempt in undone)
     views, until = [], math.inf
     for rollback in reversed([rollback for rollback in history.rollbacks if rollback.run_id == run.id]):
         is_done = rollback.status == RunStatus.ROLLED_BACK
         compensations = [
             project_row(
-                CompensationView, attempt, step_id=lineage.step_id_of(attempt.step_key), key=attempt.step_key
+                CompensationView,
+                attempt,
+                step_id=step_keys.step_id_of(attempt.step_key),
+                key=attempt.step_key,
             )
             for attempt in undone
             if rollback.after_attempt < attempt.number <= until

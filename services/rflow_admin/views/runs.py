@@ -8,9 +8,9 @@ from pydantic import BaseModel
 
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.common import ErrorView, project_row
-from rflow_admin.views.holdups import holdup_of_run
 from rflow_admin.views.sends import SendView, send_views
-from rflow_engine.lineage import external_id
+from rflow_admin.views.waiting_for import holdup_of_run
+from rflow_engine.lineages.step_keys import external_id
 from rflow_journal import runs, sends, steps
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run, RunStatus

@@ -8,8 +8,8 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rflow_admin.views.common import Amount, ErrorView, project_row
-from rflow_admin.views.holdups import holdup_of_send
-from rflow_journal import lanes, sends
+from rflow_admin.views.waiting_for import holdup_of_send
+from rflow_journal import accounts, sends
 from rflow_journal.base import Connection
 from rflow_journal.sends import Send, SendAttempt, SendStatus
 
@@ -66,5 +66,5 @@ async def send_views(db: Connection, found: Sequence[Send], workflow: str | None
     """The workflow must be given unless the rows carry it."""
     attempts = await sends.attempts_of(db, [send.id for send in found])
     queueing = {send.sender for send in found if send.status == SendStatus.QUEUED}
-    frozen = {sender for sender in queueing if await lanes.is_frozen(db, sender)}
+    frozen = {sender for sender in queueing if await accounts.is_frozen(db, sender)}
     return [_view(send, attempts[send.id], workflow, frozen) for send in found]

@@ -7,9 +7,9 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rflow_admin.views.common import Amount, project_row
-from rflow_engine import alerts, overview
-from rflow_engine.alerts import IncidentKind
-from rflow_engine.definitions import Revision
+from rflow_engine.incidents import alerts, overview
+from rflow_engine.incidents.alerts import IncidentKind
+from rflow_engine.workflows.definitions import Revision
 from rflow_journal import incidents, presence, runs, tallies, workflows
 from rflow_journal.base import Connection
 from rflow_journal.workflows import WorkflowState

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from rflow_admin.views.common import Amount
-from rflow_engine.calls import describe_total
+from rflow_engine.sends.calls import describe_total
 
 
 class Total(BaseModel):

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.common import Listing, listing
-from rflow_engine import breaker
+from rflow_engine.workflows import breaker
 from rflow_journal import listings, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.listings import Window

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rflow_engine import lineage
-from rflow_engine.calls import describe_call
-from rflow_engine.endings import Ending
-from rflow_executor.rehearsal.stage import Stage
-from rflow_executor.rehearsal.understudy import Understudy
+from rflow_engine.lineages import step_keys
+from rflow_engine.runs.endings import Ending
+from rflow_engine.sends.calls import describe_call
+from rflow_executor.effects.recording import Stage
+from rflow_executor.rehearsal.simulated_run import Understudy
 from rflow_journal import runs
 from rflow_journal.base import Connection
 from rflow_journal.sends import Send, SendStatus
 
 
 def report_of(ending: Ending, understudy: Understudy, stage: Stage) -> dict[str, Any]:
-    asked = {lineage.step_id_of(request.step_key) for request in understudy.approvals}
+    asked = {step_keys.step_id_of(request.step_key) for request in understudy.approvals}
     steps = {
-        str(lineage.external_id(ending.run.lineage_id, done.step_key)): done.step_key
+        str(step_keys.external_id(ending.run.lineage_id, done.step_key)): done.step_key
         for done in understudy.attempts
     }
     return {
@@ -34,7 +34,7 @@ def report_of(ending: Ending, understudy: Understudy, stage: Stage) -> dict[str,
                 "summary": describe_call(send.call),
                 "call": send.call,
                 "gas_used": send.output["gas_used"],
-                "needs_approval": lineage.step_id_of(send.step_key) in asked,
+                "needs_approval": step_keys.step_id_of(send.step_key) in asked,
             }
             for send in understudy.sends
             if send.status == SendStatus.CONFIRMED
@@ -48,7 +48,7 @@ async def compare(db: Connection, ending: Ending, simulated: Sequence[Send]) -> 
     live = await runs.by_key(db, ending.run.workflow_name, ending.run.trigger_key)
     if live is None:
         return {"live_run_id": None, "differences": []}
-    history = await lineage.history_of(db, live)
+    history = await step_keys.history_of(db, live)
     real, would = (
         {send.step_key: send for send in made if send.status == SendStatus.CONFIRMED}
         for made in (history.sends, simulated)

@@ -8,13 +8,13 @@ from uuid import UUID
 
 from rflow_chain.fees import opening_bid
 from rflow_chain.simulation import Fails, Trial, Unclear, simulate
-from rflow_engine import definitions
-from rflow_engine.failures import ErrorKind, error_record
+from rflow_engine.runs.failures import ErrorKind, error_record
+from rflow_engine.workflows import definitions
+from rflow_executor.sending.canonical_check import Footing
 from rflow_executor.sending.freezing import freeze
 from rflow_executor.sending.limits import Limits, Refusal
 from rflow_executor.sending.turn import LaneState, Turn, call_of, wake
-from rflow_executor.sending.vouching import Footing
-from rflow_journal import lanes, leases, runs, sends, transitions, workflows
+from rflow_journal import accounts, leases, run_transitions, runs, sends, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.leases import Lease
 from rflow_journal.sends import Send, SendStatus
@@ -106,8 +106,11 @@ async def _commit(
     run_ids = {send.run_id for send in queued}
     await workflows.lock(db, await runs.workflow_names(db, run_ids))
     await leases.fence(db, turn.lease)
-    lane = await lanes.get(db, turn.chain_id, turn.address, lock=True)
-    if await lanes.is_frozen(db, turn.address) or (await definitions.load(db)).number != turn.revision.number:
+    lane = await accounts.get(db, turn.chain_id, turn.address, lock=True)
+    if (
+        await accounts.is_frozen(db, turn.address)
+        or (await definitions.load(db)).number != turn.revision.number
+    ):
         return []
     first, waits = lane.next_nonce if lane else None, dict(sorting.waits)
     if first is None:
@@ -148,8 +151,8 @@ async def _commit(
     await wake(db, [send.run_id for send in queued if send.id in refused])
     if not taking:
         return []
-    await transitions.touch(db, [send.run_id for send in queued if send.id in taking])
-    await lanes.put(db, turn.chain_id, turn.address, next_nonce=first + len(taking))
+    await run_transitions.touch(db, [send.run_id for send in queued if send.id in taking])
+    await accounts.put(db, turn.chain_id, turn.address, next_nonce=first + len(taking))
     return await sends.pending(db, turn.chain_id, turn.address, from_nonce=first)
 
 

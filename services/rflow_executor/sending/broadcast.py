@@ -11,10 +11,10 @@ from rflow_chain.records import Call
 from rflow_chain.signers.base import Signed, SignerUnavailable, Unsigned
 from rflow_chain.simulation import with_margin
 from rflow_executor.metrics import ExecutorMetrics
-from rflow_executor.sending.decisions import Keep, Sign, decide
+from rflow_executor.sending.canonical_check import Footing
+from rflow_executor.sending.pricing import Keep, Sign, decide
 from rflow_executor.sending.turn import LaneState, Turn, call_of
-from rflow_executor.sending.vouching import Footing
-from rflow_journal import lanes, leases, sends
+from rflow_journal import accounts, leases, sends
 from rflow_journal.base import Connection
 from rflow_journal.sends import Cancel, Send, SendAttempt, SendStatus
 from rflow_runtime import faults
@@ -203,8 +203,8 @@ class Broadcaster:
 
 async def _journal(db: Connection, turn: Turn, signed: Sequence[dict[str, Any]]) -> bool:
     await leases.fence(db, turn.lease)
-    await lanes.get(db, turn.chain_id, turn.address, lock=True)
-    if not all(attempt["is_noop"] for attempt in signed) and await lanes.is_frozen(db, turn.address):
+    await accounts.get(db, turn.chain_id, turn.address, lock=True)
+    if not all(attempt["is_noop"] for attempt in signed) and await accounts.is_frozen(db, turn.address):
         return False
     await sends.add_attempts(db, signed)
     return True

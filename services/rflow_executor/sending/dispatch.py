@@ -1,10 +1,10 @@
 """Keeps a send loop running for each chain and address that has an open send."""
 
+from rflow_executor.effects.live import World
 from rflow_executor.metrics import ExecutorMetrics
-from rflow_executor.sending.lane import SendLoop
-from rflow_executor.world import World
+from rflow_executor.sending.loop import SendLoop
 from rflow_journal import sends
-from rflow_journal.signals import Signal
+from rflow_journal.notify import Signal
 from rflow_runtime.service import Service
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from rflow_engine import remined, reorgs
+from rflow_engine.reorgs import changed_logs, remined_sends
 from rflow_executor.sending.turn import Turn, lock_lineages, wake
 from rflow_journal import leases, sends
 from rflow_journal.base import Connection
@@ -58,7 +58,7 @@ async def _commit(db: Connection, turn: Turn, final: set[str], undone: set[str])
     # A confirmed send that becomes final changes nothing for its run.
     news = [send for send in decided if send.block_hash in undone or send.status != SendStatus.CONFIRMED]
     voided = {send.lineage_id for send in news if send.block_hash in final}
-    await reorgs.lock_owners(db, voided)
+    await changed_logs.lock_owners(db, voided)
     await leases.fence(db, turn.lease)
     run_ids = await lock_lineages(db, news)
     await sends.advance(
@@ -77,4 +77,4 @@ async def _commit(db: Connection, turn: Turn, final: set[str], undone: set[str])
         await sends.withdraw(db, run_ids)
     await wake(db, run_ids)
     if voided:
-        await remined.note_void_sends(db, voided)
+        await remined_sends.note_void_sends(db, voided)

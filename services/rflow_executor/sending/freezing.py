@@ -1,7 +1,7 @@
 """Stopping a signer whose key is in use elsewhere."""
 
 from rflow_executor.sending.turn import Turn
-from rflow_journal import lanes
+from rflow_journal import accounts
 from rflow_journal.base import Connection
 from rflow_runtime.logs import log
 
@@ -11,5 +11,5 @@ async def freeze(db: Connection, turn: Turn, nonce: int) -> None:
     reason = (
         f"nonce {nonce} was used on chain {turn.chain_id} by a transaction that the journal does not know"
     )
-    await lanes.put(db, turn.chain_id, turn.address, frozen=reason)
+    await accounts.put(db, turn.chain_id, turn.address, frozen=reason)
     log.error("a signer is frozen", address=turn.address, chain_id=turn.chain_id, reason=reason)

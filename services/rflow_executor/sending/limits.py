@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from rflow_engine import policy
-from rflow_engine.failures import ErrorKind
-from rflow_engine.policy import Directory
+from rflow_engine.runs.failures import ErrorKind
+from rflow_engine.sends import policy
+from rflow_engine.sends.policy import Directory
 from rflow_executor.sending.turn import Turn, call_of
 from rflow_journal import sends, spending
 from rflow_journal.base import Connection

@@ -9,9 +9,9 @@ from uuid import UUID
 from rflow_chain.errors import NodeError
 from rflow_chain.records import Receipt
 from rflow_chain.simulation import RETURNED_FALSE, why_it_failed
-from rflow_engine import remined, reorgs
-from rflow_engine.failures import ErrorKind, error_record
-from rflow_engine.sources import decoded_events
+from rflow_engine.reorgs import changed_logs, remined_sends
+from rflow_engine.runs.failures import ErrorKind, error_record
+from rflow_engine.triggers.sources import decoded_events
 from rflow_executor.sending.freezing import freeze
 from rflow_executor.sending.turn import Turn, call_of, lock_lineages, wake
 from rflow_journal import leases, sends
@@ -153,13 +153,13 @@ async def _commit(
     paid_again = [
         send for send in decided if send.was_undone and decisions[send.id]["status"] == SendStatus.CONFIRMED
     ]
-    await reorgs.lock_owners(db, {send.lineage_id for send in paid_again})
+    await changed_logs.lock_owners(db, {send.lineage_id for send in paid_again})
     await leases.fence(db, turn.lease)
     run_ids = await lock_lineages(db, decided)
     await sends.advance(db, [SendStatus.PENDING], decisions)
     await wake(db, run_ids)
     if paid_again:
-        await remined.note_late_payments(db, paid_again)
+        await remined_sends.note_late_payments(db, paid_again)
 
 
 async def _freeze(db: Connection, turn: Turn, nonce: int) -> None:

@@ -9,15 +9,15 @@ from rflow_chain.fees import Market
 from rflow_chain.node import Node
 from rflow_chain.records import Call, Header
 from rflow_chain.signers.base import Signer
-from rflow_engine import lineage
-from rflow_engine.definitions import Revision
-from rflow_journal import runs, sends, signals, transitions
-from rflow_journal.anchors import Anchor
+from rflow_engine.lineages import step_keys
+from rflow_engine.workflows.definitions import Revision
+from rflow_journal import notify, run_transitions, runs, sends
 from rflow_journal.base import Connection
 from rflow_journal.database import Database
 from rflow_journal.leases import Lease
+from rflow_journal.notify import Signal
 from rflow_journal.sends import Send, SendAttempt
-from rflow_journal.signals import Signal
+from rflow_journal.source_logs import Anchor
 from rflow_project.models.chain import Gas, Network
 from rflow_runtime.nodes import Nodes
 
@@ -59,8 +59,8 @@ class Turn:
     def gas_of(self, send: Send) -> Gas:
         """The step's own settings as the file has them now, so that an apply can raise its ceiling."""
         workflow = self.revision.project.workflows.get(sends.workflow_of(send))
-        step = workflow and workflow.steps_by_id.get(lineage.step_id_of(send.step_key))
-        tasks = (step.compensate or () if lineage.is_undo(send.step_key) else [step]) if step else ()
+        step = workflow and workflow.steps_by_id.get(step_keys.step_id_of(send.step_key))
+        tasks = (step.compensate or () if step_keys.is_undo(send.step_key) else [step]) if step else ()
         for task in tasks:
             if task.send_transaction and (task is step or send.step_key.endswith(f"/{task.id}")):
                 return self.network.gas.under(task.send_transaction.gas)
@@ -95,5 +95,5 @@ async def lock_lineages(db: Connection, changed: Iterable[Send]) -> list[UUID]:
 
 async def wake(db: Connection, run_ids: Collection[UUID]) -> None:
     if run_ids:
-        await transitions.wake(db, run_ids)
-        await signals.send(db, Signal.RUNS)
+        await run_transitions.wake(db, run_ids)
+        await notify.send(db, Signal.RUNS)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from rflow_executor.attempt import Attempt, Done, Parked, Skipped
+from rflow_executor.runner.attempt import Attempt, Done, Parked, Skipped
 from rflow_executor.steps import compute, delay, http_call, notify, read, send_transaction, wait_for
 
 

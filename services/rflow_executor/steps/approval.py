@@ -5,10 +5,10 @@ from typing import Any
 from uuid import uuid4
 
 from rflow_channels.alert import Alert
-from rflow_engine.calls import describe_call, describe_total, totals_of
-from rflow_engine.failures import ErrorKind
-from rflow_executor.attempt import Attempt, Parked, StepFailed
-from rflow_executor.units import with_decimals
+from rflow_engine.runs.failures import ErrorKind
+from rflow_engine.sends.calls import describe_call, describe_total, totals_of
+from rflow_executor.effects.token_decimals import with_decimals
+from rflow_executor.runner.attempt import Attempt, Parked, StepFailed
 from rflow_journal.approvals import ApprovalStatus
 from rflow_journal.runs import RunStatus
 from rflow_project.expressions import templates

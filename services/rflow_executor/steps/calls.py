@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from rflow_chain.abi.members import Function
 from rflow_chain.hexes import to_address
-from rflow_executor.attempt import Attempt
+from rflow_executor.runner.attempt import Attempt
 from rflow_project.models.actions import ContractCall
 from rflow_values.errors import BadValue
 

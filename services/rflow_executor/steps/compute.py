@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from rflow_engine.failures import ErrorKind
-from rflow_executor.attempt import Attempt, Done, StepFailed
+from rflow_engine.runs.failures import ErrorKind
+from rflow_executor.runner.attempt import Attempt, Done, StepFailed
 from rflow_project.expressions import templates
 from rflow_project.models.actions import Assert
 from rflow_runtime.secrets import redact

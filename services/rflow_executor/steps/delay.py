@@ -1,6 +1,6 @@
 """`delay`."""
 
-from rflow_executor.attempt import Attempt, Done, Parked
+from rflow_executor.runner.attempt import Attempt, Done, Parked
 from rflow_executor.steps.calls import field
 from rflow_journal.runs import RunStatus
 from rflow_project.models.actions import Delay

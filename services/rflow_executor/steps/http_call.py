@@ -9,9 +9,9 @@ import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
-from rflow_engine.failures import ErrorKind
-from rflow_executor.attempt import Again, Attempt, Done, StepFailed
-from rflow_executor.exchange import Reply, ReplyTooLarge, Request
+from rflow_engine.runs.failures import ErrorKind
+from rflow_executor.effects.http import Reply, ReplyTooLarge, Request
+from rflow_executor.runner.attempt import Again, Attempt, Done, StepFailed
 from rflow_executor.steps.calls import field
 from rflow_project.expressions import templates
 from rflow_project.expressions.values import to_text

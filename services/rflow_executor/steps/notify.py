@@ -6,8 +6,8 @@ from typing import Any
 
 from rflow_channels.alert import Alert
 from rflow_channels.delivery import DeliveryFailed
-from rflow_engine.failures import ErrorKind
-from rflow_executor.attempt import Again, Attempt, Done, StepFailed
+from rflow_engine.runs.failures import ErrorKind
+from rflow_executor.runner.attempt import Again, Attempt, Done, StepFailed
 from rflow_executor.steps.calls import field
 from rflow_project.expressions import templates
 from rflow_project.expressions.values import to_text

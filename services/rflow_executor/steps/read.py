@@ -7,8 +7,8 @@ from rflow_chain.abi.params import Undecodable
 from rflow_chain.errors import ChainError, Meaning, NodeError
 from rflow_chain.hexes import to_address
 from rflow_chain.simulation import why_reverted
-from rflow_engine.failures import ErrorKind
-from rflow_executor.attempt import Again, Attempt, Done, StepFailed
+from rflow_engine.runs.failures import ErrorKind
+from rflow_executor.runner.attempt import Again, Attempt, Done, StepFailed
 from rflow_executor.steps.calls import field, render_target
 from rflow_project.models.actions import Read
 

@@ -11,9 +11,9 @@ from uuid_utils.compat import uuid7
 
 from rflow_chain.hexes import to_bytes, to_hex
 from rflow_chain.tokens import token_move
-from rflow_engine import lineage
-from rflow_engine.failures import ErrorKind
-from rflow_executor.attempt import Again, Attempt, Done, Parked, Skipped, StepFailed
+from rflow_engine.lineages import step_keys
+from rflow_engine.runs.failures import ErrorKind
+from rflow_executor.runner.attempt import Again, Attempt, Done, Parked, Skipped, StepFailed
 from rflow_executor.steps import approval
 from rflow_executor.steps.calls import field, render_target
 from rflow_journal.runs import RunStatus
@@ -38,7 +38,7 @@ async def perform(attempt: Attempt, action: SendTransaction) -> Done | Skipped |
     send = _own_send(attempt)
     if send is None:
         payload = render(attempt, action)
-        has_own_approval = not lineage.is_item(attempt.key) or lineage.is_undo(attempt.key)
+        has_own_approval = not step_keys.is_item(attempt.key) or step_keys.is_undo(attempt.key)
         held = await approval.gate(attempt, payload["call"], [attempt.scope]) if has_own_approval else None
         return held or _queue(attempt, payload | _terms(attempt, action))
     if send.status == SendStatus.CONFIRMED:
@@ -69,7 +69,7 @@ def _terms(attempt: Attempt, action: SendTransaction) -> dict[str, Any]:
         key = exact_json.digest(attempt.key)
     elif rule:
         key = exact_json.digest(
-            [lineage.step_id_of(attempt.key), attempt.step.id, identity(attempt.render(rule.key))]
+            [step_keys.step_id_of(attempt.key), attempt.step.id, identity(attempt.render(rule.key))]
         )
     return {
         "gas": gas,

@@ -6,9 +6,9 @@ from typing import Any
 
 from uuid_utils.compat import uuid7
 
-from rflow_engine.failures import ErrorKind
-from rflow_engine.sources import LogSource, match_digest
-from rflow_executor.attempt import Again, Attempt, Done, Parked, StepFailed
+from rflow_engine.runs.failures import ErrorKind
+from rflow_engine.triggers.sources import LogSource, match_digest
+from rflow_executor.runner.attempt import Again, Attempt, Done, Parked, StepFailed
 from rflow_executor.steps.calls import field
 from rflow_journal.runs import RunStatus
 from rflow_journal.waits import WaitStatus

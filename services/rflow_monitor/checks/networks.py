@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterator
 from datetime import datetime
 
-from rflow_engine import alerts, overview
-from rflow_engine.alerts import IncidentKind, Trouble
+from rflow_engine.incidents import alerts, overview
+from rflow_engine.incidents.alerts import IncidentKind, Trouble
 from rflow_journal import presence
-from rflow_monitor.checks.survey import Heights, Survey
+from rflow_monitor.checks.context import Heights, Survey
 from rflow_values.durations import duration_text
 
 

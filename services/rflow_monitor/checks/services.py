@@ -2,10 +2,10 @@
 
 from collections.abc import AsyncIterator
 
-from rflow_engine import alerts
-from rflow_engine.alerts import IncidentKind, Trouble
+from rflow_engine.incidents import alerts
+from rflow_engine.incidents.alerts import IncidentKind, Trouble
 from rflow_journal import presence, runs
-from rflow_monitor.checks.survey import Survey
+from rflow_monitor.checks.context import Survey
 
 
 async def dead_services(survey: Survey) -> AsyncIterator[Trouble]:

@@ -1,10 +1,10 @@
 """Workflow liveness."""
 
 from rflow_channels.delivery import PAGERS
-from rflow_engine import alerts
-from rflow_engine.alerts import IncidentKind, Trouble
+from rflow_engine.incidents import alerts
+from rflow_engine.incidents.alerts import IncidentKind, Trouble
 from rflow_journal import runs, workflows
-from rflow_monitor.checks.survey import Survey
+from rflow_monitor.checks.context import Survey
 from rflow_values.durations import duration_text
 
 

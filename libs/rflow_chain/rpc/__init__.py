@@ -1,0 +1,1 @@
+"""JSON-RPC: one endpoint, and a network's endpoints as one."""

@@ -1,0 +1,1 @@
+"""Opening and resolving incidents, and the facts that they are judged on."""

@@ -1,0 +1,126 @@
+"""What the journal knows of each network and signer. `status`, the monitor and the metrics all show it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from rflow_journal import accounts, cursors, presence, sends, workflows
+from rflow_journal.base import Connection, now
+from rflow_journal.sends import Send
+from rflow_project.models.project import Project
+
+AT_THE_CEILING = "the fee is at its ceiling: raise gas.max_fee"
+_BUMPS_BEFORE_STUCK = 10
+
+
+@dataclass(frozen=True)
+class NetworkFacts:
+    name: str
+    chain_id: int
+    lag: int | None = None
+    head: int | None = None
+    error: str | None = None
+    halted: str | None = None
+    backfill: Any = None
+    seen_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class SignerFacts:
+    name: str
+    network: str
+    address: str | None
+    balance: int | None
+    low_balance: bool
+    next_nonce: int | None
+    in_flight: int
+    in_flight_since: datetime | None
+    frozen: str | None
+
+
+async def moving_cursors(db: Connection) -> list[cursors.Cursor]:
+    """Those that an indexer should be advancing."""
+    paused = {state.name for state in await workflows.list_all(db) if workflows.paused_by(state)}
+    return [
+        cursor
+        for cursor in await cursors.list_all(db)
+        if cursor.active and cursor.workflow_name not in paused
+    ]
+
+
+async def networks(db: Connection, project: Project) -> list[NetworkFacts]:
+    views, moving, found = await presence.networks(db), await moving_cursors(db), []
+    for name, network in project.networks.items():
+        if (view := views.get(network.chain_id)) is None:
+            found.append(NetworkFacts(name, network.chain_id))
+            continue
+        blocks = [c.block for c in moving if c.chain_id == network.chain_id and c.block is not None]
+        lag = None if view.confirmed is None else max(view.confirmed - min(blocks, default=view.confirmed), 0)
+        found.append(
+            NetworkFacts(
+                name,
+                network.chain_id,
+                lag,
+                view.head,
+                view.error,
+                view.halted,
+                view.backfill if lag else None,
+                view.seen_at,
+            )
+        )
+    return found
+
+
+async def signers(db: Connection, project: Project) -> list[SignerFacts]:
+    addresses, freezes, found = await accounts.signer_addresses(db), await accounts.freezes(db), []
+    known = {(lane.chain_id, lane.address): lane for lane in await accounts.list_all(db)}
+    in_flight = {
+        (signer, chain_id): (count, since) for signer, chain_id, count, since in await sends.in_flight(db)
+    }
+    for name, signer in project.signers.items():
+        for network in project.networks_of_signer(name):
+            chain_id = project.networks[network].chain_id
+            lane = known.get((chain_id, addresses.get(name, "")))
+            balance, next_nonce = (lane.balance, lane.next_nonce) if lane else (None, None)
+            frozen = next(
+                (
+                    other.frozen
+                    for other in known.values()
+                    if other.frozen and other.address == addresses.get(name)
+                ),
+                None,
+            )
+            is_low = balance is not None and balance < (signer.min_balance or 0)
+            count, since = in_flight.get((name, chain_id), (0, None))
+            found.append(
+                SignerFacts(
+                    name,
+                    network,
+                    addresses.get(name),
+                    balance,
+                    is_low,
+                    next_nonce,
+                    count,
+                    since,
+                    frozen or freezes.get(name),
+                )
+            )
+    return found
+
+
+async def stuck_sends(db: Connection, project: Project) -> list[Send]:
+    """For each lane, its lowest unmined send if repricing has had its chance or can go no further."""
+    moment, stuck = await now(db), []
+    for send in await sends.lowest_unmined(db):
+        if (name := project.network_name(send.chain_id)) and send.nonce_taken_at:
+            bumps = 1 if send.waiting_for == AT_THE_CEILING else _BUMPS_BEFORE_STUCK
+            if moment - send.nonce_taken_at > project.networks[name].gas.bump_after * bumps:
+                stuck.append(send)
+    return stuck
+
+
+def why_stuck(send: Send) -> str:
+    return (
+        f"nonce {send.nonce} of {send.signer} on {send.network} is stuck: "
+        f"{send.waiting_for or 'it is not being mined'}"
+    )

@@ -1,0 +1,1 @@
+"""A run together with its replays: what it has done, and how it is retried, replayed or rolled back."""

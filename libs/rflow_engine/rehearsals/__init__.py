@@ -1,0 +1,1 @@
+"""What admin and executors both need to know of a rehearsal."""

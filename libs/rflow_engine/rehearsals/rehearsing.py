@@ -1,0 +1,220 @@
+"""What a rehearsal is asked to do. Admin checks it, and an executor plays it."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    ValidationError,
+    model_validator,
+)
+
+from rflow_chain.abi.params import in_order
+from rflow_chain.hexes import to_address
+from rflow_engine.runs.claims import Firing
+from rflow_engine.triggers.sources import LogSource
+from rflow_project.checks.project import check_project
+from rflow_project.models.base import Some, Text, to_height
+from rflow_project.models.binding import bindings
+from rflow_project.models.project import Project, declared
+from rflow_project.models.workflows import Workflow
+from rflow_project.problems import Report
+from rflow_project.shape import Draft
+from rflow_project.yaml_reader import Unreadable, read_yaml
+from rflow_values.errors import BadValue
+from rflow_values.times import time_text
+
+MAX_RUNS = 2000
+_NO_HASH, _NO_ADDRESS = "0x" + "00" * 32, "0x" + "00" * 20
+_OWN_SECTIONS = ("contracts", "vars", "workflows")
+_MAIN_KEYS = {"event": "args", "webhook": "body", "manual": "input", "workflow_error": "failed"}
+
+
+def _read_if_text(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    report = Report()
+    try:
+        value = read_yaml(value.encode("utf-8", "backslashreplace"), report).value
+    except Unreadable as error:
+        report.problems.append(error.problem)
+    if report.problems:
+        raise BadValue(report.problems[0].describe("the file", report.problems[0].line or 1))
+    return {} if value is None else value
+
+
+class Mock(BaseModel):
+    """The reply to an http_call, or with `args` or `timed_out` how a wait_for ends."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    status: Annotated[int, Field(ge=100, le=599)] = 200
+    headers: dict[str, Text] = Field(default_factory=dict)
+    body: Any = Field(default_factory=dict)
+    args: dict[str, Any] = Field(default_factory=dict)
+    timed_out: bool = False
+
+
+Height = Annotated[StrictInt, Field(ge=0, le=2**53)]
+
+
+class Script(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    workflow: Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$")]
+    trigger: Annotated[dict[str, Any] | None, BeforeValidator(_read_if_text)] = None
+    """What the run sees as `trigger`. It may be given as YAML text, and so may `mocks`."""
+    from_block: Height | None = None
+    to_block: Height | None = None
+    network: str | None = None
+    """Whose blocks they are, if the trigger listens on several networks."""
+    mocks: Annotated[dict[str, Some[Mock]], BeforeValidator(_read_if_text)] = Field(default_factory=dict)
+    """By step id: one, or a list that is used in turn."""
+    project: dict[str, Any] | None = None
+    """contracts, vars, workflows and the names of secrets and channels, in place of the applied ones."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.from_block is None) != (self.to_block is None) or (self.trigger is None) == (
+            self.from_block is None
+        ):
+            raise BadValue("give either trigger, or both from_block and to_block")
+        if (self.from_block or 0) > (self.to_block or 0):
+            raise BadValue("from_block is after to_block")
+        return self
+
+
+def excerpt(document: dict[str, Any], workflow: str) -> dict[str, Any]:
+    """The part of a project file that a rehearsal takes. It holds no secret, even one written in the file."""
+    own = dict(
+        declared(document.get("workflows") or {}, workflow, "workflow"), renamed_from=None, liveness=None
+    )
+    if isinstance(trigger := own["trigger"], dict) and trigger.get("webhook"):
+        own["trigger"] = {"webhook": {"secret": "${PLACEHOLDER}"}}
+    elif isinstance(trigger, dict) and trigger.get("workflow_error"):
+        own["trigger"] = {"workflow_error": {"workflows": "*"}}
+    channels = (document.get("notifications") or {}).get("channels") or {}
+    sections = {name: document.get(name) or {} for name in ("contracts", "vars")}
+    return {
+        **sections,
+        "workflows": {workflow: own},
+        "secrets": list(document.get("secrets") or {}),
+        "channels": list(channels),
+    }
+
+
+def project_for(applied: Project, script: Script) -> Project:
+    """Networks and signers are always the applied ones, so no token can point an executor elsewhere."""
+    project = applied
+    if (own := script.project) is not None:
+        try:
+            project = Project.model_validate(
+                {
+                    **{name: own.get(name) for name in _OWN_SECTIONS},
+                    "name": applied.name,
+                    "networks": applied.networks,
+                    "signers": applied.signers,
+                    "secrets": dict.fromkeys(own.get("secrets") or (), "${PLACEHOLDER}"),
+                    "notifications": {
+                        "channels": {
+                            name: {"webhook": {"url": "${PLACEHOLDER}"}} for name in own.get("channels") or ()
+                        }
+                    },
+                }
+            )
+        except ValidationError as error:
+            raise BadValue(
+                "; ".join(
+                    f"project.{'.'.join(map(str, found['loc']))}: {found['msg']}" for found in error.errors()
+                )
+            ) from None
+        except TypeError:
+            raise BadValue("project.secrets and project.channels are lists of names") from None
+        check_project(project, Draft(project), report := Report())
+        if problems := [
+            found
+            for found in report.problems
+            if not found.is_warning and found.location[0] in ("workflows", "signers")
+        ]:
+            raise BadValue(
+                "; ".join(f"{'.'.join(map(str, found.location))}: {found.message}" for found in problems)
+            )
+    workflow = declared(project.workflows, script.workflow, "workflow")
+    for key in script.mocks:
+        declared(workflow.steps_by_id, key.partition("/")[0], "step to mock")
+    return project
+
+
+def networks_of(workflow: Workflow) -> set[str]:
+    parts = [workflow.trigger.event, workflow.trigger.block, *(step.settings for step in workflow.steps)]
+    routes: list[Any] = [
+        getattr(form, "event", form) for part in parts for form, _ in bindings(part, workflow.combinations)
+    ]
+    return {route.network for route in routes if hasattr(route, "network")}
+
+
+def network_of_range(workflow: Workflow, script: Script) -> str:
+    names = dict.fromkeys(
+        [form.network for form, _ in workflow.event_triggers]
+        + [form.network for form, _ in workflow.block_triggers]
+    )
+    if not names:
+        raise BadValue(f"{script.workflow} has no event or block trigger. Use `test` with a made-up trigger.")
+    asked = script.network or (script.trigger or {}).get("network")
+    if asked is None and len(names) > 1:
+        raise BadValue(f"say which network is meant: {', '.join(names)}")
+    declared(names, name := str(asked or next(iter(names))), "network of the trigger")
+    return name
+
+
+def made_up_log(source: LogSource, given: dict[str, Any], block: int) -> dict[str, Any]:
+    event, arguments = source.event, {}
+    for name, param, value in zip(
+        event.argument_names, event.inputs, in_order(event.inputs, given.get("args", {})), strict=True
+    ):
+        try:
+            arguments[name] = param.as_logged(value)
+        except BadValue as error:
+            raise BadValue(f"args.{name}: {error}") from None
+    place = {"block_hash": _NO_HASH, "tx_hash": _NO_HASH, "tx_index": 0, "log_index": 0}
+    address = to_address(given.get("address", next(iter(source.addresses), _NO_ADDRESS)))
+    return {
+        **place,
+        **given,
+        "name": event.name,
+        "network": source.network,
+        "args": arguments,
+        "address": address,
+        "block_number": to_height(given.get("block_number", block)),
+    }
+
+
+def made_up_firing(project: Project, script: Script, heads: Mapping[str, int], moment: datetime) -> Firing:
+    """A trigger that lacks its main key, such as `args`, is taken as that key's value."""
+    workflow, given, combinations = project.workflows[script.workflow], script.trigger or {}, None
+    if (main := _MAIN_KEYS.get(workflow.trigger.kind)) and main not in given:
+        given = {main: given}
+    if workflow.event_triggers or workflow.block_triggers:
+        network = network_of_range(workflow, script.model_copy(update={"trigger": given}))
+        head = heads.get(network, 0)
+        if events := [pair for pair in workflow.event_triggers if pair[0].network == network]:
+            trigger, combinations = (
+                made_up_log(LogSource.of(project, events[0][0]), given, head),
+                events[0][1],
+            )
+        else:
+            trigger = {"network": network, "block_number": to_height(given.get("block_number", head))}
+            combinations = next(own for form, own in workflow.block_triggers if form.network == network)
+    else:
+        defaults = {"scheduled_at": time_text(moment), "input": {}} if workflow.trigger.schedule else {}
+        trigger = {
+            key: value for key, value in (defaults | given).items() if key not in ("network", "block_number")
+        }
+        if workflow.trigger.webhook and isinstance(headers := given.get("headers", {}), dict):
+            trigger["headers"] = {name.lower(): value for name, value in headers.items()}
+    return Firing("rehearsal", trigger, happened_at=moment, combinations=combinations)

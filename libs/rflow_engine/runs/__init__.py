@@ -1,0 +1,1 @@
+"""A run's life: claiming it, giving it a concurrency slot, and settling it."""

@@ -1,0 +1,1 @@
+"""What a send may do, and how it is described to people."""

@@ -1,0 +1,80 @@
+"""What a signer's policy allows. Whatever cannot be recognised is denied."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from rflow_chain.hexes import is_hex, to_address
+from rflow_chain.records import Call
+from rflow_chain.tokens import has_token_selector, token_move
+from rflow_engine.triggers.sources import FactorySource
+from rflow_journal import factories
+from rflow_journal.base import Connection
+from rflow_project.models.project import Project
+from rflow_project.models.signers import Policy
+
+
+@dataclass(frozen=True)
+class Directory:
+    """The addresses that a policy's names stand for on one network."""
+
+    project: Project
+    addresses: dict[str, set[str]]
+
+    @classmethod
+    async def load(cls, db: Connection, project: Project, network: str, calls: Iterable[Call]) -> "Directory":
+        """Of a factory's children, it has only those that these calls involve."""
+        involved = set()
+        for call in calls:
+            move = token_move(call.data)
+            involved |= {call.to, move.recipient} if move else {call.to}
+        addresses = {}
+        for name, contract in project.contracts.items():
+            if network in contract.deployments:
+                factory = FactorySource.of(project, name, network)
+                addresses[name] = set(
+                    await factories.children(db, factory.parent.chain_id, factory.key, involved)
+                    if factory
+                    else contract.deployments[network].addresses
+                )
+        return cls(project, addresses)
+
+    def places(self, names: Collection[str] | None) -> set[str]:
+        return {
+            address
+            for name in names or ()
+            for address in ([to_address(name)] if is_hex(name) else self.addresses.get(name, ()))
+        }
+
+    def allows_function(self, reference: str, call: Call) -> bool:
+        contract, _, function = reference.rpartition(".")
+        return (
+            call.to in self.places([contract])
+            and call.data[:4] == self.project.contract(contract).interface.function(function).selector
+        )
+
+
+def denial(policy: Policy, directory: Directory, call: Call) -> str | None:
+    """Why the call is not allowed, budgets aside."""
+    move, targets, recipients = (
+        token_move(call.data),
+        directory.places(policy.allow_to),
+        directory.places(policy.allow_recipients),
+    )
+    if policy.allow_to is not None and call.to not in targets:
+        return f"{call.to} is not in allow_to"
+    if policy.allow_functions is not None:
+        if not call.data and call.to not in targets | recipients:
+            return f"a plain transfer is not in allow_functions, and {call.to} is not in allow_to or allow_recipients"
+        if call.data and not any(directory.allows_function(name, call) for name in policy.allow_functions):
+            return f"the function 0x{call.data[:4].hex()} of {call.to} is not in allow_functions"
+    # A token may read calldata that is cut short, and move an amount that no budget would count.
+    if has_token_selector(call.data) and move is None:
+        return "the calldata looks like a token transfer, but does not decode as one"
+    paid = [*([call.to] if call.value else ()), *([move.recipient] if move else ())]
+    if policy.allow_recipients is not None and (
+        stranger := next((to for to in paid if to not in recipients), None)
+    ):
+        return f"{stranger} is not in allow_recipients"
+    if policy.max_value is not None and call.value > policy.max_value:
+        return f"a value of {call.value} wei is above max_value"
+    return None

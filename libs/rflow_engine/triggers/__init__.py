@@ -1,0 +1,1 @@
+"""Which logs a trigger hears, where its cursor starts, and the trigger that the engine itself fires."""

@@ -1,0 +1,1 @@
+"""A workflow's life: applying a revision, pausing and the circuit breaker."""

@@ -1,0 +1,111 @@
+"""The circuit breaker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from rflow_engine.incidents import alerts
+from rflow_engine.incidents.alerts import IncidentKind, Trouble
+from rflow_engine.runs.endings import Ending
+from rflow_engine.workflows import definitions, pausing
+from rflow_journal import workflows
+from rflow_journal.base import Connection, now
+from rflow_journal.runs import RunStatus
+from rflow_journal.workflows import CircuitState, WorkflowState
+from rflow_project.models.project import Project
+from rflow_project.models.workflows import CircuitBreaker
+
+_OFF = CircuitBreaker(enabled=False)
+
+
+@dataclass(frozen=True)
+class BreakerSettings:
+    enabled: bool
+    failure_threshold: int
+    window: timedelta | None
+    reset_timeout: timedelta | None
+
+
+def settings_of(project: Project, state: WorkflowState) -> BreakerSettings:
+    """The file's, with what `circuit set` overrides."""
+    workflow = project.workflows.get(state.name)
+    written, override = (workflow and workflow.circuit_breaker) or _OFF, state.circuit_override or {}
+    timeout_ms = override.get("reset_timeout_ms")
+    return BreakerSettings(
+        enabled=override.get("enabled", written.enabled),
+        failure_threshold=override.get("failure_threshold", written.failure_threshold),
+        window=written.window,
+        reset_timeout=written.reset_timeout if timeout_ms is None else timedelta(milliseconds=timeout_ms),
+    )
+
+
+def counted_failures(state: WorkflowState, settings: BreakerSettings, moment: datetime) -> list[datetime]:
+    times = [datetime.fromisoformat(text) for text in state.circuit_failures or ()]
+    return [time for time in times if settings.window is None or moment - time <= settings.window]
+
+
+async def observe(db: Connection, project: Project, state: WorkflowState, endings: Sequence[Ending]) -> None:
+    """Takes a workflow's endings, in order. The caller holds its lock."""
+    settings = settings_of(project, state)
+    if not settings.enabled:
+        return
+    if state.circuit_state != CircuitState.CLOSED:
+        for trial in (ending for ending in endings if ending.run.id == state.circuit_trial_run_id):
+            if trial.status == RunStatus.COMPLETED:
+                await close(db, state.name)
+            elif trial.is_failure:
+                await _open(db, project, state.name, [*counted_failures(state, settings, await now(db))])
+            else:
+                await workflows.change(db, state.name, circuit_trial_run_id=None)
+        return
+    if not state.circuit_failures and not any(ending.is_failure for ending in endings):
+        return
+    moment = await now(db)
+    failures = counted_failures(state, settings, moment)
+    for ending in endings:
+        if ending.status == RunStatus.COMPLETED:
+            failures = []
+        elif ending.is_failure:
+            failures.append(moment)
+            if len(failures) >= settings.failure_threshold:
+                await _open(db, project, state.name, failures)
+                return
+    await workflows.change(db, state.name, circuit_failures=failures)
+
+
+async def _open(db: Connection, project: Project, name: str, failures: list[datetime]) -> None:
+    opened = {"circuit_opened_at": await now(db), "circuit_failures": failures, "circuit_trial_run_id": None}
+    await workflows.change(db, name, circuit_state=CircuitState.OPEN, **opened)
+    message = f"the circuit breaker of {name} is open after {len(failures)} failed run(s) in a row"
+    await alerts.open_incident(db, project, Trouble(IncidentKind.CIRCUIT, name, message, name))
+
+
+async def close(db: Connection, name: str) -> None:
+    cleared = dict.fromkeys(("circuit_failures", "circuit_opened_at", "circuit_trial_run_id"))
+    await pausing.lift(db, name, circuit_state=CircuitState.CLOSED, **cleared)
+    await alerts.resolve_for(db, name, IncidentKind.CIRCUIT)
+
+
+async def close_if_disabled(db: Connection, project: Project, name: str) -> None:
+    state = await workflows.get(db, name)
+    if state and not settings_of(project, state).enabled:
+        if state.circuit_state != CircuitState.CLOSED:
+            await close(db, name)
+        elif state.circuit_failures:
+            await workflows.change(db, name, circuit_failures=None)
+
+
+async def tend(db: Connection) -> bool:
+    """Half-opens the breakers whose time has come, finds each a trial, and says whether any is tripped."""
+    if not (tripped := await workflows.tripped(db)):
+        return False
+    states = await workflows.lock(db, tripped)
+    project, moment = (await definitions.load(db)).project, await now(db)
+    for name, state in states.items():
+        timeout = settings_of(project, state).reset_timeout
+        opened_at = state.circuit_opened_at if state.circuit_state == CircuitState.OPEN else None
+        if timeout and opened_at and opened_at + timeout <= moment:
+            await pausing.lift(db, name, circuit_state=CircuitState.HALF_OPEN)
+    for state in (await workflows.lock(db, tripped)).values():
+        await pausing.choose_trial(db, state)
+    return True

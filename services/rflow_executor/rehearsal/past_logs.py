@@ -1,0 +1,38 @@
+"""Past logs, read for a rehearsal alone. No cursor, scan or claim comes of it."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
+
+from rflow_chain.logs import LogReader, Page, Wanted
+from rflow_chain.node import Node
+from rflow_chain.records import Header
+from rflow_engine.triggers.sources import LogSource
+
+
+class History:
+    def __init__(self, node: Node, head: int) -> None:
+        self.head, self._node, self._reader = head, node, LogReader()
+        self._children: dict[str, dict[str, int]] = {}
+
+    async def with_children(self, source: LogSource) -> LogSource:
+        if (factory := source.factory) is None:
+            return source
+        if factory.key not in self._children:
+            born: dict[str, int] = {}
+            async for page in self.pages([factory.parent], factory.start_block, self.head):
+                born = factory.children_in(page.logs) | born
+            self._children[factory.key] = born
+        return replace(source, addresses=self._children[factory.key])
+
+    async def pages(self, sources: Sequence[LogSource], first: int, last: int) -> AsyncIterator[Page]:
+        wanted = Wanted(
+            {address for source in sources for address in source.addresses},
+            {source.event.topic for source in sources},
+        )
+        while first <= last:
+            page = await self._reader.read(self._node, self._headers, wanted, first, last, self.head)
+            yield page
+            first = page.last_block + 1
+
+    async def _headers(self, numbers: range) -> list[Header]:
+        return list((await self._node.headers(numbers)).values())

@@ -1,0 +1,69 @@
+"""How a rehearsed `wait_for` ends: by its mock, by a log that really came, or else by timing out."""
+
+from contextlib import suppress
+from typing import Any
+
+from rflow_chain.abi.params import Undecodable
+from rflow_engine.rehearsals.rehearsing import made_up_log
+from rflow_engine.triggers.sources import LogSource, match_digest
+from rflow_executor.effects.recording import Stage
+from rflow_executor.rehearsal.past_logs import History
+from rflow_journal.waits import Wait, WaitStatus
+from rflow_project.expressions import templates
+from rflow_project.models.actions import log_names
+from rflow_project.models.project import Project
+from rflow_project.models.triggers import EventSource
+from rflow_values.errors import BadValue
+
+
+async def conclude_wait(
+    wait: Wait, project: Project, stage: Stage, histories: dict[str, History], scope: dict[str, Any]
+) -> Wait:
+    source, mock = LogSource.of(project, EventSource(**wait.event)), stage.mock(wait.step_key)
+    try:
+        if mock is None:
+            heard = await _real_log(wait, project, stage, source, histories[source.network], scope)
+        else:
+            base = await stage.sandboxes[source.network].head()
+            heard = (
+                None if mock.timed_out else made_up_log(source, {"args": wait.match | mock.args}, base.number)
+            )
+    except BadValue as error:
+        wait.status, wait.output = WaitStatus.FAILED, {"error": str(error)}
+        return wait
+    if heard is None and mock is None:
+        stage.notes[f"step {wait.step_key} has no mock and found no log, so it timed out"] = None
+    wait.status, wait.output = WaitStatus.MATCHED if heard else WaitStatus.TIMED_OUT, heard
+    if heard:  # the sandbox stays at the block that the run began on
+        wait.chain_id = 0
+    return wait
+
+
+async def _real_log(
+    wait: Wait, project: Project, stage: Stage, source: LogSource, history: History, scope: dict[str, Any]
+) -> dict[str, Any] | None:
+    node, times, trigger = stage.nodes.get(project, source.network), dict[int, int](), scope["trigger"]
+    source, head = await history.with_children(source), await node.head()
+    first = (
+        await node.last_block_before(int(wait.since_time.timestamp()), head, times)
+        if wait.since_time
+        else wait.scanned_block or 0
+    )
+    last = (
+        await node.last_block_before(int(wait.deadline.timestamp()) + 1, head, times)
+        if wait.deadline
+        else history.head
+    )
+    async for page in history.pages([source], first + 1, min(last, history.head)):
+        for _, log in page.logs:
+            with suppress(Undecodable):
+                if source.hears(log) and (log.tx_hash, log.log_index) != (
+                    trigger.get("tx_hash"),
+                    trigger.get("log_index"),
+                ):
+                    heard = source.describe(log, source.event.decode(log.topics, log.data))
+                    if match_digest(heard["args"], wait.match) == wait.match_digest and templates.holds(
+                        wait.condition, {**scope, **log_names(heard)}
+                    ):
+                        return heard
+    return None

@@ -1,0 +1,1 @@
+"""Leasing runs, taking their steps, and writing the results in batches."""

@@ -1,0 +1,69 @@
+"""Takes one leased run as far as it can go, forwards or back."""
+
+from rflow_engine.runs.endings import Ending
+from rflow_engine.runs.failures import ErrorKind, error_record
+from rflow_executor.runner import compensating
+from rflow_executor.runner.for_each import Fanout
+from rflow_executor.runner.leasing import Leased
+from rflow_executor.runner.progress import Progress
+from rflow_executor.runner.stepper import Failed, Job, Stepper, Waiting, Workshop
+from rflow_executor.runner.writer import Suspension
+from rflow_journal.database import DatabaseUnavailable
+from rflow_journal.leases import LeaseLost
+from rflow_journal.run_transitions import Parking
+from rflow_journal.runs import RunStatus
+from rflow_runtime.logs import log
+
+
+async def drive(shop: Workshop, leased: Leased) -> None:
+    stepper, is_undoing = Stepper(shop, leased), leased.run.status == RunStatus.ROLLING_BACK
+    try:
+        await _leave(stepper, await (compensating.roll_back if is_undoing else _go_forward)(stepper))
+    except (LeaseLost, DatabaseUnavailable):
+        raise
+    except Exception as error:
+        # Otherwise the same fault would come back with every lease, unseen.
+        log.exception("a run met an internal error", run=str(leased.run.id))
+        stepper.forget_unwritten()
+        cause = error_record(ErrorKind.INTERNAL, f"{type(error).__name__}; see the executor's log")
+        await _leave(
+            stepper,
+            Ending(leased.run, RunStatus.ROLLBACK_FAILED if is_undoing else RunStatus.DEAD_LETTER, cause),
+        )
+
+
+async def _leave(stepper: Stepper, how: Waiting | Ending) -> None:
+    run = stepper.run
+    stepper.leased.is_leaving = True
+    if isinstance(how, Ending):
+        await stepper.commit(how)
+        stepper.shop.metrics.settled(how)
+        return
+    status = RunStatus.ROLLING_BACK if run.status == RunStatus.ROLLING_BACK else how.status
+    await stepper.commit(
+        Suspension(Parking(run.id, run.epoch, status, how.due_at, how.progress.stored()), how.parked)
+    )
+
+
+async def _go_forward(stepper: Stepper) -> Waiting | Ending:
+    run = stepper.run
+    for step in stepper.leased.began.steps:
+        if step.id in stepper.outputs:
+            continue
+        progress = Progress.of(run.progress, step.id)
+        stop = await (
+            Fanout(stepper, step, step.for_each, progress).take()
+            if step.for_each
+            else stepper.take(Job(step, step.id), progress)
+        )
+        if isinstance(stop, Failed):
+            policy = (
+                "dead_letter"
+                if stop.needs_operator
+                else (stepper.definition or stepper.leased.began).on_failure
+            )
+            status = RunStatus.DEAD_LETTER if policy == "dead_letter" else RunStatus.FAILED
+            return Ending(run, status, stop.error, halts=policy == "halt", rolls_back=policy == "rollback")
+        if stop:
+            return stop
+    return Ending(run, RunStatus.COMPLETED)

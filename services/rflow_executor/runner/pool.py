@@ -1,0 +1,104 @@
+"""The runs that this process holds: leasing more, renewing their leases, and letting them go."""
+
+import asyncio
+import time
+from collections import Counter
+from contextlib import suppress
+
+from rflow_executor.runner import leasing
+from rflow_executor.runner.driver import drive
+from rflow_executor.runner.leasing import Leased
+from rflow_executor.runner.stepper import Workshop
+from rflow_journal.database import DatabaseUnavailable
+from rflow_journal.leases import LeaseLost
+from rflow_journal.notify import Signal
+from rflow_runtime.service import Service
+
+# No workflow may fill the process, so that its backlog or its slow server holds up no other.
+MAX_RUNS = 1000
+MAX_RUNS_PER_WORKFLOW = 200
+_POLL_EVERY, _IDLE_POLL_EVERY = 0.25, 1.0
+_WORTH_LEASING = 50  # under a backlog, fewer free places wait for the next poll
+_DRAIN_DEADLINE = 15
+
+
+class RunPool:
+    def __init__(self, service: Service, shop: Workshop) -> None:
+        self._service, self._shop = service, shop
+        self._held: dict[asyncio.Task[None], Leased] = {}
+        self._was_full, self._freed = False, 0
+        self._leasing = service.loops.start("leasing", self._lease_more, every=_POLL_EVERY, on=[Signal.RUNS])
+        service.loops.start("run leases", self._renew, every=service.renewal_period)
+        shop.metrics.executing.set_function(lambda: len(self._held))
+
+    async def drain(self) -> None:
+        """Lets each run finish its step, and hands it back."""
+        self._shop.stopping.set()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_DRAIN_DEADLINE):
+                await self._leasing.finish()
+                while self._held:
+                    await asyncio.wait(list(self._held))
+        for task in self._held:
+            task.cancel()
+
+    async def _lease_more(self) -> bool:
+        service, room, held = self._service, MAX_RUNS - len(self._held), self._load()
+        batch = await service.database.transact(
+            leasing.lease_due, service.instance_id, service.lease, room, MAX_RUNS_PER_WORKFLOW, held
+        )
+        held.update(leased.run.workflow_name for leased in batch)
+        for leased in batch:
+            if leased.run.epoch == 1:
+                self._shop.metrics.trigger_latency.observe(
+                    (leased.now() - leased.run.created_at).total_seconds()
+                )
+            task = asyncio.create_task(self._drive(leased))
+            self._held[task] = leased
+            task.add_done_callback(self._let_go)
+        self._leasing.every = _POLL_EVERY if self._held else min(self._leasing.every * 1.05, _IDLE_POLL_EVERY)
+        self._freed = 0
+        self._was_full = len(batch) == room or max(held.values(), default=0) >= MAX_RUNS_PER_WORKFLOW
+        if not self._was_full:
+            return False
+        await asyncio.sleep(0)  # a run with no outside step is over by then
+        return (
+            len(self._held) <= MAX_RUNS - _WORTH_LEASING
+            and held.total() - self._load().total() >= _WORTH_LEASING
+        )
+
+    def _load(self) -> Counter[str]:
+        """Up to a point, runs that only await their last commit make room, so that the next are leased meanwhile."""
+        held, leaving = Counter[str](), Counter[str]()
+        for leased in self._held.values():
+            (leaving if leased.is_leaving else held)[leased.run.workflow_name] += 1
+        return held + Counter(
+            {
+                name: count - 2 * MAX_RUNS_PER_WORKFLOW
+                for name, count in leaving.items()
+                if count > 2 * MAX_RUNS_PER_WORKFLOW
+            }
+        )
+
+    async def _drive(self, leased: Leased) -> None:
+        with suppress(LeaseLost, DatabaseUnavailable):  # its lease lapses, and it is taken up again
+            await drive(self._shop, leased)
+
+    def _let_go(self, task: asyncio.Task[None]) -> None:
+        del self._held[task]
+        self._freed += 1
+        if self._was_full and self._freed >= _WORTH_LEASING:
+            self._leasing.nudge()
+
+    async def _renew(self) -> None:
+        if not (held := dict(self._held)):
+            return
+        valid_until = time.monotonic() + self._service.lease.total_seconds()
+        # A run can be held twice, if it was leased again before its old task noticed. The newer one counts.
+        epochs = {leased.run.id: leased.run.epoch for leased in held.values()}
+        ours = await self._service.database.transact(leasing.renew, epochs, self._service.lease)
+        for task, leased in held.items():
+            if leased.run.id in ours and leased.run.epoch == epochs[leased.run.id]:
+                leased.valid_until = valid_until
+            elif not leased.is_leaving:
+                task.cancel()

@@ -1,0 +1,256 @@
+"""Takes one task of a leased run as far as it can go, and records its attempts."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Any, Protocol
+
+from rflow_engine.lineages import step_keys
+from rflow_engine.runs.failures import ErrorKind, error_record
+from rflow_engine.runs.scope import clock, outputs_of, run_scope
+from rflow_engine.workflows import definitions
+from rflow_engine.workflows.definitions import Revision
+from rflow_executor.effects.live import World
+from rflow_executor.metrics import ExecutorMetrics
+from rflow_executor.runner.attempt import Attempt, Parked, Skipped, StepFailed
+from rflow_executor.runner.leasing import Leased
+from rflow_executor.runner.polling import poll
+from rflow_executor.runner.progress import Progress
+from rflow_executor.runner.retries import wait_before_retry
+from rflow_executor.runner.writer import Exit
+from rflow_executor.steps import ACTIONS
+from rflow_journal import sends
+from rflow_journal.database import Database, DatabaseUnavailable
+from rflow_journal.leases import LeaseLost
+from rflow_journal.runs import RunStatus
+from rflow_journal.sends import Send, SendStatus
+from rflow_journal.steps import RESULTS, NewAttempt, Outcome
+from rflow_project.expressions import templates
+from rflow_project.models.binding import bound
+from rflow_project.models.steps import Task
+from rflow_project.models.workflows import Workflow
+from rflow_runtime.secrets import redact_text
+from rflow_values.errors import BadValue, RflowError
+
+# A missing variable is this replica's fault and not the run's, so the run waits for one that has it.
+_WAIT_FOR_SETUP = timedelta(seconds=2)
+
+
+class Journal(Protocol):
+    async def commit(
+        self, leased: Leased, attempts: Sequence[NewAttempt], exit: Exit | None = None
+    ) -> None: ...
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What the runs of one process share."""
+
+    database: Database
+    writer: Journal
+    world: World
+    metrics: ExecutorMetrics
+    stopping: asyncio.Event
+
+
+@dataclass(slots=True)
+class Job:
+    task: Task
+    key: str
+    scope: Mapping[str, Any] = field(default_factory=dict)  # on top of the run's
+    revision: Revision | None = None  # if not the current one
+
+
+@dataclass(slots=True)
+class Waiting:
+    status: RunStatus
+    progress: Progress
+    due_at: datetime | None
+    parked: Sequence[Parked] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    error: dict[str, Any]
+    needs_operator: bool = False
+
+
+Stop = Waiting | Failed
+
+
+class Stepper:
+    def __init__(self, shop: Workshop, leased: Leased) -> None:
+        self.shop, self.leased, self.run = shop, leased, leased.run
+        self.outputs = outputs_of(leased.attempts)
+        self._scope = run_scope(self.run, self.outputs)
+        self._recorded = len(leased.attempts)
+        self._unwritten: list[NewAttempt] = []
+        made = leased.holdings.sends
+        self._confirmed = {send.step_key: send for send in made if send.status == SendStatus.CONFIRMED}
+        self._in_doubt = {send.step_key for send in made if sends.is_in_doubt(send)}
+
+    @property
+    def definition(self) -> Workflow | None:
+        """The workflow as the file has it now."""
+        return self.leased.revision.project.workflows.get(self.leased.standing.place[0])
+
+    async def commit(self, exit: Exit | None = None) -> None:
+        leased, attempts, self._unwritten = self.leased, self._unwritten, []
+        await self.shop.writer.commit(leased, attempts, exit)
+        if exit is None and leased.standing.revision != leased.revision.number:
+            leased.revision = await self.shop.database.transact(definitions.load, leased.standing.revision)
+
+    def forget_unwritten(self) -> None:
+        self._unwritten = []
+
+    async def take(self, job: Job, progress: Progress) -> Stop | None:
+        """None once the job has a result."""
+        task, action = job.task, ACTIONS[job.task.action]
+        if send := self._confirmed.get(job.key):
+            return self._take_confirmed(job, progress, send)
+        if progress.not_before and progress.not_before > self.leased.now():
+            return Waiting(RunStatus.WAITING_DELAY, progress, progress.not_before)
+        if not (underway := self.is_underway(job, progress)):
+            if action.has_effects and self._unwritten:
+                await self.commit()
+            if stop := self.hold(progress):
+                return stop
+        if self.leased.has_lapsed:  # the process was frozen, and the run may be another's by now
+            raise LeaseLost
+        progress = Progress(
+            progress.step, progress.attempt, progress.started_at or self.leased.now(), None, progress.state
+        )
+        attempt = self.attempt(job, progress)
+        try:
+            if not underway and task.if_ is not True and not templates.holds(task.if_, attempt.scope):
+                self.record(job, progress, Outcome.SKIPPED)
+                return None
+            settings = bound(task.settings, self.run.matrix) if task.needs_binding else task.settings
+            result = await (
+                poll(attempt, task.poll, action, settings) if task.poll else action.perform(attempt, settings)
+            )
+        except (StepFailed, RflowError) as error:
+            return self.fail(job, progress, error)
+        if isinstance(result, Parked):
+            # Each try of a poll has the time, and the retries, of a first attempt.
+            return waiting_on(result, Progress(job.key) if task.poll else progress)
+        if isinstance(result, Skipped):
+            self.record(job, progress, Outcome.SKIPPED)
+        else:
+            self.record(job, progress, Outcome.COMPLETED, result.output)
+        return None
+
+    def is_underway(self, job: Job, progress: Progress | None) -> bool:
+        return bool(
+            progress and progress.state and ACTIONS[job.task.action].is_underway(self.attempt(job, progress))
+        )
+
+    def _take_confirmed(self, job: Job, progress: Progress, send: Send) -> Stop | None:
+        """A transfer that was made is the result, whatever `if` says now. If it had no effect, it first fails once."""
+        was_reported = (
+            any(
+                done.step_key == job.key and done.error and done.error["kind"] == ErrorKind.NO_EFFECT
+                for done in self.leased.attempts
+            )
+            if send.error
+            else True
+        )
+        if not was_reported:
+            return self.fail(
+                job, progress, StepFailed(send.error["kind"], send.error["message"], needs_operator=True)
+            )
+        self.record(job, progress, Outcome.COMPLETED, send.output)
+        return None
+
+    def hold(self, progress: Progress) -> Stop | None:
+        """Why the run may not begin a job now."""
+        leased = self.leased
+        if self._in_doubt and not all(
+            step_keys.are_other_items(key, progress.step) for key in self._in_doubt
+        ):
+            return Waiting(RunStatus.WAITING_TX, progress, None)
+        is_forward = self.run.status != RunStatus.ROLLING_BACK
+        if self.shop.stopping.is_set() or (is_forward and not leased.standing.may_go):
+            return Waiting(RunStatus.QUEUED, progress, leased.now())
+        if is_forward and definitions.fate_of_edited(leased.began, self.definition) == "dead_letter":
+            message = "the workflow's steps were edited while this run was unfinished"
+            error = error_record(ErrorKind.DEFINITION_CHANGED, message, step_keys.step_id_of(progress.step))
+            return Failed(error, needs_operator=True)
+        return None
+
+    def attempt(self, job: Job, progress: Progress) -> Attempt:
+        leased, world, now = self.leased, self.shop.world, self.leased.now()
+        revision = job.revision or leased.revision
+        # now() stands still for the attempt, so that rendering it again gives the same call.
+        scope = {
+            **world.scope(revision.project),
+            **self._scope,
+            "now": clock(progress.started_at or now),
+            **job.scope,
+        }
+        return Attempt(
+            world, self.run, job.task, job.key, revision, scope, leased.holdings, progress.state, now
+        )
+
+    def record(
+        self,
+        job: Job,
+        progress: Progress,
+        outcome: Outcome,
+        output: Any = None,
+        error: Any = None,
+        action: str | None = None,
+    ) -> None:
+        run, now = self.run, self.leased.now()
+        started_at = progress.started_at or now
+        if job.task.on_failure == "continue" and outcome == Outcome.COMPLETED and isinstance(output, dict):
+            output = {"error": None, **output}
+        self._recorded += 1
+        origin = (self.leased.revision.number, run.revision, run.defined_as)
+        attempt = NewAttempt(
+            run.id,
+            run.life,
+            self._recorded,
+            job.key,
+            action or job.task.action,
+            outcome,
+            output,
+            error,
+            *origin,
+            started_at,
+        )
+        self._unwritten.append(attempt)
+        if outcome in RESULTS:
+            self.outputs[job.key] = output
+        self.shop.metrics.attempted(attempt, now - started_at)
+
+    def fail(self, job: Job, progress: Progress, failure: StepFailed | RflowError) -> Stop | None:
+        task, now = job.task, self.leased.now()
+        if isinstance(failure, DatabaseUnavailable):
+            raise failure
+        if isinstance(failure, BadValue):
+            failure = StepFailed(ErrorKind.EXPRESSION, str(failure))
+        if not isinstance(failure, StepFailed):
+            held = replace(progress, hitch=redact_text(str(failure)))
+            return Waiting(RunStatus.WAITING_DELAY, held, now + _WAIT_FOR_SETUP)
+        step_id = job.key if step_keys.is_undo(job.key) else task.id
+        error = error_record(
+            failure.kind, redact_text(failure.message), step_id, outcome_unknown=failure.may_have_acted
+        )
+        wait = wait_before_retry(task, progress.attempt, failure)
+        if wait is None and task.on_failure == "continue" and not failure.needs_operator:
+            self.record(job, progress, Outcome.CONTINUED, {"error": error}, error)
+            return None
+        self.record(job, progress, Outcome.FAILED, error=error)
+        if wait is None:
+            return Failed(error, failure.needs_operator or task.on_failure == "dead_letter")
+        later = Progress(job.key, progress.attempt + 1, None, now + wait, failure.carried)
+        return Waiting(RunStatus.WAITING_DELAY, later, later.not_before)
+
+
+def waiting_on(parked: Parked, progress: Progress) -> Waiting:
+    not_before = parked.wake_at if parked.status == RunStatus.WAITING_DELAY else None
+    return Waiting(
+        parked.status, replace(progress, state=parked.state, not_before=not_before), parked.wake_at, [parked]
+    )

@@ -1,0 +1,139 @@
+"""One writer per process commits the transitions of many runs together.
+
+It never waits to fill a batch: a batch is whatever arrived while the last one was being committed.
+"""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from uuid import UUID
+
+from rflow_engine.incidents import alerts
+from rflow_engine.runs import settling
+from rflow_engine.runs.endings import Ending
+from rflow_executor.runner.attempt import Parked
+from rflow_executor.runner.leasing import Leased
+from rflow_journal import approvals, notify, run_transitions, runs, sends, steps, waits, workflows
+from rflow_journal.base import Connection
+from rflow_journal.database import Database, DatabaseUnavailable, SchemaOutdated
+from rflow_journal.leases import LeaseLost
+from rflow_journal.notify import Signal
+from rflow_journal.run_transitions import Parking, Standing
+from rflow_journal.steps import NewAttempt
+from rflow_runtime import faults
+from rflow_runtime.loops import Loops
+
+_MAX_BATCH = 600
+
+
+@dataclass(slots=True)
+class Suspension:
+    parking: Parking
+    parked: Sequence[Parked] = ()  # with what the step waits for
+
+
+Exit = Suspension | Ending
+
+
+@dataclass(slots=True)
+class _Entry:
+    leased: Leased
+    attempts: Sequence[NewAttempt]
+    exit: Exit | None
+    committed: asyncio.Future[None] = field(default_factory=asyncio.Future)
+
+
+class Writer:
+    def __init__(self, database: Database, loops: Loops) -> None:
+        self._database = database
+        self._waiting: list[_Entry] = []
+        self._loop = loops.start("writer", self._flush, every=1)
+
+    async def commit(self, leased: Leased, attempts: Sequence[NewAttempt], exit: Exit | None = None) -> None:
+        """Returns once it is durable, with the run's standing renewed. Raises LeaseLost if it was refused."""
+        entry = _Entry(leased, attempts, exit)
+        self._waiting.append(entry)
+        self._loop.nudge()
+        await entry.committed
+
+    async def _flush(self) -> bool:
+        batch, self._waiting = self._waiting[:_MAX_BATCH], self._waiting[_MAX_BATCH:]
+        try:
+            await self._write(batch)
+        except (DatabaseUnavailable, SchemaOutdated):
+            # Sending it again is harmless even if it was committed, and may save repeating its steps.
+            self._waiting[:0] = [entry for entry in batch if not entry.committed.done()]
+            raise
+        return bool(self._waiting)
+
+    async def _write(self, batch: list[_Entry]) -> None:
+        if not (batch := [entry for entry in batch if not entry.committed.done()]):
+            return
+        try:
+            standings = await self._database.transact(_write_batch, batch)
+        except (DatabaseUnavailable, SchemaOutdated):
+            raise
+        except Exception as error:
+            if len(batch) > 1:  # halving finds the bad row and spares the rest
+                await self._write(batch[: len(batch) // 2])
+                await self._write(batch[len(batch) // 2 :])
+            elif not batch[0].committed.done():
+                batch[0].committed.set_exception(error)
+            return
+        for entry in batch:
+            if entry.committed.done():
+                continue
+            if standing := standings.get(entry.leased.run.id):
+                entry.leased.standing, entry.leased.standing_at = standing, time.monotonic()
+                entry.committed.set_result(None)
+            else:
+                entry.committed.set_exception(LeaseLost())
+
+
+async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, Standing]:
+    if ending := [entry.exit for entry in batch if isinstance(entry.exit, Ending)]:
+        names = {end.run.workflow_name for end in ending}
+        await workflows.lock(db, names, with_watchers=any(end.heard_as for end in ending))
+    standings = await run_transitions.lock_leased(
+        db, {entry.leased.run.id: entry.leased.run.epoch for entry in batch}
+    )
+    ours = [entry for entry in batch if entry.leased.run.id in standings]
+    await steps.add(db, [attempt for entry in ours for attempt in entry.attempts])
+    if skipped := [
+        entry.leased.run.id for entry in ours if entry.leased.holdings.approvals and entry.attempts
+    ]:
+        await approvals.withdraw(db, skipped)  # its step is over, since `if` no longer holds
+    suspensions = [entry.exit for entry in ours if isinstance(entry.exit, Suspension)]
+    await run_transitions.park(db, [suspension.parking for suspension in suspensions])
+    parked = [step for suspension in suspensions for step in suspension.parked]
+    if new_sends := [send for step in parked for send in step.new_sends]:
+        await sends.queue(db, new_sends)
+        await notify.send(db, Signal.SENDS)
+    if new_waits := [wait for step in parked for wait in step.new_waits]:
+        await waits.add(db, new_waits)
+        await notify.send(db, Signal.WAITS)
+    for step in parked:
+        if step.new_approval:
+            await approvals.withdraw(db, [step.new_approval["run_id"]])
+            await approvals.add(db, **step.new_approval)
+        if step.notice:
+            await alerts.queue_notices(db, *step.notice)
+    endings = [entry.exit for entry in ours if isinstance(entry.exit, Ending)]
+    await settling.settle(db, await _with_fresh_rows(db, endings, standings))
+    if any(entry.attempts for entry in ours):
+        faults.reach("steps.before_commit")
+    return standings
+
+
+async def _with_fresh_rows(
+    db: Connection, endings: list[Ending], standings: dict[UUID, Standing]
+) -> list[Ending]:
+    """An apply since the lease may have renamed a run's workflow, or given it another concurrency key."""
+    stale = [
+        end.run.id
+        for end in endings
+        if (end.run.workflow_name, end.run.concurrency_key) != standings[end.run.id].place
+    ]
+    fresh = await runs.lock(db, stale) if stale else {}
+    return [replace(end, run=fresh[end.run.id]) if end.run.id in fresh else end for end in endings]

@@ -1,0 +1,58 @@
+"""Publishes each signer's address and balances, and reports the secrets that this executor lacks."""
+
+import asyncio
+from contextlib import suppress
+
+from rflow_executor.effects.live import World
+from rflow_journal import accounts
+from rflow_project.models.project import Project
+from rflow_runtime.service import Service
+from rflow_values.errors import RflowError
+
+_REFRESH_EVERY = 10
+
+
+class Wallets:
+    def __init__(self, service: Service, world: World) -> None:
+        self._service, self._world = service, world
+        self._loop = service.loops.start("balances", self._publish, every=_REFRESH_EVERY)
+
+    def follow(self, project: Project) -> None:
+        """Resolving every secret now also has each one redacted from the first run on."""
+        missing = []
+        for name in project.secrets:
+            try:
+                self._world.secret(project, name)
+            except RflowError as error:
+                missing.append(error)
+        for name, signer in project.signers.items():
+            if signer.private_key:
+                with suppress(RflowError):  # reported just below
+                    self._world.keys.get(project, name)
+        self._service.loops.report_all("secrets", missing)
+        self._loop.nudge()
+
+    async def _publish(self) -> None:
+        project, addresses, lacking = self._service.revision.project, set(), []
+        for name in project.signers:
+            try:
+                addresses.add(address := (await self._world.keys.load(project, name)).address)
+            except RflowError as error:
+                lacking.append(error)
+            else:
+                await self._service.database.transact(accounts.publish_address, name, address)
+        self._service.loops.report_all("keys", lacking)
+        self._loop.every = min(_REFRESH_EVERY, project.check_interval.total_seconds())
+        publishing = [self._publish_balances(project, network, addresses) for network in project.networks]
+        for outcome in await asyncio.gather(*publishing, return_exceptions=True):
+            if outcome:
+                raise outcome
+
+    async def _publish_balances(self, project: Project, network: str, addresses: set[str]) -> None:
+        node = self._world.nodes.get(project, network)
+        head = await node.head()
+        for address in addresses:
+            balance = await node.balance(address, head.number)
+            await self._service.database.transact(
+                accounts.publish_balance, node.rpc.chain_id, address, balance
+            )

@@ -1,0 +1,129 @@
+"""The send loop of one address on one chain. One executor leads it at a time.
+
+Each turn starts from the journal, so any executor can take over at any point:
+decide what was mined, give nonces to what is queued, then sign, journal and broadcast what is unmined.
+"""
+
+from rflow_chain.signers.base import Signer
+from rflow_engine.workflows import definitions
+from rflow_executor.effects.live import World
+from rflow_executor.metrics import ExecutorMetrics
+from rflow_executor.sending import admission, canonical_check
+from rflow_executor.sending.broadcast import Broadcaster
+from rflow_executor.sending.finality import FinalityWatch
+from rflow_executor.sending.outcomes import OutcomeWatch
+from rflow_executor.sending.turn import LaneState, Turn
+from rflow_journal import accounts, presence, sends, source_logs
+from rflow_journal.base import Connection, now
+from rflow_journal.notify import Signal
+from rflow_project.models.project import Project
+from rflow_runtime.leadership import Leadership
+from rflow_runtime.service import Service
+from rflow_values.errors import RflowError
+
+# A node that mines on demand has the receipt almost at once.
+_FIRST_LOOK = 0.05
+
+
+class SendLoop:
+    def __init__(
+        self, service: Service, world: World, metrics: ExecutorMetrics, chain_id: int, address: str
+    ) -> None:
+        self._service, self._world, self._chain_id, self._address = service, world, chain_id, address
+        self._outcomes, self._finality, self._broadcaster = (
+            OutcomeWatch(),
+            FinalityWatch(),
+            Broadcaster(metrics),
+        )
+        self._leadership: Leadership | None = None
+        self._has_work = True
+        self._loop = service.loops.start(
+            f"sends of {address} on chain {chain_id}", self._tick, every=1, on=[Signal.SENDS]
+        )
+
+    def has_work(self, has_work: bool) -> None:
+        if has_work and not self._has_work:
+            self._loop.nudge()
+        self._has_work = has_work
+
+    async def _tick(self) -> bool:
+        if not self._has_work:
+            return False
+        if self._leadership is None:
+            self._signer(self._service.revision.project)  # one that lacks the key leaves the lane to others
+            self._leadership = Leadership(
+                self._service, f"sends:{self._chain_id}:{self._address}", self._loop.nudge
+            )
+        if (lease := self._leadership.lease) is None:
+            return False
+        state = await self._service.database.transact(self._read_state)
+        project = state.revision.project
+        if (name := project.network_name(self._chain_id)) is None:
+            await self._service.database.transact(admission.send_back, lease, state.queued)
+            return False
+        if state.is_halted:
+            return False
+        network, nodes = project.networks[name], self._world.nodes
+        node, self._loop.every = nodes.get(project, name), network.poll_interval.total_seconds()
+        turn = Turn(
+            self._service.database,
+            lease,
+            state.revision,
+            network,
+            node,
+            self._address,
+            self._signer(project),
+            await node.head(),
+            nodes,
+        )
+        if await self._finality.review(turn):
+            return True
+        return await self._take_turn(turn, state) if state.pending or state.queued else False
+
+    async def _take_turn(self, turn: Turn, state: LaneState) -> bool:
+        mined = await self._outcomes.review(turn, state.pending, state.attempts)
+        footings = await canonical_check.footings(turn, [*mined.unmined, *state.queued], state.anchors)
+        admitted = await admission.admit(
+            turn, state, mined.unmined, footings, may_sign=mined.all_explained and not state.is_frozen
+        )
+        unmined = [*mined.unmined, *admitted]
+        await self._broadcaster.push(turn, state, unmined, footings, may_sign=mined.all_explained)
+        if (
+            lowest := next((send.nonce for send in (*mined.unexplained, *unmined)), None)
+        ) != state.lowest_unmined:
+            await turn.database.transact(
+                accounts.publish_lowest_unmined, self._chain_id, self._address, lowest
+            )
+        if admitted:
+            self._loop.every = min(self._loop.every, _FIRST_LOOK)
+        return len(admitted) == admission.BATCH
+
+    async def _read_state(self, db: Connection) -> LaneState:
+        lane = await accounts.get(db, self._chain_id, self._address)
+        pending = await sends.pending(db, self._chain_id, self._address)
+        queued = await sends.ready_for_nonce(db, self._chain_id, self._address, admission.BATCH)
+        network = (await presence.networks(db)).get(self._chain_id)
+        return LaneState(
+            revision=await definitions.load(db),
+            pending=pending,
+            attempts=await sends.attempts_of(db, [send.id for send in pending]),
+            queued=queued,
+            anchors=await source_logs.of_lineages(db, {send.lineage_id for send in (*pending, *queued)}),
+            lowest_unmined=lane.lowest_unmined if lane else None,
+            is_frozen=await accounts.is_frozen(db, self._address),
+            is_halted=bool(network and network.halted),
+            now=await now(db),
+        )
+
+    def _signer(self, project: Project) -> Signer | None:
+        """Raises if the address may belong to a key that this process lacks."""
+        lacking = None
+        for name in project.signers:
+            try:
+                if (signer := self._world.keys.get(project, name)).address == self._address:
+                    return signer
+            except RflowError as error:
+                lacking = error
+        if lacking:
+            raise lacking
+        return None

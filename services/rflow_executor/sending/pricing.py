@@ -1,0 +1,65 @@
+"""What to do about an unmined send. Pure, so that it can be tested without a chain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from rflow_chain.errors import Meaning, NodeError
+from rflow_chain.fees import Bid, Market, default_ceiling, opening_bid, replacement_bid
+from rflow_engine.incidents.overview import AT_THE_CEILING
+from rflow_journal.sends import SendAttempt
+from rflow_project.models.chain import Gas
+
+
+@dataclass(frozen=True, slots=True)
+class Sign:
+    bid: Bid
+
+
+@dataclass(frozen=True, slots=True)
+class Keep:
+    """Go on broadcasting the newest attempt."""
+
+    stuck_because: str | None = None
+
+
+def decide(
+    attempts: Sequence[SendAttempt],
+    gas_limit: int,
+    funds: int,
+    market: Market,
+    gas: Gas,
+    now: datetime,
+    *,
+    as_noop: bool = False,
+    complaint: NodeError | None = None,
+) -> Sign | Keep:
+    """`funds` is what the signer has left for this send's gas, and `complaint` is about its last attempt."""
+    meaning, ceiling, min_tip = complaint and complaint.meaning, gas.max_fee, gas.min_tip
+    if complaint and meaning == Meaning.UNDERPRICED:
+        min_tip = max(min_tip, complaint.minimum)
+    if as_noop:
+        payload_fees = [attempt.max_fee for attempt in attempts if not attempt.is_noop]
+        ceiling = 2 * (ceiling or max([default_ceiling(market, min_tip), *payload_fees]))
+    if not attempts:
+        return Sign(opening_bid(market, min_tip, ceiling))
+    last = attempts[-1]
+    is_other_call = as_noop != last.is_noop
+    if not is_other_call and meaning == Meaning.NO_FUNDS:
+        return Keep("the signer's balance is too low: top it up")
+    needs_more_gas = not is_other_call and gas_limit > last.gas_limit
+    if not (
+        is_other_call
+        or needs_more_gas
+        or meaning == Meaning.UNDERPRICED
+        or now - last.created_at >= gas.bump_after
+    ):
+        return Keep()
+    # From the last signed attempt, even if the node refused it: its pool may want more than we think.
+    bid = replacement_bid(Bid(last.max_fee, last.tip), market, min_tip, ceiling)
+    if bid is None and not needs_more_gas:
+        return Keep(AT_THE_CEILING)
+    bid = bid or Bid(last.max_fee, last.tip)
+    if bid.max_fee * gas_limit > funds:
+        return Keep("the signer's balance is too low for a higher fee")
+    return Sign(bid)

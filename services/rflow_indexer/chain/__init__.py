@@ -1,0 +1,1 @@
+"""Following one chain's head, and its forks."""

@@ -1,0 +1,145 @@
+"""What one tick knows of a network."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from rflow_chain.errors import ChainError
+from rflow_chain.logs import LogReader, Page, Wanted
+from rflow_chain.node import Depth, Node
+from rflow_chain.records import Header, Log
+from rflow_engine.reorgs.changed_logs import whereabouts
+from rflow_engine.triggers.sources import FactorySource, LogSource
+from rflow_engine.workflows import definitions
+from rflow_engine.workflows.definitions import Revision
+from rflow_indexer.chain.recent_blocks import Outdated, Trail
+from rflow_journal import factories, leases
+from rflow_journal.base import Connection
+from rflow_journal.database import Database
+from rflow_journal.leases import Lease
+from rflow_project.models.chain import Network
+
+
+@dataclass
+class Brood:
+    """A factory's children up to a block, each with the block that it was made in."""
+
+    block: int
+    children: dict[str, int]
+    reader: LogReader = field(default_factory=LogReader)
+
+
+@dataclass
+class Memory:
+    """What the leader of a network keeps between ticks. The journal holds the same."""
+
+    lease: Lease
+    trail: Trail
+    broods: dict[str, Brood] = field(default_factory=dict)
+    is_valid: bool = True
+
+
+@dataclass
+class ChainView:
+    database: Database
+    memory: Memory
+    revision: Revision
+    name: str
+    node: Node
+    head: Header
+    count: Callable[[dict[str, int]], None]  # takes the runs that were claimed, by workflow
+    _confirmed: dict[Depth, int] = field(default_factory=dict)
+
+    @property
+    def network(self) -> Network:
+        return self.revision.project.networks[self.name]
+
+    @property
+    def chain_id(self) -> int:
+        return self.network.chain_id
+
+    async def confirmed(self, depth: Depth | None = None) -> int:
+        depth = self.network.confirmations if depth is None else depth
+        if depth not in self._confirmed:
+            self._confirmed[depth] = min(await self.node.confirmed_height(self.head, depth), self.head.number)
+        return self._confirmed[depth]
+
+    @property
+    def lease(self) -> Lease:
+        return self.memory.lease
+
+    @property
+    def final_block(self) -> int:
+        return self.head.number - self.network.max_reorg_depth - 1
+
+    def anchor(self, identity: str, log: Log, depth: Depth | None = None) -> dict[str, Any] | None:
+        """What to keep of a log that a run will rest on, unless no reorg can take it away."""
+        if log.block_number <= self.final_block:
+            return None
+        depth = self.network.confirmations if depth is None else depth
+        return {"identity": identity, "chain_id": self.chain_id, "depth": depth, **whereabouts(log)}
+
+    async def headers(self, numbers: range | set[int]) -> list[Header]:
+        return await self.memory.trail.headers(self.node, numbers)
+
+    async def with_children(self, source: LogSource) -> LogSource:
+        """Its addresses grow as `read_logs` finds more."""
+        return (
+            replace(source, addresses=(await self._brood(source.factory)).children)
+            if source.factory
+            else source
+        )
+
+    async def read_logs(self, reader: LogReader, sources: Sequence[LogSource], first: int, last: int) -> Page:
+        """It may end short of `last`, and while a factory's logs are behind it even reads nothing."""
+        if last > self.head.number:
+            raise ChainError(f"network {self.name}: the node is behind blocks that were read before")
+        for factory in {source.factory.key: source.factory for source in sources if source.factory}.values():
+            last = min(last, await self._find_children(factory, last))
+        if last < first:
+            return Page(first - 1, [])
+        wanted = Wanted(
+            {address for source in sources for address in source.addresses},
+            {source.event.topic for source in sources},
+        )
+        page = await reader.read(self.node, self.headers, wanted, first, last, self.head.number)
+        if any(self.memory.trail.contradicts(log.block_number, log.block_hash) for _, log in page.logs):
+            raise Outdated
+        return page
+
+    async def _brood(self, factory: FactorySource) -> Brood:
+        async def read(db: Connection) -> Brood:
+            block = await factories.scanned_block(db, self.chain_id, factory.key)
+            return Brood(
+                max(-1 if block is None else block, factory.start_block - 1),
+                await factories.children(db, self.chain_id, factory.key),
+            )
+
+        if factory.key not in self.memory.broods:
+            self.memory.broods[factory.key] = await self.database.transact(read)
+        return self.memory.broods[factory.key]
+
+    async def _find_children(self, factory: FactorySource, target: int) -> int:
+        """Reads one more page of the factory's logs, and says how far they are now known."""
+        brood, parent = await self._brood(factory), factory.parent
+        if brood.block >= target:
+            return brood.block
+        page = await self.read_logs(brood.reader, [parent], brood.block + 1, target)
+        born = factory.children_in(page.logs)
+
+        async def commit(db: Connection) -> None:
+            await self.fence(db)
+            await factories.advance(db, self.chain_id, factory.key, page.last_block, born)
+
+        await self.database.transact(commit)
+        brood.children.update(
+            {address: block for address, block in born.items() if address not in brood.children}
+        )
+        brood.block = page.last_block
+        return brood.block
+
+    async def fence(self, db: Connection) -> None:
+        """Raises unless this indexer still leads, under the revision that it read with."""
+        await leases.fence(db, self.lease)
+        if (await definitions.load(db)).number != self.revision.number:
+            raise Outdated

@@ -1,0 +1,1 @@
+"""Turning logs, blocks and times into claims."""

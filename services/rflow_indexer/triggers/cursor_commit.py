@@ -1,0 +1,60 @@
+"""What event and block triggers share: which cursors may move, and claiming together with the move."""
+
+from collections.abc import Sequence
+
+from rflow_engine.runs import settling
+from rflow_engine.runs.claims import Firing
+from rflow_engine.workflows import pausing
+from rflow_indexer.chain.view import ChainView
+from rflow_journal import accounts, cursors, workflows
+from rflow_journal.base import Connection
+from rflow_journal.cursors import Cursor
+from rflow_runtime import faults
+
+
+async def movable_cursors(db: Connection, view: ChainView) -> list[Cursor]:
+    found = [cursor for cursor in await cursors.list_all(db, view.chain_id) if cursor.active]
+    if unplaced := [cursor.workflow_name for cursor in found if cursor.block is None]:
+        await workflows.lock(db, unplaced)
+        await view.fence(db)
+        await cursors.place_new(db, view.chain_id, view.head.number)
+    if not (
+        found := [cursor for cursor in found if cursor.block is not None and cursor.block < view.head.number]
+    ):
+        return []
+    await view.fence(db)
+    project = view.revision.project
+    states = [state for state in await workflows.list_all(db) if state.declared]
+    ready = {state.name for state in states if await pausing.room_for_triggers(db, state)}
+    # A `where` that names a signer waits until an executor has published its address.
+    needy = {name for name in ready if "signers" in project.workflows[name].names_used_when_claiming}
+    if needy and not project.signers.keys() <= (await accounts.signer_addresses(db)).keys():
+        ready -= needy
+    return [cursor for cursor in found if cursor.workflow_name in ready]
+
+
+async def commit(
+    db: Connection, view: ChainView, found: Sequence[tuple[Cursor, list[Firing]]], block: int, last_block: int
+) -> dict[str, int]:
+    """Moves each cursor that is still at `block` as it was read. Returns how many runs each claimed."""
+    states = await workflows.lock(db, [cursor.workflow_name for cursor, _ in found])
+    await view.fence(db)
+    current = {cursor.workflow_name: cursor for cursor in await cursors.list_all(db, view.chain_id)}
+    claimed, reached = {}, dict[int, list[str]]()
+    for cursor, firings in found:
+        name, end = cursor.workflow_name, last_block
+        if (current[name].version, current[name].block) != (cursor.version, block):
+            continue
+        if firings:
+            claims = await settling.fire(db, view.revision, states[name], firings)
+            claimed[name] = len(claims.new)
+            if claims.held_from:
+                end = claims.held_from.trigger["block_number"] - 1
+        elif not await pausing.room_for_triggers(db, states[name]):
+            continue
+        reached.setdefault(end, []).append(name)
+    if any(claimed.values()):
+        faults.reach("indexer.before_cursor_commit")
+    for end, names in reached.items():
+        await cursors.advance(db, view.chain_id, names, end)
+    return claimed

@@ -1,0 +1,1 @@
+"""Finding the logs that parked runs wait for."""

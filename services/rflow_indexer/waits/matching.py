@@ -1,0 +1,157 @@
+"""Gives logs to the waits that they satisfy: oldest log first, and to the oldest run first."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from rflow_chain.abi.params import Undecodable
+from rflow_chain.logs import Page, payload_digest
+from rflow_engine.runs.scope import outputs_of, project_scope, run_scope
+from rflow_engine.triggers.sources import LogSource, match_digest
+from rflow_engine.workflows import definitions
+from rflow_indexer.chain.view import ChainView
+from rflow_journal import (
+    accounts,
+    leases,
+    notify,
+    run_transitions,
+    runs,
+    source_logs,
+    steps,
+    waits,
+    workflows,
+)
+from rflow_journal.base import Connection, now
+from rflow_journal.leases import Lease
+from rflow_journal.notify import Signal
+from rflow_journal.runs import MATRIX_MARK, Run
+from rflow_journal.waits import Wait, WaitStatus
+from rflow_project.expressions import templates
+from rflow_project.models.actions import log_names
+from rflow_values.errors import BadValue
+
+
+@dataclass(frozen=True)
+class Shape:
+    name: str
+    source: LogSource
+    fields: list[str]
+
+
+@dataclass(frozen=True)
+class Heard:
+    identity: str
+    shape: str
+    digest: str
+    log: dict[str, Any]
+    claim: str  # a log that a reorg has changed is free again
+    anchor: dict[str, Any] | None
+
+
+def hear(view: ChainView, shapes: Sequence[Shape], page: Page) -> list[Heard]:
+    heard = []
+    for identity, log in page.logs:
+        for shape in shapes:
+            if shape.source.hears(log):
+                with suppress(Undecodable):
+                    arguments = shape.source.event.decode(log.topics, log.data)
+                    heard.append(
+                        Heard(
+                            identity,
+                            shape.name,
+                            match_digest(arguments, shape.fields),
+                            shape.source.describe(log, arguments),
+                            f"{identity}:{payload_digest(log)}",
+                            view.anchor(identity, log),
+                        )
+                    )
+    return heard
+
+
+async def lock_owners(db: Connection, lease: Lease, found: Sequence[Wait]) -> None:
+    run_ids = {wait.run_id for wait in found}
+    if run_ids:
+        await workflows.lock(db, await runs.workflow_names(db, run_ids))
+    await leases.fence(db, lease)
+    if run_ids:
+        await runs.lock(db, run_ids)
+
+
+async def offer(db: Connection, heard: Sequence[Heard], wait_ids: Sequence[UUID]) -> None:
+    """The caller holds the locks of the waits' runs and workflows."""
+    if not heard or not wait_ids:
+        return
+    found = await waits.still_open(db, wait_ids)
+    owners = await runs.lock(db, [wait.run_id for wait in found])
+    queues: dict[tuple[str, str], list[Wait]] = {}
+    for wait in sorted(found, key=lambda wait: (owners[wait.run_id].triggered_at, owners[wait.run_id].seq)):
+        queues.setdefault((wait.shape, wait.match_digest), []).append(wait)
+    claimed, new_claims = await waits.claims_on(db, [log.claim for log in heard]), {}
+    scopes = await _scopes(db, [wait for wait in found if wait.condition is not True], owners)
+    results: dict[UUID, dict[str, Any]] = {}
+    new_anchors = []
+    for log in heard:
+        for wait in queues.get((log.shape, log.digest), ()):
+            run = owners[wait.run_id]
+            claim = (log.claim, run.workflow_name, wait.step_key)
+            is_free = wait.shared or claimed.get(claim, wait.lineage_id) == wait.lineage_id
+            if wait.id in results or not is_free or not _is_in_view(wait, run, log):
+                continue
+            try:
+                if wait.id in scopes and not templates.holds(
+                    wait.condition, scopes[wait.id] | log_names(log.log)
+                ):
+                    continue
+            except BadValue as error:
+                results[wait.id] = {"status": WaitStatus.FAILED, "output": {"error": f"where: {error}"}}
+                continue
+            results[wait.id] = {"status": WaitStatus.MATCHED, "output": log.log}
+            if log.anchor:
+                new_anchors.append({**log.anchor, "lineage_id": wait.lineage_id, "step_key": wait.step_key})
+            if not wait.shared and claim not in claimed:
+                claimed[claim] = new_claims[claim] = wait.lineage_id
+    await waits.claim_logs(db, new_claims)
+    await source_logs.add(db, new_anchors)
+    await conclude(db, [wait for wait in found if wait.id in results], results)
+
+
+def _is_in_view(wait: Wait, run: Run, heard: Heard) -> bool:
+    """Whether the log is since the run's trigger, and is not the trigger itself."""
+    log, trigger = heard.log, run.trigger
+    if wait.scanned_block is not None and log["block_number"] <= wait.scanned_block:
+        return False
+    if run.trigger_key.partition(MATRIX_MARK)[0] == heard.identity:
+        return False
+    if run.trigger_kind != "event" or trigger["block_hash"] != log["block_hash"]:
+        return True
+    return bool(log["tx_index"] >= trigger["tx_index"]) and (log["tx_index"], log["log_index"]) != (
+        trigger["tx_index"],
+        trigger["log_index"],
+    )
+
+
+async def _scopes(
+    db: Connection, filtered: Sequence[Wait], owners: dict[UUID, Run]
+) -> dict[UUID, dict[str, Any]]:
+    if not filtered:
+        return {}
+    attempts = await steps.of_runs(db, {wait.run_id for wait in filtered})
+    addresses, moment = await accounts.signer_addresses(db), await now(db)
+    projects = {
+        number: (await definitions.load(db, number)).project
+        for number in {wait.revision for wait in filtered}
+    }
+    return {
+        wait.id: project_scope(projects[wait.revision], addresses, moment)
+        | run_scope(owners[wait.run_id], outputs_of(attempts[wait.run_id]))
+        for wait in filtered
+    }
+
+
+async def conclude(db: Connection, ended: Sequence[Wait], results: dict[UUID, dict[str, Any]]) -> None:
+    if ended:
+        await waits.change(db, results)
+        await run_transitions.wake(db, [wait.run_id for wait in ended])
+        await notify.send(db, Signal.RUNS)

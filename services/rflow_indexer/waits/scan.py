@@ -1,0 +1,172 @@
+"""Reads a chain on behalf of its waits.
+
+A new wait first looks back over the blocks that it missed, then joins the scan that all waits share.
+A wait times out by that scan's block time, never by the clock: an outage must not start a refund.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from rflow_chain.errors import ChainError
+from rflow_chain.logs import LogReader, Page
+from rflow_engine.triggers.sources import LogSource
+from rflow_engine.workflows import definitions
+from rflow_indexer.chain.view import ChainView
+from rflow_indexer.waits import matching
+from rflow_indexer.waits.matching import Shape
+from rflow_journal import leases, runs, waits
+from rflow_journal.base import Connection
+from rflow_journal.waits import Wait, WaitScan, WaitStatus
+from rflow_project.models.triggers import EventSource
+
+_WAITS_PER_TURN = 1000
+# Waits that start this close together look back together.
+_NEIGHBOURHOOD = 2000
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    scan: WaitScan | None
+    behind: Sequence[Wait]
+    joined_shapes: list[str]
+    shapes: dict[str, Shape]
+
+
+class WaitScanner:
+    def __init__(self) -> None:
+        self._reader = LogReader()
+
+    async def advance(self, view: ChainView) -> bool:
+        """True if there is more to do at once."""
+        waiting = await _waiting(view)
+        if not waiting.shapes or (target := await view.confirmed()) < 0:
+            return False
+        if waiting.scan and waiting.joined_shapes:
+            position = waiting.scan.block
+        else:  # with nobody to serve, the scan has nothing to catch up on
+            position = target
+            await view.database.transact(
+                _commit_scan, view, [], Page(target, []), await _time_of(view, target)
+            )
+        failure = None
+        if waiting.behind:
+            failure = await self._look_back(view, waiting, position)
+            waiting = await _waiting(view)
+        shapes = [waiting.shapes[name] for name in waiting.joined_shapes]
+        if shapes and position < target:
+            page = await self._page(view, shapes, position, target)
+            await view.database.transact(
+                _commit_scan, view, shapes, page, await _time_of(view, page.last_block)
+            )
+            position = page.last_block
+        timed_out = await view.database.transact(_time_out, view) if shapes else 0
+        if failure:
+            raise failure
+        return bool(waiting.behind) or (bool(shapes) and position < target) or timed_out == _WAITS_PER_TURN
+
+    async def _look_back(self, view: ChainView, waiting: _Waiting, position: int) -> ChainError | None:
+        """History that the node lacks must hold up only the waits that need it."""
+        failure = None
+        groups: dict[int, list[tuple[Wait, int]]] = {}
+        timestamps: dict[int, int] = {}
+        for wait in waiting.behind:
+            starts = [] if wait.scanned_block is None else [wait.scanned_block]
+            if wait.since_time:
+                starts.append(
+                    await view.node.last_block_before(int(wait.since_time.timestamp()), view.head, timestamps)
+                )
+            groups.setdefault((position - min(starts)) // _NEIGHBOURHOOD, []).append((wait, min(starts)))
+        for _, group in sorted(groups.items(), reverse=True):
+            shapes = list({wait.shape: waiting.shapes[wait.shape] for wait, _ in group}.values())
+            first = min(start for _, start in group)
+            try:
+                page = (
+                    await self._page(view, shapes, first, position)
+                    if first < position
+                    else Page(position, [])
+                )
+                await view.database.transact(_commit_look_back, view, group, shapes, page, position)
+            except ChainError as error:
+                failure = error
+        return failure
+
+    async def _page(self, view: ChainView, shapes: Sequence[Shape], block: int, target: int) -> Page:
+        return await view.read_logs(self._reader, [shape.source for shape in shapes], block + 1, target)
+
+
+async def _time_of(view: ChainView, block: int) -> datetime:
+    (header,) = await view.headers({max(block, 0)})
+    return datetime.fromtimestamp(header.timestamp, UTC)
+
+
+async def _waiting(view: ChainView) -> _Waiting:
+    waiting = await view.database.transact(_read, view.chain_id)
+    shapes = {
+        name: replace(shape, source=await view.with_children(shape.source))
+        for name, shape in waiting.shapes.items()
+    }
+    return replace(waiting, shapes=shapes)
+
+
+async def _read(db: Connection, chain_id: int) -> _Waiting:
+    behind, samples = (
+        await waits.looking_back(db, chain_id, _WAITS_PER_TURN),
+        await waits.one_of_each_shape(db, chain_id),
+    )
+    shapes = {}
+    for wait in (*behind, *samples):
+        if wait.shape not in shapes:
+            project = (await definitions.load(db, wait.revision)).project
+            shapes[wait.shape] = Shape(
+                wait.shape, LogSource.of(project, EventSource(**wait.event)), list(wait.match)
+            )
+    return _Waiting(
+        await waits.scan_of(db, chain_id) if shapes else None,
+        behind,
+        [wait.shape for wait in samples],
+        shapes,
+    )
+
+
+async def _commit_look_back(
+    db: Connection,
+    view: ChainView,
+    group: list[tuple[Wait, int]],
+    shapes: list[Shape],
+    page: Page,
+    position: int,
+) -> None:
+    await matching.lock_owners(db, view.lease, [wait for wait, _ in group])
+    await waits.change(db, {wait.id: {"scanned_block": start, "since_time": None} for wait, start in group})
+    await matching.offer(db, matching.hear(view, shapes, page), [wait.id for wait, _ in group])
+    reached = {wait.id: max(start, page.last_block) for wait, start in group}
+    await waits.change(
+        db,
+        {
+            wait_id: {"scanned_block": block, "joined": block >= position}
+            for wait_id, block in reached.items()
+        },
+    )
+
+
+async def _commit_scan(
+    db: Connection, view: ChainView, shapes: list[Shape], page: Page, block_time: datetime
+) -> None:
+    heard, candidates = matching.hear(view, shapes, page), list[Wait]()
+    for shape in shapes:
+        if digests := {log.digest for log in heard if log.shape == shape.name}:
+            candidates += await waits.joined_matching(db, view.chain_id, shape.name, digests)
+    await matching.lock_owners(db, view.lease, candidates)
+    await matching.offer(db, heard, [wait.id for wait in candidates])
+    await waits.move_scan(db, view.chain_id, page.last_block, block_time)
+
+
+async def _time_out(db: Connection, view: ChainView) -> int:
+    scan = await waits.scan_of(db, view.chain_id)
+    overdue = await waits.past_deadline(db, view.chain_id, scan.block_time, _WAITS_PER_TURN) if scan else []
+    if overdue:
+        await leases.fence(db, view.lease)
+        await runs.lock(db, [wait.run_id for wait in overdue])
+        await matching.conclude(db, overdue, {wait.id: {"status": WaitStatus.TIMED_OUT} for wait in overdue})
+    return len(overdue)
