@@ -11,7 +11,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from rflow_journal.base import Base, Connection, Document, Wei, row, rows
 
 
-class Lane(Base):
+class Account(Base):
     __tablename__ = "lanes"
 
     chain_id: Mapped[int] = mapped_column(primary_key=True)
@@ -32,17 +32,17 @@ class SignerAddress(Base):
     address: Mapped[str]
 
 
-async def get(db: Connection, chain_id: int, address: str, *, lock: bool = False) -> Lane | None:
-    query = select(Lane).where(Lane.chain_id == chain_id, Lane.address == address)
-    return await row(db, Lane, query.with_for_update() if lock else query)
+async def get(db: Connection, chain_id: int, address: str, *, lock: bool = False) -> Account | None:
+    query = select(Account).where(Account.chain_id == chain_id, Account.address == address)
+    return await row(db, Account, query.with_for_update() if lock else query)
 
 
-async def list_all(db: Connection) -> Sequence[Lane]:
-    return await rows(db, Lane, select(Lane).order_by(Lane.chain_id, Lane.address))
+async def list_all(db: Connection) -> Sequence[Account]:
+    return await rows(db, Account, select(Account).order_by(Account.chain_id, Account.address))
 
 
 async def put(db: Connection, chain_id: int, address: str, **values: Any) -> None:
-    statement = insert(Lane).values(chain_id=chain_id, address=address, **values)
+    statement = insert(Account).values(chain_id=chain_id, address=address, **values)
     await db.execute(statement.on_conflict_do_update(index_elements=["chain_id", "address"], set_=values))
 
 
@@ -81,20 +81,20 @@ async def freezes(db: Connection) -> dict[str, str]:
 
 
 async def freeze(db: Connection, name: str, reason: str) -> None:
-    await db.execute(select(Lane).with_for_update())  # waits out any signing that is being journaled
+    await db.execute(select(Account).with_for_update())  # waits out any signing that is being journaled
     await db.execute(insert(SignerFreeze).values(name=name, reason=reason).on_conflict_do_nothing())
 
 
 async def unfreeze(db: Connection, name: str, address: str | None) -> None:
     """A lane that met an unknown nonce starts again from the chain's count."""
     await db.execute(delete(SignerFreeze).where(SignerFreeze.name == name))
-    statement = update(Lane).where(Lane.address == address, Lane.frozen.is_not(None))
+    statement = update(Account).where(Account.address == address, Account.frozen.is_not(None))
     await db.execute(statement.values(frozen=None, next_nonce=None))
 
 
 async def is_frozen(db: Connection, address: str) -> bool:
     """A freeze holds on every network, and for every name that the key goes by."""
-    if await db.scalar(select(exists().where(Lane.address == address, Lane.frozen.is_not(None)))):
+    if await db.scalar(select(exists().where(Account.address == address, Account.frozen.is_not(None)))):
         return True
     frozen = await freezes(db)
     addresses = await signer_addresses(db) if frozen else {}

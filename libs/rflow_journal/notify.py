@@ -15,7 +15,7 @@ _CHANNEL = "rflow"
 _PROBE_EVERY = 15
 
 
-class Signal(StrEnum):
+class Topic(StrEnum):
     REVISION = "revision"
     RUNS = "runs"
     SENDS = "sends"
@@ -26,8 +26,8 @@ class Signal(StrEnum):
     REHEARSALS = "rehearsals"
 
 
-async def send(db: Connection, *sent: Signal) -> None:
-    await db.execute(select(*(func.pg_notify(_CHANNEL, signal.value) for signal in sent)))
+async def send(db: Connection, *sent: Topic) -> None:
+    await db.execute(select(*(func.pg_notify(_CHANNEL, topic.value) for topic in sent)))
 
 
 async def listen(dsn: str, heard: Callable[[str], None]) -> None:

@@ -8,7 +8,7 @@ from rflow_journal import runs
 from rflow_journal.base import Connection, among
 from rflow_journal.runs import IS_NEWEST, PRUNABLE, Run
 from rflow_journal.sends import Send
-from rflow_journal.source_logs import Anchor
+from rflow_journal.source_logs import SourceLog
 from rflow_journal.steps import StepAttempt
 from rflow_journal.waits import Wait
 
@@ -16,14 +16,14 @@ from rflow_journal.waits import Wait
 async def prune(db: Connection, workflow: str, before: datetime, limit: int) -> int:
     """Whole lineages that settled before that time, and that no reorg can touch. The caller holds the workflow."""
     is_unfinal = exists().where(Send.lineage_id == Run.lineage_id, ~Send.final)
-    is_anchored = exists().where(Anchor.lineage_id == Run.lineage_id)
+    rests_on_log = exists().where(SourceLog.lineage_id == Run.lineage_id)
     query = select(Run.lineage_id).where(
         Run.workflow_name == workflow,
         text(PRUNABLE),
         Run.settled_at < before,
         IS_NEWEST,
         ~is_unfinal,
-        ~is_anchored,
+        ~rests_on_log,
     )
     if not (lineage_ids := list(await db.scalars(query.order_by(Run.settled_at).limit(limit)))):
         return 0

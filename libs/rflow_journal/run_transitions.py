@@ -76,7 +76,7 @@ async def lease(db: Connection, run_ids: Iterable[UUID], owner: UUID, duration: 
 
 
 @dataclass(slots=True)
-class Standing:
+class LeaseState:
     """What an executor must know before it starts a run's next step."""
 
     place: tuple[str, str | None]  # its workflow's name and its concurrency key, which an apply can change
@@ -85,7 +85,7 @@ class Standing:
     now: datetime
 
 
-async def standings_of(db: Connection, leased: Sequence[Run]) -> dict[UUID, Standing]:
+async def lease_states_of(db: Connection, leased: Sequence[Run]) -> dict[UUID, LeaseState]:
     """For runs that this transaction has just leased."""
     query = select(WorkflowState.name, workflows.RUNNING, workflows.TRIAL, revisions.NEWEST, _NOW)
     states: dict[str, list[Any]] = {
@@ -94,16 +94,16 @@ async def standings_of(db: Connection, leased: Sequence[Run]) -> dict[UUID, Stan
             query.where(among(WorkflowState.name, {run.workflow_name for run in leased}))
         )
     }
-    standings = {}
+    lease_states = {}
     for run in leased:
         is_running, trial, revision, moment = states[run.workflow_name]
-        standings[run.id] = Standing(
+        lease_states[run.id] = LeaseState(
             (run.workflow_name, run.concurrency_key), is_running or trial == run.id, revision, moment
         )
-    return standings
+    return lease_states
 
 
-async def lock_leased(db: Connection, epochs: Mapping[UUID, int]) -> dict[UUID, Standing]:
+async def lock_leased(db: Connection, epochs: Mapping[UUID, int]) -> dict[UUID, LeaseState]:
     """Locks those of these runs whose lease still stands. The rest must be left alone."""
     query = (
         select(
@@ -121,7 +121,7 @@ async def lock_leased(db: Connection, epochs: Mapping[UUID, int]) -> dict[UUID, 
         .with_for_update(of=Run, key_share=True)
     )
     return {
-        run_id: Standing((name, key), may_go, revision, moment)
+        run_id: LeaseState((name, key), may_go, revision, moment)
         for run_id, epoch, name, key, may_go, revision, moment in await db.execute(query)
         if epoch == epochs[run_id]
     }

@@ -23,7 +23,7 @@ from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rflow_journal import bulk, workflows
-from rflow_journal.accounts import Lane
+from rflow_journal.accounts import Account
 from rflow_journal.base import (
     Base,
     Connection,
@@ -151,7 +151,7 @@ def is_in_doubt(send: Send) -> bool:
     return not is_void(send) and send.status != SendStatus.CONFIRMED
 
 
-def _in_lane(chain_id: int, sender: str) -> ColumnElement[bool]:
+def _of_account(chain_id: int, sender: str) -> ColumnElement[bool]:
     return (Send.chain_id == chain_id) & (Send.sender == sender)
 
 
@@ -198,7 +198,7 @@ async def ready_for_nonce(
         .join(Run)
         .join(WorkflowState)
         .where(
-            _in_lane(chain_id, sender),
+            _of_account(chain_id, sender),
             IS_OPEN,
             Send.status == SendStatus.QUEUED,
             or_(Send.retry_at.is_(None), Send.retry_at <= func.clock_timestamp()),
@@ -214,7 +214,7 @@ async def pending(db: Connection, chain_id: int, sender: str, from_nonce: int = 
     query = (
         select(Send, Run.workflow_name)
         .join(Run)
-        .where(_in_lane(chain_id, sender), IS_OPEN, Send.status == SendStatus.PENDING)
+        .where(_of_account(chain_id, sender), IS_OPEN, Send.status == SendStatus.PENDING)
     )
     return await rows(db, Send, query.where(Send.nonce >= from_nonce).order_by(Send.nonce))
 
@@ -222,7 +222,7 @@ async def pending(db: Connection, chain_id: int, sender: str, from_nonce: int = 
 async def unfinal_blocks(db: Connection, chain_id: int, sender: str) -> list[tuple[int, str]]:
     """The number and hash of each block that decided a send and could still be undone, lowest first."""
     query = select(Send.block_number, Send.block_hash).where(
-        _in_lane(chain_id, sender), IS_OPEN, Send.status.in_(_DECIDED)
+        _of_account(chain_id, sender), IS_OPEN, Send.status.in_(_DECIDED)
     )
     return sorted((number, block_hash) for number, block_hash in await db.execute(query.distinct()))  # type: ignore[misc]
 
@@ -230,7 +230,7 @@ async def unfinal_blocks(db: Connection, chain_id: int, sender: str) -> list[tup
 async def decided_in(
     db: Connection, chain_id: int, sender: str, block_hashes: Collection[str]
 ) -> Sequence[Send]:
-    query = select(Send).where(_in_lane(chain_id, sender), IS_OPEN, among(Send.block_hash, block_hashes))
+    query = select(Send).where(_of_account(chain_id, sender), IS_OPEN, among(Send.block_hash, block_hashes))
     return await rows(db, Send, query)
 
 
@@ -242,7 +242,7 @@ async def advance(
     await bulk.update(db, Send, rows, f"NOT old.final AND old.status IN {sql_list(expected)}")
 
 
-async def open_lanes(db: Connection) -> list[tuple[int, str]]:
+async def open_accounts(db: Connection) -> list[tuple[int, str]]:
     """The chain and address of each signer that has a send which is not final."""
     # One index probe a lane, however long the backlog is.
     query = text("""
@@ -274,10 +274,14 @@ async def chains_with_unfinal_failures(db: Connection) -> list[int]:
 
 async def lowest_unmined(db: Connection) -> Sequence[Send]:
     """For each lane, the send that holds up those behind it."""
-    in_lane = (
-        (Lane.chain_id == Send.chain_id) & (Lane.address == Send.sender) & (Lane.lowest_unmined == Send.nonce)
+    of_account = (
+        (Account.chain_id == Send.chain_id)
+        & (Account.address == Send.sender)
+        & (Account.lowest_unmined == Send.nonce)
     )
-    return await rows(db, Send, select(Send).join(Lane, in_lane).where(Send.status == SendStatus.PENDING))
+    return await rows(
+        db, Send, select(Send).join(Account, of_account).where(Send.status == SendStatus.PENDING)
+    )
 
 
 async def oldest_parked(db: Connection) -> Sequence[Send]:
@@ -306,4 +310,4 @@ async def cancel_pending(db: Connection, signer: str) -> int:
 
 
 async def next_unused_nonce(db: Connection, chain_id: int, sender: str) -> int:
-    return await db.scalar(select(func.max(Send.nonce) + 1).where(_in_lane(chain_id, sender))) or 0
+    return await db.scalar(select(func.max(Send.nonce) + 1).where(_of_account(chain_id, sender))) or 0

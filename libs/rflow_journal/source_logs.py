@@ -13,7 +13,7 @@ from rflow_journal.base import Base, Connection, Document, Flag, RunId, among, r
 from rflow_journal.runs import Run
 
 
-class Anchor(Base):
+class SourceLog(Base):
     __tablename__ = "anchors"
     __table_args__ = (
         Index("anchors_present", "chain_id", "block_number", postgresql_where="gone_at IS NULL"),
@@ -34,61 +34,70 @@ class Anchor(Base):
 
 
 def _present(chain_id: int) -> ColumnElement[bool]:
-    return (Anchor.chain_id == chain_id) & Anchor.gone_at.is_(None)
+    return (SourceLog.chain_id == chain_id) & SourceLog.gone_at.is_(None)
 
 
 def _halting(workflow: str) -> ColumnElement[bool]:
-    return Anchor.halting & exists().where(Run.id == Anchor.lineage_id, Run.workflow_name == workflow)
+    return SourceLog.halting & exists().where(Run.id == SourceLog.lineage_id, Run.workflow_name == workflow)
 
 
-async def add(db: Connection, anchors: Sequence[dict[str, Any]]) -> None:
-    await bulk.insert(db, Anchor, anchors, "ON CONFLICT DO NOTHING")
+async def add(db: Connection, source_logs: Sequence[dict[str, Any]]) -> None:
+    await bulk.insert(db, SourceLog, source_logs, "ON CONFLICT DO NOTHING")
 
 
-async def of_lineages(db: Connection, lineage_ids: Collection[UUID]) -> dict[UUID, list[Anchor]]:
-    found: dict[UUID, list[Anchor]] = {lineage_id: [] for lineage_id in lineage_ids}
+async def of_lineages(db: Connection, lineage_ids: Collection[UUID]) -> dict[UUID, list[SourceLog]]:
+    found: dict[UUID, list[SourceLog]] = {lineage_id: [] for lineage_id in lineage_ids}
     if lineage_ids:
-        for anchor in await rows(db, Anchor, select(Anchor).where(among(Anchor.lineage_id, lineage_ids))):
-            found[anchor.lineage_id].append(anchor)
+        for source_log in await rows(
+            db, SourceLog, select(SourceLog).where(among(SourceLog.lineage_id, lineage_ids))
+        ):
+            found[source_log.lineage_id].append(source_log)
     return found
 
 
-async def above(db: Connection, chain_id: int, block: int) -> Sequence[Anchor]:
-    return await rows(db, Anchor, select(Anchor).where(_present(chain_id), Anchor.block_number > block))
-
-
-async def to_look_for(db: Connection, chain_id: int, limit: int) -> Sequence[Anchor]:
-    query = select(Anchor).where(
-        Anchor.chain_id == chain_id, Anchor.gone_at.is_not(None), Anchor.look_at <= func.now()
+async def above(db: Connection, chain_id: int, block: int) -> Sequence[SourceLog]:
+    return await rows(
+        db, SourceLog, select(SourceLog).where(_present(chain_id), SourceLog.block_number > block)
     )
-    return await rows(db, Anchor, query.order_by(Anchor.look_at).limit(limit))
 
 
-async def change(db: Connection, changes: Sequence[tuple[Anchor, dict[str, Any]]]) -> None:
+async def to_look_for(db: Connection, chain_id: int, limit: int) -> Sequence[SourceLog]:
+    query = select(SourceLog).where(
+        SourceLog.chain_id == chain_id, SourceLog.gone_at.is_not(None), SourceLog.look_at <= func.now()
+    )
+    return await rows(db, SourceLog, query.order_by(SourceLog.look_at).limit(limit))
+
+
+async def change(db: Connection, changes: Sequence[tuple[SourceLog, dict[str, Any]]]) -> None:
     """Changes the same columns of several."""
     if changes:
-        statement = update(Anchor).where(
-            Anchor.lineage_id == bindparam("lineage"), Anchor.identity == bindparam("log")
+        statement = update(SourceLog).where(
+            SourceLog.lineage_id == bindparam("lineage"), SourceLog.identity == bindparam("log")
         )
         await db.execute(
             statement,
-            [{"lineage": anchor.lineage_id, "log": anchor.identity, **values} for anchor, values in changes],
+            [
+                {"lineage": source_log.lineage_id, "log": source_log.identity, **values}
+                for source_log, values in changes
+            ],
         )
 
 
 async def forget_final(db: Connection, chain_id: int, block: int) -> None:
-    await db.execute(delete(Anchor).where(_present(chain_id), Anchor.block_number <= block, ~Anchor.halting))
+    await db.execute(
+        delete(SourceLog).where(_present(chain_id), SourceLog.block_number <= block, ~SourceLog.halting)
+    )
 
 
 async def forget_awaited(db: Connection, lineage_id: UUID, but: Collection[str] = ()) -> None:
     """For waits that will be made again."""
-    is_awaited = Anchor.step_key.is_not(None) & ~among(Anchor.step_key, but)
-    await db.execute(delete(Anchor).where(Anchor.lineage_id == lineage_id, is_awaited))
+    is_awaited = SourceLog.step_key.is_not(None) & ~among(SourceLog.step_key, but)
+    await db.execute(delete(SourceLog).where(SourceLog.lineage_id == lineage_id, is_awaited))
 
 
 async def any_halting(db: Connection, workflow: str) -> bool:
-    return await db.scalar(select(Anchor.identity).where(_halting(workflow)).limit(1)) is not None
+    return await db.scalar(select(SourceLog.identity).where(_halting(workflow)).limit(1)) is not None
 
 
 async def stop_halting(db: Connection, workflow: str) -> None:
-    await db.execute(update(Anchor).where(_halting(workflow)).values(halting=False))
+    await db.execute(update(SourceLog).where(_halting(workflow)).values(halting=False))

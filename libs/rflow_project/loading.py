@@ -33,7 +33,7 @@ def load_project(path: Path, variables: Mapping[str, str] | None = None) -> Proj
         variables = read_environment(path.parent / ".env")
     document = substitute(written, variables, report)
     inline_abis(document, path.parent, report)
-    _anchor_keystores(document, path.parent)
+    _resolve_keystore_paths(document, path.parent)
     draft = check_shape(document, report)
     if draft.project:
         check_project(draft.project, draft, report)
@@ -69,7 +69,7 @@ def _read(path: Path, report: Report) -> Node:
     return root
 
 
-def _anchor_keystores(document: dict[str, Any], folder: Path) -> None:
+def _resolve_keystore_paths(document: dict[str, Any], folder: Path) -> None:
     """A path starts at the file's folder, which executors do not know."""
     signers = document.get("signers")
     for signer in signers.values() if isinstance(signers, dict) else ():

@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 from rflow_engine.incidents.alerts import IncidentKind
 from rflow_journal import incidents
 from rflow_journal.incidents import Incident
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_project.models.project import Project
 from rflow_runtime.service import Service
 
@@ -23,7 +23,7 @@ def gauge(name: str, help: str, labels: list[str], samples: Iterable[tuple[Any, 
     return family
 
 
-class IncidentBoard(Collector):
+class IncidentMetrics(Collector):
     def __init__(self, service: Service) -> None:
         self._service = service
         self._open: Sequence[Incident] = ()
@@ -31,7 +31,7 @@ class IncidentBoard(Collector):
         service.metrics.register(self)
 
     def begin(self) -> None:
-        self._service.loops.start("incidents", self._refresh, every=5, on=[Signal.INCIDENTS, Signal.REVISION])
+        self._service.loops.start("incidents", self._refresh, every=5, on=[Topic.INCIDENTS, Topic.REVISION])
 
     async def _refresh(self) -> None:
         self._open, self._project = (

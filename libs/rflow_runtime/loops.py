@@ -16,8 +16,8 @@ _PAUSE_AFTER_ERROR = 0.5
 
 
 class Loop:
-    def __init__(self, loops: "Loops", name: str, tick: Tick, every: float, signals: Collection[str]) -> None:
-        self.name, self.every, self.signals = name, every, signals
+    def __init__(self, loops: "Loops", name: str, tick: Tick, every: float, topics: Collection[str]) -> None:
+        self.name, self.every, self.topics = name, every, topics
         self.busy_since: float | None = None
         self._loops, self._tick = loops, tick
         self._nudged = asyncio.Event()
@@ -86,9 +86,9 @@ class Loops:
         while self._running:
             await asyncio.gather(*(loop.stop() for loop in self._running))
 
-    def signal(self, name: str) -> None:
+    def notify(self, name: str) -> None:
         for loop in self._running:
-            if name in loop.signals:
+            if name in loop.topics:
                 loop.nudge()
 
     def report(self, source: str, error: Exception | None) -> None:

@@ -14,7 +14,7 @@ from rflow_engine.workflows.definitions import NoRevision, Revision
 from rflow_journal import leases, notify, presence, schema
 from rflow_journal.base import Connection
 from rflow_journal.database import Database, SchemaOutdated
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_runtime.logs import log
 from rflow_runtime.loops import Loops
 from rflow_runtime.settings import Settings
@@ -70,8 +70,8 @@ class Service:
         return self.loops.problems
 
     def start(self) -> None:
-        self.loops.start("revision", self._follow_revision, every=2, on=[Signal.REVISION])
-        self._listener = asyncio.create_task(notify.listen(self.database.dsn, self.loops.signal))
+        self.loops.start("revision", self._follow_revision, every=2, on=[Topic.REVISION])
+        self._listener = asyncio.create_task(notify.listen(self.database.dsn, self.loops.notify))
 
     async def stop(self) -> None:
         if self._revision:
@@ -94,7 +94,7 @@ class Service:
             raise
         previous, self._revision = self._revision, revision
         if previous is None:
-            self.loops.start("heartbeat", self._beat, every=min(self.renewal_period, 2), on=[Signal.REVISION])
+            self.loops.start("heartbeat", self._beat, every=min(self.renewal_period, 2), on=[Topic.REVISION])
             self.loops.start("eviction", self._evict_frozen_peers, every=self.lease.total_seconds() / 2)
             self.begin()
         if previous is None or previous.number != revision.number or previous.project is not revision.project:

@@ -25,7 +25,7 @@ from rflow_admin.routes import (
 from rflow_admin.tokens import Tokens
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal.database import Database
-from rflow_runtime.incident_metrics import IncidentBoard
+from rflow_runtime.incident_metrics import IncidentMetrics
 from rflow_runtime.service import Service
 from rflow_runtime.settings import Settings
 
@@ -42,13 +42,13 @@ class Admin(Service):
         self._serializable = Database(settings.database_url, "rflow service admin", isolation="SERIALIZABLE")
         self._turns = asyncio.Semaphore(_CALLS_AT_ONCE)
         self._tokens = Tokens(None, settings.variables)
-        self._board = IncidentBoard(self)
+        self._incident_metrics = IncidentMetrics(self)
 
     def begin(self) -> None:
-        self._board.begin()
+        self._incident_metrics.begin()
 
     def reasons(self) -> list[str]:
-        return super().reasons() + self._board.reasons
+        return super().reasons() + self._incident_metrics.reasons
 
     def build_app(self) -> FastAPI:
         app = FastAPIOffline(

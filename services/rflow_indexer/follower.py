@@ -10,8 +10,8 @@ from rflow_chain.errors import ChainError
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_indexer.chain import forks
-from rflow_indexer.chain.recent_blocks import Outdated, Trail
-from rflow_indexer.chain.view import ChainView, Memory
+from rflow_indexer.chain.recent_blocks import Outdated, RecentBlocks
+from rflow_indexer.chain.view import ChainView, LeaderState
 from rflow_indexer.triggers import block, cursor_commit
 from rflow_indexer.triggers.backfill import BackfillMeter
 from rflow_indexer.triggers.event import EventScan
@@ -19,9 +19,9 @@ from rflow_indexer.waits.scan import WaitScanner
 from rflow_journal import blocks as known_blocks
 from rflow_journal import presence, source_logs
 from rflow_journal.base import Connection
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_journal.presence import NetworkView
-from rflow_journal.source_logs import Anchor
+from rflow_journal.source_logs import SourceLog
 from rflow_runtime.leadership import Leadership
 from rflow_runtime.nodes import Nodes
 from rflow_runtime.secrets import MissingVariable, redact_text
@@ -47,10 +47,10 @@ class Follower:
         self._events = EventScan()
         self._waits = WaitScanner()
         self._backfill = BackfillMeter()
-        self._memory: Memory | None = None
+        self._leader: LeaderState | None = None
         self._published: tuple[object, float] = (None, 0)
         self._loop = service.loops.start(
-            f"chain {chain_id}", self._tick, every=1, on=[Signal.REVISION, Signal.CURSORS, Signal.WAITS]
+            f"chain {chain_id}", self._tick, every=1, on=[Topic.REVISION, Topic.CURSORS, Topic.WAITS]
         )
         self._leadership = Leadership(service, f"indexer:{chain_id}", on_gain=self._loop.nudge)
 
@@ -66,12 +66,14 @@ class Follower:
         if (name := revision.project.network_name(self._chain_id)) is None or (network and network.halted):
             return False
         self._loop.every = revision.project.networks[name].poll_interval.total_seconds()
-        if self._memory is None or self._memory.lease != lease or not self._memory.is_valid:
-            self._memory = Memory(lease, Trail(await database.transact(known_blocks.hashes, self._chain_id)))
+        if self._leader is None or self._leader.lease != lease or not self._leader.is_valid:
+            self._leader = LeaderState(
+                lease, RecentBlocks(await database.transact(known_blocks.hashes, self._chain_id))
+            )
         try:
             node = self._nodes.get(revision.project, name)
             view = ChainView(
-                database, self._memory, revision, name, node, await node.head(), self._metrics.count
+                database, self._leader, revision, name, node, await node.head(), self._metrics.count
             )
             await forks.follow_head(view, accepts_any_reorg=bool(network and network.accepts_reorg))
             await forks.follow_absences(view, gone)
@@ -83,7 +85,7 @@ class Follower:
             await database.transact(presence.publish_outage, self._chain_id, redact_text(str(error)))
             raise
 
-    async def _read_journal(self, db: Connection) -> tuple[Revision, NetworkView | None, Sequence[Anchor]]:
+    async def _read_journal(self, db: Connection) -> tuple[Revision, NetworkView | None, Sequence[SourceLog]]:
         network = (await presence.networks(db)).get(self._chain_id)
         return (
             await definitions.load(db),

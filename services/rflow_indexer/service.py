@@ -5,7 +5,7 @@ from prometheus_client import Counter, Gauge
 from rflow_engine.workflows.definitions import Revision
 from rflow_indexer.follower import Follower, IndexerMetrics
 from rflow_indexer.triggers import clocks
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_runtime.nodes import Nodes
 from rflow_runtime.service import Service
 from rflow_runtime.settings import Settings
@@ -26,7 +26,7 @@ class Indexer(Service):
         )
 
     def begin(self) -> None:
-        self._clock = self.loops.start("schedules", self._read_clock, every=1, on=[Signal.REVISION])
+        self._clock = self.loops.start("schedules", self._read_clock, every=1, on=[Topic.REVISION])
 
     async def _read_clock(self) -> bool:
         waits = await self.database.transact(clocks.next_times)

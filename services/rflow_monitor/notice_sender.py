@@ -13,7 +13,7 @@ from rflow_channels.delivery import DEADLINE, PAGERS, DeliveryFailed
 from rflow_engine.workflows import definitions
 from rflow_journal import incidents
 from rflow_journal.incidents import Notice
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_runtime import channels
 from rflow_runtime.logs import log
 from rflow_runtime.secrets import redact_text
@@ -26,13 +26,13 @@ _AT_ONCE = 50
 _HOLD = timedelta(seconds=2 * DEADLINE)
 
 
-class Courier:
+class NoticeSender:
     def __init__(self, service: Service, session: aiohttp.ClientSession) -> None:
         self._service, self._session = service, session
         self._deliveries: set[asyncio.Task[None]] = set()
 
     def begin(self) -> None:
-        self._loop = self._service.loops.start("notices", self._dispatch, every=2, on=[Signal.NOTICES])
+        self._loop = self._service.loops.start("notices", self._dispatch, every=2, on=[Topic.NOTICES])
 
     async def drain(self) -> None:
         await self._loop.finish()

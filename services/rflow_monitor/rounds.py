@@ -10,7 +10,7 @@ from rflow_journal import incidents, leases, presence
 from rflow_journal.base import Connection, now
 from rflow_journal.leases import Lease
 from rflow_monitor.checks import networks, services, signers
-from rflow_monitor.checks.context import Heights, Survey
+from rflow_monitor.checks.context import CheckContext, Heights
 from rflow_monitor.checks.silence import check_silence
 from rflow_project.models.project import Project
 from rflow_values.durations import duration_text
@@ -40,27 +40,27 @@ class Rounds:
         self._lease = lease
         self._first_seen: dict[str, datetime] = {}
 
-    async def make(self, db: Connection, lease: Lease, sightings: Mapping[str, Heights | str]) -> None:
+    async def make(self, db: Connection, lease: Lease, heights: Mapping[str, Heights | str]) -> None:
         await leases.fence(db, lease)
         await presence.forget_lapsed(db, _KEEP_HEARTBEATS)
         project, moment = (await definitions.load(db)).project, await now(db)
-        survey = Survey(
+        context = CheckContext(
             db,
             project,
             moment,
             await presence.booted_at(db) or moment,
             await incidents.list_open(db),
-            sightings,
+            heights,
         )
-        await check_silence(survey)
-        troubles = {trouble.subject: trouble for check in _CHECKS async for trouble in check(survey)}
-        ours = {incident.subject: incident for incident in survey.open if incident.kind not in _NOT_OURS}
+        await check_silence(context)
+        troubles = {trouble.subject: trouble for check in _CHECKS async for trouble in check(context)}
+        ours = {incident.subject: incident for incident in context.open if incident.kind not in _NOT_OURS}
         await alerts.resolve(db, [incident for subject, incident in ours.items() if subject not in troubles])
         self._first_seen = {subject: self._first_seen.get(subject, moment) for subject in troubles}
         patience = min(project.stall_after, 3 * self._lease)
         for subject, trouble in troubles.items():
             has_lasted = (
-                moment - self._first_seen[subject] >= patience and moment - survey.booted_at >= self._lease
+                moment - self._first_seen[subject] >= patience and moment - context.booted_at >= self._lease
             )
             if subject not in ours and (has_lasted or trouble.kind not in _OFTEN_BRIEF):
                 await alerts.open_incident(db, project, trouble)

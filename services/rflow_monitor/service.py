@@ -9,14 +9,14 @@ import aiohttp
 from prometheus_client import Gauge
 
 from rflow_engine.workflows.definitions import Revision
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_monitor import housekeeping, rounds
 from rflow_monitor.checks.context import Heights
 from rflow_monitor.gauges import DeploymentGauges
-from rflow_monitor.notice_sender import Courier
+from rflow_monitor.notice_sender import NoticeSender
 from rflow_project.models.project import Project
 from rflow_runtime import secrets
-from rflow_runtime.incident_metrics import IncidentBoard
+from rflow_runtime.incident_metrics import IncidentMetrics
 from rflow_runtime.leadership import Leadership
 from rflow_runtime.nodes import Nodes, http_session
 from rflow_runtime.service import Service
@@ -33,9 +33,9 @@ class Monitor(Service):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._session, self._nodes = http_session(), Nodes(settings, self.metrics)
-        self._courier, self._board, self._rounds = (
-            Courier(self, self._session),
-            IncidentBoard(self),
+        self._notice_sender, self._incident_metrics, self._rounds = (
+            NoticeSender(self, self._session),
+            IncidentMetrics(self),
             rounds.Rounds(self.lease),
         )
         self._gauges = DeploymentGauges()
@@ -53,10 +53,10 @@ class Monitor(Service):
         self._leadership = Leadership(self, "monitor", on_gain=self._checks.nudge)
         self._leader.set_function(lambda: self._leadership.lease is not None)
         self.loops.start(
-            "housekeeping", partial(housekeeping.tidy, self.database), every=30, on=[Signal.REVISION]
+            "housekeeping", partial(housekeeping.tidy, self.database), every=30, on=[Topic.REVISION]
         )
-        self._courier.begin()
-        self._board.begin()
+        self._notice_sender.begin()
+        self._incident_metrics.begin()
 
     async def follow(self, revision: Revision) -> None:
         self._checks.every = self._refreshes.every = revision.project.check_interval.total_seconds()
@@ -66,14 +66,14 @@ class Monitor(Service):
             print(line, flush=True)  # the log itself is JSON, on standard error
 
     async def drain(self) -> None:
-        await self._courier.drain()
+        await self._notice_sender.drain()
 
     async def close(self) -> None:
         await self._session.close()
         await self._nodes.close()
 
     def reasons(self) -> list[str]:
-        return super().reasons() + self._board.reasons
+        return super().reasons() + self._incident_metrics.reasons
 
     async def _check(self) -> None:
         if lease := self._leadership.lease:

@@ -183,7 +183,7 @@ async def test_with_every_channel_failing_the_incident_shows_and_the_attempts_st
         await rig.sql(
             "UPDATE rflow.notices SET due_at = now() WHERE (outcome->>'attempts')::int = attempts AND due_at IS NOT NULL"
         )
-        rig.services["monitor"].loops.signal("notices")
+        rig.services["monitor"].loops.notify("notices")
         return await rig.value("SELECT count(*) = 0 FROM rflow.notices WHERE due_at IS NOT NULL")
 
     await until(given_up)

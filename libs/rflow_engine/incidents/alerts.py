@@ -9,7 +9,7 @@ from rflow_channels.alert import Alert
 from rflow_journal import incidents, notify
 from rflow_journal.base import Connection
 from rflow_journal.incidents import Incident
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_project.models.project import Project
 
 
@@ -32,7 +32,7 @@ class IncidentKind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Trouble:
+class NewIncident:
     kind: IncidentKind
     about: str
     message: str
@@ -51,10 +51,10 @@ async def queue_notices(
 ) -> None:
     if channels:
         await incidents.queue_notices(db, set(channels), asdict(alert), incident_id)
-        await notify.send(db, Signal.NOTICES)
+        await notify.send(db, Topic.NOTICES)
 
 
-async def open_incident(db: Connection, project: Project, trouble: Trouble) -> None:
+async def open_incident(db: Connection, project: Project, trouble: NewIncident) -> None:
     """Does nothing while its subject has an open one."""
     channels = project.incident_channels if trouble.channels is None else trouble.channels
     incident = await incidents.open_one(
@@ -72,7 +72,7 @@ async def open_incident(db: Connection, project: Project, trouble: Trouble) -> N
             incident.kind, incident.subject, "firing", incident.severity, incident.message, str(incident.id)
         )
         await queue_notices(db, channels, alert, incident.id)
-        await notify.send(db, Signal.INCIDENTS)
+        await notify.send(db, Topic.INCIDENTS)
 
 
 async def resolve(db: Connection, ended: Iterable[Incident], *, only: Collection[str] | None = None) -> None:
@@ -86,7 +86,7 @@ async def resolve(db: Connection, ended: Iterable[Incident], *, only: Collection
             await queue_notices(
                 db, [name for name in incident.channels if only is None or name in only], alert, incident.id
             )
-        await notify.send(db, Signal.INCIDENTS)
+        await notify.send(db, Topic.INCIDENTS)
 
 
 async def resolve_for(db: Connection, workflow: str, *kinds: IncidentKind) -> None:

@@ -73,15 +73,15 @@ async def networks(db: Connection, project: Project) -> list[NetworkFacts]:
 
 async def signers(db: Connection, project: Project) -> list[SignerFacts]:
     addresses, freezes, found = await accounts.signer_addresses(db), await accounts.freezes(db), []
-    known = {(lane.chain_id, lane.address): lane for lane in await accounts.list_all(db)}
+    known = {(account.chain_id, account.address): account for account in await accounts.list_all(db)}
     in_flight = {
         (signer, chain_id): (count, since) for signer, chain_id, count, since in await sends.in_flight(db)
     }
     for name, signer in project.signers.items():
         for network in project.networks_of_signer(name):
             chain_id = project.networks[network].chain_id
-            lane = known.get((chain_id, addresses.get(name, "")))
-            balance, next_nonce = (lane.balance, lane.next_nonce) if lane else (None, None)
+            account = known.get((chain_id, addresses.get(name, "")))
+            balance, next_nonce = (account.balance, account.next_nonce) if account else (None, None)
             frozen = next(
                 (
                     other.frozen

@@ -21,13 +21,15 @@ from rflow_project.models.workflows import Workflow
 
 
 @dataclass(frozen=True)
-class Course:
+class ResumePlan:
     recorded: list[str]
     skipped: list[str]  # added to the file since, ahead of a step that is on the record
     to_run: list[str]
 
 
-def course(workflow: Workflow, record: Collection[StepAttempt], failed_at: str | None = None) -> Course:
+def plan_resume(
+    workflow: Workflow, record: Collection[StepAttempt], failed_at: str | None = None
+) -> ResumePlan:
     """Going back for a new, earlier step could send what the steps after it never allowed for."""
     ids = [step.id for step in workflow.steps]
     done = {attempt.step_key for attempt in record if attempt.outcome in RESULTS}
@@ -37,7 +39,7 @@ def course(workflow: Workflow, record: Collection[StepAttempt], failed_at: str |
     )
     if failed_at in ids:
         resume = min(resume, ids.index(failed_at))
-    return Course(
+    return ResumePlan(
         recorded=[step_id for step_id in ids if step_id in done],
         skipped=[step_id for step_id in ids[:resume] if step_id not in done],
         to_run=[step_id for step_id in ids[resume:] if step_id not in done],
@@ -68,7 +70,11 @@ def lost_send(workflow: Workflow, history: History) -> str | None:
 
 
 async def retry(
-    db: Connection, revision: Revision, name: str, failed: Sequence[tuple[History, Course]], **changes: Any
+    db: Connection,
+    revision: Revision,
+    name: str,
+    failed: Sequence[tuple[History, ResumePlan]],
+    **changes: Any,
 ) -> None:
     """The caller holds the locks of the runs and of their workflow."""
     here = {"revision": revision.number, "defined_as": name, "error": None, "error_kind": None}
@@ -110,7 +116,7 @@ async def replay(
     run, workflow = (await runs.lock(db, [run_id]))[run_id], revision.project.workflows[name]
     copies = _copies(inherited, run, inherited=True)
     await steps.add(
-        db, [*copies, *_skips(run, workflow, course(workflow, inherited), len(copies), await now(db))]
+        db, [*copies, *_skips(run, workflow, plan_resume(workflow, inherited), len(copies), await now(db))]
     )
     await concurrency.rekey(db, revision.project, name, [run])
     return run_id
@@ -125,7 +131,7 @@ async def start_new_life(db: Connection, run: Run, kept: Sequence[StepAttempt], 
     return reborn
 
 
-def _skips(run: Run, workflow: Workflow, plan: Course, after: int, moment: datetime) -> list[NewAttempt]:
+def _skips(run: Run, workflow: Workflow, plan: ResumePlan, after: int, moment: datetime) -> list[NewAttempt]:
     return [
         step_keys.own_attempt(
             run, number, step_id, workflow.steps_by_id[step_id].action, Outcome.SKIPPED, moment

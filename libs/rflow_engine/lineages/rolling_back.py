@@ -9,7 +9,7 @@ from rflow_engine.runs import interruptions
 from rflow_engine.workflows import definitions
 from rflow_journal import approvals, notify, rollbacks, run_transitions, sends, steps, waits
 from rflow_journal.base import Connection
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_journal.runs import Run, RunStatus
 from rflow_journal.sends import SendStatus
 from rflow_journal.steps import Outcome, StepAttempt
@@ -23,7 +23,7 @@ class Undo:
 
 
 @dataclass
-class Survey:
+class RollbackPlan:
     undos: list[Undo] = field(default_factory=list)  # last first
     irreversible: dict[str, str] = field(default_factory=dict)  # why, by step key
     uncompensated: list[str] = field(default_factory=list)  # calls that have acted, and are left as they are
@@ -33,9 +33,9 @@ class Survey:
         return "; ".join(f"step {key} {why}" for key, why in list(self.irreversible.items())[:20])
 
 
-async def survey(db: Connection, history: History) -> Survey:
+async def plan_rollback(db: Connection, history: History) -> RollbackPlan:
     found, forward = (
-        Survey(),
+        RollbackPlan(),
         [
             attempt
             for run in history.runs
@@ -91,4 +91,4 @@ async def begin(db: Connection, run: Run, cause: str, *, error: Any = None, **re
         **{"actor": "rflow", **request},
     )
     await run_transitions.reopen(db, [run], RunStatus.ROLLING_BACK, error=error or run.error)
-    await notify.send(db, Signal.RUNS)
+    await notify.send(db, Topic.RUNS)

@@ -23,7 +23,7 @@ from rflow_engine.workflows.definitions import Revision
 from rflow_journal import accounts, incidents, runs, sends, source_logs, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.runs import Run, RunStatus
-from rflow_journal.source_logs import Anchor
+from rflow_journal.source_logs import SourceLog
 from rflow_project.models.binding import bound
 from rflow_project.models.project import Project
 from rflow_values.errors import BadValue
@@ -34,16 +34,16 @@ _LONGEST_BETWEEN_LOOKS = timedelta(minutes=10)
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
-    anchor: Anchor
+class LogLookup:
+    source_log: SourceLog
     log: Log | None  # as the canonical chain has it
 
     @property
     def is_unchanged(self) -> bool:
-        return self.log is not None and payload_digest(self.log) == self.anchor.digest
+        return self.log is not None and payload_digest(self.log) == self.source_log.digest
 
 
-def whereabouts(log: Log) -> dict[str, Any]:
+def place_of(log: Log) -> dict[str, Any]:
     return {"block_number": log.block_number, "block_hash": log.block_hash, "digest": payload_digest(log)}
 
 
@@ -52,23 +52,23 @@ async def lock_owners(db: Connection, lineage_ids: Collection[UUID]) -> None:
         await workflows.lock(db, await runs.workflow_names(db, lineage_ids), with_watchers=True)
 
 
-async def note_departures(db: Connection, project: Project, sightings: Sequence[Sighting]) -> None:
+async def note_departures(db: Connection, project: Project, lookups: Sequence[LogLookup]) -> None:
     """For logs whose blocks a reorg has just replaced. The caller holds their workflows' locks."""
     await source_logs.change(
-        db, [(seen.anchor, whereabouts(seen.log)) for seen in sightings if seen.log and seen.is_unchanged]
+        db, [(seen.source_log, place_of(seen.log)) for seen in lookups if seen.log and seen.is_unchanged]
     )
-    await _note_moves(db, sightings)
-    left = [seen.anchor for seen in sightings if not seen.is_unchanged]
+    await _note_moves(db, lookups)
+    left = [seen.source_log for seen in lookups if not seen.is_unchanged]
     histories, moment = (
-        await step_keys.histories(db, {anchor.lineage_id for anchor in left}, lock=True),
+        await step_keys.histories(db, {source_log.lineage_id for source_log in left}, lock=True),
         await now(db),
     )
     acted = {lineage_id: history.newest for lineage_id, history in histories.items() if _took_nonce(history)}
     await source_logs.change(
         db,
         [
-            (anchor, {"gone_at": moment, "look_at": moment, "halting": anchor.lineage_id in acted})
-            for anchor in left
+            (source_log, {"gone_at": moment, "look_at": moment, "halting": source_log.lineage_id in acted})
+            for source_log in left
         ],
     )
     for run in {run.workflow_name: run for run in acted.values()}.values():
@@ -83,29 +83,31 @@ async def note_departures(db: Connection, project: Project, sightings: Sequence[
 
 
 async def follow_absences(
-    db: Connection, revision: Revision, sightings: Sequence[Sighting], grace: timedelta
+    db: Connection, revision: Revision, lookups: Sequence[LogLookup], grace: timedelta
 ) -> None:
     """For logs that are away. The caller holds their workflows' locks."""
     histories, moment = (
-        await step_keys.histories(db, {seen.anchor.lineage_id for seen in sightings}, lock=True),
+        await step_keys.histories(db, {seen.source_log.lineage_id for seen in lookups}, lock=True),
         await now(db),
     )
     # One to a lineage, since each may change it. The others come up again in the next round.
-    sightings = list({seen.anchor.lineage_id: seen for seen in reversed(sightings)}.values())
-    await _note_moves(db, sightings)
+    lookups = list({seen.source_log.lineage_id: seen for seen in reversed(lookups)}.values())
+    await _note_moves(db, lookups)
     away = []
-    for seen in sightings:
-        anchor, history = seen.anchor, histories[seen.anchor.lineage_id]
+    for seen in lookups:
+        source_log, history = seen.source_log, histories[seen.source_log.lineage_id]
         if seen.log and (seen.is_unchanged or history.newest.status == RunStatus.ORPHANED):
-            await _welcome(db, revision, history, seen, seen.log)
+            await _take_returned_log(db, revision, history, seen, seen.log)
             continue
-        absence = moment - (anchor.gone_at or moment)
-        away.append((anchor, {"look_at": moment + min(absence / _LOOKS_PER_ABSENCE, _LONGEST_BETWEEN_LOOKS)}))
+        absence = moment - (source_log.gone_at or moment)
+        away.append(
+            (source_log, {"look_at": moment + min(absence / _LOOKS_PER_ABSENCE, _LONGEST_BETWEEN_LOOKS)})
+        )
         workflow = revision.project.workflows.get(history.newest.workflow_name)
         if history.newest.status == RunStatus.ORPHANED:
             # Its trigger stands, and what it waited for may have been sent again under another hash.
             if absence >= grace and not any(
-                gone.step_key is None for gone in await _gone(db, anchor.lineage_id)
+                gone.step_key is None for gone in await _gone(db, source_log.lineage_id)
             ):
                 await _start_over(db, revision, history.newest, None)
         elif workflow and workflow.on_reorg == "rollback" and _took_nonce(history):
@@ -118,11 +120,11 @@ async def follow_absences(
     await source_logs.change(db, away)
 
 
-async def _note_moves(db: Connection, sightings: Sequence[Sighting]) -> None:
+async def _note_moves(db: Connection, lookups: Sequence[LogLookup]) -> None:
     moved = {
-        seen.anchor.lineage_id: seen.log.block_number
-        for seen in sightings
-        if seen.log and seen.anchor.step_key is None
+        seen.source_log.lineage_id: seen.log.block_number
+        for seen in lookups
+        if seen.log and seen.source_log.step_key is None
     }
     await runs.note_moved_triggers(db, moved)
 
@@ -156,27 +158,31 @@ async def _orphan(db: Connection, histories: Sequence[History]) -> None:
     )
 
 
-async def _welcome(db: Connection, revision: Revision, history: History, seen: Sighting, log: Log) -> None:
-    anchor, run = seen.anchor, history.newest
-    stays_halted = anchor.halting and (not seen.is_unchanged or _was_rolled_back_for_reorg(history))
+async def _take_returned_log(
+    db: Connection, revision: Revision, history: History, seen: LogLookup, log: Log
+) -> None:
+    source_log, run = seen.source_log, history.newest
+    stays_halted = source_log.halting and (not seen.is_unchanged or _was_rolled_back_for_reorg(history))
     await source_logs.change(
-        db, [(anchor, {**whereabouts(log), "gone_at": None, "look_at": None, "halting": stays_halted})]
+        db, [(source_log, {**place_of(log), "gone_at": None, "look_at": None, "halting": stays_halted})]
     )
     if _was_rolled_back_for_reorg(history):
         await halt_for(db, revision.project, run, "its log came back after its rollback had begun")
         return
-    if anchor.halting and not await source_logs.any_halting(db, run.workflow_name):
+    if source_log.halting and not await source_logs.any_halting(db, run.workflow_name):
         await _lift_halt(db, run.workflow_name)
     gone = await _gone(db, run.lineage_id)
     if run.status == RunStatus.ORPHANED and not any(other.step_key is None for other in gone):
-        await _start_over(db, revision, run, None if anchor.step_key else log)
+        await _start_over(db, revision, run, None if source_log.step_key else log)
     elif not gone:
         await take_back_lost_sends(db, revision.project, history)
 
 
-async def _gone(db: Connection, lineage_id: UUID) -> list[Anchor]:
+async def _gone(db: Connection, lineage_id: UUID) -> list[SourceLog]:
     return [
-        anchor for anchor in (await source_logs.of_lineages(db, [lineage_id]))[lineage_id] if anchor.gone_at
+        source_log
+        for source_log in (await source_logs.of_lineages(db, [lineage_id]))[lineage_id]
+        if source_log.gone_at
     ]
 
 

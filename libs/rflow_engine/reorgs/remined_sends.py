@@ -38,7 +38,7 @@ async def note_void_sends(db: Connection, lineage_ids: Collection[UUID]) -> None
     """The caller holds the locks of the lineages and of their workflows."""
     project, rests_on = (await definitions.load(db)).project, await source_logs.of_lineages(db, lineage_ids)
     for lineage_id, history in (await step_keys.histories(db, lineage_ids)).items():
-        if not any(anchor.gone_at for anchor in rests_on[lineage_id]):
+        if not any(source_log.gone_at for source_log in rests_on[lineage_id]):
             await take_back_lost_sends(db, project, history)
 
 

@@ -21,7 +21,7 @@ from rflow_engine.workflows import pausing
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal import accounts, notify, runs, source_logs
 from rflow_journal.base import Connection, now
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_journal.runs import MATRIX_MARK, RunStatus
 from rflow_journal.workflows import WorkflowState
 from rflow_project.expressions import templates, values
@@ -38,7 +38,7 @@ class Firing:
     undecodable: str | None = None
     happened_at: datetime | None = None  # if earlier than now
     combinations: Sequence[dict[str, Any]] | None = None  # if not the whole matrix
-    anchor: dict[str, Any] | None = None  # for a log that a reorg could still take away
+    source_log: dict[str, Any] | None = None  # for a log that a reorg could still take away
     stale_at: datetime | None = None  # when it passes max_age
 
 
@@ -102,8 +102,8 @@ async def claim(
     )
     common = {"workflow_name": state.name, "defined_as": state.name, "revision": revision.number}
     new_runs: list[dict[str, Any]] = []
-    stillborn: dict[UUID, tuple[RunStatus, dict[str, Any] | None]] = {}
-    new_anchors = []
+    ended_at_claim: dict[UUID, tuple[RunStatus, dict[str, Any] | None]] = {}
+    new_source_logs = []
     for firing in firings:
         if firing.identity in taken:
             continue
@@ -116,7 +116,7 @@ async def claim(
             run_id, slot = uuid7(), None
             try:
                 if firing.undecodable:
-                    stillborn[run_id] = (
+                    ended_at_claim[run_id] = (
                         RunStatus.DEAD_LETTER,
                         error_record(ErrorKind.UNDECODABLE, firing.undecodable),
                     )
@@ -125,13 +125,13 @@ async def claim(
                 ):
                     continue
                 elif firing.stale_at and firing.stale_at < moment:
-                    stillborn[run_id] = RunStatus.SKIPPED, None
+                    ended_at_claim[run_id] = RunStatus.SKIPPED, None
                 else:
                     slot = concurrency.key_of(workflow, own_scope)
             except BadValue as error:
-                stillborn[run_id] = RunStatus.DEAD_LETTER, error_record(ErrorKind.EXPRESSION, str(error))
-            if firing.anchor:
-                new_anchors.append({**firing.anchor, "lineage_id": run_id})
+                ended_at_claim[run_id] = RunStatus.DEAD_LETTER, error_record(ErrorKind.EXPRESSION, str(error))
+            if firing.source_log:
+                new_source_logs.append({**firing.source_log, "lineage_id": run_id})
             new_runs.append(
                 {
                     **common,
@@ -152,16 +152,16 @@ async def claim(
     if not new_runs:
         return claims
     await runs.add(db, new_runs)
-    await source_logs.add(db, new_anchors)
+    await source_logs.add(db, new_source_logs)
     claims.new = [run["id"] for run in new_runs]
-    if stillborn:
+    if ended_at_claim:
         claims.endings = [
-            Ending(run, *stillborn[run.id]) for run in (await runs.lock(db, stillborn)).values()
+            Ending(run, *ended_at_claim[run.id]) for run in (await runs.lock(db, ended_at_claim)).values()
         ]
     if workflow.concurrency:
         claims.endings += await concurrency.arbitrate(db, state.name, workflow.concurrency, new_runs)
     await pausing.choose_trial(db, state)
-    await notify.send(db, Signal.RUNS)
+    await notify.send(db, Topic.RUNS)
     return claims
 
 

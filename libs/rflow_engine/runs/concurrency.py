@@ -9,7 +9,7 @@ from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.scope import project_scope, run_scope
 from rflow_journal import accounts, notify, runs, slots
 from rflow_journal.base import Connection, now
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_journal.runs import Run, RunStatus
 from rflow_journal.workflows import WorkflowState
 from rflow_project.expressions import templates, values
@@ -54,7 +54,7 @@ async def fill_slots(db: Connection, state: WorkflowState, of_runs: Sequence[Run
     """After these runs have ended or come back."""
     keys = {run.concurrency_key for run in of_runs if run.concurrency_key}
     if keys and state.concurrency_limit and await slots.fill(db, state.name, keys, state.concurrency_limit):
-        await notify.send(db, Signal.RUNS)
+        await notify.send(db, Topic.RUNS)
 
 
 async def rekey(db: Connection, project: Project, name: str, unfinished: Sequence[Run]) -> None:
@@ -72,4 +72,4 @@ async def rekey(db: Connection, project: Project, name: str, unfinished: Sequenc
         await slots.fill(
             db, name, {str(assigned["key"]) for assigned in assignments}, workflow.concurrency.limit
         )
-    await notify.send(db, Signal.RUNS)
+    await notify.send(db, Topic.RUNS)

@@ -14,7 +14,7 @@ class Placement:
     chain_id: int
     events: list[str]
     block: int | None  # what a new cursor counts as processed; None is the head, which only an indexer knows
-    anchor: int = 0  # the lowest that an operator may set it to
+    lowest_block: int = 0  # the lowest that an operator may set it to
 
 
 def placements(project: Project, workflow: Workflow) -> list[Placement]:

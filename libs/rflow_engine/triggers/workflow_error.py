@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rflow_engine.incidents import alerts
-from rflow_engine.incidents.alerts import IncidentKind, Trouble
+from rflow_engine.incidents.alerts import IncidentKind, NewIncident
 from rflow_engine.runs import claims
 from rflow_engine.runs.claims import Firing
 from rflow_engine.runs.endings import Ending
@@ -24,7 +24,7 @@ async def alert(db: Connection, revision: Revision, endings: Sequence[Ending]) -
         name = ending.run.workflow_name
         if ending.heard_as and ending.error:
             message = f"the watcher {name} failed in run {ending.run.id}: {ending.error['message']}"
-            await alerts.open_incident(db, project, Trouble(IncidentKind.WATCHER, name, message, name))
+            await alerts.open_incident(db, project, NewIncident(IncidentKind.WATCHER, name, message, name))
         elif ending.status == RunStatus.COMPLETED:
             await alerts.resolve_for(db, name, IncidentKind.WATCHER)
     failures = [ending for ending in endings if ending.heard_as and not is_watchers_run(ending)]

@@ -14,7 +14,7 @@ from rflow_engine.workflows.definitions import NoRevision, Revision
 from rflow_journal import accounts, audit, notify, revisions, runs, schedules, sends, slots, workflows
 from rflow_journal.audit import AuditKind
 from rflow_journal.base import Connection, now
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_project.loading import ProjectFile
 from rflow_project.models.project import Project
 from rflow_project.models.workflows import Workflow
@@ -76,7 +76,7 @@ async def apply(
             target=f"revision {plan.revision}",
             args={"changes": plan.changes},
         )
-        await notify.send(db, Signal.REVISION)
+        await notify.send(db, Topic.REVISION)
     return plan
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from rflow_engine.incidents import alerts
-from rflow_engine.incidents.alerts import IncidentKind, Trouble
+from rflow_engine.incidents.alerts import IncidentKind, NewIncident
 from rflow_engine.runs.endings import Ending
 from rflow_engine.workflows import definitions, pausing
 from rflow_journal import workflows
@@ -77,7 +77,7 @@ async def _open(db: Connection, project: Project, name: str, failures: list[date
     opened = {"circuit_opened_at": await now(db), "circuit_failures": failures, "circuit_trial_run_id": None}
     await workflows.change(db, name, circuit_state=CircuitState.OPEN, **opened)
     message = f"the circuit breaker of {name} is open after {len(failures)} failed run(s) in a row"
-    await alerts.open_incident(db, project, Trouble(IncidentKind.CIRCUIT, name, message, name))
+    await alerts.open_incident(db, project, NewIncident(IncidentKind.CIRCUIT, name, message, name))
 
 
 async def close(db: Connection, name: str) -> None:

@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 from rflow_engine.incidents import alerts
-from rflow_engine.incidents.alerts import IncidentKind, Trouble
+from rflow_engine.incidents.alerts import IncidentKind, NewIncident
 from rflow_journal import notify, slots, source_logs, workflows
 from rflow_journal.base import Connection, now
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_journal.workflows import CircuitState, WorkflowState
 from rflow_project.models.project import Project
 
@@ -21,7 +21,7 @@ async def halt(
 ) -> None:
     await workflows.change(db, name, paused_by_halt=True)
     message = f"workflow {name} is halted: {why}. Lift it with `rflowctl workflow resume {name}`."
-    await alerts.open_incident(db, project, Trouble(kind, name, message, name))
+    await alerts.open_incident(db, project, NewIncident(kind, name, message, name))
 
 
 async def resume(db: Connection, name: str) -> None:
@@ -33,7 +33,7 @@ async def resume(db: Connection, name: str) -> None:
 async def lift(db: Connection, name: str, **changes: Any) -> None:
     """Ends a cause of a pause, and tells every service that held work may move."""
     await workflows.change(db, name, resumed_at=await now(db), **changes)
-    await notify.send(db, Signal.RUNS, Signal.SENDS, Signal.CURSORS)
+    await notify.send(db, Topic.RUNS, Topic.SENDS, Topic.CURSORS)
 
 
 def seeks_trial(state: WorkflowState) -> bool:
@@ -58,4 +58,4 @@ async def choose_trial(db: Connection, state: WorkflowState) -> None:
         run_id, _ = await slots.oldest_held(db, state.name)
         if run_id:
             await workflows.change(db, state.name, circuit_trial_run_id=run_id)
-            await notify.send(db, Signal.RUNS, Signal.SENDS)
+            await notify.send(db, Topic.RUNS, Topic.SENDS)

@@ -12,7 +12,7 @@ from rflow_engine.sends.calls import describe_call, describe_total
 from rflow_journal import approvals, notify, run_transitions
 from rflow_journal.approvals import ApprovalRequest, ApprovalStatus
 from rflow_journal.base import now
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 
 
 @dataclass
@@ -33,7 +33,7 @@ class _Decision(Change):
     async def decide(self, cx: Context, status: ApprovalStatus) -> dict[str, Any]:
         await approvals.decide(cx.db, self.approval_id, status, cx.actor.name, cx.reason)
         await run_transitions.wake(cx.db, [self._request.run_id])
-        await notify.send(cx.db, Signal.RUNS)
+        await notify.send(cx.db, Topic.RUNS)
         return {"status": status, "run_id": self._request.run_id}
 
 

@@ -9,7 +9,7 @@ from rflow_admin.changes.targets import find_declared
 from rflow_channels.alert import Alert
 from rflow_channels.delivery import PAGERS
 from rflow_journal import incidents, notify, presence
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 
 
 @dataclass
@@ -37,5 +37,5 @@ class ProveChannel(Change):
             str(uuid4()),
         )
         (notice_id,) = await incidents.queue_notices(cx.db, [self.name], asdict(alert), None)
-        await notify.send(cx.db, Signal.NOTICES)
+        await notify.send(cx.db, Topic.NOTICES)
         return {"notice_id": notice_id, "status": "queued"}

@@ -8,7 +8,7 @@ from rflow_admin.changes.targets import WorkflowChange
 from rflow_admin.problems import ApiError, Code
 from rflow_engine.triggers.placement import placements
 from rflow_journal import cursors, notify, presence
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 
 
 @dataclass
@@ -25,14 +25,14 @@ class SetCursor(WorkflowChange):
         if cursor is None or not cursor.active:
             raise ApiError(Code.NOT_FOUND, f"{self.workflow} has no cursor on {self.network}")
         self._cursor, block = cursor, self.block
-        anchor = next(
-            placement.anchor
+        lowest_block = next(
+            placement.lowest_block
             for placement in placements(cx.project, cx.project.workflows[self.workflow])
             if placement.chain_id == cursor.chain_id
         )
-        if block < anchor:
+        if block < lowest_block:
             raise ApiError(
-                Code.BELOW_ANCHOR, f"block {block} is before the deployment. The lowest is {anchor}."
+                Code.BELOW_ANCHOR, f"block {block} is before the deployment. The lowest is {lowest_block}."
             )
         if block == cursor.block:
             raise ApiError(Code.ALREADY_AT_TARGET, f"the cursor is already at block {block}")
@@ -57,5 +57,5 @@ class SetCursor(WorkflowChange):
 
     async def apply(self, cx: Context) -> dict[str, Any]:
         await cursors.set_block(cx.db, self.workflow, self._cursor.chain_id, self.block)
-        await notify.send(cx.db, Signal.CURSORS)
+        await notify.send(cx.db, Topic.CURSORS)
         return {"block": self.block, "previous_block": self._cursor.block}

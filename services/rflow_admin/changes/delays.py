@@ -6,7 +6,7 @@ from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.targets import RunChange
 from rflow_journal import notify, run_transitions
 from rflow_journal.base import now
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_journal.runs import RunStatus
 from rflow_values.times import time_text
 
@@ -27,5 +27,5 @@ class WakeDelay(RunChange):
 
     async def apply(self, cx: Context) -> dict[str, Any]:
         await run_transitions.cut_delay_short(cx.db, self.run)
-        await notify.send(cx.db, Signal.RUNS)
+        await notify.send(cx.db, Topic.RUNS)
         return {"run_id": self.run_id}

@@ -6,7 +6,7 @@ from typing import Any
 from rflow_admin.changes.base import Change, Context, Plan, wrong_state
 from rflow_admin.changes.targets import find_declared
 from rflow_journal import notify, presence
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 
 
 @dataclass
@@ -28,5 +28,5 @@ class ResumeNetwork(Change):
 
     async def apply(self, cx: Context) -> dict[str, Any]:
         await presence.change_network(cx.db, self._chain_id, halted=None, accepts_reorg=True)
-        await notify.send(cx.db, Signal.CURSORS, Signal.SENDS)
+        await notify.send(cx.db, Topic.CURSORS, Topic.SENDS)
         return {"halted": False}

@@ -32,12 +32,12 @@ class ReplayRun(RunChange):
                 f"the event of run {run.id} does not pass `where`. `runs retry` marks it as skipped."
             )
         self._inherited = resuming.inheritance(history, start)
-        course = resuming.course(workflow, self._inherited)
-        summary = f"replay run {run.id} of {run.workflow_name} as a new run: {rerun.describe(course)}"
+        resume = resuming.plan_resume(workflow, self._inherited)
+        summary = f"replay run {run.id} of {run.workflow_name} as a new run: {rerun.describe(resume)}"
         return Plan(
             summary,
-            rerun.warnings_for(workflow, course, history),
-            asdict(course),
+            rerun.warnings_for(workflow, resume, history),
+            asdict(resume),
             essence=[summary, cx.revision.number],
         )
 

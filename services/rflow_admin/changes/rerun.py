@@ -9,7 +9,7 @@ from rflow_admin.changes.targets import expect_settled_and_newest
 from rflow_admin.problems import ApiError, Code
 from rflow_chain.hexes import to_bytes
 from rflow_engine.lineages import resuming, rolling_back, step_keys
-from rflow_engine.lineages.resuming import Course
+from rflow_engine.lineages.resuming import ResumePlan
 from rflow_engine.lineages.step_keys import History
 from rflow_engine.runs import claims
 from rflow_engine.runs.scope import project_scope, run_scope
@@ -31,7 +31,7 @@ async def current_steps(cx: Context, run: Run, history: History) -> Workflow:
     expect_settled_and_newest(run, history)
     # Even a compensation that failed or was cut short may have acted.
     began_undoing = any(rollback.status != RunStatus.DEAD_LETTER for rollback in history.rollbacks)
-    if began_undoing and (await rolling_back.survey(cx.db, history)).undos:
+    if began_undoing and (await rolling_back.plan_rollback(cx.db, history)).undos:
         raise wrong_state(f"the compensations of run {run.id} have begun, so its steps cannot go on")
     if key := resuming.lost_send(workflow, history):
         detail = (
@@ -73,19 +73,19 @@ async def vetted_trigger(
         raise wrong_state(f"the trigger of run {run.id} still fails: {error}") from None
 
 
-def describe(course: Course) -> str:
-    parts = {"take from the record": course.recorded, "run": course.to_run}
+def describe(plan: ResumePlan) -> str:
+    parts = {"take from the record": plan.recorded, "run": plan.to_run}
     return "; ".join(f"{what} {', '.join(ids) or 'nothing'}" for what, ids in parts.items())
 
 
-def warnings_for(workflow: Workflow, course: Course, history: History) -> list[str]:
-    steps = [workflow.steps_by_id[step_id] for step_id in course.to_run]
+def warnings_for(workflow: Workflow, plan: ResumePlan, history: History) -> list[str]:
+    steps = [workflow.steps_by_id[step_id] for step_id in plan.to_run]
     notes = {
         "this will SEND": [step.id for step in steps if step.send_transaction],
         "these calls are made under the same Idempotency-Key as before": [
             step.id for step in steps if step.http_call
         ],
-        "these steps are new, and come before one that has run, so they are skipped": course.skipped,
+        "these steps are new, and come before one that has run, so they are skipped": plan.skipped,
         "it first waits until these sends are final": [
             send.step_key for send in history.sends if sends.is_in_doubt(send)
         ],

@@ -7,7 +7,7 @@ from rflow_admin.changes import rerun
 from rflow_admin.changes.base import Context, Plan
 from rflow_admin.changes.targets import BulkChange, RunChange, expect
 from rflow_engine.lineages import resuming
-from rflow_engine.lineages.resuming import Course
+from rflow_engine.lineages.resuming import ResumePlan
 from rflow_engine.lineages.step_keys import History
 from rflow_engine.runs import settling
 from rflow_engine.runs.endings import Ending
@@ -19,21 +19,21 @@ _RETRYABLE = (RunStatus.FAILED, RunStatus.DEAD_LETTER)
 @dataclass(frozen=True)
 class _Retry:
     history: History
-    course: Course
+    resume: ResumePlan
     trigger: dict[str, Any] | None
 
 
 async def _prepare(cx: Context, run: Run, history: History) -> _Retry:
     workflow = await rerun.current_steps(cx, run, history)
     expect(run, *_RETRYABLE)
-    course = resuming.course(workflow, history.attempts[run.id], run.error and run.error["step_id"])
-    return _Retry(history, course, await rerun.vetted_trigger(cx, run, history, workflow))
+    resume = resuming.plan_resume(workflow, history.attempts[run.id], run.error and run.error["step_id"])
+    return _Retry(history, resume, await rerun.vetted_trigger(cx, run, history, workflow))
 
 
 async def _carry_out(cx: Context, retries: list[_Retry]) -> None:
-    by_workflow: dict[str, list[tuple[History, Course]]] = {}
+    by_workflow: dict[str, list[tuple[History, ResumePlan]]] = {}
     for retry in retries:
-        run, entry = retry.history.newest, (retry.history, retry.course)
+        run, entry = retry.history.newest, (retry.history, retry.resume)
         if retry.trigger == run.trigger:
             by_workflow.setdefault(run.workflow_name, []).append(entry)
         elif retry.trigger is not None:
@@ -53,9 +53,9 @@ class RetryRun(RunChange):
         self._retry = retry = await _prepare(cx, run, self.history)
         if retry.trigger is None:
             return Plan(f"mark run {run.id} as skipped: its event does not pass `where`")
-        warnings = rerun.warnings_for(cx.project.workflows[run.workflow_name], retry.course, self.history)
-        summary = f"retry run {run.id} of {run.workflow_name}: {rerun.describe(retry.course)}"
-        return Plan(summary, warnings, asdict(retry.course), essence=[summary, cx.revision.number])
+        warnings = rerun.warnings_for(cx.project.workflows[run.workflow_name], retry.resume, self.history)
+        summary = f"retry run {run.id} of {run.workflow_name}: {rerun.describe(retry.resume)}"
+        return Plan(summary, warnings, asdict(retry.resume), essence=[summary, cx.revision.number])
 
     async def apply(self, cx: Context) -> dict[str, Any]:
         await _carry_out(cx, [self._retry])

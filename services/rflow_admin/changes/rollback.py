@@ -34,7 +34,7 @@ class RollBack(RunChange):
         ]
         if not earlier:
             await _check_window(cx, run)
-        found = await rolling_back.survey(cx.db, self.history)
+        found = await rolling_back.plan_rollback(cx.db, self.history)
         self._is_partial = self.allow_partial or any(asked.allow_partial for asked in earlier)
         if found.irreversible and not self._is_partial:
             raise ApiError(

@@ -6,7 +6,7 @@ from typing import Any
 from rflow_admin.changes.base import Change, Context, Plan, wrong_state
 from rflow_admin.changes.targets import find_declared
 from rflow_journal import accounts, notify, sends
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Freeze(Change):
             cx.db, self.name, f"by {cx.actor.name}" + (f": {cx.reason}" if cx.reason else "")
         )
         cancelling = await sends.cancel_pending(cx.db, self.name) if self.cancel_pending else 0
-        await notify.send(cx.db, Signal.SENDS)
+        await notify.send(cx.db, Topic.SENDS)
         return {"frozen": True, "cancelling": cancelling}
 
 
@@ -51,9 +51,9 @@ class Unfreeze(Change):
         find_declared(cx.project.signers, self.name, "signer")
         self._address = (await accounts.signer_addresses(cx.db)).get(self.name)
         causes = [
-            lane.frozen
-            for lane in await accounts.list_all(cx.db)
-            if lane.address == self._address and lane.frozen
+            account.frozen
+            for account in await accounts.list_all(cx.db)
+            if account.address == self._address and account.frozen
         ]
         if not causes and self.name not in await accounts.freezes(cx.db):
             raise wrong_state(f"signer {self.name} is not frozen")
@@ -66,5 +66,5 @@ class Unfreeze(Change):
 
     async def apply(self, cx: Context) -> dict[str, Any]:
         await accounts.unfreeze(cx.db, self.name, self._address)
-        await notify.send(cx.db, Signal.SENDS)
+        await notify.send(cx.db, Topic.SENDS)
         return {"frozen": False}

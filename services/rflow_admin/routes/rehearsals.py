@@ -18,7 +18,7 @@ from rflow_engine.workflows.definitions import Revision
 from rflow_journal import audit, listings, notify, rehearsals
 from rflow_journal.audit import AuditKind
 from rflow_journal.base import Connection, now
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_runtime.secrets import redact
 from rflow_values.errors import BadValue
 
@@ -61,7 +61,7 @@ async def start_rehearsal(call: Call, script: Script) -> Started:
             workflow_name=name,
             args=arguments,
         )
-        await notify.send(db, Signal.REHEARSALS)
+        await notify.send(db, Topic.REHEARSALS)
         return started
 
     return await call.transact(start)

@@ -47,7 +47,7 @@ async def rollback_log(db: Connection, run: Run) -> list[RollbackView]:
     """Newest first."""
     history = await step_keys.history_of(db, run)
     left_out = (
-        list((await rolling_back.survey(db, history)).irreversible)
+        list((await rolling_back.plan_rollback(db, history)).irreversible)
         if history.rollbacks and not run.pruned
         else []
     )

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.common import ErrorView, project_row
 from rflow_admin.views.sends import SendView, send_views
-from rflow_admin.views.waiting_for import holdup_of_run
+from rflow_admin.views.waiting_for import run_waits_for
 from rflow_engine.lineages.step_keys import external_id
 from rflow_journal import runs, sends, steps
 from rflow_journal.base import Connection
@@ -112,5 +112,5 @@ async def run_detail(db: Connection, run: Run) -> RunDetail:
         run,
         steps=[step_view(*step) for step in by_step.items()],
         lineage=members,
-        waiting_for=await holdup_of_run(db, run, notes),
+        waiting_for=await run_waits_for(db, run, notes),
     )

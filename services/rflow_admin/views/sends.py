@@ -8,7 +8,7 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rflow_admin.views.common import Amount, ErrorView, project_row
-from rflow_admin.views.waiting_for import holdup_of_send
+from rflow_admin.views.waiting_for import send_waits_for
 from rflow_journal import accounts, sends
 from rflow_journal.base import Connection
 from rflow_journal.sends import Send, SendAttempt, SendStatus
@@ -56,7 +56,7 @@ def _view(send: Send, attempts: Sequence[SendAttempt], workflow: str | None, fro
         **({"workflow": workflow} if workflow else {}),
         void=send.final and sends.is_void(send),
         tx_hash=send.tx_hash or (attempts[-1].tx_hash if attempts else None),
-        waiting_for=holdup_of_send(send, frozen),
+        waiting_for=send_waits_for(send, frozen),
         fee=send.output and send.output["fee"],
         attempts=[project_row(TransactionView, attempt) for attempt in attempts],
     )

@@ -10,7 +10,7 @@ from rflow_journal.sends import Send, SendStatus
 from rflow_values.times import time_text
 
 
-def holdup_of_send(send: Send, frozen_senders: Collection[str]) -> str | None:
+def send_waits_for(send: Send, frozen_senders: Collection[str]) -> str | None:
     if send.status == SendStatus.QUEUED and send.sender in frozen_senders:
         return f"signer {send.signer} is frozen"
     if send.status not in (SendStatus.QUEUED, SendStatus.PENDING) and sends.is_in_doubt(send):
@@ -19,7 +19,7 @@ def holdup_of_send(send: Send, frozen_senders: Collection[str]) -> str | None:
     return note
 
 
-async def holdup_of_run(db: Connection, run: Run, notes: Sequence[tuple[str, str]]) -> str | None:
+async def run_waits_for(db: Connection, run: Run, notes: Sequence[tuple[str, str]]) -> str | None:
     """`notes` are the step and the holdup of each send of its lineage that has one."""
     if run.status not in UNFINISHED:
         return None

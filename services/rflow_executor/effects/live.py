@@ -40,7 +40,7 @@ class Reader(Protocol):
 
 
 @dataclass(frozen=True)
-class World:
+class Effects:
     """A rehearsal puts one in its place that records effects, and causes none."""
 
     variables: Mapping[str, str]

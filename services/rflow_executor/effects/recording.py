@@ -11,7 +11,7 @@ from rflow_channels.alert import Alert
 from rflow_engine.lineages import step_keys
 from rflow_engine.rehearsals.rehearsing import Mock
 from rflow_executor.effects.http import Reply, Request
-from rflow_executor.effects.live import Reader, World
+from rflow_executor.effects.live import Effects, Reader
 from rflow_project.expressions import templates
 from rflow_project.expressions.sandbox import Expression
 from rflow_project.models.project import Project
@@ -20,7 +20,7 @@ from rflow_values.errors import BadValue
 
 
 @dataclass(frozen=True)
-class Stage(World):
+class RecordingEffects(Effects):
     mocks: dict[str, list[Mock]]
     notes: dict[str, None]  # what the report must own up to, each once
     sandboxes: dict[str, Sandbox]
@@ -81,12 +81,12 @@ class Stage(World):
 
 
 async def sandboxes_for(
-    world: World, project: Project, networks: set[str], trigger: dict[str, Any], notes: dict[str, None]
+    effects: Effects, project: Project, networks: set[str], trigger: dict[str, Any], notes: dict[str, None]
 ) -> dict[str, Sandbox]:
     """On the trigger's network, at the trigger's block. On the others, at the head."""
     found = {}
     for name in networks & project.networks.keys():
-        node, base = world.nodes.get(project, name), None
+        node, base = effects.nodes.get(project, name), None
         if trigger.get("network") == name:
             try:
                 await node.balance("0x" + "00" * 20, trigger["block_number"])

@@ -9,7 +9,7 @@ from rflow_chain.records import Header
 from rflow_engine.triggers.sources import LogSource
 
 
-class History:
+class PastLogs:
     def __init__(self, node: Node, head: int) -> None:
         self.head, self._node, self._reader = head, node, LogReader()
         self._children: dict[str, dict[str, int]] = {}

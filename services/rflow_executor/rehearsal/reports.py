@@ -6,18 +6,18 @@ from typing import Any
 from rflow_engine.lineages import step_keys
 from rflow_engine.runs.endings import Ending
 from rflow_engine.sends.calls import describe_call
-from rflow_executor.effects.recording import Stage
-from rflow_executor.rehearsal.simulated_run import Understudy
+from rflow_executor.effects.recording import RecordingEffects
+from rflow_executor.rehearsal.simulated_run import SimulatedRun
 from rflow_journal import runs
 from rflow_journal.base import Connection
 from rflow_journal.sends import Send, SendStatus
 
 
-def report_of(ending: Ending, understudy: Understudy, stage: Stage) -> dict[str, Any]:
-    asked = {step_keys.step_id_of(request.step_key) for request in understudy.approvals}
+def report_of(ending: Ending, simulated: SimulatedRun, recording: RecordingEffects) -> dict[str, Any]:
+    asked = {step_keys.step_id_of(request.step_key) for request in simulated.approvals}
     steps = {
         str(step_keys.external_id(ending.run.lineage_id, done.step_key)): done.step_key
-        for done in understudy.attempts
+        for done in simulated.attempts
     }
     return {
         "trigger": ending.run.trigger,
@@ -26,7 +26,7 @@ def report_of(ending: Ending, understudy: Understudy, stage: Stage) -> dict[str,
         "error": ending.error,
         "steps": [
             {"id": done.step_key, "outcome": done.outcome, "output": done.output, "error": done.error}
-            for done in understudy.attempts
+            for done in simulated.attempts
         ],
         "sends": [
             {
@@ -36,11 +36,11 @@ def report_of(ending: Ending, understudy: Understudy, stage: Stage) -> dict[str,
                 "gas_used": send.output["gas_used"],
                 "needs_approval": step_keys.step_id_of(send.step_key) in asked,
             }
-            for send in understudy.sends
+            for send in simulated.sends
             if send.status == SendStatus.CONFIRMED
         ],
-        "http_calls": stage.calls,
-        "notices": [{"step_id": steps.get(notice["external_id"]), **notice} for notice in stage.notices],
+        "http_calls": recording.calls,
+        "notices": [{"step_id": steps.get(notice["external_id"]), **notice} for notice in recording.notices],
     }
 
 

@@ -20,19 +20,19 @@ from rflow_engine.sends import policy
 from rflow_engine.sends.policy import Directory
 from rflow_engine.triggers.sources import decoded_events
 from rflow_engine.workflows.definitions import Revision
-from rflow_executor.effects.recording import Stage
+from rflow_executor.effects.recording import RecordingEffects
 from rflow_executor.metrics import ExecutorMetrics
-from rflow_executor.rehearsal.past_logs import History
+from rflow_executor.rehearsal.past_logs import PastLogs
 from rflow_executor.rehearsal.simulated_waits import conclude_wait
-from rflow_executor.runner.attempt import Holdings, Parked
+from rflow_executor.runner.attempt import LineageRecords, Parked
 from rflow_executor.runner.driver import drive
 from rflow_executor.runner.leasing import Leased
-from rflow_executor.runner.stepper import Workshop
+from rflow_executor.runner.stepper import ExecutorContext
 from rflow_executor.runner.writer import Exit, Suspension
 from rflow_executor.sending.turn import call_of
 from rflow_journal.approvals import ApprovalRequest, ApprovalStatus
 from rflow_journal.database import Database
-from rflow_journal.run_transitions import Standing
+from rflow_journal.run_transitions import LeaseState
 from rflow_journal.runs import Run, RunStatus
 from rflow_journal.sends import Send, SendStatus
 from rflow_journal.steps import NewAttempt, StepAttempt
@@ -44,33 +44,35 @@ _MOST_TRIES = 20
 _NO_HASH = "0x" + "00" * 32
 
 
-class _Unheard(ExecutorMetrics):
+class _UncountedMetrics(ExecutorMetrics):
     def settled(self, ending: Ending) -> None:
         pass
 
 
 @dataclass(frozen=True)
-class Theatre:
+class RehearsalContext:
     """What the runs of one rehearsal share."""
 
     database: Database
     revision: Revision
-    histories: dict[str, History]
+    past_logs_by_network: dict[str, PastLogs]
     metrics: ExecutorMetrics
 
     @classmethod
-    def of(cls, database: Database, revision: Revision, histories: dict[str, History]) -> "Theatre":
-        return cls(database, revision, histories, _Unheard(CollectorRegistry()))
+    def of(
+        cls, database: Database, revision: Revision, past_logs_by_network: dict[str, PastLogs]
+    ) -> "RehearsalContext":
+        return cls(database, revision, past_logs_by_network, _UncountedMetrics(CollectorRegistry()))
 
 
-class Understudy:
-    def __init__(self, theatre: Theatre, stage: Stage, run: Run) -> None:
+class SimulatedRun:
+    def __init__(self, shared: RehearsalContext, recording: RecordingEffects, run: Run) -> None:
         self.attempts: list[NewAttempt] = []
         self.sends: list[Send] = []
         self.approvals: list[ApprovalRequest] = []
         self._waits: list[Wait] = []
-        self._theatre, self._stage, self._run, self._now = theatre, stage, run, run.triggered_at
-        self._project = theatre.revision.project
+        self._shared, self._recording, self._run, self._now = shared, recording, run, run.triggered_at
+        self._project = shared.revision.project
         self._exit: Exit | None = None
 
     async def commit(self, leased: Leased, attempts: Sequence[NewAttempt], exit: Exit | None = None) -> None:
@@ -78,24 +80,24 @@ class Understudy:
         self._exit = exit
 
     async def play(self) -> Ending:
-        theatre, run, tries = self._theatre, self._run, 0
-        shop = Workshop(theatre.database, self, self._stage, theatre.metrics, asyncio.Event())
+        shared, run, tries = self._shared, self._run, 0
+        context = ExecutorContext(shared.database, self, self._recording, shared.metrics, asyncio.Event())
         while True:
             before = len(outputs_of(self.attempts))
-            standing = Standing((run.workflow_name, None), True, theatre.revision.number, self._now)
-            record, holdings = (
+            lease_state = LeaseState((run.workflow_name, None), True, shared.revision.number, self._now)
+            record, records = (
                 cast(list[StepAttempt], list(self.attempts)),
-                Holdings(self.sends, self.approvals, self._waits),
+                LineageRecords(self.sends, self.approvals, self._waits),
             )
             await drive(
-                shop,
+                context,
                 Leased(
                     run,
                     self._project.workflows[run.workflow_name],
-                    theatre.revision,
+                    shared.revision,
                     record,
-                    holdings,
-                    standing,
+                    records,
+                    lease_state,
                     time.monotonic(),
                     math.inf,
                 ),
@@ -133,20 +135,20 @@ class Understudy:
         for fields in parked.new_waits:
             scope = (
                 project_scope(self._project, {}, self._now)
-                | self._stage.scope(self._project)
+                | self._recording.scope(self._project)
                 | run_scope(self._run, outputs_of(self.attempts))
             )
             self._waits.append(
                 await conclude_wait(
-                    Wait(**fields), self._project, self._stage, self._theatre.histories, scope
+                    Wait(**fields), self._project, self._recording, self._shared.past_logs_by_network, scope
                 )
             )
 
     async def _simulate(self, send: Send) -> Send:
-        project, call, sandbox = self._project, call_of(send), self._stage.sandboxes[send.network]
+        project, call, sandbox = self._project, call_of(send), self._recording.sandboxes[send.network]
         send.status = SendStatus.REFUSED
         if rules := project.signers[send.signer].policy:
-            directory = await self._theatre.database.transact(Directory.load, project, send.network, [call])
+            directory = await self._shared.database.transact(Directory.load, project, send.network, [call])
             if why := policy.denial(rules, directory, call):
                 send.error = error_record(
                     ErrorKind.POLICY_DENIED, f"the policy of {send.signer} denies this: {why}"

@@ -6,8 +6,8 @@ from typing import Any
 from rflow_chain.abi.params import Undecodable
 from rflow_engine.rehearsals.rehearsing import made_up_log
 from rflow_engine.triggers.sources import LogSource, match_digest
-from rflow_executor.effects.recording import Stage
-from rflow_executor.rehearsal.past_logs import History
+from rflow_executor.effects.recording import RecordingEffects
+from rflow_executor.rehearsal.past_logs import PastLogs
 from rflow_journal.waits import Wait, WaitStatus
 from rflow_project.expressions import templates
 from rflow_project.models.actions import log_names
@@ -17,14 +17,20 @@ from rflow_values.errors import BadValue
 
 
 async def conclude_wait(
-    wait: Wait, project: Project, stage: Stage, histories: dict[str, History], scope: dict[str, Any]
+    wait: Wait,
+    project: Project,
+    recording: RecordingEffects,
+    past_logs_by_network: dict[str, PastLogs],
+    scope: dict[str, Any],
 ) -> Wait:
-    source, mock = LogSource.of(project, EventSource(**wait.event)), stage.mock(wait.step_key)
+    source, mock = LogSource.of(project, EventSource(**wait.event)), recording.mock(wait.step_key)
     try:
         if mock is None:
-            heard = await _real_log(wait, project, stage, source, histories[source.network], scope)
+            heard = await _real_log(
+                wait, project, recording, source, past_logs_by_network[source.network], scope
+            )
         else:
-            base = await stage.sandboxes[source.network].head()
+            base = await recording.sandboxes[source.network].head()
             heard = (
                 None if mock.timed_out else made_up_log(source, {"args": wait.match | mock.args}, base.number)
             )
@@ -32,7 +38,7 @@ async def conclude_wait(
         wait.status, wait.output = WaitStatus.FAILED, {"error": str(error)}
         return wait
     if heard is None and mock is None:
-        stage.notes[f"step {wait.step_key} has no mock and found no log, so it timed out"] = None
+        recording.notes[f"step {wait.step_key} has no mock and found no log, so it timed out"] = None
     wait.status, wait.output = WaitStatus.MATCHED if heard else WaitStatus.TIMED_OUT, heard
     if heard:  # the sandbox stays at the block that the run began on
         wait.chain_id = 0
@@ -40,10 +46,15 @@ async def conclude_wait(
 
 
 async def _real_log(
-    wait: Wait, project: Project, stage: Stage, source: LogSource, history: History, scope: dict[str, Any]
+    wait: Wait,
+    project: Project,
+    recording: RecordingEffects,
+    source: LogSource,
+    past_logs: PastLogs,
+    scope: dict[str, Any],
 ) -> dict[str, Any] | None:
-    node, times, trigger = stage.nodes.get(project, source.network), dict[int, int](), scope["trigger"]
-    source, head = await history.with_children(source), await node.head()
+    node, times, trigger = recording.nodes.get(project, source.network), dict[int, int](), scope["trigger"]
+    source, head = await past_logs.with_children(source), await node.head()
     first = (
         await node.last_block_before(int(wait.since_time.timestamp()), head, times)
         if wait.since_time
@@ -52,9 +63,9 @@ async def _real_log(
     last = (
         await node.last_block_before(int(wait.deadline.timestamp()) + 1, head, times)
         if wait.deadline
-        else history.head
+        else past_logs.head
     )
-    async for page in history.pages([source], first + 1, min(last, history.head)):
+    async for page in past_logs.pages([source], first + 1, min(last, past_logs.head)):
         for _, log in page.logs:
             with suppress(Undecodable):
                 if source.hears(log) and (log.tx_hash, log.log_index) != (

@@ -10,7 +10,7 @@ from uuid import UUID
 from rflow_channels.alert import Alert
 from rflow_engine.lineages.step_keys import external_id
 from rflow_engine.workflows.definitions import Revision
-from rflow_executor.effects.live import World
+from rflow_executor.effects.live import Effects
 from rflow_journal.approvals import ApprovalRequest
 from rflow_journal.runs import Run, RunStatus
 from rflow_journal.sends import Send
@@ -21,7 +21,7 @@ from rflow_project.models.steps import Task
 
 
 @dataclass(slots=True)
-class Holdings:
+class LineageRecords:
     """What the run's lineage had in the journal when the run was leased."""
 
     sends: Sequence[Send] = ()
@@ -31,13 +31,13 @@ class Holdings:
 
 @dataclass(slots=True)
 class Attempt:
-    world: World
+    effects: Effects
     run: Run
     step: Task
     key: str
     revision: Revision
     scope: dict[str, Any]
-    holdings: Holdings
+    records: LineageRecords
     state: dict[str, Any]  # what the step left when it last parked in this attempt
     now: datetime
 
@@ -59,10 +59,10 @@ class Attempt:
     def min_block(self, network: str) -> int:
         """The newest block on this network that the run has acted on. Older state would not show it."""
         chain_id = self.project.network(network).chain_id
-        blocks = [send.block_number or 0 for send in self.holdings.sends if send.chain_id == chain_id]
+        blocks = [send.block_number or 0 for send in self.records.sends if send.chain_id == chain_id]
         heard = [
             wait
-            for wait in self.holdings.waits
+            for wait in self.records.waits
             if wait.chain_id == chain_id and wait.status == WaitStatus.MATCHED
         ]
         blocks += [wait.output["block_number"] for wait in heard]
@@ -93,7 +93,7 @@ class Parked:
     notice: tuple[Sequence[str], Alert] | None = None  # with its channels
 
 
-class Again(Enum):
+class Retryable(Enum):
     """When a failure is worth another attempt."""
 
     NEVER = auto()
@@ -105,7 +105,7 @@ class Again(Enum):
 class StepFailed(Exception):
     kind: str
     message: str
-    again: Again = Again.NEVER
+    retryable: Retryable = Retryable.NEVER
     after: float = 0  # seconds that the other side asked for
     may_have_acted: bool = False
     needs_operator: bool = False  # no `on_failure` may act on it

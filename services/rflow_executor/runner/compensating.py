@@ -3,7 +3,7 @@
 from typing import Any
 
 from rflow_engine.lineages import rolling_back, step_keys
-from rflow_engine.lineages.rolling_back import Survey, Undo
+from rflow_engine.lineages.rolling_back import RollbackPlan, Undo
 from rflow_engine.lineages.step_keys import History
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
@@ -23,12 +23,12 @@ async def roll_back(stepper: Stepper) -> Waiting | Ending:
     # Until such a send is final, nobody knows whether there is anything to undo.
     if any(
         sends.is_in_doubt(send) and not step_keys.is_undo(send.step_key)
-        for send in stepper.leased.holdings.sends
+        for send in stepper.leased.records.sends
     ):
         return Waiting(
             RunStatus.WAITING_TX, Progress.of(run.progress, (run.progress or {}).get("step", "")), None
         )
-    history, found, projects = await stepper.shop.database.transact(_read, run)
+    history, found, projects = await stepper.context.database.transact(_read, run)
     rollback = history.rollbacks[-1]
     if found.irreversible and not rollback.allow_partial:
         cause = f"{run.error['message']}. " if run.error else ""
@@ -87,8 +87,8 @@ def _as_it_ran(then: Project, current: Project) -> Project:
     return then.model_copy(update={"networks": networks, **means})
 
 
-async def _read(db: Connection, run: Run) -> tuple[History, Survey, dict[int, Project]]:
+async def _read(db: Connection, run: Run) -> tuple[History, RollbackPlan, dict[int, Project]]:
     history = await step_keys.history_of(db, run)
-    found = await rolling_back.survey(db, history)
+    found = await rolling_back.plan_rollback(db, history)
     numbers = {undo.done.revision for undo in found.undos}
     return history, found, {number: (await definitions.load(db, number)).project for number in numbers}

@@ -3,10 +3,10 @@
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_executor.runner import compensating
-from rflow_executor.runner.for_each import Fanout
+from rflow_executor.runner.for_each import ForEachRunner
 from rflow_executor.runner.leasing import Leased
 from rflow_executor.runner.progress import Progress
-from rflow_executor.runner.stepper import Failed, Job, Stepper, Waiting, Workshop
+from rflow_executor.runner.stepper import ExecutorContext, Failed, Job, Stepper, Waiting
 from rflow_executor.runner.writer import Suspension
 from rflow_journal.database import DatabaseUnavailable
 from rflow_journal.leases import LeaseLost
@@ -15,8 +15,8 @@ from rflow_journal.runs import RunStatus
 from rflow_runtime.logs import log
 
 
-async def drive(shop: Workshop, leased: Leased) -> None:
-    stepper, is_undoing = Stepper(shop, leased), leased.run.status == RunStatus.ROLLING_BACK
+async def drive(context: ExecutorContext, leased: Leased) -> None:
+    stepper, is_undoing = Stepper(context, leased), leased.run.status == RunStatus.ROLLING_BACK
     try:
         await _leave(stepper, await (compensating.roll_back if is_undoing else _go_forward)(stepper))
     except (LeaseLost, DatabaseUnavailable):
@@ -37,7 +37,7 @@ async def _leave(stepper: Stepper, how: Waiting | Ending) -> None:
     stepper.leased.is_leaving = True
     if isinstance(how, Ending):
         await stepper.commit(how)
-        stepper.shop.metrics.settled(how)
+        stepper.context.metrics.settled(how)
         return
     status = RunStatus.ROLLING_BACK if run.status == RunStatus.ROLLING_BACK else how.status
     await stepper.commit(
@@ -52,7 +52,7 @@ async def _go_forward(stepper: Stepper) -> Waiting | Ending:
             continue
         progress = Progress.of(run.progress, step.id)
         stop = await (
-            Fanout(stepper, step, step.for_each, progress).take()
+            ForEachRunner(stepper, step, step.for_each, progress).take()
             if step.for_each
             else stepper.take(Job(step, step.id), progress)
         )

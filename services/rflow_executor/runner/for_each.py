@@ -45,7 +45,7 @@ def freeze_items(each: ForEach, scope: Scope) -> dict[str, Any]:
     return by_key
 
 
-class Fanout:
+class ForEachRunner:
     """Its progress holds that of each item under way, the errors of those that failed, and its approval."""
 
     def __init__(self, stepper: Stepper, step: Step, each: ForEach, progress: Progress) -> None:
@@ -106,11 +106,11 @@ class Fanout:
     async def _get_approval(self, jobs: list[Job]) -> Stop | None:
         stepper, send, state = self._stepper, self._step.send_transaction, self._progress.state
         # All that could make the same items render as other calls.
-        basis = [stepper.leased.revision.number, stepper.shop.world.keys.addresses]
+        basis = [stepper.leased.revision.number, stepper.context.effects.keys.addresses]
         if (
             not send
             or state.get("cleared_on") == basis
-            or not (self._step.approval or stepper.leased.holdings.approvals)
+            or not (self._step.approval or stepper.leased.records.approvals)
         ):
             return None
         # The run may not fail while an item is in flight, so those are seen through first.
@@ -122,7 +122,7 @@ class Fanout:
         calls, scopes = [], []
         paid = {
             made.step_key: made.call
-            for made in stepper.leased.holdings.sends
+            for made in stepper.leased.records.sends
             if made.status == SendStatus.CONFIRMED
         }
         for job in jobs:

@@ -9,11 +9,11 @@ from uuid import UUID
 from rflow_engine.runs import interruptions
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
-from rflow_executor.runner.attempt import Holdings
+from rflow_executor.runner.attempt import LineageRecords
 from rflow_journal import approvals, run_transitions, sends, steps, waits
 from rflow_journal import runs as run_rows
 from rflow_journal.base import Connection
-from rflow_journal.run_transitions import Standing
+from rflow_journal.run_transitions import LeaseState
 from rflow_journal.runs import Run
 from rflow_journal.steps import StepAttempt
 from rflow_project.models.workflows import Workflow
@@ -25,15 +25,15 @@ class Leased:
     began: Workflow  # its steps as they were when it was claimed
     revision: Revision
     attempts: Sequence[StepAttempt]
-    holdings: Holdings
-    standing: Standing
-    standing_at: float  # on this process's monotonic clock, as is the next
+    records: LineageRecords
+    lease_state: LeaseState
+    lease_state_at: float  # on this process's monotonic clock, as is the next
     valid_until: float
     is_leaving: bool = False  # its last commit, which ends the lease, is on its way
 
     def now(self) -> datetime:
         """The database's time, carried forward."""
-        return self.standing.now + timedelta(seconds=time.monotonic() - self.standing_at)
+        return self.lease_state.now + timedelta(seconds=time.monotonic() - self.lease_state_at)
 
     @property
     def has_lapsed(self) -> bool:
@@ -50,7 +50,7 @@ async def lease_due(
     if lost := [run_id for run_id in was_lost if was_lost[run_id]]:
         await interruptions.record(db, list((await run_rows.lock(db, lost)).values()), will_resume=True)
     runs = await run_transitions.lease(db, was_lost, owner, duration)
-    standings, standing_at = await run_transitions.standings_of(db, runs), time.monotonic()
+    lease_states, lease_state_at = await run_transitions.lease_states_of(db, runs), time.monotonic()
     resumed = [run for run in runs if run.epoch > 1 or run.parent_run_id]
     if resumed:
         await sends.withdraw(db, [run.id for run in resumed])
@@ -59,21 +59,21 @@ async def lease_due(
     lineage_sends = await sends.of_lineages(db, [run.lineage_id for run in resumed])
     requests = await approvals.of_lineages(db, [run.lineage_id for run in resumed])
     run_waits = await waits.of_runs(db, [run.id for run in resumed])
-    numbers = {run.revision for run in runs} | {standing.revision for standing in standings.values()}
+    numbers = {run.revision for run in runs} | {lease_state.revision for lease_state in lease_states.values()}
     revisions = {number: await definitions.load(db, number) for number in numbers}
     return [
         Leased(
             run=run,
             began=revisions[run.revision].project.workflows[run.defined_as],
-            revision=revisions[standings[run.id].revision],
+            revision=revisions[lease_states[run.id].revision],
             attempts=attempts.get(run.id, ()),
-            holdings=Holdings(
+            records=LineageRecords(
                 lineage_sends.get(run.lineage_id, ()),
                 requests.get(run.lineage_id, ()),
                 run_waits.get(run.id, ()),
             ),
-            standing=standings[run.id],
-            standing_at=standing_at,
+            lease_state=lease_states[run.id],
+            lease_state_at=lease_state_at,
             valid_until=valid_until,
         )
         for run in runs
@@ -82,6 +82,6 @@ async def lease_due(
 
 async def renew(db: Connection, epochs: Mapping[UUID, int], duration: timedelta) -> set[UUID]:
     """The runs that are still ours."""
-    standing = await run_transitions.lock_leased(db, epochs)
-    await run_transitions.renew(db, standing, duration)
-    return set(standing)
+    lease_state = await run_transitions.lock_leased(db, epochs)
+    await run_transitions.renew(db, lease_state, duration)
+    return set(lease_state)

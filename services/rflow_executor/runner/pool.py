@@ -8,10 +8,10 @@ from contextlib import suppress
 from rflow_executor.runner import leasing
 from rflow_executor.runner.driver import drive
 from rflow_executor.runner.leasing import Leased
-from rflow_executor.runner.stepper import Workshop
+from rflow_executor.runner.stepper import ExecutorContext
 from rflow_journal.database import DatabaseUnavailable
 from rflow_journal.leases import LeaseLost
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_runtime.service import Service
 
 # No workflow may fill the process, so that its backlog or its slow server holds up no other.
@@ -23,17 +23,17 @@ _DRAIN_DEADLINE = 15
 
 
 class RunPool:
-    def __init__(self, service: Service, shop: Workshop) -> None:
-        self._service, self._shop = service, shop
+    def __init__(self, service: Service, context: ExecutorContext) -> None:
+        self._service, self._context = service, context
         self._held: dict[asyncio.Task[None], Leased] = {}
         self._was_full, self._freed = False, 0
-        self._leasing = service.loops.start("leasing", self._lease_more, every=_POLL_EVERY, on=[Signal.RUNS])
+        self._leasing = service.loops.start("leasing", self._lease_more, every=_POLL_EVERY, on=[Topic.RUNS])
         service.loops.start("run leases", self._renew, every=service.renewal_period)
-        shop.metrics.executing.set_function(lambda: len(self._held))
+        context.metrics.executing.set_function(lambda: len(self._held))
 
     async def drain(self) -> None:
         """Lets each run finish its step, and hands it back."""
-        self._shop.stopping.set()
+        self._context.stopping.set()
         with suppress(TimeoutError):
             async with asyncio.timeout(_DRAIN_DEADLINE):
                 await self._leasing.finish()
@@ -50,7 +50,7 @@ class RunPool:
         held.update(leased.run.workflow_name for leased in batch)
         for leased in batch:
             if leased.run.epoch == 1:
-                self._shop.metrics.trigger_latency.observe(
+                self._context.metrics.trigger_latency.observe(
                     (leased.now() - leased.run.created_at).total_seconds()
                 )
             task = asyncio.create_task(self._drive(leased))
@@ -82,7 +82,7 @@ class RunPool:
 
     async def _drive(self, leased: Leased) -> None:
         with suppress(LeaseLost, DatabaseUnavailable):  # its lease lapses, and it is taken up again
-            await drive(self._shop, leased)
+            await drive(self._context, leased)
 
     def _let_go(self, task: asyncio.Task[None]) -> None:
         del self._held[task]

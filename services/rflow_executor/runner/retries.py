@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from rflow_executor.runner.attempt import Again, StepFailed
+from rflow_executor.runner.attempt import Retryable, StepFailed
 from rflow_project.models.steps import Retry, Task
 
 _DEFAULT = Retry()
@@ -10,9 +10,11 @@ _LONGEST_BACKOFF = timedelta(minutes=5)
 
 
 def wait_before_retry(step: Task, attempt: int, failure: StepFailed) -> timedelta | None:
-    policy = {Again.NEVER: None, Again.IF_ASKED: step.retry, Again.BY_DEFAULT: step.retry or _DEFAULT}[
-        failure.again
-    ]
+    policy = {
+        Retryable.NEVER: None,
+        Retryable.IF_ASKED: step.retry,
+        Retryable.BY_DEFAULT: step.retry or _DEFAULT,
+    }[failure.retryable]
     if policy is None or attempt >= policy.attempts:
         return None
     backoff = min(policy.backoff * 2 ** min(attempt - 1, 16), max(policy.backoff, _LONGEST_BACKOFF))

@@ -11,7 +11,7 @@ from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.runs.scope import clock, outputs_of, run_scope
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
-from rflow_executor.effects.live import World
+from rflow_executor.effects.live import Effects
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.runner.attempt import Attempt, Parked, Skipped, StepFailed
 from rflow_executor.runner.leasing import Leased
@@ -44,12 +44,12 @@ class Journal(Protocol):
 
 
 @dataclass(frozen=True)
-class Workshop:
+class ExecutorContext:
     """What the runs of one process share."""
 
     database: Database
     writer: Journal
-    world: World
+    effects: Effects
     metrics: ExecutorMetrics
     stopping: asyncio.Event
 
@@ -80,26 +80,28 @@ Stop = Waiting | Failed
 
 
 class Stepper:
-    def __init__(self, shop: Workshop, leased: Leased) -> None:
-        self.shop, self.leased, self.run = shop, leased, leased.run
+    def __init__(self, context: ExecutorContext, leased: Leased) -> None:
+        self.context, self.leased, self.run = context, leased, leased.run
         self.outputs = outputs_of(leased.attempts)
         self._scope = run_scope(self.run, self.outputs)
         self._recorded = len(leased.attempts)
         self._unwritten: list[NewAttempt] = []
-        made = leased.holdings.sends
+        made = leased.records.sends
         self._confirmed = {send.step_key: send for send in made if send.status == SendStatus.CONFIRMED}
         self._in_doubt = {send.step_key for send in made if sends.is_in_doubt(send)}
 
     @property
     def definition(self) -> Workflow | None:
         """The workflow as the file has it now."""
-        return self.leased.revision.project.workflows.get(self.leased.standing.place[0])
+        return self.leased.revision.project.workflows.get(self.leased.lease_state.place[0])
 
     async def commit(self, exit: Exit | None = None) -> None:
         leased, attempts, self._unwritten = self.leased, self._unwritten, []
-        await self.shop.writer.commit(leased, attempts, exit)
-        if exit is None and leased.standing.revision != leased.revision.number:
-            leased.revision = await self.shop.database.transact(definitions.load, leased.standing.revision)
+        await self.context.writer.commit(leased, attempts, exit)
+        if exit is None and leased.lease_state.revision != leased.revision.number:
+            leased.revision = await self.context.database.transact(
+                definitions.load, leased.lease_state.revision
+            )
 
     def forget_unwritten(self) -> None:
         self._unwritten = []
@@ -171,7 +173,7 @@ class Stepper:
         ):
             return Waiting(RunStatus.WAITING_TX, progress, None)
         is_forward = self.run.status != RunStatus.ROLLING_BACK
-        if self.shop.stopping.is_set() or (is_forward and not leased.standing.may_go):
+        if self.context.stopping.is_set() or (is_forward and not leased.lease_state.may_go):
             return Waiting(RunStatus.QUEUED, progress, leased.now())
         if is_forward and definitions.fate_of_edited(leased.began, self.definition) == "dead_letter":
             message = "the workflow's steps were edited while this run was unfinished"
@@ -180,17 +182,17 @@ class Stepper:
         return None
 
     def attempt(self, job: Job, progress: Progress) -> Attempt:
-        leased, world, now = self.leased, self.shop.world, self.leased.now()
+        leased, effects, now = self.leased, self.context.effects, self.leased.now()
         revision = job.revision or leased.revision
         # now() stands still for the attempt, so that rendering it again gives the same call.
         scope = {
-            **world.scope(revision.project),
+            **effects.scope(revision.project),
             **self._scope,
             "now": clock(progress.started_at or now),
             **job.scope,
         }
         return Attempt(
-            world, self.run, job.task, job.key, revision, scope, leased.holdings, progress.state, now
+            effects, self.run, job.task, job.key, revision, scope, leased.records, progress.state, now
         )
 
     def record(
@@ -223,7 +225,7 @@ class Stepper:
         self._unwritten.append(attempt)
         if outcome in RESULTS:
             self.outputs[job.key] = output
-        self.shop.metrics.attempted(attempt, now - started_at)
+        self.context.metrics.attempted(attempt, now - started_at)
 
     def fail(self, job: Job, progress: Progress, failure: StepFailed | RflowError) -> Stop | None:
         task, now = job.task, self.leased.now()

@@ -18,8 +18,8 @@ from rflow_journal import approvals, notify, run_transitions, runs, sends, steps
 from rflow_journal.base import Connection
 from rflow_journal.database import Database, DatabaseUnavailable, SchemaOutdated
 from rflow_journal.leases import LeaseLost
-from rflow_journal.notify import Signal
-from rflow_journal.run_transitions import Parking, Standing
+from rflow_journal.notify import Topic
+from rflow_journal.run_transitions import LeaseState, Parking
 from rflow_journal.steps import NewAttempt
 from rflow_runtime import faults
 from rflow_runtime.loops import Loops
@@ -71,7 +71,7 @@ class Writer:
         if not (batch := [entry for entry in batch if not entry.committed.done()]):
             return
         try:
-            standings = await self._database.transact(_write_batch, batch)
+            lease_states = await self._database.transact(_write_batch, batch)
         except (DatabaseUnavailable, SchemaOutdated):
             raise
         except Exception as error:
@@ -84,24 +84,24 @@ class Writer:
         for entry in batch:
             if entry.committed.done():
                 continue
-            if standing := standings.get(entry.leased.run.id):
-                entry.leased.standing, entry.leased.standing_at = standing, time.monotonic()
+            if lease_state := lease_states.get(entry.leased.run.id):
+                entry.leased.lease_state, entry.leased.lease_state_at = lease_state, time.monotonic()
                 entry.committed.set_result(None)
             else:
                 entry.committed.set_exception(LeaseLost())
 
 
-async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, Standing]:
+async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, LeaseState]:
     if ending := [entry.exit for entry in batch if isinstance(entry.exit, Ending)]:
         names = {end.run.workflow_name for end in ending}
         await workflows.lock(db, names, with_watchers=any(end.heard_as for end in ending))
-    standings = await run_transitions.lock_leased(
+    lease_states = await run_transitions.lock_leased(
         db, {entry.leased.run.id: entry.leased.run.epoch for entry in batch}
     )
-    ours = [entry for entry in batch if entry.leased.run.id in standings]
+    ours = [entry for entry in batch if entry.leased.run.id in lease_states]
     await steps.add(db, [attempt for entry in ours for attempt in entry.attempts])
     if skipped := [
-        entry.leased.run.id for entry in ours if entry.leased.holdings.approvals and entry.attempts
+        entry.leased.run.id for entry in ours if entry.leased.records.approvals and entry.attempts
     ]:
         await approvals.withdraw(db, skipped)  # its step is over, since `if` no longer holds
     suspensions = [entry.exit for entry in ours if isinstance(entry.exit, Suspension)]
@@ -109,10 +109,10 @@ async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, St
     parked = [step for suspension in suspensions for step in suspension.parked]
     if new_sends := [send for step in parked for send in step.new_sends]:
         await sends.queue(db, new_sends)
-        await notify.send(db, Signal.SENDS)
+        await notify.send(db, Topic.SENDS)
     if new_waits := [wait for step in parked for wait in step.new_waits]:
         await waits.add(db, new_waits)
-        await notify.send(db, Signal.WAITS)
+        await notify.send(db, Topic.WAITS)
     for step in parked:
         if step.new_approval:
             await approvals.withdraw(db, [step.new_approval["run_id"]])
@@ -120,20 +120,20 @@ async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, St
         if step.notice:
             await alerts.queue_notices(db, *step.notice)
     endings = [entry.exit for entry in ours if isinstance(entry.exit, Ending)]
-    await settling.settle(db, await _with_fresh_rows(db, endings, standings))
+    await settling.settle(db, await _with_fresh_rows(db, endings, lease_states))
     if any(entry.attempts for entry in ours):
         faults.reach("steps.before_commit")
-    return standings
+    return lease_states
 
 
 async def _with_fresh_rows(
-    db: Connection, endings: list[Ending], standings: dict[UUID, Standing]
+    db: Connection, endings: list[Ending], lease_states: dict[UUID, LeaseState]
 ) -> list[Ending]:
     """An apply since the lease may have renamed a run's workflow, or given it another concurrency key."""
     stale = [
         end.run.id
         for end in endings
-        if (end.run.workflow_name, end.run.concurrency_key) != standings[end.run.id].place
+        if (end.run.workflow_name, end.run.concurrency_key) != lease_states[end.run.id].place
     ]
     fresh = await runs.lock(db, stale) if stale else {}
     return [replace(end, run=fresh[end.run.id]) if end.run.id in fresh else end for end in endings]

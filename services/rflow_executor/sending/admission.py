@@ -10,10 +10,10 @@ from rflow_chain.fees import opening_bid
 from rflow_chain.simulation import Fails, Trial, Unclear, simulate
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.workflows import definitions
-from rflow_executor.sending.canonical_check import Footing
+from rflow_executor.sending.canonical_check import LogStatus
 from rflow_executor.sending.freezing import freeze
 from rflow_executor.sending.limits import Limits, Refusal
-from rflow_executor.sending.turn import LaneState, Turn, call_of, wake
+from rflow_executor.sending.turn import AccountState, Turn, call_of, wake
 from rflow_journal import accounts, leases, run_transitions, runs, sends, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.leases import Lease
@@ -28,7 +28,7 @@ _QUEUED = [SendStatus.QUEUED]
 
 
 @dataclass
-class _Sorting:
+class _Simulated:
     gas_limits: dict[UUID, int] = field(default_factory=dict)  # of those that may take a nonce
     refusals: dict[UUID, Refusal] = field(default_factory=dict)
     waits: dict[UUID, str] = field(default_factory=dict)
@@ -41,7 +41,12 @@ class _Counts:
 
 
 async def admit(
-    turn: Turn, state: LaneState, unmined: Sequence[Send], footings: Mapping[UUID, Footing], *, may_sign: bool
+    turn: Turn,
+    state: AccountState,
+    unmined: Sequence[Send],
+    log_statuses: Mapping[UUID, LogStatus],
+    *,
+    may_sign: bool,
 ) -> Sequence[Send]:
     """The sends that took a nonce."""
     queued = state.queued
@@ -55,11 +60,11 @@ async def admit(
     for send in unmined:
         made = state.attempts.get(send.id)
         funds -= await _cost(turn, send, send.gas_limit or 0, made[-1].max_fee if made else None)
-    sorting = await _sort(turn, queued, funds, footings)
+    simulated = await _sort(turn, queued, funds, log_statuses)
     mined = await turn.node.transaction_count(turn.address, turn.head.number)
     counts = _Counts(mined, max(mined, await turn.node.transaction_count(turn.address, "pending")))
     faults.reach("send.before_nonce")
-    admitted = await turn.database.transact(_commit, turn, queued, sorting, counts)
+    admitted = await turn.database.transact(_commit, turn, queued, simulated, counts)
     if admitted:
         faults.reach("send.after_nonce")
     return admitted
@@ -72,51 +77,55 @@ async def _cost(turn: Turn, send: Send, gas_limit: int, price: int | None = None
     return send.value + gas_limit * price + await turn.surcharge(send)
 
 
-async def _sort(turn: Turn, queued: Sequence[Send], funds: int, footings: Mapping[UUID, Footing]) -> _Sorting:
-    sorting, ready = _Sorting(), []
+async def _sort(
+    turn: Turn, queued: Sequence[Send], funds: int, log_statuses: Mapping[UUID, LogStatus]
+) -> _Simulated:
+    simulated, ready = _Simulated(), []
     for send in queued:
-        if footings[send.id] == Footing.GONE:
-            sorting.refusals[send.id] = ErrorKind.REORG, "a log that this run rests on has left the chain"
-        elif footings[send.id] != Footing.FIRM:
-            sorting.waits[send.id] = "a log that this run rests on is not confirmed on the chain as it is now"
+        if log_statuses[send.id] == LogStatus.REMOVED:
+            simulated.refusals[send.id] = ErrorKind.REORG, "a log that this run rests on has left the chain"
+        elif log_statuses[send.id] != LogStatus.CONFIRMED:
+            simulated.waits[send.id] = (
+                "a log that this run rests on is not confirmed on the chain as it is now"
+            )
         elif send.min_block > turn.head.number:
-            sorting.waits[send.id] = "the node is behind this run"
+            simulated.waits[send.id] = "the node is behind this run"
         else:
             ready.append(send)
     trials = [Trial(call_of(send), send.gas_limit, needs_code=bool(send.call["function"])) for send in ready]
     verdicts = await simulate(turn.node, trials, turn.head.number, turn.revision.project.custom_errors)
     for send, verdict in zip(ready, verdicts, strict=True):
         if isinstance(verdict, Fails):
-            sorting.refusals[send.id] = ErrorKind.REVERTED, f"the simulation reverted: {verdict.reason}"
+            simulated.refusals[send.id] = ErrorKind.REVERTED, f"the simulation reverted: {verdict.reason}"
         elif isinstance(verdict, Unclear):
-            sorting.waits[send.id] = verdict.reason
+            simulated.waits[send.id] = verdict.reason
         elif (cost := await _cost(turn, send, verdict.gas_limit)) > funds:
-            sorting.waits[send.id] = (
+            simulated.waits[send.id] = (
                 f"the signer's balance is too low: top it up by {cost - funds} wei or more"
             )
         else:
-            sorting.gas_limits[send.id] = verdict.gas_limit
+            simulated.gas_limits[send.id] = verdict.gas_limit
             funds -= cost
-    return sorting
+    return simulated
 
 
 async def _commit(
-    db: Connection, turn: Turn, queued: Sequence[Send], sorting: _Sorting, counts: _Counts
+    db: Connection, turn: Turn, queued: Sequence[Send], simulated: _Simulated, counts: _Counts
 ) -> Sequence[Send]:
     run_ids = {send.run_id for send in queued}
     await workflows.lock(db, await runs.workflow_names(db, run_ids))
     await leases.fence(db, turn.lease)
-    lane = await accounts.get(db, turn.chain_id, turn.address, lock=True)
+    account = await accounts.get(db, turn.chain_id, turn.address, lock=True)
     if (
         await accounts.is_frozen(db, turn.address)
         or (await definitions.load(db)).number != turn.revision.number
     ):
         return []
-    first, waits = lane.next_nonce if lane else None, dict(sorting.waits)
+    first, waits = account.next_nonce if account else None, dict(simulated.waits)
     if first is None:
         first = max(counts.mined, await sends.next_unused_nonce(db, turn.chain_id, turn.address))
         if counts.pooled > first:
-            waits |= dict.fromkeys(sorting.gas_limits, "this key has unmined transactions from elsewhere")
+            waits |= dict.fromkeys(simulated.gas_limits, "this key has unmined transactions from elsewhere")
     elif counts.pooled > first:
         await freeze(db, turn, first)
         return []
@@ -134,7 +143,7 @@ async def _commit(
         "waiting_for": None,
     }
     for send in queued:
-        cause = await limits.forbid(send) or sorting.refusals.get(send.id)
+        cause = await limits.forbid(send) or simulated.refusals.get(send.id)
         if not cause and send.id in waits:
             pause = min(max((moment - send.created_at) / 10, _SOONEST_LOOK), _LATEST_LOOK)
             parked[send.id] = {"waiting_for": redact_text(waits[send.id]), "retry_at": moment + pause}
@@ -144,7 +153,7 @@ async def _commit(
             taking[send.id] = {
                 **in_flight,
                 "nonce": first + len(taking),
-                "gas_limit": sorting.gas_limits[send.id],
+                "gas_limit": simulated.gas_limits[send.id],
             }
     for changes in (taking, refused, parked):
         await sends.advance(db, _QUEUED, changes)

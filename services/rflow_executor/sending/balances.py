@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from rflow_executor.effects.live import World
+from rflow_executor.effects.live import Effects
 from rflow_journal import accounts
 from rflow_project.models.project import Project
 from rflow_runtime.service import Service
@@ -12,9 +12,9 @@ from rflow_values.errors import RflowError
 _REFRESH_EVERY = 10
 
 
-class Wallets:
-    def __init__(self, service: Service, world: World) -> None:
-        self._service, self._world = service, world
+class BalancePublisher:
+    def __init__(self, service: Service, effects: Effects) -> None:
+        self._service, self._effects = service, effects
         self._loop = service.loops.start("balances", self._publish, every=_REFRESH_EVERY)
 
     def follow(self, project: Project) -> None:
@@ -22,13 +22,13 @@ class Wallets:
         missing = []
         for name in project.secrets:
             try:
-                self._world.secret(project, name)
+                self._effects.secret(project, name)
             except RflowError as error:
                 missing.append(error)
         for name, signer in project.signers.items():
             if signer.private_key:
                 with suppress(RflowError):  # reported just below
-                    self._world.keys.get(project, name)
+                    self._effects.keys.get(project, name)
         self._service.loops.report_all("secrets", missing)
         self._loop.nudge()
 
@@ -36,7 +36,7 @@ class Wallets:
         project, addresses, lacking = self._service.revision.project, set(), []
         for name in project.signers:
             try:
-                addresses.add(address := (await self._world.keys.load(project, name)).address)
+                addresses.add(address := (await self._effects.keys.load(project, name)).address)
             except RflowError as error:
                 lacking.append(error)
             else:
@@ -49,7 +49,7 @@ class Wallets:
                 raise outcome
 
     async def _publish_balances(self, project: Project, network: str, addresses: set[str]) -> None:
-        node = self._world.nodes.get(project, network)
+        node = self._effects.nodes.get(project, network)
         head = await node.head()
         for address in addresses:
             balance = await node.balance(address, head.number)

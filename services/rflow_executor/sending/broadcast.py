@@ -11,9 +11,9 @@ from rflow_chain.records import Call
 from rflow_chain.signers.base import Signed, SignerUnavailable, Unsigned
 from rflow_chain.simulation import with_margin
 from rflow_executor.metrics import ExecutorMetrics
-from rflow_executor.sending.canonical_check import Footing
+from rflow_executor.sending.canonical_check import LogStatus
 from rflow_executor.sending.pricing import Keep, Sign, decide
-from rflow_executor.sending.turn import LaneState, Turn, call_of
+from rflow_executor.sending.turn import AccountState, Turn, call_of
 from rflow_journal import accounts, leases, sends
 from rflow_journal.base import Connection
 from rflow_journal.sends import Cancel, Send, SendAttempt, SendStatus
@@ -30,14 +30,14 @@ class Broadcaster:
         self._metrics = metrics
         # By hash. Forgetting either only has a transaction sent again sooner.
         self._next_broadcast: dict[str, float] = {}
-        self._complaints: dict[str, NodeError] = {}
+        self._rejections: dict[str, NodeError] = {}
 
     async def push(
         self,
         turn: Turn,
-        state: LaneState,
+        state: AccountState,
         unmined: Sequence[Send],
-        footings: Mapping[UUID, Footing],
+        log_statuses: Mapping[UUID, LogStatus],
         *,
         may_sign: bool,
     ) -> None:
@@ -45,7 +45,7 @@ class Broadcaster:
         cancels = {
             send.id: why
             for send in unmined
-            if (why := send.cancel or self._why_cancel(state, send, footings[send.id]))
+            if (why := send.cancel or self._why_cancel(state, send, log_statuses[send.id]))
         }
         if fresh := {
             send.id: {"cancel": cancels[send.id]}
@@ -54,7 +54,7 @@ class Broadcaster:
         }:
             await turn.database.transact(_change, turn, fresh)
         for send in unmined:
-            if footings[send.id] == Footing.SHAKEN and send.id not in cancels:
+            if log_statuses[send.id] == LogStatus.BLOCK_REPLACED and send.id not in cancels:
                 notes[send.id] = "a reorg has replaced the block of a log that this run rests on"
         going = [send for send in unmined if send.id not in notes]
         # Once a send is cancelled its payload never leaves again, though a node may still hold it.
@@ -82,11 +82,11 @@ class Broadcaster:
         }:
             await turn.database.transact(_change, turn, changed)
 
-    def _complaint(self, made: Sequence[SendAttempt]) -> NodeError | None:
-        return self._complaints.get(made[-1].tx_hash) if made else None
+    def _rejection(self, made: Sequence[SendAttempt]) -> NodeError | None:
+        return self._rejections.get(made[-1].tx_hash) if made else None
 
-    def _why_cancel(self, state: LaneState, send: Send, footing: Footing) -> Cancel | None:
-        if footing == Footing.GONE:
+    def _why_cancel(self, state: AccountState, send: Send, log_status: LogStatus) -> Cancel | None:
+        if log_status == LogStatus.REMOVED:
             return Cancel.REORG
         if (
             send.expires_after
@@ -94,13 +94,13 @@ class Broadcaster:
             and send.nonce_taken_at + send.expires_after <= state.now
         ):
             return Cancel.EXPIRED
-        complaint = self._complaint(state.attempts.get(send.id, ()))
-        return Cancel.INVALID if complaint and complaint.meaning == Meaning.INVALID else None
+        rejection = self._rejection(state.attempts.get(send.id, ()))
+        return Cancel.INVALID if rejection and rejection.meaning == Meaning.INVALID else None
 
     async def _sign(
         self,
         turn: Turn,
-        state: LaneState,
+        state: AccountState,
         unmined: Sequence[Send],
         cancels: Mapping[UUID, str],
         notes: _Notes,
@@ -123,7 +123,7 @@ class Broadcaster:
                 turn.gas_of(send),
                 state.now,
                 as_noop=as_noop,
-                complaint=self._complaint(made),
+                rejection=self._rejection(made),
             ):
                 case Sign(bid):
                     try:
@@ -160,43 +160,43 @@ class Broadcaster:
         self, turn: Turn, send: Send, call: Call, made: Sequence[SendAttempt], as_noop: bool
     ) -> int:
         """On Arbitrum the gas that a call needs moves with L1 prices, and even a no-op is not 21,000."""
-        complaint, estimate = self._complaint(made), 0
-        if made and not (complaint and complaint.meaning == Meaning.NEEDS_MORE_GAS):
+        rejection, estimate = self._rejection(made), 0
+        if made and not (rejection and rejection.meaning == Meaning.NEEDS_MORE_GAS):
             return made[-1].gas_limit
         if made or as_noop:
             with suppress(NodeError):
                 estimate = with_margin(await turn.node.estimate_gas(call, turn.head.number))
         return (
-            max(estimate, complaint.minimum, made[-1].gas_limit * 3 // 2)
-            if complaint
+            max(estimate, rejection.minimum, made[-1].gas_limit * 3 // 2)
+            if rejection
             else estimate or send.gas_limit or 0
         )
 
     async def _broadcast(self, turn: Turn, ready: Sequence[tuple[Send, Signed]], notes: _Notes) -> None:
         clock, known = time.monotonic(), self._next_broadcast
         self._next_broadcast = {signed.tx_hash: known.get(signed.tx_hash, clock) for _, signed in ready}
-        self._complaints = {
-            tx_hash: complaint
-            for tx_hash, complaint in self._complaints.items()
+        self._rejections = {
+            tx_hash: rejection
+            for tx_hash, rejection in self._rejections.items()
             if tx_hash in self._next_broadcast
         }
         if not (
             due := [(send, signed) for send, signed in ready if self._next_broadcast[signed.tx_hash] <= clock]
         ):
             return
-        complaints = await turn.node.broadcast(
+        rejections = await turn.node.broadcast(
             [signed.raw for _, signed in due], [signed.raw for _, signed in due if signed.tx_hash in known]
         )
         faults.reach("send.after_broadcast")
-        for (send, signed), complaint in zip(due, complaints, strict=True):
-            if complaint and complaint.meaning != Meaning.ALREADY_KNOWN:
-                self._complaints[signed.tx_hash], self._next_broadcast[signed.tx_hash] = (
-                    complaint,
+        for (send, signed), rejection in zip(due, rejections, strict=True):
+            if rejection and rejection.meaning != Meaning.ALREADY_KNOWN:
+                self._rejections[signed.tx_hash], self._next_broadcast[signed.tx_hash] = (
+                    rejection,
                     clock + _RETRY_REFUSED_AFTER,
                 )
-                notes.setdefault(send.id, redact_text(f"the node says: {complaint.reply}"))
+                notes.setdefault(send.id, redact_text(f"the node says: {rejection.reply}"))
             else:
-                self._complaints.pop(signed.tx_hash, None)
+                self._rejections.pop(signed.tx_hash, None)
                 self._next_broadcast[signed.tx_hash] = clock + _REBROADCAST_EVERY
                 notes.setdefault(send.id, None)
 

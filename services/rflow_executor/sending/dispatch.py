@@ -1,23 +1,23 @@
 """Keeps a send loop running for each chain and address that has an open send."""
 
-from rflow_executor.effects.live import World
+from rflow_executor.effects.live import Effects
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.sending.loop import SendLoop
 from rflow_journal import sends
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_runtime.service import Service
 
 
 class Dispatcher:
-    def __init__(self, service: Service, world: World, metrics: ExecutorMetrics) -> None:
-        self._service, self._world, self._metrics = service, world, metrics
+    def __init__(self, service: Service, effects: Effects, metrics: ExecutorMetrics) -> None:
+        self._service, self._effects, self._metrics = service, effects, metrics
         self._loops: dict[tuple[int, str], SendLoop] = {}
-        service.loops.start("send dispatch", self._dispatch, every=2, on=[Signal.SENDS])
+        service.loops.start("send dispatch", self._dispatch, every=2, on=[Topic.SENDS])
 
     async def _dispatch(self) -> None:
-        open_lanes = await self._service.database.transact(sends.open_lanes)
-        for lane in open_lanes:
-            if lane not in self._loops:
-                self._loops[lane] = SendLoop(self._service, self._world, self._metrics, *lane)
-        for lane, loop in self._loops.items():
-            loop.has_work(lane in open_lanes)
+        open_accounts = await self._service.database.transact(sends.open_accounts)
+        for account in open_accounts:
+            if account not in self._loops:
+                self._loops[account] = SendLoop(self._service, self._effects, self._metrics, *account)
+        for account, loop in self._loops.items():
+            loop.has_work(account in open_accounts)

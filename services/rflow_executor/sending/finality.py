@@ -47,7 +47,7 @@ async def _undone(turn: Turn, blocks: Collection[tuple[int, str]]) -> set[str]:
     return {block_hash for number, block_hash in blocks if headers[number].hash != block_hash}
 
 
-def _lasting_cancel(send: Send) -> str | None:
+def cancel_reason_after_reorg(send: Send) -> str | None:
     """A payment that was made in spite of its deadline has been relied on, and must be made again."""
     is_moot = send.status == SendStatus.CONFIRMED and send.cancel in (Cancel.EXPIRED, Cancel.INVALID)
     return None if is_moot else send.cancel
@@ -68,7 +68,7 @@ async def _commit(db: Connection, turn: Turn, final: set[str], undone: set[str])
         db,
         _DECIDED,
         {
-            send.id: {**_UNDECIDED, "cancel": _lasting_cancel(send)}
+            send.id: {**_UNDECIDED, "cancel": cancel_reason_after_reorg(send)}
             for send in decided
             if send.block_hash in undone
         },

@@ -6,16 +6,16 @@ decide what was mined, give nonces to what is queued, then sign, journal and bro
 
 from rflow_chain.signers.base import Signer
 from rflow_engine.workflows import definitions
-from rflow_executor.effects.live import World
+from rflow_executor.effects.live import Effects
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.sending import admission, canonical_check
 from rflow_executor.sending.broadcast import Broadcaster
 from rflow_executor.sending.finality import FinalityWatch
 from rflow_executor.sending.outcomes import OutcomeWatch
-from rflow_executor.sending.turn import LaneState, Turn
+from rflow_executor.sending.turn import AccountState, Turn
 from rflow_journal import accounts, presence, sends, source_logs
 from rflow_journal.base import Connection, now
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_project.models.project import Project
 from rflow_runtime.leadership import Leadership
 from rflow_runtime.service import Service
@@ -27,9 +27,9 @@ _FIRST_LOOK = 0.05
 
 class SendLoop:
     def __init__(
-        self, service: Service, world: World, metrics: ExecutorMetrics, chain_id: int, address: str
+        self, service: Service, effects: Effects, metrics: ExecutorMetrics, chain_id: int, address: str
     ) -> None:
-        self._service, self._world, self._chain_id, self._address = service, world, chain_id, address
+        self._service, self._effects, self._chain_id, self._address = service, effects, chain_id, address
         self._outcomes, self._finality, self._broadcaster = (
             OutcomeWatch(),
             FinalityWatch(),
@@ -38,7 +38,7 @@ class SendLoop:
         self._leadership: Leadership | None = None
         self._has_work = True
         self._loop = service.loops.start(
-            f"sends of {address} on chain {chain_id}", self._tick, every=1, on=[Signal.SENDS]
+            f"sends of {address} on chain {chain_id}", self._tick, every=1, on=[Topic.SENDS]
         )
 
     def has_work(self, has_work: bool) -> None:
@@ -63,7 +63,7 @@ class SendLoop:
             return False
         if state.is_halted:
             return False
-        network, nodes = project.networks[name], self._world.nodes
+        network, nodes = project.networks[name], self._effects.nodes
         node, self._loop.every = nodes.get(project, name), network.poll_interval.total_seconds()
         turn = Turn(
             self._service.database,
@@ -80,14 +80,16 @@ class SendLoop:
             return True
         return await self._take_turn(turn, state) if state.pending or state.queued else False
 
-    async def _take_turn(self, turn: Turn, state: LaneState) -> bool:
+    async def _take_turn(self, turn: Turn, state: AccountState) -> bool:
         mined = await self._outcomes.review(turn, state.pending, state.attempts)
-        footings = await canonical_check.footings(turn, [*mined.unmined, *state.queued], state.anchors)
+        log_statuses = await canonical_check.log_statuses(
+            turn, [*mined.unmined, *state.queued], state.source_logs
+        )
         admitted = await admission.admit(
-            turn, state, mined.unmined, footings, may_sign=mined.all_explained and not state.is_frozen
+            turn, state, mined.unmined, log_statuses, may_sign=mined.all_explained and not state.is_frozen
         )
         unmined = [*mined.unmined, *admitted]
-        await self._broadcaster.push(turn, state, unmined, footings, may_sign=mined.all_explained)
+        await self._broadcaster.push(turn, state, unmined, log_statuses, may_sign=mined.all_explained)
         if (
             lowest := next((send.nonce for send in (*mined.unexplained, *unmined)), None)
         ) != state.lowest_unmined:
@@ -98,18 +100,18 @@ class SendLoop:
             self._loop.every = min(self._loop.every, _FIRST_LOOK)
         return len(admitted) == admission.BATCH
 
-    async def _read_state(self, db: Connection) -> LaneState:
-        lane = await accounts.get(db, self._chain_id, self._address)
+    async def _read_state(self, db: Connection) -> AccountState:
+        account = await accounts.get(db, self._chain_id, self._address)
         pending = await sends.pending(db, self._chain_id, self._address)
         queued = await sends.ready_for_nonce(db, self._chain_id, self._address, admission.BATCH)
         network = (await presence.networks(db)).get(self._chain_id)
-        return LaneState(
+        return AccountState(
             revision=await definitions.load(db),
             pending=pending,
             attempts=await sends.attempts_of(db, [send.id for send in pending]),
             queued=queued,
-            anchors=await source_logs.of_lineages(db, {send.lineage_id for send in (*pending, *queued)}),
-            lowest_unmined=lane.lowest_unmined if lane else None,
+            source_logs=await source_logs.of_lineages(db, {send.lineage_id for send in (*pending, *queued)}),
+            lowest_unmined=account.lowest_unmined if account else None,
             is_frozen=await accounts.is_frozen(db, self._address),
             is_halted=bool(network and network.halted),
             now=await now(db),
@@ -120,7 +122,7 @@ class SendLoop:
         lacking = None
         for name in project.signers:
             try:
-                if (signer := self._world.keys.get(project, name)).address == self._address:
+                if (signer := self._effects.keys.get(project, name)).address == self._address:
                     return signer
             except RflowError as error:
                 lacking = error

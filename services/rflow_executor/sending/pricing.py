@@ -32,12 +32,12 @@ def decide(
     now: datetime,
     *,
     as_noop: bool = False,
-    complaint: NodeError | None = None,
+    rejection: NodeError | None = None,
 ) -> Sign | Keep:
     """`funds` is what the signer has left for this send's gas, and `complaint` is about its last attempt."""
-    meaning, ceiling, min_tip = complaint and complaint.meaning, gas.max_fee, gas.min_tip
-    if complaint and meaning == Meaning.UNDERPRICED:
-        min_tip = max(min_tip, complaint.minimum)
+    meaning, ceiling, min_tip = rejection and rejection.meaning, gas.max_fee, gas.min_tip
+    if rejection and meaning == Meaning.UNDERPRICED:
+        min_tip = max(min_tip, rejection.minimum)
     if as_noop:
         payload_fees = [attempt.max_fee for attempt in attempts if not attempt.is_noop]
         ceiling = 2 * (ceiling or max([default_ceiling(market, min_tip), *payload_fees]))

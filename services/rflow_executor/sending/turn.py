@@ -15,22 +15,22 @@ from rflow_journal import notify, run_transitions, runs, sends
 from rflow_journal.base import Connection
 from rflow_journal.database import Database
 from rflow_journal.leases import Lease
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_journal.sends import Send, SendAttempt
-from rflow_journal.source_logs import Anchor
+from rflow_journal.source_logs import SourceLog
 from rflow_project.models.chain import Gas, Network
 from rflow_runtime.nodes import Nodes
 
 
 @dataclass(frozen=True)
-class LaneState:
+class AccountState:
     """What the journal held when the turn began."""
 
     revision: Revision
     pending: Sequence[Send]
     attempts: dict[UUID, list[SendAttempt]]
     queued: Sequence[Send]
-    anchors: dict[UUID, list[Anchor]]
+    source_logs: dict[UUID, list[SourceLog]]
     lowest_unmined: int | None
     is_frozen: bool
     is_halted: bool
@@ -96,4 +96,4 @@ async def lock_lineages(db: Connection, changed: Iterable[Send]) -> list[UUID]:
 async def wake(db: Connection, run_ids: Collection[UUID]) -> None:
     if run_ids:
         await run_transitions.wake(db, run_ids)
-        await notify.send(db, Signal.RUNS)
+        await notify.send(db, Topic.RUNS)

@@ -20,7 +20,7 @@ from rflow_values import exact_json
 async def gate(attempt: Attempt, call: dict[str, Any], scopes: Sequence[Scope]) -> Parked | None:
     """None lets the call through. An approval is needed if `if` holds in any of the scopes."""
     rule, digest = attempt.step.approval, exact_json.digest(call)
-    history = [request for request in attempt.holdings.approvals if request.step_key == attempt.key]
+    history = [request for request in attempt.records.approvals if request.step_key == attempt.key]
     asked = next((request for request in history if str(request.id) == attempt.state.get("approval")), None)
     if asked and asked.status == ApprovalStatus.REJECTED:
         raise StepFailed(
@@ -50,7 +50,7 @@ async def _ask(
 ) -> Parked:
     run, approval_id = attempt.run, uuid4()
     expires_at = attempt.now + rule.timeout if rule.timeout else None
-    totals = await with_decimals(attempt.world.nodes, attempt.project, totals_of(call.get("items", [call])))
+    totals = await with_decimals(attempt.effects.nodes, attempt.project, totals_of(call.get("items", [call])))
     lines = [
         f"{run.workflow_name}/{attempt.key} needs approval: {describe_call(call)}",
         *(f"It moves {describe_total(total)}" for total in totals),

@@ -11,7 +11,7 @@ from yarl import URL
 
 from rflow_engine.runs.failures import ErrorKind
 from rflow_executor.effects.http import Reply, ReplyTooLarge, Request
-from rflow_executor.runner.attempt import Again, Attempt, Done, StepFailed
+from rflow_executor.runner.attempt import Attempt, Done, Retryable, StepFailed
 from rflow_executor.steps.calls import field
 from rflow_project.expressions import templates
 from rflow_project.expressions.values import to_text
@@ -34,7 +34,7 @@ async def perform(attempt: Attempt, call: HttpCall) -> Done:
     # The path and query may hold a secret.
     what = f"{call.verb} {url.host_port_subcomponent}"
     try:
-        reply = await attempt.world.fetch(
+        reply = await attempt.effects.fetch(
             Request(attempt.key, call.verb, url, headers, body, attempt.call_timeout)
         )
     except ReplyTooLarge:
@@ -47,7 +47,7 @@ async def perform(attempt: Attempt, call: HttpCall) -> Done:
         kind = ErrorKind.TIMEOUT if isinstance(error, TimeoutError) else ErrorKind.HTTP
         acted = not call.only_reads and not isinstance(error, _NEVER_SENT)
         raise StepFailed(
-            kind, f"{what}: {connection_failure(error)}", Again.BY_DEFAULT, may_have_acted=acted
+            kind, f"{what}: {connection_failure(error)}", Retryable.BY_DEFAULT, may_have_acted=acted
         ) from None
     if 200 <= reply.status < 300 or reply.status in call.accept_status:
         reply.headers.pop("set-cookie", None)
@@ -57,7 +57,7 @@ async def perform(attempt: Attempt, call: HttpCall) -> Done:
     raise StepFailed(
         ErrorKind.HTTP,
         f"{what} answered {reply.status}: {redact_text(reply.text)[:500]}".rstrip(": "),
-        Again.BY_DEFAULT if transient else Again.IF_ASKED if reply.status == 409 else Again.NEVER,
+        Retryable.BY_DEFAULT if transient else Retryable.IF_ASKED if reply.status == 409 else Retryable.NEVER,
         after=retry_after(reply.headers.get("retry-after", "")),
         may_have_acted=not call.only_reads and reply.status in (502, 504),  # a gateway cannot know
     )

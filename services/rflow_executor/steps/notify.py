@@ -7,7 +7,7 @@ from typing import Any
 from rflow_channels.alert import Alert
 from rflow_channels.delivery import DeliveryFailed
 from rflow_engine.runs.failures import ErrorKind
-from rflow_executor.runner.attempt import Again, Attempt, Done, StepFailed
+from rflow_executor.runner.attempt import Attempt, Done, Retryable, StepFailed
 from rflow_executor.steps.calls import field
 from rflow_project.expressions import templates
 from rflow_project.expressions.values import to_text
@@ -27,7 +27,7 @@ async def perform(attempt: Attempt, notify: Notify) -> Done:
     async def tell(name: str) -> None:
         try:
             async with asyncio.timeout(attempt.call_timeout):
-                await attempt.world.deliver(attempt.project, name, alert)
+                await attempt.effects.deliver(attempt.project, name, alert)
             told.append(name)
         except DeliveryFailed as failure:
             failures[name] = failure
@@ -40,7 +40,7 @@ async def perform(attempt: Attempt, notify: Notify) -> Done:
     raise StepFailed(
         ErrorKind.NOTIFY,
         "; ".join(f"channel {name}: {failure}" for name, failure in sorted(failures.items())),
-        Again.BY_DEFAULT if any(failure.transient for failure in failures.values()) else Again.NEVER,
+        Retryable.BY_DEFAULT if any(failure.transient for failure in failures.values()) else Retryable.NEVER,
         after=max(failure.after for failure in failures.values()),
         carried={"told": told},
     )

@@ -8,7 +8,7 @@ from rflow_chain.errors import ChainError, Meaning, NodeError
 from rflow_chain.hexes import to_address
 from rflow_chain.simulation import why_reverted
 from rflow_engine.runs.failures import ErrorKind
-from rflow_executor.runner.attempt import Again, Attempt, Done, StepFailed
+from rflow_executor.runner.attempt import Attempt, Done, Retryable, StepFailed
 from rflow_executor.steps.calls import field, render_target
 from rflow_project.models.actions import Read
 
@@ -19,17 +19,17 @@ async def perform(attempt: Attempt, read: Read) -> Done:
             return Done({"result": await _read(attempt, read)})
     except TimeoutError:
         raise StepFailed(
-            ErrorKind.TIMEOUT, f"network {read.network} did not answer in time", Again.BY_DEFAULT
+            ErrorKind.TIMEOUT, f"network {read.network} did not answer in time", Retryable.BY_DEFAULT
         ) from None
     except ChainError as error:
         if isinstance(error, NodeError) and error.meaning == Meaning.REVERTED:
             reason = why_reverted(error, attempt.project.custom_errors)
-            raise StepFailed(ErrorKind.REVERTED, f"the call reverted: {reason}", Again.IF_ASKED) from None
-        raise StepFailed(ErrorKind.RPC, str(error), Again.BY_DEFAULT) from None
+            raise StepFailed(ErrorKind.REVERTED, f"the call reverted: {reason}", Retryable.IF_ASKED) from None
+        raise StepFailed(ErrorKind.RPC, str(error), Retryable.BY_DEFAULT) from None
 
 
 async def _read(attempt: Attempt, read: Read) -> Any:
-    node = attempt.world.reader(attempt.project, read.network)
+    node = attempt.effects.reader(attempt.project, read.network)
     block, needed = (await node.head()).number, attempt.min_block(read.network)
     if block < needed:
         raise ChainError(
@@ -45,5 +45,5 @@ async def _read(attempt: Attempt, read: Read) -> Any:
     except Undecodable as error:
         why = str(error) if result else f"it returned nothing. Is the contract deployed at {target.to}?"
         raise StepFailed(
-            ErrorKind.UNDECODABLE, f"{target.function.signature}: {why}", Again.IF_ASKED
+            ErrorKind.UNDECODABLE, f"{target.function.signature}: {why}", Retryable.IF_ASKED
         ) from None

@@ -13,7 +13,7 @@ from rflow_chain.hexes import to_bytes, to_hex
 from rflow_chain.tokens import token_move
 from rflow_engine.lineages import step_keys
 from rflow_engine.runs.failures import ErrorKind
-from rflow_executor.runner.attempt import Again, Attempt, Done, Parked, Skipped, StepFailed
+from rflow_executor.runner.attempt import Attempt, Done, Parked, Retryable, Skipped, StepFailed
 from rflow_executor.steps import approval
 from rflow_executor.steps.calls import field, render_target
 from rflow_journal.runs import RunStatus
@@ -25,7 +25,7 @@ from rflow_values import exact_json
 
 
 def _own_send(attempt: Attempt) -> Send | None:
-    send = next((send for send in attempt.holdings.sends if str(send.id) == attempt.state.get("send")), None)
+    send = next((send for send in attempt.records.sends if str(send.id) == attempt.state.get("send")), None)
     # One that was stopped for a reorg has not failed: it is made anew, should its log come back.
     return None if send and send.cancel == Cancel.REORG and is_void(send) else send
 
@@ -54,7 +54,7 @@ async def perform(attempt: Attempt, action: SendTransaction) -> Done | Skipped |
     raise StepFailed(
         kind,
         send.error["message"],
-        Again.NEVER if needs_operator else Again.IF_ASKED,
+        Retryable.NEVER if needs_operator else Retryable.IF_ASKED,
         needs_operator=needs_operator,
     )
 
@@ -88,7 +88,7 @@ def render(attempt: Attempt, action: SendTransaction) -> dict[str, Any]:
         "network": action.network,
         "chain_id": attempt.project.network(action.network).chain_id,
         "signer": action.signer,
-        "sender": attempt.world.keys.get(attempt.project, action.signer).address,
+        "sender": attempt.effects.keys.get(attempt.project, action.signer).address,
         "to": target.to,
         "value": value,
     }
@@ -114,7 +114,9 @@ def _queue(attempt: Attempt, payload: dict[str, Any]) -> Parked:
         earlier = attempt.state.get("deadline")
         deadline = datetime.fromisoformat(earlier) if earlier else attempt.now + attempt.step.timeout
         if deadline <= attempt.now:
-            raise StepFailed(ErrorKind.TIMEOUT, "the send took no nonce within its timeout", Again.IF_ASKED)
+            raise StepFailed(
+                ErrorKind.TIMEOUT, "the send took no nonce within its timeout", Retryable.IF_ASKED
+            )
     send = {
         **payload,
         "id": uuid7(),

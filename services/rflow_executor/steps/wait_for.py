@@ -8,7 +8,7 @@ from uuid_utils.compat import uuid7
 
 from rflow_engine.runs.failures import ErrorKind
 from rflow_engine.triggers.sources import LogSource, match_digest
-from rflow_executor.runner.attempt import Again, Attempt, Done, Parked, StepFailed
+from rflow_executor.runner.attempt import Attempt, Done, Parked, Retryable, StepFailed
 from rflow_executor.steps.calls import field
 from rflow_journal.runs import RunStatus
 from rflow_journal.waits import WaitStatus
@@ -20,7 +20,7 @@ from rflow_values.errors import BadValue
 
 
 async def perform(attempt: Attempt, action: WaitFor) -> Done | Parked:
-    wait = next((wait for wait in attempt.holdings.waits if str(wait.id) == attempt.state.get("wait")), None)
+    wait = next((wait for wait in attempt.records.waits if str(wait.id) == attempt.state.get("wait")), None)
     if wait is None:
         new = await _new_wait(attempt, action)
         return Parked(RunStatus.WAITING_EVENT, {"wait": new["id"]}, new_waits=[new])
@@ -33,7 +33,7 @@ async def perform(attempt: Attempt, action: WaitFor) -> Done | Parked:
         raise StepFailed(ErrorKind.EXPRESSION, wait.output["error"], needs_operator=True)
     if action.on_timeout == "proceed":
         return Done({**dict.fromkeys(("args", *LOG_FIELDS)), "timed_out": True})
-    raise StepFailed(ErrorKind.TIMEOUT, f"no matching {action.event.name} came in time", Again.IF_ASKED)
+    raise StepFailed(ErrorKind.TIMEOUT, f"no matching {action.event.name} came in time", Retryable.IF_ASKED)
 
 
 async def _new_wait(attempt: Attempt, action: WaitFor) -> dict[str, Any]:
@@ -73,14 +73,14 @@ async def _starting_point(attempt: Attempt, source: LogSource) -> dict[str, Any]
             "since_time": None,
         }
     if "network" in trigger:
-        header = await attempt.world.nodes.get(attempt.project, trigger["network"]).header(
+        header = await attempt.effects.nodes.get(attempt.project, trigger["network"]).header(
             trigger["block_number"]
         )
         since = datetime.fromtimestamp(header.timestamp, UTC)
     # A chain's clock may run behind, but what the run's own sends led to is never before its trigger.
     own = [
         send.block_number
-        for send in attempt.holdings.sends
+        for send in attempt.records.sends
         if send.chain_id == source.chain_id and send.block_number
     ]
     return {"scanned_block": min(own) - 1 if own else None, "since_time": since}

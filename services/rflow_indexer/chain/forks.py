@@ -5,74 +5,76 @@ from datetime import UTC, datetime
 
 from rflow_chain.logs import NEAR_HEAD, find_again
 from rflow_engine.reorgs import changed_logs
-from rflow_engine.reorgs.changed_logs import Sighting
-from rflow_indexer.chain.recent_blocks import Outdated, Stretch
+from rflow_engine.reorgs.changed_logs import LogLookup
+from rflow_indexer.chain.recent_blocks import NewBlocks, Outdated
 from rflow_indexer.chain.view import ChainView
 from rflow_journal import blocks, cursors, factories, notify, presence, source_logs, waits, workflows
 from rflow_journal.base import Connection
-from rflow_journal.notify import Signal
-from rflow_journal.source_logs import Anchor
+from rflow_journal.notify import Topic
+from rflow_journal.source_logs import SourceLog
 from rflow_runtime.logs import log
 
 
 async def follow_head(view: ChainView, *, accepts_any_reorg: bool) -> None:
-    limit, memory = view.network.max_reorg_depth, view.memory
-    stretch = await memory.trail.survey(view.node, view.head, limit)
-    if stretch is None:
+    limit, leader = view.network.max_reorg_depth, view.leader
+    new_blocks = await leader.recent.find_new(view.node, view.head, limit)
+    if new_blocks is None:
         return
-    if (stretch.replaced > limit or stretch.is_unrelated) and not accepts_any_reorg:
+    if (new_blocks.replaced > limit or new_blocks.is_unrelated) and not accepts_any_reorg:
         why = (
-            f"a reorg replaced {stretch.replaced} or more blocks, and max_reorg_depth is {limit}"
-            if stretch.replaced > limit
+            f"a reorg replaced {new_blocks.replaced} or more blocks, and max_reorg_depth is {limit}"
+            if new_blocks.replaced > limit
             else "no block that rflow has seen is on this chain. The RPC serves a fork, or the chain was started anew"
         )
         await view.database.transact(_halt, view, why)
         raise Outdated
     oldest = view.head.number - max(limit, NEAR_HEAD)
-    memory.trail = memory.trail.extended(stretch, oldest)
+    leader.recent = leader.recent.extended(new_blocks, oldest)
     try:
-        if stretch.replaced:
-            await _take_fork(view, stretch, oldest)
+        if new_blocks.replaced:
+            await _take_fork(view, new_blocks, oldest)
         else:
-            await view.database.transact(_extend, view, stretch, oldest, accepts_any_reorg)
+            await view.database.transact(_extend, view, new_blocks, oldest, accepts_any_reorg)
     except BaseException:
-        memory.is_valid = False  # nobody knows what was committed
+        leader.is_valid = False  # nobody knows what was committed
         raise
 
 
-async def _take_fork(view: ChainView, stretch: Stretch, oldest: int) -> None:
-    sightings = await _look_for(
-        view, await view.database.transact(source_logs.above, view.chain_id, stretch.ancestor)
+async def _take_fork(view: ChainView, new_blocks: NewBlocks, oldest: int) -> None:
+    lookups = await _look_for(
+        view, await view.database.transact(source_logs.above, view.chain_id, new_blocks.ancestor)
     )
-    (header,) = await view.headers({max(stretch.ancestor, 0)})
+    (header,) = await view.headers({max(new_blocks.ancestor, 0)})
 
     async def commit(db: Connection) -> None:
         await workflows.lock_all(db)
-        await _extend(db, view, stretch, oldest, accepted_reorg=True)
-        await cursors.rewind(db, view.chain_id, stretch.ancestor)
-        await factories.rewind(db, view.chain_id, stretch.ancestor)
-        await changed_logs.note_departures(db, view.revision.project, sightings)
-        await waits.rewind(db, view.chain_id, stretch.ancestor, datetime.fromtimestamp(header.timestamp, UTC))
+        await _extend(db, view, new_blocks, oldest, accepted_reorg=True)
+        await cursors.rewind(db, view.chain_id, new_blocks.ancestor)
+        await factories.rewind(db, view.chain_id, new_blocks.ancestor)
+        await changed_logs.note_departures(db, view.revision.project, lookups)
+        await waits.rewind(
+            db, view.chain_id, new_blocks.ancestor, datetime.fromtimestamp(header.timestamp, UTC)
+        )
         await source_logs.forget_final(db, view.chain_id, view.final_block)
-        await notify.send(db, Signal.SENDS)
+        await notify.send(db, Topic.SENDS)
 
     await view.database.transact(commit)
-    view.memory.broods.clear()
-    log.warning("a reorg", network=view.name, replaced=stretch.replaced, ancestor=stretch.ancestor)
+    view.leader.factory_children.clear()
+    log.warning("a reorg", network=view.name, replaced=new_blocks.replaced, ancestor=new_blocks.ancestor)
 
 
 async def _extend(
-    db: Connection, view: ChainView, stretch: Stretch, oldest: int, accepted_reorg: bool
+    db: Connection, view: ChainView, new_blocks: NewBlocks, oldest: int, accepted_reorg: bool
 ) -> None:
     await view.fence(db)
     await blocks.extend(
         db,
         view.chain_id,
         oldest,
-        stretch.ancestor,
-        {header.number: header.hash for header in stretch.headers},
+        new_blocks.ancestor,
+        {header.number: header.hash for header in new_blocks.headers},
     )
-    if not stretch.replaced:
+    if not new_blocks.replaced:
         await source_logs.forget_final(db, view.chain_id, view.final_block)
     if accepted_reorg:
         await presence.change_network(db, view.chain_id, accepts_reorg=False)
@@ -84,34 +86,34 @@ async def _halt(db: Connection, view: ChainView, why: str) -> None:
     log.error("a network is halted", network=view.name, reason=why)
 
 
-async def follow_absences(view: ChainView, gone: Sequence[Anchor]) -> None:
-    if view.head.number < view.memory.trail.tip:  # a node that lags cannot say that a log is still away
+async def follow_absences(view: ChainView, gone: Sequence[SourceLog]) -> None:
+    if view.head.number < view.leader.recent.tip:  # a node that lags cannot say that a log is still away
         return
-    sightings = [
+    lookups = [
         seen
         for seen in await _look_for(view, gone)
-        if seen.log is None or seen.log.block_number <= await view.confirmed(seen.anchor.depth)
+        if seen.log is None or seen.log.block_number <= await view.confirmed(seen.source_log.depth)
     ]
 
     async def commit(db: Connection) -> None:
-        await changed_logs.lock_owners(db, {seen.anchor.lineage_id for seen in sightings})
+        await changed_logs.lock_owners(db, {seen.source_log.lineage_id for seen in lookups})
         await view.fence(db)
-        await changed_logs.follow_absences(db, view.revision, sightings, view.network.reorg_grace)
+        await changed_logs.follow_absences(db, view.revision, lookups, view.network.reorg_grace)
 
-    if sightings:
+    if lookups:
         await view.database.transact(commit)
 
 
-async def _look_for(view: ChainView, sought: Sequence[Anchor]) -> list[Sighting]:
-    found = await find_again(view.node, {anchor.identity for anchor in sought})
+async def _look_for(view: ChainView, sought: Sequence[SourceLog]) -> list[LogLookup]:
+    found = await find_again(view.node, {source_log.identity for source_log in sought})
     if any(seen.block_number > view.head.number for seen in found.values()) and not all(
-        anchor.gone_at for anchor in sought
+        source_log.gone_at for source_log in sought
     ):
         raise Outdated
     # A node may go on serving a receipt from a block that has been replaced.
     standing = {
         identity: seen
         for identity, seen in found.items()
-        if not view.memory.trail.contradicts(seen.block_number, seen.block_hash)
+        if not view.leader.recent.contradicts(seen.block_number, seen.block_hash)
     }
-    return [Sighting(anchor, standing.get(anchor.identity)) for anchor in sought]
+    return [LogLookup(source_log, standing.get(source_log.identity)) for source_log in sought]

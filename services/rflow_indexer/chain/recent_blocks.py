@@ -16,7 +16,7 @@ class Outdated(Exception):
 
 
 @dataclass(frozen=True)
-class Stretch:
+class NewBlocks:
     """The blocks that are new."""
 
     ancestor: int  # the highest known block that still stands
@@ -25,7 +25,7 @@ class Stretch:
     is_unrelated: bool = False  # not one known block stands
 
 
-class Trail:
+class RecentBlocks:
     def __init__(self, hashes: dict[int, str]) -> None:
         self._hashes = hashes
         self._headers: dict[int, Header] = {}
@@ -37,7 +37,7 @@ class Trail:
     def contradicts(self, number: int, block_hash: str) -> bool:
         return self._hashes.get(number, block_hash) != block_hash
 
-    async def survey(self, node: Node, head: Header, max_depth: int) -> Stretch | None:
+    async def find_new(self, node: Node, head: Header, max_depth: int) -> NewBlocks | None:
         """None if the head is no news. A lower head is lag: only another hash at a known height is a reorg."""
         tip = self.tip
         if head.number <= tip and not self.contradicts(head.number, head.hash):
@@ -53,7 +53,7 @@ class Trail:
             raise Outdated
         if any(child.parent_hash != parent.hash for parent, child in pairwise(headers)):
             raise Outdated
-        return Stretch(ancestor, tip - ancestor, headers, is_unrelated)
+        return NewBlocks(ancestor, tip - ancestor, headers, is_unrelated)
 
     async def _common_ancestor(self, node: Node, head: Header) -> int | None:
         left, count = sorted(number for number in self._hashes if number < head.number), 1
@@ -64,16 +64,16 @@ class Trail:
                 return standing[-1]
         return None
 
-    def extended(self, stretch: Stretch, oldest: int) -> "Trail":
-        new = {header.number: header for header in stretch.headers}
-        trail = Trail(
-            {n: known for n, known in self._hashes.items() if oldest <= n <= stretch.ancestor}
+    def extended(self, new_blocks: NewBlocks, oldest: int) -> "RecentBlocks":
+        new = {header.number: header for header in new_blocks.headers}
+        recent = RecentBlocks(
+            {n: known for n, known in self._hashes.items() if oldest <= n <= new_blocks.ancestor}
             | {n: header.hash for n, header in new.items()}
         )
-        trail._headers = {
-            n: header for n, header in self._headers.items() if oldest <= n <= stretch.ancestor
+        recent._headers = {
+            n: header for n, header in self._headers.items() if oldest <= n <= new_blocks.ancestor
         } | new
-        return trail
+        return recent
 
     async def headers(self, node: Node, numbers: range | set[int]) -> list[Header]:
         fetched = await node.headers(number for number in numbers if number not in self._headers)

@@ -8,11 +8,11 @@ from rflow_chain.errors import ChainError
 from rflow_chain.logs import LogReader, Page, Wanted
 from rflow_chain.node import Depth, Node
 from rflow_chain.records import Header, Log
-from rflow_engine.reorgs.changed_logs import whereabouts
+from rflow_engine.reorgs.changed_logs import place_of
 from rflow_engine.triggers.sources import FactorySource, LogSource
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
-from rflow_indexer.chain.recent_blocks import Outdated, Trail
+from rflow_indexer.chain.recent_blocks import Outdated, RecentBlocks
 from rflow_journal import factories, leases
 from rflow_journal.base import Connection
 from rflow_journal.database import Database
@@ -21,7 +21,7 @@ from rflow_project.models.chain import Network
 
 
 @dataclass
-class Brood:
+class FactoryChildren:
     """A factory's children up to a block, each with the block that it was made in."""
 
     block: int
@@ -30,19 +30,19 @@ class Brood:
 
 
 @dataclass
-class Memory:
+class LeaderState:
     """What the leader of a network keeps between ticks. The journal holds the same."""
 
     lease: Lease
-    trail: Trail
-    broods: dict[str, Brood] = field(default_factory=dict)
+    recent: RecentBlocks
+    factory_children: dict[str, FactoryChildren] = field(default_factory=dict)
     is_valid: bool = True
 
 
 @dataclass
 class ChainView:
     database: Database
-    memory: Memory
+    leader: LeaderState
     revision: Revision
     name: str
     node: Node
@@ -66,26 +66,26 @@ class ChainView:
 
     @property
     def lease(self) -> Lease:
-        return self.memory.lease
+        return self.leader.lease
 
     @property
     def final_block(self) -> int:
         return self.head.number - self.network.max_reorg_depth - 1
 
-    def anchor(self, identity: str, log: Log, depth: Depth | None = None) -> dict[str, Any] | None:
+    def source_log(self, identity: str, log: Log, depth: Depth | None = None) -> dict[str, Any] | None:
         """What to keep of a log that a run will rest on, unless no reorg can take it away."""
         if log.block_number <= self.final_block:
             return None
         depth = self.network.confirmations if depth is None else depth
-        return {"identity": identity, "chain_id": self.chain_id, "depth": depth, **whereabouts(log)}
+        return {"identity": identity, "chain_id": self.chain_id, "depth": depth, **place_of(log)}
 
     async def headers(self, numbers: range | set[int]) -> list[Header]:
-        return await self.memory.trail.headers(self.node, numbers)
+        return await self.leader.recent.headers(self.node, numbers)
 
     async def with_children(self, source: LogSource) -> LogSource:
         """Its addresses grow as `read_logs` finds more."""
         return (
-            replace(source, addresses=(await self._brood(source.factory)).children)
+            replace(source, addresses=(await self._children_of(source.factory)).children)
             if source.factory
             else source
         )
@@ -103,28 +103,28 @@ class ChainView:
             {source.event.topic for source in sources},
         )
         page = await reader.read(self.node, self.headers, wanted, first, last, self.head.number)
-        if any(self.memory.trail.contradicts(log.block_number, log.block_hash) for _, log in page.logs):
+        if any(self.leader.recent.contradicts(log.block_number, log.block_hash) for _, log in page.logs):
             raise Outdated
         return page
 
-    async def _brood(self, factory: FactorySource) -> Brood:
-        async def read(db: Connection) -> Brood:
+    async def _children_of(self, factory: FactorySource) -> FactoryChildren:
+        async def read(db: Connection) -> FactoryChildren:
             block = await factories.scanned_block(db, self.chain_id, factory.key)
-            return Brood(
+            return FactoryChildren(
                 max(-1 if block is None else block, factory.start_block - 1),
                 await factories.children(db, self.chain_id, factory.key),
             )
 
-        if factory.key not in self.memory.broods:
-            self.memory.broods[factory.key] = await self.database.transact(read)
-        return self.memory.broods[factory.key]
+        if factory.key not in self.leader.factory_children:
+            self.leader.factory_children[factory.key] = await self.database.transact(read)
+        return self.leader.factory_children[factory.key]
 
     async def _find_children(self, factory: FactorySource, target: int) -> int:
         """Reads one more page of the factory's logs, and says how far they are now known."""
-        brood, parent = await self._brood(factory), factory.parent
-        if brood.block >= target:
-            return brood.block
-        page = await self.read_logs(brood.reader, [parent], brood.block + 1, target)
+        known, parent = await self._children_of(factory), factory.parent
+        if known.block >= target:
+            return known.block
+        page = await self.read_logs(known.reader, [parent], known.block + 1, target)
         born = factory.children_in(page.logs)
 
         async def commit(db: Connection) -> None:
@@ -132,11 +132,11 @@ class ChainView:
             await factories.advance(db, self.chain_id, factory.key, page.last_block, born)
 
         await self.database.transact(commit)
-        brood.children.update(
-            {address: block for address, block in born.items() if address not in brood.children}
+        known.children.update(
+            {address: block for address, block in born.items() if address not in known.children}
         )
-        brood.block = page.last_block
-        return brood.block
+        known.block = page.last_block
+        return known.block
 
     async def fence(self, db: Connection) -> None:
         """Raises unless this indexer still leads, under the revision that it read with."""

@@ -31,7 +31,7 @@ class Listener:
             if (firing := log_firing(identity, log, self.sources))
         ]
         for log, firing in heard:
-            firing.anchor = view.anchor(firing.identity, log, self.trigger.confirmations)
+            firing.source_log = view.source_log(firing.identity, log, self.trigger.confirmations)
         if max_age := self.trigger.max_age:
             times = {
                 header.number: header.timestamp

@@ -25,7 +25,7 @@ from rflow_journal import (
 )
 from rflow_journal.base import Connection, now
 from rflow_journal.leases import Lease
-from rflow_journal.notify import Signal
+from rflow_journal.notify import Topic
 from rflow_journal.runs import MATRIX_MARK, Run
 from rflow_journal.waits import Wait, WaitStatus
 from rflow_project.expressions import templates
@@ -41,16 +41,16 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Heard:
+class AwaitedLog:
     identity: str
     shape: str
     digest: str
     log: dict[str, Any]
     claim: str  # a log that a reorg has changed is free again
-    anchor: dict[str, Any] | None
+    source_log: dict[str, Any] | None
 
 
-def hear(view: ChainView, shapes: Sequence[Shape], page: Page) -> list[Heard]:
+def hear(view: ChainView, shapes: Sequence[Shape], page: Page) -> list[AwaitedLog]:
     heard = []
     for identity, log in page.logs:
         for shape in shapes:
@@ -58,13 +58,13 @@ def hear(view: ChainView, shapes: Sequence[Shape], page: Page) -> list[Heard]:
                 with suppress(Undecodable):
                     arguments = shape.source.event.decode(log.topics, log.data)
                     heard.append(
-                        Heard(
+                        AwaitedLog(
                             identity,
                             shape.name,
                             match_digest(arguments, shape.fields),
                             shape.source.describe(log, arguments),
                             f"{identity}:{payload_digest(log)}",
-                            view.anchor(identity, log),
+                            view.source_log(identity, log),
                         )
                     )
     return heard
@@ -79,7 +79,7 @@ async def lock_owners(db: Connection, lease: Lease, found: Sequence[Wait]) -> No
         await runs.lock(db, run_ids)
 
 
-async def offer(db: Connection, heard: Sequence[Heard], wait_ids: Sequence[UUID]) -> None:
+async def offer(db: Connection, heard: Sequence[AwaitedLog], wait_ids: Sequence[UUID]) -> None:
     """The caller holds the locks of the waits' runs and workflows."""
     if not heard or not wait_ids:
         return
@@ -91,7 +91,7 @@ async def offer(db: Connection, heard: Sequence[Heard], wait_ids: Sequence[UUID]
     claimed, new_claims = await waits.claims_on(db, [log.claim for log in heard]), {}
     scopes = await _scopes(db, [wait for wait in found if wait.condition is not True], owners)
     results: dict[UUID, dict[str, Any]] = {}
-    new_anchors = []
+    new_source_logs = []
     for log in heard:
         for wait in queues.get((log.shape, log.digest), ()):
             run = owners[wait.run_id]
@@ -108,16 +108,18 @@ async def offer(db: Connection, heard: Sequence[Heard], wait_ids: Sequence[UUID]
                 results[wait.id] = {"status": WaitStatus.FAILED, "output": {"error": f"where: {error}"}}
                 continue
             results[wait.id] = {"status": WaitStatus.MATCHED, "output": log.log}
-            if log.anchor:
-                new_anchors.append({**log.anchor, "lineage_id": wait.lineage_id, "step_key": wait.step_key})
+            if log.source_log:
+                new_source_logs.append(
+                    {**log.source_log, "lineage_id": wait.lineage_id, "step_key": wait.step_key}
+                )
             if not wait.shared and claim not in claimed:
                 claimed[claim] = new_claims[claim] = wait.lineage_id
     await waits.claim_logs(db, new_claims)
-    await source_logs.add(db, new_anchors)
+    await source_logs.add(db, new_source_logs)
     await conclude(db, [wait for wait in found if wait.id in results], results)
 
 
-def _is_in_view(wait: Wait, run: Run, heard: Heard) -> bool:
+def _is_in_view(wait: Wait, run: Run, heard: AwaitedLog) -> bool:
     """Whether the log is since the run's trigger, and is not the trigger itself."""
     log, trigger = heard.log, run.trigger
     if wait.scanned_block is not None and log["block_number"] <= wait.scanned_block:
@@ -154,4 +156,4 @@ async def conclude(db: Connection, ended: Sequence[Wait], results: dict[UUID, di
     if ended:
         await waits.change(db, results)
         await run_transitions.wake(db, [wait.run_id for wait in ended])
-        await notify.send(db, Signal.RUNS)
+        await notify.send(db, Topic.RUNS)

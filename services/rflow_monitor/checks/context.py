@@ -16,11 +16,11 @@ class Heights:
 
 
 @dataclass(frozen=True)
-class Survey:
+class CheckContext:
     db: Connection
     project: Project
     now: datetime
     booted_at: datetime
     open: Sequence[Incident]
     # By network: what the monitor itself saw there, or why it saw nothing.
-    sightings: Mapping[str, Heights | str]
+    heights: Mapping[str, Heights | str]

@@ -4,24 +4,24 @@ from collections.abc import AsyncIterator
 from datetime import datetime
 
 from rflow_engine.incidents import alerts, overview
-from rflow_engine.incidents.alerts import IncidentKind, Trouble
+from rflow_engine.incidents.alerts import IncidentKind, NewIncident
 from rflow_journal import presence
-from rflow_monitor.checks.context import Heights, Survey
+from rflow_monitor.checks.context import CheckContext, Heights
 from rflow_values.durations import duration_text
 
 
-async def stalls(survey: Survey) -> AsyncIterator[Trouble]:
-    project = survey.project
+async def stalls(context: CheckContext) -> AsyncIterator[NewIncident]:
+    project = context.project
     if not project.config.monitoring:
         return
-    views, moving = await presence.networks(survey.db), await overview.moving_cursors(survey.db)
-    marks = {incident.subject: incident.mark for incident in survey.open}
+    views, moving = await presence.networks(context.db), await overview.moving_cursors(context.db)
+    marks = {incident.subject: incident.mark for incident in context.open}
     for name, network in project.networks.items():
         own = [cursor for cursor in moving if cursor.chain_id == network.chain_id]
-        view, seen = views.get(network.chain_id), survey.sightings.get(name)
+        view, seen = views.get(network.chain_id), context.heights.get(name)
         mark = str(max((cursor.moved_at for cursor in own), default=None))
         message = f"the head of {name} moves, but its cursors have stood still for {duration_text(project.stall_after)}"
-        trouble = Trouble(IncidentKind.INDEXER, name, message, severity="critical", mark=mark)
+        trouble = NewIncident(IncidentKind.INDEXER, name, message, severity="critical", mark=mark)
         watch = before = view.watch if view else None
         if not own or not isinstance(seen, Heights) or (view and view.halted):
             watch = None
@@ -33,25 +33,25 @@ async def stalls(survey: Survey) -> AsyncIterator[Trouble]:
             and seen.head > watch["head"]
             and any((c.block or 0) < seen.confirmed for c in own)
         ):
-            watch = {**watch, "since": survey.now.isoformat()}
+            watch = {**watch, "since": context.now.isoformat()}
         if watch != before:
-            await presence.change_network(survey.db, network.chain_id, watch=watch)
-        since = watch and watch["since"] and max(datetime.fromisoformat(watch["since"]), survey.booted_at)
+            await presence.change_network(context.db, network.chain_id, watch=watch)
+        since = watch and watch["since"] and max(datetime.fromisoformat(watch["since"]), context.booted_at)
         if own and (
-            marks.get(trouble.subject) == mark or (since and survey.now - since >= project.stall_after)
+            marks.get(trouble.subject) == mark or (since and context.now - since >= project.stall_after)
         ):
             yield trouble
 
 
-async def outages(survey: Survey) -> AsyncIterator[Trouble]:
-    for network in await overview.networks(survey.db, survey.project):
+async def outages(context: CheckContext) -> AsyncIterator[NewIncident]:
+    for network in await overview.networks(context.db, context.project):
         if network.halted:
-            yield Trouble(
+            yield NewIncident(
                 IncidentKind.NETWORK,
                 network.name,
                 alerts.network_is_halted(network.name, network.halted),
                 severity="critical",
             )
-        seen = survey.sightings.get(network.name)
-        if survey.project.config.monitoring and (error := seen if isinstance(seen, str) else network.error):
-            yield Trouble(IncidentKind.RPC, network.name, error)
+        seen = context.heights.get(network.name)
+        if context.project.config.monitoring and (error := seen if isinstance(seen, str) else network.error):
+            yield NewIncident(IncidentKind.RPC, network.name, error)

@@ -3,16 +3,16 @@
 from collections.abc import AsyncIterator
 
 from rflow_engine.incidents import alerts, overview
-from rflow_engine.incidents.alerts import IncidentKind, Trouble
+from rflow_engine.incidents.alerts import IncidentKind, NewIncident
 from rflow_journal import sends
-from rflow_monitor.checks.context import Survey
+from rflow_monitor.checks.context import CheckContext
 from rflow_project.expressions.helpers import format_units
 
 
-async def wallets(survey: Survey) -> AsyncIterator[Trouble]:
-    for signer in await overview.signers(survey.db, survey.project):
+async def wallets(context: CheckContext) -> AsyncIterator[NewIncident]:
+    for signer in await overview.signers(context.db, context.project):
         if signer.frozen:
-            yield Trouble(
+            yield NewIncident(
                 IncidentKind.FROZEN,
                 signer.name,
                 alerts.signer_is_frozen(signer.name, signer.frozen),
@@ -23,16 +23,16 @@ async def wallets(survey: Survey) -> AsyncIterator[Trouble]:
                 f"signer {signer.name} ({signer.address}) is down to "
                 f"{format_units(signer.balance)} native coin on {signer.network}"
             )
-            yield Trouble(
+            yield NewIncident(
                 IncidentKind.BALANCE, f"{signer.name}:{signer.network}", message, severity="warning"
             )
 
 
-async def stuck_sends(survey: Survey) -> AsyncIterator[Trouble]:
-    if not survey.project.config.monitoring:
+async def stuck_sends(context: CheckContext) -> AsyncIterator[NewIncident]:
+    if not context.project.config.monitoring:
         return
-    for send in await overview.stuck_sends(survey.db, survey.project):
-        yield Trouble(IncidentKind.NONCE, f"{send.signer}:{send.network}", overview.why_stuck(send))
-    for send in await sends.oldest_parked(survey.db):
+    for send in await overview.stuck_sends(context.db, context.project):
+        yield NewIncident(IncidentKind.NONCE, f"{send.signer}:{send.network}", overview.why_stuck(send))
+    for send in await sends.oldest_parked(context.db):
         message = f"sends of {send.signer} on {send.network} are parked: {send.waiting_for}"
-        yield Trouble(IncidentKind.PARKED, f"{send.signer}:{send.network}", message)
+        yield NewIncident(IncidentKind.PARKED, f"{send.signer}:{send.network}", message)

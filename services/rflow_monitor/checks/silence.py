@@ -2,16 +2,18 @@
 
 from rflow_channels.delivery import PAGERS
 from rflow_engine.incidents import alerts
-from rflow_engine.incidents.alerts import IncidentKind, Trouble
+from rflow_engine.incidents.alerts import IncidentKind, NewIncident
 from rflow_journal import runs, workflows
-from rflow_monitor.checks.context import Survey
+from rflow_monitor.checks.context import CheckContext
 from rflow_values.durations import duration_text
 
 
-async def check_silence(survey: Survey) -> None:
-    db, project = survey.db, survey.project
+async def check_silence(context: CheckContext) -> None:
+    db, project = context.db, context.project
     breaches = {
-        incident.workflow_name: incident for incident in survey.open if incident.kind == IncidentKind.LIVENESS
+        incident.workflow_name: incident
+        for incident in context.open
+        if incident.kind == IncidentKind.LIVENESS
     }
     if not breaches and not any(workflow.liveness for workflow in project.workflows.values()):
         return
@@ -25,14 +27,16 @@ async def check_silence(survey: Survey) -> None:
         if breach := breaches.get(name):
             if breach.mark != mark:
                 await alerts.resolve(db, [breach])
-            elif rule is None or state.resumed_at > breach.opened_at or survey.now - since < rule.max_silence:
+            elif (
+                rule is None or state.resumed_at > breach.opened_at or context.now - since < rule.max_silence
+            ):
                 await alerts.resolve(db, [breach], only=pagers)
             else:  # a boot starts no breach, but neither does it end one
                 continue
-        if rule and survey.now - max(since, survey.booted_at) >= rule.max_silence:
+        if rule and context.now - max(since, context.booted_at) >= rule.max_silence:
             message = f"workflow {name} has had no run for {duration_text(rule.max_silence)}"
             await alerts.open_incident(
                 db,
                 project,
-                Trouble(IncidentKind.LIVENESS, name, message, name, "critical", rule.notify, mark),
+                NewIncident(IncidentKind.LIVENESS, name, message, name, "critical", rule.notify, mark),
             )
