@@ -20,7 +20,7 @@ soak: install system  ## The slow tests, with more seeds and cases
 	RFLOW_TEST_EFFORT=long $(BIN)/pytest -n 3 -m soak
 
 chaos: install system  ## 20 seeds of 500 events under faults, then two sabotages that it must catch
-	RFLOW_TEST_EFFORT=long $(BIN)/pytest -q -rP --show-capture=stdout --tb=short tests/chaos
+	RFLOW_TEST_EFFORT=long $(BIN)/pytest -q -rP --show-capture=stdout --tb=short tests/system/chaos
 
 bench: install system  ## rflow beside its peers; ONLY="http set" picks some
 	$(BIN)/uv pip install --quiet --python .venv --constraint requirements.lock --editable '.[dev,bench]'

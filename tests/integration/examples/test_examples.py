@@ -67,7 +67,7 @@ def held(token, holder):
 
 
 def test_every_example_is_a_template_and_has_a_test():
-    names = {path.name for path in (Path(__file__).parents[2] / "examples").iterdir() if path.is_dir()} - {
+    names = {path.name for path in (Path(__file__).parents[3] / "examples").iterdir() if path.is_dir()} - {
         "starter"
     }
     assert {name for name in names if f'launch("{name}"' not in Path(__file__).read_text()} == set()

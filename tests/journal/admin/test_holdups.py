@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.admin.test_inspection import get_stuck
+from tests.system.admin.test_inspection import get_stuck
 from tests.support.projects import manual
 from tests.support.waiting import until
 

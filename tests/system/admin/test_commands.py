@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import sys
 
-from tests.admin.test_inspection import get_stuck
+from tests.system.admin.test_inspection import get_stuck
 from tests.support import processes
 
 

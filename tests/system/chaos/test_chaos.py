@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from rflow.local.anvil import running_anvil
-from tests.chaos.storm import DEEPEST_REORG, Storm
+from tests.system.chaos.storm import DEEPEST_REORG, Storm
 from tests.support.chain import Chain
 from tests.support.effort import IS_LONG
 from tests.support.projects import merge, on_order

@@ -23,7 +23,7 @@ from tests.support.chain import ALICE
 from tests.support.projects import PAYOUT
 from tests.support.waiting import until
 
-DEPLOY = Path(__file__).parents[2] / "deploy"
+DEPLOY = Path(__file__).parents[3] / "deploy"
 
 
 def documents(path):

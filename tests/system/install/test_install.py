@@ -12,7 +12,7 @@ from scripts.solidity import DEMO, compile_contracts
 from tests.support import processes
 from tests.support.effort import IS_LONG
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 def git(folder, *arguments):

@@ -24,7 +24,7 @@ from rflow_values import exact_json
 from tests.support import processes
 from tests.support.projects import merge, parse
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text()
     for path in (
