@@ -169,7 +169,7 @@ async def test_an_endpoint_that_limits_the_rate_is_rested(reading):
 
 
 async def test_an_endpoint_that_lags_or_serves_another_chain_is_left(reading, chain, monkeypatch):
-    monkeypatch.setattr("rflow_chain.rpc._COMPARE_EVERY", 0)
+    monkeypatch.setattr("rflow_chain.rpc.client._COMPARE_EVERY", 0)
     reading.proxy.rules["eth_blockNumber"] = lambda: "0x1"
     reading.proxy.rules["eth_getBlockByNumber"] = lambda *_: reading.proxy.ask(
         "eth_getBlockByNumber", "0x1", False

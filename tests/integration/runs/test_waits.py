@@ -179,7 +179,7 @@ async def test_a_saga_across_two_chains_survives_a_kill_in_each_waiting_status_a
 
 
 async def test_a_look_back_that_the_node_cannot_serve_holds_up_no_other_wait(rig, chain, proxy, monkeypatch):
-    monkeypatch.setattr("rflow_indexer.wait_scan._NEIGHBOURHOOD", 20)
+    monkeypatch.setattr("rflow_indexer.waits.scan._NEIGHBOURHOOD", 20)
     await rig.run(manual("{id: hear, wait_for: <WAIT>}"))
     await rig.stop("indexer")
     await rig.reaches(await rig.trigger(id=1), "waiting_event")
