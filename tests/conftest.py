@@ -21,6 +21,8 @@ from tests.support.proxy import proxying
 from tests.support.rig import Rig
 from tests.support.sink import Sink, serving
 
+pytest_plugins = [f"tests.support.{name}" for name in ("tiers", "examples", "vendors", "webhooks")]
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
@@ -120,6 +122,13 @@ async def sink():
 @pytest.fixture
 async def rig(tmp_path, database_url, chain, sink):
     rig = Rig(tmp_path, database_url, chain, sink)
+    yield rig
+    await rig.close()
+
+
+@pytest.fixture
+async def chainless_rig(tmp_path, database_url, sink):
+    rig = Rig(tmp_path, database_url, None, sink)
     yield rig
     await rig.close()
 

@@ -14,6 +14,18 @@ PAY_INPUT = f"""{{network: main, signer: hot, contract: Token, function: transfe
 REFUND = PAY_INPUT.replace("transfer", "transferFrom").replace(f"{ALICE},", f"{ALICE}, {HOT},")
 WAIT = "{event: {contract: Emitter, name: Message, network: main}, match: {id: '${{ trigger.input.id | default(1) }}'}, timeout: 1h}"
 PAYOUT = f"workflows: {{payout: {{trigger: {ON_ORDER}, steps: [{{id: pay, send_transaction: {PAY}}}]}}}}"
+# For a project that only admin reads: admin calls no chain, so no node has to stand behind these names.
+DECLARED_CHAIN = {
+    "networks": {"main": {"chain_id": 31337, "rpc": "${MAIN_RPC}", "confirmations": 0}},
+    "signers": {"hot": {"private_key": "${HOT_KEY}"}},
+    "contracts": {
+        name: {"abi": [member], "deployments": {"main": {"address": "0x" + digit * 40}}}
+        for name, digit, member in (
+            ("Emitter", "1", "event Order(uint256 indexed id, address to, uint256 amount)"),
+            ("Token", "2", "function transfer(address to, uint256 amount) returns (bool)"),
+        )
+    },
+}
 
 
 def on_order(steps, name="payout", **options):

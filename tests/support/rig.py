@@ -24,16 +24,16 @@ TOKEN = "the-admin-token"
 
 
 class Rig:
+    """With None for a chain, its project has no network, signer or contract."""
+
     def __init__(self, folder, database_url, chain, sink):
         self.folder, self.chain, self.sink = folder, chain, sink
         self.database = Database(database_url, "rflow test")
-        self.variables = {
-            "DATABASE_URL": database_url,
-            "MAIN_RPC": chain.url,
-            "HOT_KEY": HOT_KEY,
-            "RFLOW_TOKEN": TOKEN,
-        }
-        self.base = {"name": "test", "vars": {"sink": sink.url}, **projects.on_chain(chain)}
+        self.variables = {"DATABASE_URL": database_url, "RFLOW_TOKEN": TOKEN}
+        self.base = {"name": "test", "vars": {"sink": sink.url}}
+        if chain:
+            self.variables |= {"MAIN_RPC": chain.url, "HOT_KEY": HOT_KEY}
+            self.base |= projects.on_chain(chain)
         self.services, self.urls = {}, {}
         self.api = httpx.AsyncClient(headers={"Authorization": f"Bearer {TOKEN}"}, timeout=60, verify=False)
         self._stacks, self._processes, self._numbers = {}, [], itertools.count()

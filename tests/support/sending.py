@@ -1,6 +1,7 @@
 """Ways to bring sends into a known state."""
 
-from tests.support.projects import PAYOUT
+from tests.support.chain import ALICE
+from tests.support.projects import PAYOUT, on_order
 from tests.support.waiting import until
 
 
@@ -23,3 +24,14 @@ async def waiting_for(rig, text):
             "SELECT true FROM rflow.sends WHERE strpos(waiting_for::text, :text) > 0", text=text
         )
     )
+
+
+BOOK_AND_PAY = on_order("""
+    - {id: book, http_call: {url: "${{ vars.sink }}/book", body: {id: "${{ trigger.args.id }}"}}}
+    - {id: pay, send_transaction: <PAY>}
+""")
+
+
+def assert_each_paid_once(chain, count):
+    assert sorted(chain.payments()) == [(ALICE, amount) for amount in range(1, count + 1)]
+    assert (chain.nonce(), chain.pool()) == (count, {})

@@ -4,6 +4,7 @@ import base64
 import re
 from urllib.parse import parse_qs
 
+import pytest
 from aiohttp import web
 from standardwebhooks.webhooks import Webhook
 
@@ -144,3 +145,10 @@ class Vendors:
         body = Webhook(SECRETS["HOOK_SECRET"]).verify(request.body, dict(request.headers))
         assert list(body) == ["kind", "subject", "state", "severity", "message"]
         return body["message"], 204
+
+
+@pytest.fixture
+def vendors(rig, sink):
+    vendors = Vendors(sink)
+    rig.variables |= vendors.variables
+    return vendors

@@ -1,44 +1,14 @@
 """Fetching logs from nodes that lag, omit and limit. node_errors.json holds real replies, each with its source."""
 
-import json
-from pathlib import Path
-
 import pytest
 
-from rflow_chain.errors import ChainError, Meaning, NodeError, WrongChain
+from rflow_chain.errors import ChainError, WrongChain
 from rflow_chain.logs import LogReader, Wanted
 from rflow_project.models.project import Project
 from rflow_runtime.nodes import Nodes
 from rflow_runtime.settings import Settings
+from tests.support.node_errors import ERRORS, TOO_MUCH
 from tests.support.proxy import Refusal, proxying
-
-ERRORS = json.loads(Path(__file__).with_name("node_errors.json").read_text())
-TOO_MUCH = ("block_range_too_large", "too_many_results", "response_too_large", "filter_too_large", "timeout")
-MEANINGS = {
-    "already_known": Meaning.ALREADY_KNOWN,
-    "insufficient_funds": Meaning.NO_FUNDS,
-    "intrinsic_gas_too_low": Meaning.NEEDS_MORE_GAS,
-    "reverted": Meaning.REVERTED,
-    **dict.fromkeys(
-        ("underpriced", "replacement_underpriced", "fee_cap_below_base_fee"), Meaning.UNDERPRICED
-    ),
-    **dict.fromkeys(("rate_limited", "quota_exhausted"), Meaning.RATE_LIMITED),
-    **dict.fromkeys(("nonce_too_low", "nonce_too_high", "nonce_mismatch", *TOO_MUCH), Meaning.OTHER),
-}
-
-
-def test_each_known_reply_is_read_as_its_source_meant_it():
-    misread = [
-        (error["meaning"], error.get("message"), read)
-        for error in ERRORS
-        if error["meaning"] in MEANINGS and error.get("http_status") != 429
-        if (read := NodeError("main", "any", error).meaning) != MEANINGS[error["meaning"]]
-    ]
-    assert misread == []
-    assert (
-        NodeError("main", "any", {"message": "execution reverted: rate limit, already known"}).meaning
-        == Meaning.REVERTED
-    )
 
 
 class Reading:

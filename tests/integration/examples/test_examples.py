@@ -2,23 +2,15 @@
 
 import asyncio
 import json
-from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 from aiohttp import web
-from standardwebhooks.webhooks import Webhook
-from web3 import Web3
 
-from rflow import starter
 from rflow.local.anvil import running_anvil
-from rflow_engine.workflows import applying
-from rflow_project.environment import read_environment
-from rflow_project.loading import load_project
-from tests.support.chain import ALICE, BOB, HOT, HOT_KEY, Chain
+from tests.support.chain import ALICE, BOB, HOT, Chain
+from tests.support.examples import FOUR, ONE, THREE, TWO, held
 from tests.support.waiting import until
 
-ONE, TWO, THREE, FOUR = ("0x" + digit * 40 for digit in "1234")
 ETHER = 10**18
 
 
@@ -26,51 +18,6 @@ ETHER = 10**18
 def far():
     with running_anvil("--accounts", "1", "--chain-id", "31338") as url:
         yield Chain(url)
-
-
-@pytest.fixture
-async def launch(rig, chain, sink):
-    miners = []
-
-    async def launch(name, far=None, services=("indexer", "executor", "admin")):
-        starter.write(rig.folder, name)
-        urls = {
-            f"{name}_URL": f"{sink.url}/{name.lower()}"
-            for name in ("SLACK", "ATTESTER", "HEARTBEAT", "PAGERDUTY")
-        }
-        own = {
-            "RPC_URL": chain.url,
-            "FAR_RPC_URL": (far or chain).url,
-            "HOT_KEY": HOT_KEY,
-            "PAGERDUTY_KEY": "k" * 32,
-        }
-        rig.variables = read_environment(rig.folder / ".env") | rig.variables | urls | own
-        file = load_project(rig.folder / "rflow.yaml", rig.variables)
-        assert file.warnings == []
-        await rig.database.transact(applying.apply, file, actor="test")
-        await rig.sql("DELETE FROM rflow.schedules")  # the tests say when it is time
-        await rig.start(*services)
-        miners.extend(asyncio.create_task(keep_mining(each)) for each in filter(None, (chain, far)))
-
-    async def keep_mining(each):
-        while True:
-            await asyncio.sleep(0.25)
-            each.mine()
-
-    yield launch
-    for miner in miners:
-        miner.cancel()
-
-
-def held(token, holder):
-    return token.functions.balanceOf(holder).call()
-
-
-def test_every_example_is_a_template_and_has_a_test():
-    names = {path.name for path in (Path(__file__).parents[3] / "examples").iterdir() if path.is_dir()} - {
-        "starter"
-    }
-    assert {name for name in names if f'launch("{name}"' not in Path(__file__).read_text()} == set()
 
 
 async def test_the_sweep_asks_only_for_the_large_balance(rig, chain, far, launch):
@@ -143,60 +90,6 @@ async def test_the_guardian_stops_the_drain_of_a_vault_made_after_it_started(rig
         await rig.statuses(),
         "100 left the vault" in sink.at("/slack")[0].json["text"],
     ) == (101 * ETHER, ["completed"], True)
-
-
-async def test_a_payroll_that_is_killed_midway_pays_199_once_and_a_retry_pays_the_one_that_reverted(
-    rig, chain, sink, launch
-):
-    coin = chain.install("Coin", ONE)
-    wallets = [Web3.to_checksum_address(f"0x{n + 0xBEEF:040x}") for n in range(200)]
-    chain.send(coin.functions.give(HOT, 10**12))
-    chain.send(coin.functions.refuse(wallets[120], True))
-    await launch("payroll", services=("indexer", "admin"))
-    doomed = rig.spawn("executor")
-    body = json.dumps(
-        {
-            "month": "2030-01",
-            "payees": [
-                {"id": f"e-{n}", "wallet": wallet, "amount": "2500.50"} for n, wallet in enumerate(wallets)
-            ],
-        }
-    )
-    for delivery in ("first", "again"):
-        now = datetime.now(UTC)
-        proof = {
-            "webhook-id": delivery,
-            "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": Webhook(rig.variables["WEBHOOK_SECRET"]).sign(delivery, now, body),
-        }
-        (run_id,) = (
-            await rig.api.post(f"{rig.urls['admin']}/hooks/payroll", content=body, headers=proof)
-        ).json()["run_ids"]
-    approval = await rig.pending_approval()
-    assert approval["summary"].startswith("200 call(s), in all 500100000000 units of USDC on local")
-    assert approval["totals"][0]["text"] == "500100 USDC on local"
-    await rig.change(f"approvals/{approval['id']}/approve")
-    await until(lambda: chain.nonce() > 60)
-    doomed.kill()
-    assert chain.nonce() < 199
-    await rig.start("executor")
-    assert (
-        "1 of 200 item(s) failed. pay/item/e-120"
-        in (await rig.reaches(run_id, "dead_letter"))["error"]["message"]
-    )
-    assert sorted(chain.payments(coin)) == sorted(
-        (wallet, 2_500_500_000) for wallet in wallets if wallet != wallets[120]
-    )
-    chain.send(coin.functions.refuse(wallets[120], False))
-    plan = (await rig.change(f"runs/{run_id}/retry"))["plan"]
-    assert "items that were paid are not paid again: 199 of pay" in plan["warnings"]
-    await rig.reaches(run_id, "completed")
-    assert (chain.payments(coin)[199:], chain.nonce(), held(coin, HOT)) == (
-        [(wallets[120], 2_500_500_000)],
-        200,
-        10**12 - 500_100_000_000,
-    )
-    assert len((await rig.get("approvals", all=True))["items"]) == 1
 
 
 async def test_the_top_up_fills_only_the_wallets_that_are_low(rig, chain, launch):

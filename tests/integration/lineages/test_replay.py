@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from tests.support.chain import ALICE
 from tests.support.effort import IS_LONG
+from tests.support.lineages import call, replay
 from tests.support.projects import manual
 from tests.support.transitions import illegal_transitions, record_transitions
 from tests.support.waiting import until
@@ -14,44 +14,8 @@ from tests.support.waiting import until
 PAY = "{id: pay, send_transaction: <PAY_INPUT>}"
 
 
-def call(name):
-    return f"{{id: {name}, http_call: {{url: '${{{{ vars.sink }}}}/{name}', body: {{}}}}}}"
-
-
 def gate(name, id, options=""):
     return f"{{id: {name}, send_transaction: {{network: main, signer: hot, contract: Gate, function: pass, args: ['{id}', x]}}, {options}}}"
-
-
-async def replay(rig, run_id, **fields):
-    return (await rig.change(f"runs/{run_id}/replay", **fields))["result"]["new_run_id"]
-
-
-async def test_a_run_that_paid_pays_nothing_more_from_any_checkpoint(rig, chain, sink):
-    await rig.run(manual(f"[{call('book')}, {PAY}, {call('tell')}]"))
-    first = run_id = (await rig.reaches(await rig.trigger(), "completed"))["id"]
-    for place in (0, 1, 2, 3, 0):
-        checkpoints = (await rig.get(f"runs/{run_id}/checkpoints"))["items"]
-        assert [checkpoint["step_id"] for checkpoint in checkpoints] == [None, "book", "pay", "tell"]
-        state = (await rig.get(f"runs/{run_id}/checkpoints/{checkpoints[place]['id']}"))["state"]
-        assert list(state["steps"]) == ["book", "pay", "tell"][:place]
-        run = await rig.reaches(
-            await replay(rig, run_id, from_checkpoint_id=checkpoints[place]["id"]), "completed"
-        )
-        assert (run["parent_run_id"], [step["inherited"] for step in run["steps"]]) == (
-            run_id,
-            [True, True, place == 3],
-        )
-        run_id = run["id"]
-    assert (chain.payments(), chain.nonce(), len(sink.at("/book")), len(sink.at("/tell"))) == (
-        [(ALICE, 1)],
-        1,
-        1,
-        5,
-    )
-    assert len({received.headers["Idempotency-Key"] for received in sink.at("/tell")}) == 1
-    assert await rig.refusal(f"runs/{first}/replay") == "WRONG_STATE"
-    planned = await rig.command("rflowctl", "runs", "replay", run_id)
-    assert (planned.returncode, "take from the record book, pay; run tell" in planned.stdout) == (1, True)
 
 
 async def test_a_replay_after_a_timeout_and_its_refund_cannot_release(rig, chain):

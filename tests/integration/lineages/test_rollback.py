@@ -1,18 +1,15 @@
 """Undoing runs. Balances are read from the chain."""
 
 import asyncio
-import json
 
 import pytest
 
-from tests.support.chain import ALICE, HOT, SUPPLY
+from tests.support.chain import ALICE
+from tests.support.lineages import BOOK, PAY, completed
 from tests.support.projects import manual
 from tests.support.waiting import until
 
-BOOK = "{id: book, http_call: {url: '${{ vars.sink }}/book', body: {}}, compensate: {http_call: {method: DELETE, url: '${{ vars.sink }}/book/${{ steps.book.body.id }}'}}}"
-PAY = "{id: pay, send_transaction: <PAY_INPUT>, compensate: {send_transaction: <REFUND>}}"
 BARE_PAY = "{id: pay, send_transaction: <PAY_INPUT>}"
-TELL = "{id: tell, notify: {channels: ops, message: paid}, compensate: {notify: {channels: ops, message: undone}}}"
 FAIL = "{id: check, assert: {that: false, message: broken}}"
 
 
@@ -26,73 +23,6 @@ def watcher(word):
 def _refundable(rig, chain, sink):
     chain.allow_refunds()
     rig.base["notifications"] = {"channels": {"ops": {"webhook": {"url": f"{sink.url}/ops"}}}}
-
-
-async def completed(rig, **input):
-    return (await rig.reaches(await rig.trigger(**input), "completed"))["id"]
-
-
-async def test_book_pay_notify_is_undone_last_first_even_while_paused(rig, chain, sink):
-    await rig.run(manual(f"[{BOOK}, {PAY}, {TELL}]"))
-    run_id = await completed(rig, amount=7)
-    await rig.change("workflows/job/pause")
-    done = await rig.command(
-        "rflowctl",
-        "runs",
-        "rollback",
-        run_id,
-        "--reason",
-        "fraud_detected",
-        "--metadata",
-        '{"case": 12}',
-        "--yes",
-        "--json",
-    )
-    reply = json.loads(done.stdout)
-    assert reply["plan"]["details"]["compensate"] == ["tell", "pay", "book"]
-    assert (
-        reply["result"]["status"],
-        reply["result"]["checkpoint_restored"],
-        bool(reply["result"]["reversed_at"]),
-    ) == ("rolled_back", True, True)
-    assert (chain.balance(ALICE), chain.balance(HOT), chain.refunds()) == (0, SUPPLY, [(ALICE, 7)])
-    assert [(received.method, received.path) for received in sink.received[2:]] == [
-        ("POST", "/ops"),
-        ("DELETE", "/book/1"),
-    ]
-    (entry,) = (await rig.get(f"runs/{run_id}/rollback-log"))["items"]
-    assert (entry["reason"], entry["metadata"], entry["actor"]) == ("fraud_detected", {"case": 12}, "admin")
-    assert [(undo["step_id"], undo["outcome"]) for undo in entry["compensations"]] == [
-        (step, "completed") for step in ("tell", "pay", "book")
-    ]
-    assert "pay/undo" in (await rig.command("rflowctl", "runs", "rollback-log", run_id)).stdout
-    assert {await rig.refusal(f"runs/{run_id}/{verb}") for verb in ("rollback", "retry", "replay")} == {
-        "WRONG_STATE"
-    }
-
-
-async def test_each_refund_is_mined_once_with_executors_killed_at_every_point(rig, chain, sink):
-    await rig.run(manual(f"[{BOOK}, {PAY}, {PAY.replace('id: pay', 'id: again')}]"))
-    run_id = await completed(rig, amount=7)
-    await rig.stop("executor")
-    await rig.change(f"runs/{run_id}/rollback")
-    for point in (
-        "send.after_nonce",
-        "send.after_signing",
-        "send.after_broadcast",
-        "steps.before_commit",
-        "send.after_broadcast",
-    ):
-        assert await rig.spawn("executor", RFLOW_FAULT=point, RFLOW_LEASE="1s").exit_code() == -9
-    sink.hold("/book/1", release := asyncio.Event())
-    caller = rig.spawn("executor", RFLOW_LEASE="1s")
-    await until(lambda: sink.at("/book/1"))
-    caller.kill()
-    release.set()
-    await rig.start("executor")
-    await rig.reaches(run_id, "rolled_back")
-    assert (chain.refunds(), chain.nonce(), chain.balance(ALICE)) == ([(ALICE, 7)] * 2, 4, 0)
-    assert len({received.headers["Idempotency-Key"] for received in sink.at("/book/1")}) == 1
 
 
 async def test_a_failed_compensation_stops_fires_watchers_and_resumes_there_whatever_the_window(
@@ -122,30 +52,6 @@ async def test_a_failed_compensation_stops_fires_watchers_and_resumes_there_what
         ["completed", "failed"],
     ]
     assert len(chain.refunds()) == 1
-
-
-async def test_a_compensation_uses_the_revision_that_its_step_ran_with(rig, sink):
-    def project(path, word):
-        undo = f"[{{id: word, set: {{it: '${{{{ vars.word }}}}'}}}}, {{id: call, http_call: {{url: '${{{{ vars.sink }}}}/{path}/${{{{ steps.word.it }}}}'}}}}]"
-        return manual(f"{{id: note, set: {{}}, compensate: {undo}}}"), {"vars": {"word": word}}
-
-    await rig.run(*project("old", "then"))
-    run_id = await completed(rig)
-    await rig.apply(*project("new", "today"))
-    await rig.change(f"runs/{run_id}/rollback", wait=30)
-    assert [received.path for received in sink.received] == ["/old/then"]
-
-
-@pytest.mark.parametrize(
-    ("window", "is_open"), [("30m", False), ("never", False), ("2h", True), ("unlimited", True)]
-)
-async def test_the_window_counts_from_when_the_run_settled(rig, window, is_open):
-    await rig.run(manual(BOOK, rollback_window=window))
-    run_id = await completed(rig)
-    await rig.sql("UPDATE rflow.workflow_runs SET settled_at = settled_at - interval '1 hour'")
-    assert (await rig.post(f"runs/{run_id}/rollback")).json().get("code") == (
-        None if is_open else "ROLLBACK_WINDOW_EXPIRED"
-    )
 
 
 async def test_what_cannot_be_undone_needs_allow_partial(rig, chain, sink):

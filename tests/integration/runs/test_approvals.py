@@ -2,7 +2,6 @@ import pytest
 
 from tests.support.chain import ALICE, BOB
 from tests.support.projects import manual
-from tests.support.waiting import until
 
 TOKENS = """
 config:
@@ -79,19 +78,3 @@ async def test_a_call_that_changed_after_it_was_shown_needs_a_new_approval(rig, 
     await rig.change(f"approvals/{second['id']}/approve")
     await rig.reaches(run_id, "completed")
     assert chain.payments() == [(BOB, second["call"]["args"]["amount"])]
-
-
-async def test_approvers_are_told_through_a_channel(rig, sink):
-    await rig.run(
-        {"notifications": {"channels": {"ops": {"webhook": {"url": f"{sink.url}/ops"}}}}},
-        guarded("{notify: ops}"),
-    )
-    await rig.start("monitor")
-    await rig.trigger(amount=5)
-    approval = await rig.pending_approval()
-    (notice,) = await until(lambda: sink.at("/ops"))
-    assert f'Token.transfer(to="{ALICE}", amount=5)' in notice.json["message"]
-    command = notice.json["message"].splitlines()[-1].split()
-    assert approval["id"] in (await rig.command("rflowctl", "approvals", "ls")).stdout
-    assert (await rig.command(*command)).returncode == 0
-    await rig.runs_in("completed")

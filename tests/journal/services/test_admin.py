@@ -1,10 +1,5 @@
-import json
-
 import httpx
 
-from rflow.local.ports import free_port
-from tests.support.chain import HOT
-from tests.support.projects import PAYOUT
 from tests.support.waiting import until
 
 TOKENS = "config: {tokens: {oncall: {token: '${ONCALL}', roles: viewer}}}"
@@ -37,54 +32,6 @@ async def test_a_call_is_audited_under_its_tokens_name_and_a_refusal_is_not(rig)
     await rig.get("runs")
     assert (await rig.api.get("runs", headers={"Authorization": "Bearer oncall-token"})).status_code == 401
     assert len(await reads(rig)) == 1
-
-
-async def test_runs_are_listed_newest_first_by_page_status_and_transaction(rig, chain):
-    await rig.run(PAYOUT)
-    trigger = chain.orders(1, 5)["transactionHash"].to_0x_hex()
-    ids = await rig.runs_in("completed", 5)
-    first = await rig.get("runs", limit=3)
-    second = await rig.get("runs", limit=3, after=first["next"])
-    assert ([run["id"] for run in first["items"] + second["items"]], second["next"]) == (ids[::-1], None)
-    assert (
-        (await rig.get("runs", status="dead_letter"))["items"]
-        == (await rig.get("runs", workflow="other"))["items"]
-        == []
-    )
-    sent = (await rig.show(ids[2]))["step"]["pay"]["output"]["tx_hash"]
-    assert [run["id"] for run in (await rig.get("runs", tx=sent))["items"]] == [ids[2]]
-    assert len((await rig.get("runs", tx=trigger))["items"]) == 5
-
-
-async def test_rflowctl_prints_tables_or_json_and_exits_as_documented(rig, chain):
-    await rig.run(PAYOUT)
-    chain.order()
-    run = await rig.run_in("completed")
-    unhealthy = await rig.command("rflowctl", "status")
-    assert (unhealthy.returncode, "no monitor is running" in unhealthy.stdout) == (1, True)
-    await rig.start("monitor")
-    await until(lambda: rig.value("SELECT count(*) = 4 FROM rflow.heartbeats"))
-    status = await rig.command("rflow", "status")
-    assert (status.returncode, HOT in status.stdout, "1 completed" in status.stdout) == (0, True, True)
-    assert run["id"] in (await rig.command("rflowctl", "runs", "ls")).stdout
-    assert (
-        run["step"]["pay"]["output"]["tx_hash"]
-        in (await rig.command("rflowctl", "runs", "show", run["id"])).stdout
-    )
-    assert json.loads(
-        (await rig.command("rflowctl", "runs", "show", run["id"], "--json")).stdout
-    ) == await rig.get(f"runs/{run['id']}")
-
-    refused = await rig.command("rflowctl", "status", RFLOW_TOKEN="wrong")
-    misused = await rig.command("rflowctl", "runs", "ls", "--status", "nonsense")
-    unreachable = await rig.command("rflowctl", "status", RFLOW_URL=f"http://127.0.0.1:{free_port()}")
-    stranger = await rig.command("rflowctl", "status", RFLOW_URL=rig.sink.url)
-    mistyped = await rig.command("rflowctl", "runs", "ls", "--workflow", "payuot")
-    assert [
-        (result.returncode, len(result.stderr.splitlines()))
-        for result in (refused, misused, unreachable, stranger, mistyped)
-    ] == [(1, 1), (2, 1), (3, 1), (3, 1), (0, 1)]
-    assert "has no workflow payuot. It has: payout" in mistyped.stderr
 
 
 async def test_every_service_is_unready_until_there_is_a_revision(rig):

@@ -1,8 +1,4 @@
-import json
-
-import pytest
-
-from tests.support.projects import manual, merge
+from tests.support.projects import manual
 from tests.support.waiting import until
 
 FAIL = "{id: check, assert: {that: false, message: broken}}"
@@ -105,20 +101,3 @@ async def test_a_paused_watcher_skips(rig):
     await rig.reaches(await rig.trigger(), "dead_letter")
     await rig.change("workflows/watch/resume")
     assert await fired(rig) == []
-
-
-@pytest.mark.parametrize(
-    ("watched", "message"), [("watch", "cannot watch itself"), ("jbo", 'Did you mean "job"'), ("[]", "empty")]
-)
-def test_watching_oneself_an_unknown_name_or_nothing_is_an_error(files, watched, message):
-    (error,) = files.errors(
-        json.dumps(merge({"name": "x"}, manual(FAIL), watcher(options=f"workflows: {watched}")))
-    )
-    assert message in error
-
-
-def test_watching_a_watcher_is_a_warning(files):
-    (warning,) = files.load(
-        json.dumps(merge({"name": "x"}, watcher(), watcher("meta", "workflows: watch")))
-    ).warnings
-    assert "watch is a watcher" in warning

@@ -5,8 +5,8 @@ import shlex
 import subprocess
 import sys
 
-from tests.system.admin.test_inspection import get_stuck
 from tests.support import processes
+from tests.support.stuck import get_stuck
 
 
 async def test_each_command_reaches_its_route_and_prints_the_outcome(rig):

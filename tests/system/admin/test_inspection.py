@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 import shlex
 from collections import Counter
 
@@ -10,36 +9,10 @@ import pytest
 
 from tests.support.chain import ALICE, BOB, HOT
 from tests.support.effort import IS_LONG
-from tests.support.projects import PAYOUT, manual, merge
+from tests.support.projects import PAYOUT, manual
 from tests.support.rig import TOKEN
+from tests.support.stuck import STUCK, get_stuck
 from tests.support.waiting import until
-
-STUCK = merge(
-    {"vars": {"mended": False}},
-    PAYOUT,
-    manual("{id: hear, wait_for: <WAIT>}", "waits"),
-    manual("{id: nap, delay: 1h}", "naps"),
-    manual("{id: pay, send_transaction: <PAY_INPUT>, approval: {}}", "asks"),
-    manual(
-        "{id: check, assert: {that: '${{ vars.mended }}'}}", "trips", circuit_breaker="{failure_threshold: 1}"
-    ),
-    manual("{id: check, assert: {that: false}}", "halts", on_failure="halt"),
-)
-
-
-async def get_stuck(rig):
-    await rig.run(STUCK)
-    await rig.start("monitor")
-    for workflow, status in {
-        "waits": "waiting_event",
-        "naps": "waiting_delay",
-        "asks": "waiting_approval",
-        "trips": "dead_letter",
-        "halts": "failed",
-    }.items():
-        await rig.reaches(await rig.trigger(workflow), status)
-    rig.chain.order(amount=2**200 // 2**130)
-    await rig.runs_in("completed")
 
 
 async def test_state_shows_all_that_is_stuck_and_every_listing_prints(rig):
@@ -188,47 +161,6 @@ async def test_the_archive_holds_every_row_across_pages(rig, chain, monkeypatch)
     assert {line["trigger"]["args"]["amount"] for line in lines if line["type"] == "run"} == {
         str(2**60 + n) for n in range(5)
     }
-
-
-async def test_fifty_inspections_at_once_succeed_under_load(rig, chain):
-    await rig.run(PAYOUT)
-    await rig.start("admin:2")
-    chain.orders(1, 300)
-    await rig.runs_in("completed")
-    paths = [
-        f"{rig.urls[name]}/v1/{path}"
-        for name in ("admin", "admin:2")
-        for path in ("state", "state", "audit?kind=read", "doctor?deep=true", "runs")
-    ]
-    chain.orders(301, 200)
-    replies = await asyncio.gather(*(rig.api.get(path) for path in paths * 5))
-    assert [reply.status_code for reply in replies] == [200] * 50
-    seen = [reply.json()["runs"] for reply in replies if reply.url.path == "/v1/state"]
-    assert any(runs != seen[0] for runs in seen), "the executor was idle"
-    assert await rig.value("SELECT count(*) FROM rflow.operator_audit WHERE kind = 'read'") == 50
-
-
-async def test_no_route_answers_without_a_token_and_the_docs_page_needs_no_internet(rig):
-    await rig.apply(PAYOUT)
-    await rig.start("admin")
-    origin = rig.urls["admin"]
-    routes = [
-        (method, path)
-        for path, methods in (await rig.api.get(f"{origin}/openapi.json")).json()["paths"].items()
-        for method in methods
-        if path.startswith("/v1")
-    ]
-    assert len(routes) > 30
-    for method, path in routes:
-        for authorization in ("", "Bearer wrong", f"Basic {TOKEN}"):
-            reply = await rig.api.request(
-                method, origin + re.sub("{.*?}", "x", path), headers={"Authorization": authorization}
-            )
-            assert (reply.status_code, reply.json()["code"]) == (401, "UNAUTHORIZED")
-    page = (await rig.api.get(f"{origin}/docs")).text
-    assets = re.findall(r'(?:src|href)="(.*?)"', page)
-    assert assets and "://" not in page
-    assert {(await rig.api.get(origin + asset)).status_code for asset in assets} == {200}
 
 
 @pytest.mark.soak

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from rflow.local.anvil import running_anvil
-from tests.system.chaos.storm import DEEPEST_REORG, Storm
 from tests.support.chain import Chain
 from tests.support.effort import IS_LONG
 from tests.support.projects import merge, on_order
+from tests.system.chaos.storm import DEEPEST_REORG, Storm
 
 SEEDS, EVENTS, ROUNDS = (range(1, 21), 500, 20) if IS_LONG else ([1], 100, 10)
 PATIENCE = 60  # with no run ending

@@ -11,23 +11,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
-import kubernetes_validate
-import pytest
-from ruamel.yaml import YAML
 
 from rflow.local.ports import free_port
 from rflow_journal import schema
 from rflow_journal.database import Database
-from rflow_project.loading import load_project
 from tests.support.chain import ALICE
 from tests.support.projects import PAYOUT
 from tests.support.waiting import until
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
-
-
-def documents(path):
-    return list(YAML(typ="safe").load_all(path))
 
 
 @contextmanager
@@ -38,39 +30,6 @@ def running(*command, **options):
     finally:
         process.kill()
         process.wait()
-
-
-def test_the_manifests_are_valid_and_only_executors_get_the_keys():
-    folder = DEPLOY / "kubernetes"
-    found = [
-        document
-        for name in documents(folder / "kustomization.yaml")[0]["resources"]
-        for document in documents(folder / name)
-    ]
-    for document in found:
-        kubernetes_validate.validate(document, "1.31", strict=True)
-    with pytest.raises(kubernetes_validate.ValidationError):
-        kubernetes_validate.validate(
-            {**found[0], "spec": {**found[0]["spec"], "typo": 1}}, "1.31", strict=True
-        )
-    containers = [
-        document["spec"]["template"]["spec"]["containers"][0]
-        for document in found
-        if document["kind"] == "Deployment"
-    ]
-    assert [
-        (each["livenessProbe"]["httpGet"]["path"], each["readinessProbe"]["httpGet"]["path"])
-        for each in containers
-    ] == [("/health", "/ready")] * 4
-    assert [document["metadata"]["name"] for document in found if "rflow-keys" in str(document)] == [
-        "rflow-executor"
-    ]
-    assert [
-        name
-        for name, service in documents(DEPLOY / "compose.yaml")[0]["services"].items()
-        if "keys.env" in str(service)
-    ] == ["executor"]
-    assert load_project(folder / "rflow.yaml", {}).warnings == []
 
 
 def test_each_alert_rule_passes_its_test():

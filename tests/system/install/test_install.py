@@ -1,6 +1,5 @@
 """The package as a user gets it, outside the checkout."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -8,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from scripts.solidity import DEMO, compile_contracts
 from tests.support import processes
 from tests.support.effort import IS_LONG
 
@@ -54,7 +52,3 @@ async def test_the_installed_demo_passes(tmp_path, source):
     output = await succeed(tmp_path / "env/bin/rflow", "demo", "--once", cwd=tmp_path)
     assert "each paid once and exactly" in output
     assert "rflowctl status" in output
-
-
-def test_the_demos_bytecode_is_that_of_its_source():
-    assert json.loads((DEMO / "contracts.json").read_bytes()) == compile_contracts(DEMO / "Demo.sol")

@@ -5,18 +5,10 @@ import random
 
 from tests.support.chain import ALICE
 from tests.support.projects import PAYOUT, on_order
+from tests.support.sending import BOOK_AND_PAY, assert_each_paid_once
 from tests.support.waiting import until
 
-BOOK_AND_PAY = on_order("""
-    - {id: book, http_call: {url: "${{ vars.sink }}/book", body: {id: "${{ trigger.args.id }}"}}}
-    - {id: pay, send_transaction: <PAY>}
-""")
 FROM_GENESIS = "workflows: {payout: {trigger: {event: {from_block: 0}}}}"
-
-
-def assert_each_paid_once(chain, count):
-    assert sorted(chain.payments()) == [(ALICE, amount) for amount in range(1, count + 1)]
-    assert (chain.nonce(), chain.pool()) == (count, {})
 
 
 async def test_200_events_give_200_payments_through_kills_at_named_points_and_at_random(rig, chain, sink):
@@ -102,29 +94,6 @@ async def test_a_process_frozen_inside_a_transaction_loses_its_locks(rig, chain)
     assert await frozen.exit_code() == 0
     assert await rig.statuses() == ["completed"] * 3
     assert_each_paid_once(chain, 3)
-
-
-async def test_a_postgres_crash_loses_nothing_and_needs_no_restart(rig, chain, postgres):
-    rig.variables["RFLOW_LEASE"] = "2s"
-    await rig.run(BOOK_AND_PAY)
-    await rig.start("monitor")
-    chain.orders(1, 40)
-    await until(lambda: rig.value("SELECT count(*) > 0 FROM rflow.sends WHERE nonce >= 0"))
-    try:
-        await asyncio.to_thread(postgres.stop, "immediate")
-        chain.orders(41, 20)
-        await until(lambda: not any(service.is_ready for service in rig.services.values()))
-        for url in rig.urls.values():
-            health, ready = [await rig.api.get(f"{url}/{probe}") for probe in ("health", "ready")]
-            assert (health.status_code, health.json()["status"], ready.status_code) == (200, "degraded", 503)
-        assert (await rig.api.get("status")).json()["code"] == "UNAVAILABLE"
-    finally:
-        await asyncio.to_thread(postgres.start)
-    await rig.runs_in("completed", 60)
-    assert_each_paid_once(chain, 60)
-    await until(
-        lambda: all(service.is_ready and not service.loops.problems for service in rig.services.values())
-    )
 
 
 async def test_sigterm_lets_a_call_finish_and_hands_the_run_on(rig, chain, sink):

@@ -4,11 +4,17 @@ import resource
 import zlib
 
 import httpx
+import pytest
 
 from tests.support.projects import manual
 from tests.support.rig import TOKEN
 
 MEGABYTE = b" " * 10**6
+
+
+@pytest.fixture
+def rig(chainless_rig):
+    return chainless_rig
 
 
 def cap(process):

@@ -102,18 +102,6 @@ async def test_a_service_logs_an_outage_once_and_stays_up(rig, service, variable
     assert "hunter2" not in process.output + str(await rig.dump())
 
 
-async def test_a_service_never_acts_on_the_wrong_chain(rig, chain):
-    chain.order()
-    await rig.apply(
-        PAYOUT, "networks: {main: {chain_id: 1}}", "workflows: {payout: {trigger: {event: {from_block: 0}}}}"
-    )
-    await rig.start("indexer", "executor")
-    await until(
-        lambda: all("serves chain id 31337" in str(service.reasons()) for service in rig.services.values())
-    )
-    assert await rig.statuses() == []
-
-
 async def test_apply_prints_its_changes_and_a_dry_run_stores_none(rig):
     await rig.apply("vars: {old: 1, kept: 1}")
     rig.write(PAYOUT, "vars: {kept: 2}")

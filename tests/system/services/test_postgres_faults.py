@@ -3,9 +3,7 @@
 import asyncio
 from contextlib import asynccontextmanager, closing, suppress
 
-import asyncpg
-
-from tests.support.projects import PAYOUT, manual
+from tests.support.projects import PAYOUT
 from tests.support.waiting import until
 
 
@@ -55,29 +53,3 @@ async def test_a_half_open_connection_shows_in_health_and_does_not_keep_a_servic
         assert "no answer in time" in str((await rig.api.get(f"{url}/health")).json()["reasons"])
         indexer.signal("TERM")
         await indexer.exit_code()
-
-
-async def test_work_goes_on_while_no_notification_arrives(rig, chain):
-    await rig.run(PAYOUT)
-    for service in rig.services.values():
-        service._listener.cancel()
-    chain.orders(1, 3)
-    await rig.runs_in("completed", 3)
-    assert len(chain.payments()) == 3
-
-
-async def test_a_transaction_that_stays_open_is_reported_and_holds_up_nothing(rig):
-    await rig.run(manual("{id: note, set: {}}"), "config: {monitoring: {interval: 50ms}}")
-    await rig.start("monitor")
-    analyst = await asyncpg.connect(rig.variables["DATABASE_URL"])
-    await analyst.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM rflow.workflow_runs")
-    await rig.reaches(await rig.trigger(), "completed")
-    await until(
-        lambda: (
-            (rig.services["monitor"].metrics.get_sample_value("rflow_oldest_transaction_seconds") or 0) > 1
-        )
-    )
-    await analyst.close()
-    assert "autovacuum_vacuum_scale_factor=0" in await rig.value(
-        "SELECT reloptions FROM pg_class WHERE relname = 'workflow_runs'"
-    )

@@ -1,42 +1,21 @@
 """The manual against the product."""
 
-import asyncio
 import json
-import os
 import re
-import signal
-import subprocess
-from contextlib import suppress
-from pathlib import Path
 
 import jsonschema
 import pytest
 import typer
 
 from rflow import cli
-from rflow.local.ports import free_port
 from rflow_admin.problems import Code
 from rflow_admin.service import Admin
 from rflow_engine.rehearsals.rehearsing import Script
 from rflow_project.json_schema import json_schema
 from rflow_runtime.settings import Settings
 from rflow_values import exact_json
-from tests.support import processes
+from tests.support.docs import PAGES, ROOT, blocks
 from tests.support.projects import merge, parse
-
-ROOT = Path(__file__).parents[3]
-PAGES = {
-    path.relative_to(ROOT).as_posix(): path.read_text()
-    for path in (
-        ROOT / "README.md",
-        *sorted(ROOT.glob("docs/*.md")),
-        *sorted(ROOT.glob("examples/**/README.md")),
-    )
-}
-
-
-def blocks(text, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
 def commands(group, path=()):
@@ -106,33 +85,3 @@ def test_links_lead_somewhere_and_named_tests_exist():
                     re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
                     for title in re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
                 ], (name, anchor)
-
-
-async def test_the_tutorial_ends_in_one_payout(tmp_path):
-    """As written, except that it uses free ports, and so does not take the RPC's URL from `.env`."""
-    port, script = free_port(), "".join(blocks(PAGES["docs/tutorial.md"], "sh"))
-    script = (
-        script.replace("8545", str(port))
-        .replace("rflow chain", f"rflow chain --port {port}")
-        .replace("rflow start", "rflow start --port 0")
-    )
-    script = script.replace("until rflowctl status", "until test -f .rflow/url && rflowctl status")
-    variables = processes.environment(
-        {"PATH": f"{processes.BIN}:{os.environ['PATH']}", "RPC_URL": f"http://127.0.0.1:{port}"}
-    )
-    script = script.replace("source .env", "source <(grep HOT_ADDRESS .env)")
-    with subprocess.Popen(
-        ["bash", "-e", "-c", script],
-        cwd=tmp_path,
-        env=variables,
-        stdout=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-    ) as shell:
-        try:
-            output, _ = await asyncio.to_thread(shell.communicate, timeout=180)
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(shell.pid, signal.SIGTERM)
-    assert "Would move 0.02 native coin" in output and " confirmed " in output
-    assert (shell.returncode, json.loads(output.splitlines()[-1])["result"]) == (0, "0x1")
