@@ -70,7 +70,8 @@ class NodeError(ChainError):
     def __init__(self, network: str, method: str, error: Any) -> None:
         fields = error if isinstance(error, dict) else {"message": error}
         self.reply = str(fields.get("message"))[:1000]
-        self._code, self._data = fields.get("code"), fields.get("data")
+        self._code = fields.get("code")
+        self._data = fields.get("data")
         super().__init__(f"network {network}: the node refused {method}: {self.reply}")
 
     @cached_property

@@ -97,7 +97,8 @@ class LogReader:
 
     async def _by_range(self, node: Node, wanted: Wanted, first: int, last: int) -> list[Log] | None:
         """None if a narrower range must be tried."""
-        span, self._span = self._span, max((last - first + 1) // 2, 1)  # it stays so if the node times out
+        span = self._span
+        self._span = max((last - first + 1) // 2, 1)  # it stays so if the node times out
         log_filter = {**wanted.as_filter, "fromBlock": hex(first), "toBlock": hex(last)}
         try:
             # In one batch, so that the backend which answers also shows that it has the whole range.
@@ -122,7 +123,8 @@ class LogReader:
         if found > _COMFORTABLE_LOGS:
             self._span = max(self._span // 2, 1)
         elif self._successes >= _SUCCESSES_BEFORE_GROWING and found < _COMFORTABLE_LOGS // 2:
-            self._span, self._successes = min(self._span * 2, _MAX_SPAN), 0
+            self._span = min(self._span * 2, _MAX_SPAN)
+            self._successes = 0
 
 
 async def _by_hash(node: Node, wanted: Wanted, headers: list[Header]) -> list[Log]:

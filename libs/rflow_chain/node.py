@@ -69,9 +69,13 @@ class Node:
             return seen[number] < timestamp
 
         seen[head.number] = head.timestamp
-        low, high, stride = head.number, head.number + 1, 1
+        low = head.number
+        high = head.number + 1
+        stride = 1
         while low >= 0 and not await is_before(low):  # it is usually close to the head
-            low, high, stride = max(low - stride, -1), low, stride * 2
+            high = low
+            low = max(low - stride, -1)
+            stride *= 2
         while high - low > 1:
             middle = (low + high) // 2
             low, high = (middle, high) if await is_before(middle) else (low, middle)

@@ -12,7 +12,8 @@ from rflow_chain.node import Node
 from rflow_chain.records import Call, Header, Log
 from rflow_chain.simulation import Fails, Passes, Trial, simulate, verdict_on_success
 
-_NOBODY, _PROBE = "0x" + "00" * 20, "0x" + "ba1a" * 10
+_NOBODY = "0x" + "00" * 20
+_PROBE = "0x" + "ba1a" * 10
 # It returns the balance of the address that is its calldata.
 _PROBE_CODE = "0x6000353160005260206000f3"
 _NO_PLACE = {
@@ -44,7 +45,8 @@ class Sandbox:
 
     def __init__(self, node: Node, base: Header) -> None:
         self.shortfall: str | None = None
-        self._node, self._base = node, base
+        self._node = node
+        self._base = base
         self._made: list[Call] = []
 
     async def head(self) -> Header:

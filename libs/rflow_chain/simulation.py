@@ -76,7 +76,8 @@ async def simulate(
 
     def judge(number: int, trial: Trial) -> Verdict:
         code = replies[trial.call.to] if trial.needs_code else None
-        result, estimate = replies.get((number, "result")), replies.get((number, "gas"))
+        result = replies.get((number, "result"))
+        estimate = replies.get((number, "gas"))
         if code == "0x":
             return Fails(f"there is no contract at {trial.call.to}")
         errors = [reply for reply in (result, estimate, code) if isinstance(reply, NodeError)]

@@ -30,7 +30,8 @@ class DeliveryFailed(RflowError):
 
     def __init__(self, why: str, *, transient: bool, after: float = 0) -> None:
         super().__init__(why)
-        self.transient, self.after = transient, after
+        self.transient = transient
+        self.after = after
 
 
 async def deliver(session: aiohttp.ClientSession, kind: str, settings: Settings, alert: Alert) -> None:

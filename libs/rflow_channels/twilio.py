@@ -7,7 +7,8 @@ from rflow_channels.alert import Alert, Request, Settings, endpoint, fit
 
 
 def build(settings: Settings, alert: Alert) -> Request:
-    account, sender = settings["account_sid"], settings["from_"]
+    account = settings["account_sid"]
+    sender = settings["from_"]
     form = {
         "To": settings["to"],
         "MessagingServiceSid" if sender.startswith("MG") else "From": sender,

@@ -22,7 +22,8 @@ def build(settings: Settings, alert: Alert) -> Request:
     body = json.dumps(
         {name: getattr(alert, name) for name in ("kind", "subject", "state", "severity", "message")}
     )
-    message_id, now = f"{alert.key}-{alert.state}", datetime.now(UTC)
+    message_id = f"{alert.key}-{alert.state}"
+    now = datetime.now(UTC)
     headers = {
         "Content-Type": "application/json",
         "webhook-id": message_id,

@@ -24,9 +24,12 @@ def _sql_type(model: type[Base], name: str) -> str:
 
 def _source(model: type[Base], rows: Rows) -> tuple[str, tuple[Any, ...]]:
     """The rows as a table named `new`, and its parameters. A column with one value throughout is sent once."""
-    fields, arrays, parameters = [], dict[str, str](), list[Any]()
+    fields = []
+    arrays = dict[str, str]()
+    parameters = list[Any]()
     for name in rows[0]:
-        values, kind = list(map(itemgetter(name), rows)), _sql_type(model, name)
+        values = list(map(itemgetter(name), rows))
+        kind = _sql_type(model, name)
         wire = "text" if kind == "JSON" else kind
         if kind == "JSON":
             values = [None if value is None else exact_json.dumps(value) for value in values]

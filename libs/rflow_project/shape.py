@@ -64,7 +64,8 @@ def check_shape(document: dict[str, Any], report: Report) -> Draft:
 def _report(error: ErrorDetails, location: Location, report: Report) -> None:
     if error["type"] != "missing" and report.has_error_at(location):
         return
-    kind, context = error["type"], error.get("ctx", {})
+    kind = error["type"]
+    context = error.get("ctx", {})
     if kind == "missing":
         report.error(location[:-1], f'missing key "{location[-1]}". Add it.')
     elif isinstance(error["input"], str) and _is_refused_expression(error):
@@ -88,7 +89,8 @@ def _is_refused_expression(error: ErrorDetails) -> bool:
 
 
 def _correct_key(document: dict[str, Any], location: Location, report: Report) -> None:
-    key, choices = str(location[-1]), _keys_at(location[:-1])
+    key = str(location[-1])
+    choices = _keys_at(location[:-1])
     parent = _reach(document, location[:-1])
     free = [choice for choice in choices if choice not in parent]
     message = f"unknown key {shown(key)}. {suggest(key, free or choices)}"

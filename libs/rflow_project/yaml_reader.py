@@ -36,7 +36,8 @@ class Node:
     children: dict[str | int, tuple[int, "Node"]] = field(default_factory=dict)  # with the line of each key
 
     def line_of(self, location: Location) -> int:
-        line, node = self.line, self
+        line = self.line
+        node = self
         for part in location:
             # A list of one that is written bare has no [0] to step into.
             line, node = node.children.get(part, (line, node))
@@ -89,7 +90,8 @@ def _syntax_fix(line: bytes) -> str:
 
 class _Builder:
     def __init__(self, stream: Iterator[Any], report: Report) -> None:
-        self._events, self._report = stream, report
+        self._events = stream
+        self._report = report
         self._anchors: dict[str, Node] = {}
 
     def document(self) -> Node:
@@ -139,11 +141,13 @@ class _Builder:
         return node
 
     def _mapping(self, start: Any, location: Location) -> Node:
-        node, merged = Node({}, _line(start)), []
+        node = Node({}, _line(start))
+        merged = []
         while not isinstance(event := next(self._events), events.MappingEndEvent):
             if not isinstance(event, events.ScalarEvent):
                 _refuse(event, 'a key must be plain text. An expression is written "${{ ... }}".')
-            key, child = event.value, self._node(next(self._events), (*location, event.value))
+            key = event.value
+            child = self._node(next(self._events), (*location, event.value))
             if key == "<<" and not event.style:
                 merged += (
                     [item for _, item in child.children.values()]

@@ -34,17 +34,16 @@ class IncidentMetrics(Collector):
         self._service.loops.start("incidents", self._refresh, every=5, on=[Topic.INCIDENTS, Topic.REVISION])
 
     async def _refresh(self) -> None:
-        self._open, self._project = (
-            await self._service.database.transact(incidents.list_open),
-            self._service.revision.project,
-        )
+        self._open = await self._service.database.transact(incidents.list_open)
+        self._project = self._service.revision.project
 
     @property
     def reasons(self) -> list[str]:
         return [f"{incident.subject}: {incident.message}" for incident in self._open]
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        project, subjects = self._project, {incident.subject for incident in self._open}
+        project = self._project
+        subjects = {incident.subject for incident in self._open}
         breached = {
             incident.workflow_name for incident in self._open if incident.kind == IncidentKind.LIVENESS
         }

@@ -16,7 +16,8 @@ from rflow_values.errors import BadValue, RflowError
 
 class Keyring:
     def __init__(self, variables: Mapping[str, str], session: aiohttp.ClientSession) -> None:
-        self._variables, self._session = variables, session
+        self._variables = variables
+        self._session = session
         self._signers: dict[object, Signer] = {}
 
     @property

@@ -13,11 +13,14 @@ class Leadership:
 
     def __init__(self, service: Service, job: str, on_gain: Callable[[], None] = lambda: None) -> None:
         self.lease: Lease | None = None
-        self._service, self._job, self._on_gain = service, job, on_gain
+        self._service = service
+        self._job = job
+        self._on_gain = on_gain
         self._loop = service.loops.start(f"lease on {job}", self._renew, every=min(service.renewal_period, 2))
 
     async def _renew(self) -> None:
-        service, held = self._service, self.lease
+        service = self._service
+        held = self.lease
         try:
             self.lease = await service.database.transact(
                 leases.acquire, self._job, service.instance_id, service.lease

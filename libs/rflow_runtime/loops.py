@@ -17,9 +17,12 @@ _PAUSE_AFTER_ERROR = 0.5
 
 class Loop:
     def __init__(self, loops: "Loops", name: str, tick: Tick, every: float, topics: Collection[str]) -> None:
-        self.name, self.every, self.topics = name, every, topics
+        self.name = name
+        self.every = every
+        self.topics = topics
         self.busy_since: float | None = None
-        self._loops, self._tick = loops, tick
+        self._loops = loops
+        self._tick = tick
         self._nudged = asyncio.Event()
         self._stopped = False
         self._task = asyncio.create_task(self._run(), name=name)

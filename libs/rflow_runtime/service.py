@@ -28,7 +28,8 @@ class Service:
     drains_requests: ClassVar[bool] = False  # its HTTP requests need the database until they end
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.lease = settings, settings.lease
+        self.settings = settings
+        self.lease = settings.lease
         self.instance_id = uuid4()
         self.database = Database(settings.database_url, f"rflow service {self.name}")
         # Apart from the main pool, whose connections may all be waiting on a frozen peer's locks.
@@ -92,7 +93,8 @@ class Service:
         except RflowError:
             self.is_ready = False
             raise
-        previous, self._revision = self._revision, revision
+        previous = self._revision
+        self._revision = revision
         if previous is None:
             self.loops.start("heartbeat", self._beat, every=min(self.renewal_period, 2), on=[Topic.REVISION])
             self.loops.start("eviction", self._evict_frozen_peers, every=self.lease.total_seconds() / 2)

@@ -71,7 +71,8 @@ def serve(service_type: type[Service], settings: Settings) -> None:
 
 
 async def _serve(service_type: type[Service], settings: Settings) -> None:
-    stop, event_loop = asyncio.Event(), asyncio.get_running_loop()
+    stop = asyncio.Event()
+    event_loop = asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT):
         event_loop.add_signal_handler(number, stop.set)
     service = service_type(settings)

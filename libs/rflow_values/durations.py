@@ -26,7 +26,8 @@ def to_duration(value: object) -> timedelta:
 
 
 def duration_text(duration: timedelta) -> str:
-    left, parts = duration // timedelta(milliseconds=1), []
+    left = duration // timedelta(milliseconds=1)
+    parts = []
     for unit, size in _MILLISECONDS.items():
         count, left = divmod(left, size)
         if count:

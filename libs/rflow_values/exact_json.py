@@ -30,7 +30,9 @@ _encoder = partial(
     namedtuple_as_object=False,
     check_circular=False,
 )
-_stored, _outbound, _canonical = _encoder(), _encoder(bigint_as_string=True), _encoder(sort_keys=True)
+_stored = _encoder()
+_outbound = _encoder(bigint_as_string=True)
+_canonical = _encoder(sort_keys=True)
 _decoder = simplejson.JSONDecoder(parse_float=Decimal)
 
 

@@ -16,7 +16,9 @@ from rflow_values.errors import RflowError
 
 async def check(file: ProjectFile, variables: Mapping[str, str]) -> list[str]:
     """Raises for what waiting cannot mend. Returns the outages, which must not stop other networks' work."""
-    project, settings, errors = file.project, Settings(variables), []
+    project = file.project
+    settings = Settings(variables)
+    errors = []
     for location, template in secret_fields(file.document).items():
         try:
             secrets.resolve(template, ".".join(map(str, location)), variables, public_if_literal=True)
@@ -25,7 +27,9 @@ async def check(file: ProjectFile, variables: Mapping[str, str]) -> list[str]:
     if errors:
         raise RflowError("\n".join(errors))
     _ = settings.lease
-    session, nodes, outages = http_session(), Nodes(settings), []
+    session = http_session()
+    nodes = Nodes(settings)
+    outages = []
     try:
         for signer in project.signers:
             try:

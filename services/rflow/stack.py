@@ -40,7 +40,8 @@ async def running_stack(
     *,
     allow_history: bool = False,
 ) -> AsyncIterator[Stack]:
-    file, state = project_file.load(path, variables), StateFolder(path.parent)
+    file = project_file.load(path, variables)
+    state = StateFolder(path.parent)
     outages = await preflight.check(file, variables)
     async with AsyncExitStack() as exits:
         exits.enter_context(state.claimed())

@@ -34,7 +34,8 @@ def _bearer(secret: str, proof: str, headers: Mapping[str, str], body: bytes) ->
 
 
 def _hmac_sha256(secret: str, proof: str, headers: Mapping[str, str], body: bytes) -> bool:
-    digest, offered = hmac.digest(secret.encode(), body, "sha256"), proof.removeprefix("sha256=")
+    digest = hmac.digest(secret.encode(), body, "sha256")
+    offered = proof.removeprefix("sha256=")
     return _same(offered.lower(), digest.hex()) or _same(offered, base64.b64encode(digest).decode())
 
 

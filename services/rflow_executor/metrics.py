@@ -25,7 +25,8 @@ class ExecutorMetrics:
             buckets=_SECONDS,
             registry=registry,
         )
-        self._step_timer, self._settled_counter = cache(self._steps.labels), cache(self._settled.labels)
+        self._step_timer = cache(self._steps.labels)
+        self._settled_counter = cache(self._settled.labels)
         self.trigger_latency = Histogram(
             "rflow_trigger_latency_seconds",
             "From a run's claim to its first step",

@@ -43,7 +43,10 @@ class IndexerMetrics:
 
 class Follower:
     def __init__(self, service: Service, nodes: Nodes, chain_id: int, metrics: IndexerMetrics) -> None:
-        self._service, self._nodes, self._chain_id, self._metrics = service, nodes, chain_id, metrics
+        self._service = service
+        self._nodes = nodes
+        self._chain_id = chain_id
+        self._metrics = metrics
         self._events = EventScan()
         self._waits = WaitScanner()
         self._backfill = BackfillMeter()

@@ -22,12 +22,12 @@ class DeploymentGauges(Collector):
         return iter(self._families)
 
     async def refresh(self, db: Connection) -> None:
-        project, moment = (await definitions.load(db)).project, await now(db)
-        counts, alive = (
-            await tallies.by_workflow(db),
-            [heartbeat.service for heartbeat in await presence.alive(db)],
-        )
-        signers, networks = await overview.signers(db, project), await overview.networks(db, project)
+        project = (await definitions.load(db)).project
+        moment = await now(db)
+        counts = await tallies.by_workflow(db)
+        alive = [heartbeat.service for heartbeat in await presence.alive(db)]
+        signers = await overview.signers(db, project)
+        networks = await overview.networks(db, project)
         statuses = sorted({*UNFINISHED, RunStatus.DEAD_LETTER, RunStatus.ROLLBACK_FAILED})
 
         def of_signers(

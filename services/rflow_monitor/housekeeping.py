@@ -23,7 +23,8 @@ async def tidy(database: Database) -> bool:
 async def _prune(db: Connection, name: str) -> int:
     await workflows.lock(db, [name])
     project = (await definitions.load(db)).project
-    age, workflow = project.config.retention, project.workflows.get(name)
+    age = project.config.retention
+    workflow = project.workflows.get(name)
     # One that has left the file keeps whatever window it had.
     if age is None or workflow is None or (window := workflow.rollback_window) == "unlimited":
         return 0

@@ -28,7 +28,8 @@ _HOLD = timedelta(seconds=2 * DEADLINE)
 
 class NoticeSender:
     def __init__(self, service: Service, session: aiohttp.ClientSession) -> None:
-        self._service, self._session = service, session
+        self._service = service
+        self._session = session
         self._deliveries: set[asyncio.Task[None]] = set()
 
     def begin(self) -> None:
@@ -49,7 +50,9 @@ class NoticeSender:
             task.add_done_callback(self._deliveries.discard)
 
     async def _deliver(self, notice: Notice) -> None:
-        service, outcome, retry_in = self._service, {"status": "delivered", "attempts": notice.attempts}, None
+        service = self._service
+        outcome = {"status": "delivered", "attempts": notice.attempts}
+        retry_in = None
         try:
             if notice.attempts > MAX_ATTEMPTS:
                 raise DeliveryFailed("the monitor stopped during the last attempt", transient=False)

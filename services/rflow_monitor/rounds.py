@@ -43,7 +43,8 @@ class Rounds:
     async def make(self, db: Connection, lease: Lease, heights: Mapping[str, Heights | str]) -> None:
         await leases.fence(db, lease)
         await presence.forget_lapsed(db, _KEEP_HEARTBEATS)
-        project, moment = (await definitions.load(db)).project, await now(db)
+        project = (await definitions.load(db)).project
+        moment = await now(db)
         context = CheckContext(
             db,
             project,

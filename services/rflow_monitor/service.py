@@ -32,12 +32,11 @@ class Monitor(Service):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._session, self._nodes = http_session(), Nodes(settings, self.metrics)
-        self._notice_sender, self._incident_metrics, self._rounds = (
-            NoticeSender(self, self._session),
-            IncidentMetrics(self),
-            rounds.Rounds(self.lease),
-        )
+        self._session = http_session()
+        self._nodes = Nodes(settings, self.metrics)
+        self._notice_sender = NoticeSender(self, self._session)
+        self._incident_metrics = IncidentMetrics(self)
+        self._rounds = rounds.Rounds(self.lease)
         self._gauges = DeploymentGauges()
         self.metrics.register(self._gauges)
         self._leader = Gauge("rflow_monitor_leader", "1 on the monitor that leads", registry=self.metrics)
@@ -98,7 +97,8 @@ class Monitor(Service):
 
     async def _ping(self) -> None:
         """Only after a whole round, so that a monitor which cannot check falls silent too."""
-        monitoring, field = self.revision.project.config.monitoring, "config.monitoring.heartbeat_url"
+        monitoring = self.revision.project.config.monitoring
+        field = "config.monitoring.heartbeat_url"
         is_fresh = time.monotonic() - self._checked_at < _DEADLINE
         if is_fresh and monitoring and monitoring.heartbeat_url:
             url = secrets.resolve(

@@ -13,7 +13,9 @@ from rflowctl.text import printable
 if TYPE_CHECKING:
     import httpx
 
-REFUSED, USAGE, UNREACHABLE = 1, 2, 3
+REFUSED = 1
+USAGE = 2
+UNREACHABLE = 3
 _DEFAULT_URL = "http://127.0.0.1:8400"
 
 

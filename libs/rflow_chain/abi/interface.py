@@ -27,7 +27,8 @@ class Interface:
         kind = entry.get("type", "function")
         if kind in ("constructor", "fallback", "receive"):
             return
-        name, inputs = entry["name"], _params(entry.get("inputs"))
+        name = entry["name"]
+        inputs = _params(entry.get("inputs"))
         if not WORD.fullmatch(name):
             raise BadValue(f"{shown(name)} cannot be the name of a {kind} in an ABI")
         if kind == "event":

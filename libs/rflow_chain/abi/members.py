@@ -66,7 +66,8 @@ class Event(Member):
         return len(topics) == 1 + len(self.inputs) - len(self._unindexed) and topics[0] == self.topic
 
     def decode(self, topics: Sequence[str], data: bytes) -> dict[str, Any]:
-        indexed, unindexed = iter(topics[1:]), iter(decode_wire(self._unindexed, data))
+        indexed = iter(topics[1:])
+        unindexed = iter(decode_wire(self._unindexed, data))
         arguments = {}
         for name, param in zip(self.argument_names, self.inputs, strict=True):
             if param.is_hashed:

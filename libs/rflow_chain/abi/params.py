@@ -130,7 +130,8 @@ def _scalar_to_wire(kind: str, value: Any) -> Any:
         if kind != "bytes" and len(data) != int(kind[5:]):
             raise BadValue(f"{kind} takes {kind[5:]} bytes, but got {len(data)}")
         return data
-    number, bits = to_integer(value), int(kind.partition("int")[2])
+    number = to_integer(value)
+    bits = int(kind.partition("int")[2])
     lowest = 0 if kind.startswith("u") else -(2 ** (bits - 1))
     if not lowest <= number < lowest + 2**bits:
         raise BadValue(f"{number} does not fit in {kind}")

@@ -23,10 +23,13 @@ class Meter:
 
 class Rpc:
     def __init__(self, endpoints: Sequence[Endpoint], meter: Meter) -> None:
-        self.network, self.chain_id = endpoints[0].network, endpoints[0].chain_id
-        self._endpoints, self._meter = list(endpoints), meter
+        self.network = endpoints[0].network
+        self.chain_id = endpoints[0].chain_id
+        self._endpoints = list(endpoints)
+        self._meter = meter
         self._preferred = self._endpoints[0]
-        self._compared_at, self._best_height = 0.0, 0
+        self._compared_at = 0.0
+        self._best_height = 0
 
     async def call(self, method: str, *params: Any) -> Any:
         (result,) = await self.all([(method, list(params))])
@@ -68,7 +71,8 @@ class Rpc:
         """Prefers the first endpoint that has reached what the best one had a little while ago."""
         if len(self._endpoints) == 1 or time.monotonic() - self._compared_at < _COMPARE_EVERY:
             return
-        self._compared_at, heights = time.monotonic(), []
+        self._compared_at = time.monotonic()
+        heights = []
         for reply in await asyncio.gather(
             *(self._try(endpoint, [("eth_blockNumber", [])]) for endpoint in self._endpoints)
         ):
@@ -77,7 +81,8 @@ class Rpc:
             except (IndexError, TypeError, ValueError):
                 heights.append(-1)
         if max(heights) >= 0:
-            needed, self._best_height = min(self._best_height, max(heights)), max(heights)
+            needed = min(self._best_height, max(heights))
+            self._best_height = max(heights)
             self._preferred = next(
                 end for end, height in zip(self._endpoints, heights, strict=True) if height >= needed
             )
@@ -117,7 +122,8 @@ class Rpc:
             else:
                 self._meter.requests(len(asked))
                 try:
-                    answers, self._preferred = await endpoint.ask(asked), endpoint
+                    answers = await endpoint.ask(asked)
+                    self._preferred = endpoint
                 except ChainError as error:
                     failures[place] = error
                     self._meter.errors(len(asked))

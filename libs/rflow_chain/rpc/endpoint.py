@@ -15,7 +15,8 @@ Request = tuple[str, list[Any]]
 BATCH_SIZE = 100
 _DEADLINE = aiohttp.ClientTimeout(total=20, sock_connect=5)
 _MAX_REPLY_BYTES = 32_000_000
-_SHORTEST_REST, _LONGEST_REST = 0.5, 30.0
+_SHORTEST_REST = 0.5
+_LONGEST_REST = 30.0
 
 
 @dataclass
@@ -59,7 +60,8 @@ class Endpoint:
                 f"network {self.network}: RPC {self.label} serves chain id {served}, but the project "
                 f"says chain_id {self.chain_id}. Correct one of the two."
             )
-        self.is_verified, self.batch_size = True, BATCH_SIZE
+        self.is_verified = True
+        self.batch_size = BATCH_SIZE
 
     async def _ask(self, requests: Sequence[Request]) -> list[Any]:
         results: list[Any] = []

@@ -22,7 +22,8 @@ _LIMITS = Config(connect_timeout=5, read_timeout=10, retries={"mode": "standard"
 
 class KmsSigner(Signer):
     def __init__(self, key_id: str, client: Any) -> None:
-        self._key_id, self._client = key_id, client
+        self._key_id = key_id
+        self._client = client
 
     @classmethod
     async def connect(cls, key_id: str, region: str | None, endpoint_url: str | None) -> Self:

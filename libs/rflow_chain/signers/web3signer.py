@@ -16,7 +16,9 @@ _DEADLINE = aiohttp.ClientTimeout(total=10)
 
 class Web3Signer(Signer):
     def __init__(self, session: aiohttp.ClientSession, url: str) -> None:
-        self._session, self._url, self._public_key = session, f"{url.rstrip('/')}/api/v1/eth1", ""
+        self._session = session
+        self._url = f"{url.rstrip('/')}/api/v1/eth1"
+        self._public_key = ""
 
     @classmethod
     async def connect(cls, session: aiohttp.ClientSession, url: str, address: str | None) -> Self:

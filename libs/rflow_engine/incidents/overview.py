@@ -49,7 +49,9 @@ async def moving_cursors(db: Connection) -> list[cursors.Cursor]:
 
 
 async def networks(db: Connection, project: Project) -> list[NetworkFacts]:
-    views, moving, found = await presence.networks(db), await moving_cursors(db), []
+    views = await presence.networks(db)
+    moving = await moving_cursors(db)
+    found = []
     for name, network in project.networks.items():
         if (view := views.get(network.chain_id)) is None:
             found.append(NetworkFacts(name, network.chain_id))
@@ -72,7 +74,9 @@ async def networks(db: Connection, project: Project) -> list[NetworkFacts]:
 
 
 async def signers(db: Connection, project: Project) -> list[SignerFacts]:
-    addresses, freezes, found = await accounts.signer_addresses(db), await accounts.freezes(db), []
+    addresses = await accounts.signer_addresses(db)
+    freezes = await accounts.freezes(db)
+    found = []
     known = {(account.chain_id, account.address): account for account in await accounts.list_all(db)}
     in_flight = {
         (signer, chain_id): (count, since) for signer, chain_id, count, since in await sends.in_flight(db)
@@ -110,7 +114,8 @@ async def signers(db: Connection, project: Project) -> list[SignerFacts]:
 
 async def stuck_sends(db: Connection, project: Project) -> list[Send]:
     """For each lane, its lowest unmined send if repricing has had its chance or can go no further."""
-    moment, stuck = await now(db), []
+    moment = await now(db)
+    stuck = []
     for send in await sends.lowest_unmined(db):
         if (name := project.network_name(send.chain_id)) and send.nonce_taken_at:
             bumps = 1 if send.waiting_for == AT_THE_CEILING else _BUMPS_BEFORE_STUCK

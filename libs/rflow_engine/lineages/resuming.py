@@ -81,11 +81,9 @@ async def retry(
     reopened = await run_transitions.reopen(
         db, [history.newest for history, _ in failed], RunStatus.QUEUED, **here, **changes
     )
-    by_id, workflow, moment = (
-        {run.id: run for run in reopened},
-        revision.project.workflows[name],
-        await now(db),
-    )
+    by_id = {run.id: run for run in reopened}
+    workflow = revision.project.workflows[name]
+    moment = await now(db)
     skips = []
     for history, plan in failed:
         run = by_id[history.newest.id]
@@ -98,7 +96,8 @@ async def replay(
     db: Connection, revision: Revision, parent: Run, inherited: Sequence[StepAttempt], **fields: Any
 ) -> UUID:
     """The caller holds the locks of the lineage and of its workflow."""
-    run_id, name = uuid7(), parent.workflow_name
+    run_id = uuid7()
+    name = parent.workflow_name
     kept = ("workflow_name", "trigger_kind", "trigger", "matrix", "lineage_id", "triggered_at", "moved_to")
     new = {
         **{column: getattr(parent, column) for column in kept},
@@ -113,7 +112,8 @@ async def replay(
     }
     await runs.add(db, [new])
     await source_logs.forget_awaited(db, parent.lineage_id, but=[done.step_key for done in inherited])
-    run, workflow = (await runs.lock(db, [run_id]))[run_id], revision.project.workflows[name]
+    run = (await runs.lock(db, [run_id]))[run_id]
+    workflow = revision.project.workflows[name]
     copies = _copies(inherited, run, inherited=True)
     await steps.add(
         db, [*copies, *_skips(run, workflow, plan_resume(workflow, inherited), len(copies), await now(db))]

@@ -34,15 +34,13 @@ class RollbackPlan:
 
 
 async def plan_rollback(db: Connection, history: History) -> RollbackPlan:
-    found, forward = (
-        RollbackPlan(),
-        [
-            attempt
-            for run in history.runs
-            for attempt in history.attempts[run.id]
-            if not attempt.inherited and not step_keys.is_undo(attempt.step_key)
-        ],
-    )
+    found = RollbackPlan()
+    forward = [
+        attempt
+        for run in history.runs
+        for attempt in history.attempts[run.id]
+        if not attempt.inherited and not step_keys.is_undo(attempt.step_key)
+    ]
     # A key keeps the place of its first completion, and takes the row of its last.
     completed = {attempt.step_key: attempt for attempt in forward if attempt.outcome == Outcome.COMPLETED}
     definition = {

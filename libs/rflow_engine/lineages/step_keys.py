@@ -76,7 +76,8 @@ async def histories(
     for run in await runs.of_lineages(db, lineage_ids, lock=lock):
         members.setdefault(run.lineage_id, []).append(run)
     lineage_of = {run.id: lineage_id for lineage_id, found in members.items() for run in found}
-    attempts, made = await steps.of_runs(db, lineage_of), await sends.of_lineages(db, lineage_ids)
+    attempts = await steps.of_runs(db, lineage_of)
+    made = await sends.of_lineages(db, lineage_ids)
     asked: dict[UUID, list[Rollback]] = {}
     for rollback in await rollbacks.of_runs(db, lineage_of):
         asked.setdefault(lineage_of[rollback.run_id], []).append(rollback)

@@ -30,7 +30,8 @@ from rflow_values.errors import BadValue
 from rflow_values.times import time_text
 
 MAX_RUNS = 2000
-_NO_HASH, _NO_ADDRESS = "0x" + "00" * 32, "0x" + "00" * 20
+_NO_HASH = "0x" + "00" * 32
+_NO_ADDRESS = "0x" + "00" * 20
 _OWN_SECTIONS = ("contracts", "vars", "workflows")
 _MAIN_KEYS = {"event": "args", "webhook": "body", "manual": "input", "workflow_error": "failed"}
 
@@ -173,7 +174,8 @@ def network_of_range(workflow: Workflow, script: Script) -> str:
 
 
 def made_up_log(source: LogSource, given: dict[str, Any], block: int) -> dict[str, Any]:
-    event, arguments = source.event, {}
+    event = source.event
+    arguments = {}
     for name, param, value in zip(
         event.argument_names, event.inputs, in_order(event.inputs, given.get("args", {})), strict=True
     ):
@@ -196,17 +198,17 @@ def made_up_log(source: LogSource, given: dict[str, Any], block: int) -> dict[st
 
 def made_up_firing(project: Project, script: Script, heads: Mapping[str, int], moment: datetime) -> Firing:
     """A trigger that lacks its main key, such as `args`, is taken as that key's value."""
-    workflow, given, combinations = project.workflows[script.workflow], script.trigger or {}, None
+    workflow = project.workflows[script.workflow]
+    given = script.trigger or {}
+    combinations = None
     if (main := _MAIN_KEYS.get(workflow.trigger.kind)) and main not in given:
         given = {main: given}
     if workflow.event_triggers or workflow.block_triggers:
         network = network_of_range(workflow, script.model_copy(update={"trigger": given}))
         head = heads.get(network, 0)
         if events := [pair for pair in workflow.event_triggers if pair[0].network == network]:
-            trigger, combinations = (
-                made_up_log(LogSource.of(project, events[0][0]), given, head),
-                events[0][1],
-            )
+            trigger = made_up_log(LogSource.of(project, events[0][0]), given, head)
+            combinations = events[0][1]
         else:
             trigger = {"network": network, "block_number": to_height(given.get("block_number", head))}
             combinations = next(own for form, own in workflow.block_triggers if form.network == network)

@@ -59,10 +59,8 @@ async def note_departures(db: Connection, project: Project, lookups: Sequence[Lo
     )
     await _note_moves(db, lookups)
     left = [seen.source_log for seen in lookups if not seen.is_unchanged]
-    histories, moment = (
-        await step_keys.histories(db, {source_log.lineage_id for source_log in left}, lock=True),
-        await now(db),
-    )
+    histories = await step_keys.histories(db, {source_log.lineage_id for source_log in left}, lock=True)
+    moment = await now(db)
     acted = {lineage_id: history.newest for lineage_id, history in histories.items() if _took_nonce(history)}
     await source_logs.change(
         db,
@@ -86,16 +84,15 @@ async def follow_absences(
     db: Connection, revision: Revision, lookups: Sequence[LogLookup], grace: timedelta
 ) -> None:
     """For logs that are away. The caller holds their workflows' locks."""
-    histories, moment = (
-        await step_keys.histories(db, {seen.source_log.lineage_id for seen in lookups}, lock=True),
-        await now(db),
-    )
+    histories = await step_keys.histories(db, {seen.source_log.lineage_id for seen in lookups}, lock=True)
+    moment = await now(db)
     # One to a lineage, since each may change it. The others come up again in the next round.
     lookups = list({seen.source_log.lineage_id: seen for seen in reversed(lookups)}.values())
     await _note_moves(db, lookups)
     away = []
     for seen in lookups:
-        source_log, history = seen.source_log, histories[seen.source_log.lineage_id]
+        source_log = seen.source_log
+        history = histories[seen.source_log.lineage_id]
         if seen.log and (seen.is_unchanged or history.newest.status == RunStatus.ORPHANED):
             await _take_returned_log(db, revision, history, seen, seen.log)
             continue
@@ -161,7 +158,8 @@ async def _orphan(db: Connection, histories: Sequence[History]) -> None:
 async def _take_returned_log(
     db: Connection, revision: Revision, history: History, seen: LogLookup, log: Log
 ) -> None:
-    source_log, run = seen.source_log, history.newest
+    source_log = seen.source_log
+    run = history.newest
     stays_halted = source_log.halting and (not seen.is_unchanged or _was_rolled_back_for_reorg(history))
     await source_logs.change(
         db, [(source_log, {**place_of(log), "gone_at": None, "look_at": None, "halting": stays_halted})]
@@ -196,8 +194,11 @@ async def _lift_halt(db: Connection, name: str) -> None:
 
 
 async def _start_over(db: Connection, revision: Revision, run: Run, log: Log | None) -> None:
-    project, name, trigger = revision.project, run.workflow_name, run.trigger
-    workflow, ending = project.workflows.get(name), None
+    project = revision.project
+    name = run.workflow_name
+    trigger = run.trigger
+    workflow = project.workflows.get(name)
+    ending = None
     if workflow is None or (log and not workflow.trigger.event):
         return
     try:

@@ -36,7 +36,8 @@ async def halt_for(
 
 async def note_void_sends(db: Connection, lineage_ids: Collection[UUID]) -> None:
     """The caller holds the locks of the lineages and of their workflows."""
-    project, rests_on = (await definitions.load(db)).project, await source_logs.of_lineages(db, lineage_ids)
+    project = (await definitions.load(db)).project
+    rests_on = await source_logs.of_lineages(db, lineage_ids)
     for lineage_id, history in (await step_keys.histories(db, lineage_ids)).items():
         if not any(source_log.gone_at for source_log in rests_on[lineage_id]):
             await take_back_lost_sends(db, project, history)
@@ -44,7 +45,8 @@ async def note_void_sends(db: Connection, lineage_ids: Collection[UUID]) -> None
 
 async def take_back_lost_sends(db: Connection, project: Project, history: History) -> None:
     """A step may be on record as sent, though a reorg has since put something else at its nonce."""
-    run, record = history.newest, history.attempts[history.newest.id]
+    run = history.newest
+    record = history.attempts[history.newest.id]
     latest = {send.step_key: send for send in history.sends}
     lost = [
         send
@@ -72,7 +74,8 @@ async def note_late_payments(db: Connection, confirmed: Sequence[Send]) -> None:
     for lineage_id, history in (
         await step_keys.histories(db, {send.lineage_id for send in confirmed})
     ).items():
-        run, done = history.newest, outputs_of(history.attempts[history.newest.id])
+        run = history.newest
+        done = outputs_of(history.attempts[history.newest.id])
         late = [send for send in confirmed if send.lineage_id == lineage_id and send.step_key not in done]
         if late and run.settled_at:
             await interruptions.record(db, [run])

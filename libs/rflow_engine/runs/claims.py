@@ -73,7 +73,9 @@ def log_firing(
     """For the combinations whose source hears it, if there are any."""
     if not (hearers := [pair for pair in sources if pair[0].hears(log)]):
         return None
-    source, arguments, failure = hearers[0][0], None, None
+    source = hearers[0][0]
+    arguments = None
+    failure = None
     try:
         arguments = source.event.decode(log.topics, log.data)
     except Undecodable as error:
@@ -90,12 +92,14 @@ async def claim(
     db: Connection, revision: Revision, state: WorkflowState, firings: Sequence[Firing]
 ) -> Claims:
     """The caller holds the workflow's lock, and settles the endings."""
-    workflow, claims = revision.project.workflows[state.name], Claims()
+    workflow = revision.project.workflows[state.name]
+    claims = Claims()
     taken = {
         identity
         for identity, _ in await runs.claimed(db, state.name, [firing.identity for firing in firings])
     }
-    room, moment = await pausing.room_for_triggers(db, state), await now(db)
+    room = await pausing.room_for_triggers(db, state)
+    moment = await now(db)
     needs_signers = "signers" in workflow.names_used_when_claiming
     scope = project_scope(
         revision.project, await accounts.signer_addresses(db) if needs_signers else {}, moment
@@ -113,7 +117,8 @@ async def claim(
         taken.add(firing.identity)
         before = len(new_runs)
         for matrix in firing.combinations or workflow.combinations:
-            run_id, slot = uuid7(), None
+            run_id = uuid7()
+            slot = None
             try:
                 if firing.undecodable:
                     ended_at_claim[run_id] = (

@@ -35,7 +35,8 @@ async def arbitrate(
     keys = {run["concurrency_key"] for run in new_runs} - {None}
     losers: list[UUID] = []
     if rule.on_conflict != "queue":
-        new, by_key = {run["id"] for run in new_runs}, dict[str, list[tuple[UUID, bool]]]()
+        new = {run["id"] for run in new_runs}
+        by_key = dict[str, list[tuple[UUID, bool]]]()
         for run_id, key, droppable in await slots.contenders(db, name, keys):
             by_key.setdefault(key, []).append((run_id, droppable))
         for rivals in by_key.values():
@@ -59,7 +60,8 @@ async def fill_slots(db: Connection, state: WorkflowState, of_runs: Sequence[Run
 
 async def rekey(db: Connection, project: Project, name: str, unfinished: Sequence[Run]) -> None:
     """Puts locked runs under the workflow's present rule. One that has begun keeps going, and is counted."""
-    workflow, assignments = project.workflows[name], []
+    workflow = project.workflows[name]
+    assignments = []
     scope = project_scope(project, await accounts.signer_addresses(db), await now(db))
     for run in unfinished:
         key = workflow.concurrency and "unknown"

@@ -21,11 +21,13 @@ async def record(db: Connection, runs: Sequence[Run], *, will_resume: bool = Fal
 
     The caller holds the runs' locks.
     """
-    attempts, moment = await steps.of_runs(db, [run.id for run in runs]), await now(db)
+    attempts = await steps.of_runs(db, [run.id for run in runs])
+    moment = await now(db)
     made = await sends.of_lineages(db, [run.lineage_id for run in runs])
     notes: list[NewAttempt] = []
     for run in runs:
-        done, numbers = outputs_of(attempts[run.id]), itertools.count(len(attempts[run.id]) + 1)
+        done = outputs_of(attempts[run.id])
+        numbers = itertools.count(len(attempts[run.id]) + 1)
         for send in made[run.lineage_id]:
             if send.status == SendStatus.CONFIRMED and send.step_key not in done:
                 result = done[send.step_key] = send.output

@@ -29,10 +29,8 @@ def totals_of(calls: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def describe_total(total: dict[str, Any]) -> str:
     is_native = total["token"] == "native"
-    name, decimals = (
-        "native coin" if is_native else total["contract"] or total["token"],
-        18 if is_native else total.get("decimals"),
-    )
+    name = "native coin" if is_native else total["contract"] or total["token"]
+    decimals = 18 if is_native else total.get("decimals")
     amount = f"{total['amount']} units of" if decimals is None else format_units(total["amount"], decimals)
     return f"{amount} {name} on {total['network']}"
 

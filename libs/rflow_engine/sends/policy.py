@@ -55,11 +55,9 @@ class Directory:
 
 def denial(policy: Policy, directory: Directory, call: Call) -> str | None:
     """Why the call is not allowed, budgets aside."""
-    move, targets, recipients = (
-        token_move(call.data),
-        directory.places(policy.allow_to),
-        directory.places(policy.allow_recipients),
-    )
+    move = token_move(call.data)
+    targets = directory.places(policy.allow_to)
+    recipients = directory.places(policy.allow_recipients)
     if policy.allow_to is not None and call.to not in targets:
         return f"{call.to} is not in allow_to"
     if policy.allow_functions is not None:

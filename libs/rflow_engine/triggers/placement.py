@@ -28,10 +28,8 @@ def placements(project: Project, workflow: Workflow) -> list[Placement]:
         source = LogSource.of(project, trigger)
         by_chain.setdefault(source.chain_id, []).append(source)
     for chain_id, sources in by_chain.items():
-        start, asked = (
-            min(source.start_block or 0 for source in sources),
-            workflow.event_triggers[0][0].from_block,
-        )
+        start = min(source.start_block or 0 for source in sources)
+        asked = workflow.event_triggers[0][0].from_block
         block = None if asked == "latest" else (start if asked == "deployment" else max(asked, start)) - 1
         events = sorted({fingerprint for source in sources for fingerprint in source.fingerprints})
         found.append(Placement(chain_id, events, block, max(start - 1, 0)))

@@ -43,7 +43,8 @@ async def alert(db: Connection, revision: Revision, endings: Sequence[Ending]) -
 
 
 def _firing(ending: Ending) -> Firing:
-    run, error = ending.run, ending.error or {}
+    run = ending.run
+    error = ending.error or {}
     failed = {
         "workflow": run.workflow_name,
         "run_id": str(run.id),

@@ -98,7 +98,8 @@ def _changes(old: Project, new: Project) -> list[str]:
 
 async def _renames(db: Connection, new: Project) -> dict[str, str]:
     """Those yet to be made, so that `renamed_from` can stay in the file."""
-    known, renames = {state.name for state in await workflows.list_all(db)}, {}
+    known = {state.name for state in await workflows.list_all(db)}
+    renames = {}
     for name, workflow in new.workflows.items():
         if workflow.renamed_from and workflow.renamed_from in known:
             if name in known:
@@ -146,7 +147,8 @@ async def _sends_left_behind(db: Connection, old: Project, new: Project) -> list
 
 
 def _repoints(old: Project, new: Project, signer: str) -> bool:
-    before, after = old.signers.get(signer), new.signers.get(signer)
+    before = old.signers.get(signer)
+    after = new.signers.get(signer)
     return before is not None and (after is None or after.source != before.source)
 
 

@@ -29,7 +29,8 @@ class BreakerSettings:
 def settings_of(project: Project, state: WorkflowState) -> BreakerSettings:
     """The file's, with what `circuit set` overrides."""
     workflow = project.workflows.get(state.name)
-    written, override = (workflow and workflow.circuit_breaker) or _OFF, state.circuit_override or {}
+    written = (workflow and workflow.circuit_breaker) or _OFF
+    override = state.circuit_override or {}
     timeout_ms = override.get("reset_timeout_ms")
     return BreakerSettings(
         enabled=override.get("enabled", written.enabled),
@@ -100,7 +101,8 @@ async def tend(db: Connection) -> bool:
     if not (tripped := await workflows.tripped(db)):
         return False
     states = await workflows.lock(db, tripped)
-    project, moment = (await definitions.load(db)).project, await now(db)
+    project = (await definitions.load(db)).project
+    moment = await now(db)
     for name, state in states.items():
         timeout = settings_of(project, state).reset_timeout
         opened_at = state.circuit_opened_at if state.circuit_state == CircuitState.OPEN else None

@@ -27,7 +27,8 @@ class Checker:
 
     def base_scope(self) -> dict[str, Outline]:
         """The names that every expression has."""
-        project, broken = self.project, self.draft.is_broken
+        project = self.project
+        broken = self.draft.is_broken
         return {
             "vars": None if broken("vars") else outline_of(project.vars),
             "signers": {name: outline_of(["address"]) for name in project.signers},

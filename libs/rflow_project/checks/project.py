@@ -24,7 +24,8 @@ def check_project(project: Project, draft: Draft, report: Report) -> None:
 
 
 def _check_declarations(checker: Checker) -> None:
-    project, report = checker.project, checker.report
+    project = checker.project
+    report = checker.report
     owners: dict[int, str] = {}
     for name, network in project.networks.items():
         if (
@@ -76,7 +77,9 @@ def _check_factory(
 
 
 def _check_workflow(checker: Checker, name: str, workflow: Workflow) -> None:
-    report, location, scope = checker.report, ("workflows", name), checker.base_scope()
+    report = checker.report
+    location = ("workflows", name)
+    scope = checker.base_scope()
     scope["matrix"] = None if checker.draft.is_broken(*location, "matrix") else outline_of(workflow.matrix)
     scope["trigger"] = check_trigger(checker, name, workflow, scope)
     if workflow.concurrency:

@@ -8,7 +8,8 @@ from rflow_values.errors import BadValue
 
 
 def check_policy(checker: Checker, policy: Policy, location: Location) -> None:
-    project, report = checker.project, checker.report
+    project = checker.project
+    report = checker.report
 
     def check_place(name: str, *at: str | int) -> None:
         if not checker.draft.is_broken("contracts", name):

@@ -39,7 +39,8 @@ def check_steps(
                 (*location, index, "id"), f'the id "{step.id}" is already taken. Give this step another.'
             )
         seen.add(step.id)
-        at, own_scope = (*location, index), scope
+        at = (*location, index)
+        own_scope = scope
         each = step.for_each if isinstance(step, Step) else None
         if each:
             own_scope = {**scope, "item": None}
@@ -65,7 +66,8 @@ def _check_for_each(checker: Checker, each: ForEach, scope: dict[str, Outline], 
 
 
 def _check_step(checker: Checker, step: Task, scope: dict[str, Outline], location: Location) -> Outline:
-    report, at_action = checker.report, (*location, step.action)
+    report = checker.report
+    at_action = (*location, step.action)
     check_expressions(step.if_, scope, (*location, "if"), report)
     if step.action in _JOURNALED_ACTIONS:
         scope = _without_secrets(scope, step.action)

@@ -55,7 +55,8 @@ def _check_watched(checker: Checker, name: str, trigger: ErrorTrigger, location:
 def _check_event(
     checker: Checker, trigger: EventTrigger, scope: dict[str, Outline], location: Location
 ) -> Outline:
-    project, report = checker.project, checker.report
+    project = checker.project
+    report = checker.report
     event = checker.event(trigger, location)
     outline = log_outline(event)
     check_expressions(trigger.where, {**scope, "trigger": outline}, (*location, "where"), report)

@@ -57,7 +57,8 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
             return left + right
         if not (is_numeric(left) and is_numeric(right)):
             raise BadValue(f"cannot add {shown(left)} and {shown(right)}. Join text with ~.")
-    left, right = to_number(defined(left)), to_number(defined(right))
+    left = to_number(defined(left))
+    right = to_number(defined(right))
     if (
         symbol == "**"
         and (max(abs(left.numerator), left.denominator).bit_length() - 1) * abs(right) > MAX_BITS
@@ -70,7 +71,8 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
 
 
 def equal(left: Any, right: Any) -> bool:
-    left, right = defined(left), defined(right)
+    left = defined(left)
+    right = defined(right)
     if isinstance(left, str) and isinstance(right, str):
         return left == right or (is_hex(left) and left.lower() == right.lower())
     if is_number(left) or is_number(right):
@@ -84,7 +86,8 @@ def equal(left: Any, right: Any) -> bool:
 
 def compare(name: str, left: Any, right: Any) -> bool:
     """`name` is Jinja's own for the operator."""
-    left, right = defined(left), defined(right)
+    left = defined(left)
+    right = defined(right)
     if name in ("eq", "ne"):
         return equal(left, right) == (name == "eq")
     if name in ("in", "notin"):
@@ -136,7 +139,8 @@ def to_text(value: Any) -> str:
 
 
 def join_text(items: Any, separator: str = "") -> str:
-    parts, size = [], 0
+    parts = []
+    size = 0
     for item in defined(items):
         parts.append(to_text(item))
         size += len(parts[-1]) + len(separator)

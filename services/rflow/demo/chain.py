@@ -24,7 +24,8 @@ def _connect(url: str) -> Web3:
 
 def deploy_contracts(url: str) -> dict[str, Any]:
     """By name. On a new anvil they always get the same addresses."""
-    web3, deployed = _connect(url), {}
+    web3 = _connect(url)
+    deployed = {}
     for name, arguments in {"Token": [_SUPPLY], "Desk": []}.items():
         factory = web3.eth.contract(**_ARTIFACTS[name])
         receipt = _mined(web3, factory.constructor(*arguments).transact({"from": web3.eth.accounts[0]}))
@@ -34,7 +35,8 @@ def deploy_contracts(url: str) -> dict[str, Any]:
 
 class DemoChain:
     def __init__(self, url: str) -> None:
-        web3, hot = _connect(url), Account.create()
+        web3 = _connect(url)
+        hot = Account.create()
         owner, *self.customers = list(web3.eth.accounts)[:6]
         self.token, self._desk = deploy_contracts(url).values()
         _mined(web3, self.token.functions.transfer(hot.address, _SUPPLY).transact({"from": owner}))

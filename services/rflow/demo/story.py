@@ -20,7 +20,9 @@ _PATIENCE = 90
 
 class Story:
     def __init__(self, chain: DemoChain, ledger: Ledger, api: httpx.AsyncClient) -> None:
-        self._chain, self._ledger, self._api = chain, ledger, api
+        self._chain = chain
+        self._ledger = ledger
+        self._api = api
         self._script = zip(itertools.cycle(chain.customers), itertools.cycle(_AMOUNTS))
         self._deposits: list[tuple[str, int]] = []
         self.paid_runs: list[str] = []

@@ -59,7 +59,9 @@ def _unprivileged_user() -> pwd.struct_passwd | None:
 class Postgres:
     def __init__(self, folder: Path, password: str, settings: Sequence[str] = ()) -> None:
         self.port = 0
-        self._folder, self._password, self._settings = folder, password, settings
+        self._folder = folder
+        self._password = password
+        self._settings = settings
         self._user = _unprivileged_user()
         marker = folder / "data" / "PG_VERSION"
         self.binaries = find_binaries(int(marker.read_text()) if marker.exists() else None)

@@ -104,7 +104,8 @@ async def _carry_out(db: Connection, actor: Actor, change: Change, request: Chan
     if change.touches_many_runs:
         await runs.lock_all(db)
     cx = Context(db, await definitions.load(db), actor, redact(request.reason))
-    plan, args = await change.plan(cx), redact(asdict(change))
+    plan = await change.plan(cx)
+    args = redact(asdict(change))
     essence = [plan.summary, plan.warnings, plan.details] if plan.essence is None else plan.essence
     fingerprint = exact_json.digest([change.action, args, essence])
     plan_id = f"{secrets.token_hex(8)}-{fingerprint}"
@@ -114,7 +115,8 @@ async def _carry_out(db: Connection, actor: Actor, change: Change, request: Chan
         "reason": cx.reason,
         "workflow_name": change.workflow_name,
     }
-    target, result = str(next(iter(args.values())) or "*"), None
+    target = str(next(iter(args.values())) or "*")
+    result = None
     if request.confirm:
         if request.plan_id and not request.plan_id.endswith(f"-{fingerprint}"):
             raise ApiError(
@@ -122,7 +124,8 @@ async def _carry_out(db: Connection, actor: Actor, change: Change, request: Chan
             )
         if request.plan_id and await audit.has_plan(db, request.plan_id):
             raise ApiError(Code.PLAN_STALE, "that plan has been applied already")
-        plan_id, result = request.plan_id or plan_id, await change.apply(cx)
+        plan_id = request.plan_id or plan_id
+        result = await change.apply(cx)
         await audit.record(
             db, AuditKind.CHANGE, target=target, args=args, plan_id=plan_id, summary=plan.summary, **entry
         )

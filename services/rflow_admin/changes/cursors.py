@@ -24,7 +24,8 @@ class SetCursor(WorkflowChange):
         cursor = await cursors.lock(cx.db, self.workflow, network.chain_id) if network else None
         if cursor is None or not cursor.active:
             raise ApiError(Code.NOT_FOUND, f"{self.workflow} has no cursor on {self.network}")
-        self._cursor, block = cursor, self.block
+        self._cursor = cursor
+        block = self.block
         lowest_block = next(
             placement.lowest_block
             for placement in placements(cx.project, cx.project.workflows[self.workflow])

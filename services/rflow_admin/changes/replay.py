@@ -19,7 +19,8 @@ class ReplayRun(RunChange):
     metadata: Any
 
     async def plan(self, cx: Context) -> Plan:
-        run, history = await self.lock_run(cx), self.history
+        run = await self.lock_run(cx)
+        history = self.history
         workflow = await rerun.current_steps(cx, run, history)
         start = (
             find_checkpoint(run, history.attempts[run.id], self.from_checkpoint_id)

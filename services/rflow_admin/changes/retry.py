@@ -33,7 +33,8 @@ async def _prepare(cx: Context, run: Run, history: History) -> _Retry:
 async def _carry_out(cx: Context, retries: list[_Retry]) -> None:
     by_workflow: dict[str, list[tuple[History, ResumePlan]]] = {}
     for retry in retries:
-        run, entry = retry.history.newest, (retry.history, retry.resume)
+        run = retry.history.newest
+        entry = (retry.history, retry.resume)
         if retry.trigger == run.trigger:
             by_workflow.setdefault(run.workflow_name, []).append(entry)
         elif retry.trigger is not None:

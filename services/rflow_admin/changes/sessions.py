@@ -17,10 +17,8 @@ class CleanSessions(Change):
         found = await rehearsals.lock_all(cx.db, self.workflow)
         if not found:
             raise wrong_state("no rehearsal is left over")
-        self._ids, running = (
-            [rehearsal_id for rehearsal_id, _ in found],
-            sum(status == RehearsalStatus.RUNNING for _, status in found),
-        )
+        self._ids = [rehearsal_id for rehearsal_id, _ in found]
+        running = sum(status == RehearsalStatus.RUNNING for _, status in found)
         warnings = [f"{running} of them are still running, and will be stopped"] if running else []
         return Plan(f"remove {len(found)} rehearsal(s) and their reports", warnings, essence=self._ids)
 

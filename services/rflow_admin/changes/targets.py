@@ -78,7 +78,8 @@ class BulkChange(Change):
             cx.db, [self.status] if self.status else self.statuses, self.workflow, MAX_RUNS + 1
         )
         histories = await step_keys.histories(cx.db, [run.lineage_id for run in found])
-        self.taken, self.left_out = list[Run](), list[dict[str, Any]]()
+        self.taken = list[Run]()
+        self.left_out = list[dict[str, Any]]()
         for run in found[:MAX_RUNS]:
             try:
                 refuse_in_flight(histories[run.lineage_id])

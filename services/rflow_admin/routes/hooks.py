@@ -44,7 +44,8 @@ async def receive(workflow: NameInPath, request: Request) -> Response:
     project = admin.revision.project
     if workflow not in project.workflows or (hook := project.workflows[workflow].trigger.webhook) is None:
         raise ApiError(Code.NOT_FOUND, f"there is no webhook {workflow}")
-    body, headers = await read_body(request), dict(request.headers)
+    body = await read_body(request)
+    headers = dict(request.headers)
     secret = secrets.resolve(
         hook.secret, f"workflows.{workflow}.trigger.webhook.secret", admin.settings.variables
     )
@@ -84,7 +85,8 @@ def _key(project: Project, hook: WebhookTrigger, trigger: dict[str, Any]) -> Any
 
 
 async def _claim(db: Connection, name: str, hook: WebhookTrigger, firing: Firing) -> Accepted:
-    states, revision = await workflows.lock(db, [name]), await definitions.load(db)
+    states = await workflows.lock(db, [name])
+    revision = await definitions.load(db)
     workflow = revision.project.workflows.get(name)
     if workflow is None or workflow.trigger.webhook != hook:
         raise ApiError(

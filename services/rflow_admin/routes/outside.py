@@ -48,7 +48,8 @@ async def test_channel(
     call: Call, name: NameInPath, http: Request, request: ChangeRequest | None = None
 ) -> ChangeReply:
     """Has a monitor deliver one message, and waits for how that went."""
-    reply, database = await submit(call, ProveChannel(name), request), http.app.state.admin.database
+    reply = await submit(call, ProveChannel(name), request)
+    database = http.app.state.admin.database
     if reply.result:
         with suppress(TimeoutError, RflowError):
             async with asyncio.timeout(3 * DEADLINE):

@@ -37,7 +37,8 @@ class CleanRequest(ChangeRequest):
 async def start_rehearsal(call: Call, script: Script) -> Started:
     """Has an executor play a workflow on a made-up trigger, or on a past range of blocks. Nothing is signed or sent."""
     call.actor.require("operator")
-    started, name = Started(id=uuid4()), script.workflow
+    started = Started(id=uuid4())
+    name = script.workflow
 
     async def start(db: Connection, revision: Revision) -> Started:
         try:

@@ -53,7 +53,8 @@ def delay_view(run: Run) -> DelayView:
 
 async def scan_lag(db: Connection, wait: Wait) -> str | None:
     """A warning, unless the wait has read all that the chain has confirmed."""
-    view, scan = (await presence.networks(db)).get(wait.chain_id), await waits.scan_of(db, wait.chain_id)
+    view = (await presence.networks(db)).get(wait.chain_id)
+    scan = await waits.scan_of(db, wait.chain_id)
     is_watched = view is not None and not view.error and view.seen_at > await now(db) - _STALE_VIEW
     if is_watched and view and scan and wait.joined and scan.block >= (view.confirmed or 0):
         return None

@@ -53,7 +53,8 @@ async def rollback_log(db: Connection, run: Run) -> list[RollbackView]:
     )
     undone = [attempt for attempt in history.attempts[run.id] if step_keys.is_undo(attempt.step_key)]
     is_whole = not left_out and all(attempt.outcome != Outcome.CONTINUED for attempt in undone)
-    views, until = [], math.inf
+    views = []
+    until = math.inf
     for rollback in reversed([rollback for rollback in history.rollbacks if rollback.run_id == run.id]):
         is_done = rollback.status == RunStatus.ROLLED_BACK
         compensations = [

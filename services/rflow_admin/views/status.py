@@ -94,7 +94,9 @@ class Status(BaseModel):
 
 
 async def read_status(db: Connection, revision: Revision) -> Status:
-    project, services, troubles = revision.project, await service_statuses(db), await incidents.list_open(db)
+    project = revision.project
+    services = await service_statuses(db)
+    troubles = await incidents.list_open(db)
     signers = [project_row(SignerStatus, signer) for signer in await overview.signers(db, project)]
     networks = [project_row(NetworkStatus, network) for network in await overview.networks(db, project)]
     reasons = [
@@ -120,7 +122,8 @@ async def read_status(db: Connection, revision: Revision) -> Status:
 
 
 async def service_statuses(db: Connection) -> list[ServiceStatus]:
-    alive, statuses = await presence.alive(db), []
+    alive = await presence.alive(db)
+    statuses = []
     for name in presence.SERVICES:
         replicas = [heartbeat for heartbeat in alive if heartbeat.service == name]
         oldest = min((replica.revision or 0 for replica in replicas), default=None)
@@ -132,10 +135,12 @@ async def service_statuses(db: Connection) -> list[ServiceStatus]:
 async def _workflow_statuses(
     db: Connection, project: Project, breached: set[str | None]
 ) -> list[WorkflowStatus]:
-    counts, newest = await tallies.by_workflow(db), await runs.newest_of_each_workflow(db)
+    counts = await tallies.by_workflow(db)
+    newest = await runs.newest_of_each_workflow(db)
 
     def status_of(state: WorkflowState) -> WorkflowStatus:
-        name, liveness = state.name, project.workflows[state.name].liveness
+        name = state.name
+        liveness = project.workflows[state.name].liveness
         return WorkflowStatus(
             name=name,
             paused_by=workflows.paused_by(state),

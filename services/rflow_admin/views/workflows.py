@@ -79,10 +79,8 @@ async def find_workflow(db: Connection, project: Project, name: str) -> Workflow
 
 
 async def list_circuits(db: Connection, project: Project, window: Window) -> Listing[CircuitView]:
-    guarded, moment = (
-        [name for name, workflow in project.workflows.items() if workflow.circuit_breaker],
-        await now(db),
-    )
+    guarded = [name for name, workflow in project.workflows.items() if workflow.circuit_breaker]
+    moment = await now(db)
     return listing(
         await listings.circuits(db, window, guarded), lambda state: circuit_view(project, state, moment)
     )

@@ -17,7 +17,8 @@ from rflow_runtime.nodes import Nodes
 
 class _OnDemand(Mapping[str, Any]):
     def __init__(self, names: Collection[str], resolve: Callable[[str], Any]) -> None:
-        self._names, self._resolve = names, resolve
+        self._names = names
+        self._resolve = resolve
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._names:

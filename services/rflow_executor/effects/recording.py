@@ -86,7 +86,8 @@ async def sandboxes_for(
     """On the trigger's network, at the trigger's block. On the others, at the head."""
     found = {}
     for name in networks & project.networks.keys():
-        node, base = effects.nodes.get(project, name), None
+        node = effects.nodes.get(project, name)
+        base = None
         if trigger.get("network") == name:
             try:
                 await node.balance("0x" + "00" * 20, trigger["block_number"])

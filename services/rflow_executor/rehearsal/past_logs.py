@@ -11,7 +11,9 @@ from rflow_engine.triggers.sources import LogSource
 
 class PastLogs:
     def __init__(self, node: Node, head: int) -> None:
-        self.head, self._node, self._reader = head, node, LogReader()
+        self.head = head
+        self._node = node
+        self._reader = LogReader()
         self._children: dict[str, dict[str, int]] = {}
 
     async def with_children(self, source: LogSource) -> LogSource:

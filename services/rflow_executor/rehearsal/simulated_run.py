@@ -71,7 +71,10 @@ class SimulatedRun:
         self.sends: list[Send] = []
         self.approvals: list[ApprovalRequest] = []
         self._waits: list[Wait] = []
-        self._shared, self._recording, self._run, self._now = shared, recording, run, run.triggered_at
+        self._shared = shared
+        self._recording = recording
+        self._run = run
+        self._now = run.triggered_at
         self._project = shared.revision.project
         self._exit: Exit | None = None
 
@@ -80,15 +83,15 @@ class SimulatedRun:
         self._exit = exit
 
     async def play(self) -> Ending:
-        shared, run, tries = self._shared, self._run, 0
+        shared = self._shared
+        run = self._run
+        tries = 0
         context = ExecutorContext(shared.database, self, self._recording, shared.metrics, asyncio.Event())
         while True:
             before = len(outputs_of(self.attempts))
             lease_state = LeaseState((run.workflow_name, None), True, shared.revision.number, self._now)
-            record, records = (
-                cast(list[StepAttempt], list(self.attempts)),
-                LineageRecords(self.sends, self.approvals, self._waits),
-            )
+            record = cast(list[StepAttempt], list(self.attempts))
+            records = LineageRecords(self.sends, self.approvals, self._waits)
             await drive(
                 context,
                 Leased(
@@ -145,7 +148,9 @@ class SimulatedRun:
             )
 
     async def _simulate(self, send: Send) -> Send:
-        project, call, sandbox = self._project, call_of(send), self._recording.sandboxes[send.network]
+        project = self._project
+        call = call_of(send)
+        sandbox = self._recording.sandboxes[send.network]
         send.status = SendStatus.REFUSED
         if rules := project.signers[send.signer].policy:
             directory = await self._shared.database.transact(Directory.load, project, send.network, [call])
@@ -171,5 +176,7 @@ class SimulatedRun:
             "fee": effect.gas_used * (head.base_fee or 0),
             "events": decoded_events(project, effect.logs),
         }
-        send.status, send.nonce, send.block_number = SendStatus.CONFIRMED, len(self.sends), head.number
+        send.status = SendStatus.CONFIRMED
+        send.nonce = len(self.sends)
+        send.block_number = head.number
         return send

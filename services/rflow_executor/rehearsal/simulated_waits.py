@@ -23,7 +23,8 @@ async def conclude_wait(
     past_logs_by_network: dict[str, PastLogs],
     scope: dict[str, Any],
 ) -> Wait:
-    source, mock = LogSource.of(project, EventSource(**wait.event)), recording.mock(wait.step_key)
+    source = LogSource.of(project, EventSource(**wait.event))
+    mock = recording.mock(wait.step_key)
     try:
         if mock is None:
             heard = await _real_log(
@@ -35,11 +36,13 @@ async def conclude_wait(
                 None if mock.timed_out else made_up_log(source, {"args": wait.match | mock.args}, base.number)
             )
     except BadValue as error:
-        wait.status, wait.output = WaitStatus.FAILED, {"error": str(error)}
+        wait.status = WaitStatus.FAILED
+        wait.output = {"error": str(error)}
         return wait
     if heard is None and mock is None:
         recording.notes[f"step {wait.step_key} has no mock and found no log, so it timed out"] = None
-    wait.status, wait.output = WaitStatus.MATCHED if heard else WaitStatus.TIMED_OUT, heard
+    wait.status = WaitStatus.MATCHED if heard else WaitStatus.TIMED_OUT
+    wait.output = heard
     if heard:  # the sandbox stays at the block that the run began on
         wait.chain_id = 0
     return wait
@@ -53,8 +56,11 @@ async def _real_log(
     past_logs: PastLogs,
     scope: dict[str, Any],
 ) -> dict[str, Any] | None:
-    node, times, trigger = recording.nodes.get(project, source.network), dict[int, int](), scope["trigger"]
-    source, head = await past_logs.with_children(source), await node.head()
+    node = recording.nodes.get(project, source.network)
+    times = dict[int, int]()
+    trigger = scope["trigger"]
+    source = await past_logs.with_children(source)
+    head = await node.head()
     first = (
         await node.last_block_before(int(wait.since_time.timestamp()), head, times)
         if wait.since_time

@@ -40,7 +40,8 @@ _REPORT_EVERY = 0.3
 
 class RehearsalWorker:
     def __init__(self, service: Service, effects: Effects) -> None:
-        self._service, self._effects = service, effects
+        self._service = service
+        self._effects = effects
         self._playing: tuple[RunningRehearsal, asyncio.Task[None]] | None = None
         self._loop = service.loops.start("rehearsals", self._tick, every=2, on=[Topic.REHEARSALS])
 
@@ -56,14 +57,14 @@ class RehearsalWorker:
                 self._loop.every = 2
                 return False
             running = RunningRehearsal(service, self._effects, rehearsal)
-            self._playing, self._loop.every = (
-                (running, asyncio.create_task(running.run())),
-                _REPORT_EVERY,
-            )
+            self._playing = (running, asyncio.create_task(running.run()))
+            self._loop.every = _REPORT_EVERY
             self._playing[1].add_done_callback(lambda _: self._loop.nudge())
             return False
         running, task = self._playing
-        is_over, news, running.unwritten = task.done(), running.unwritten, []
+        is_over = task.done()
+        news = running.unwritten
+        running.unwritten = []
         try:
             await service.database.transact(
                 rehearsals.record,
@@ -84,10 +85,13 @@ class RehearsalWorker:
 
 class RunningRehearsal:
     def __init__(self, service: Service, effects: Effects, rehearsal: Rehearsal) -> None:
-        self.rehearsal, self.unwritten = rehearsal, list[dict[str, Any]]()
+        self.rehearsal = rehearsal
+        self.unwritten = list[dict[str, Any]]()
         self.state: dict[str, Any] = {"percent": 0}
-        self._database, self._effects = service.database, effects
-        self._script, self._notes = Script.model_validate(rehearsal.request), dict[str, None]()
+        self._database = service.database
+        self._effects = effects
+        self._script = Script.model_validate(rehearsal.request)
+        self._notes = dict[str, None]()
 
     async def run(self) -> None:
         try:
@@ -111,15 +115,14 @@ class RunningRehearsal:
     async def _play_all(self) -> list[dict[str, Any]]:
         applied = await self._database.transact(definitions.load)
         project = rehearsing.project_for(applied.project, self._script)
-        self._workflow, past_logs_by_network = project.workflows[self._script.workflow], {}
+        self._workflow = project.workflows[self._script.workflow]
+        past_logs_by_network = {}
         for name in rehearsing.networks_of(self._workflow):
             node = self._effects.nodes.get(project, name)
             past_logs_by_network[name] = PastLogs(node, (await node.head()).number)
-        shared, count, sums = (
-            RehearsalContext.of(self._database, Revision(applied.number, project), past_logs_by_network),
-            0,
-            [],
-        )
+        shared = RehearsalContext.of(self._database, Revision(applied.number, project), past_logs_by_network)
+        count = 0
+        sums = []
         async for firing in self._firings(shared):
             for matrix in firing.combinations or self._workflow.combinations:
                 if report := await self._play(shared, firing, matrix):
@@ -132,12 +135,15 @@ class RunningRehearsal:
         return await with_decimals(self._effects.nodes, project, totals_of(sums))
 
     async def _firings(self, shared: RehearsalContext) -> AsyncIterator[Firing]:
-        project, script, workflow = shared.revision.project, self._script, self._workflow
+        project = shared.revision.project
+        script = self._script
+        workflow = self._workflow
         if script.from_block is None or script.to_block is None:
             heads = {name: past_logs.head for name, past_logs in shared.past_logs_by_network.items()}
             yield rehearsing.made_up_firing(project, script, heads, await self._database.transact(now))
             return
-        network, first = rehearsing.network_of_range(workflow, script), script.from_block
+        network = rehearsing.network_of_range(workflow, script)
+        first = script.from_block
         past_logs = shared.past_logs_by_network[network]
         if first > (last := min(script.to_block, past_logs.head)):
             raise RflowError(f"{network} is only at block {past_logs.head}")
@@ -164,12 +170,10 @@ class RunningRehearsal:
     async def _play(
         self, shared: RehearsalContext, firing: Firing, matrix: dict[str, Any]
     ) -> dict[str, Any] | None:
-        project, effects, name, run_id = (
-            shared.revision.project,
-            self._effects,
-            self._script.workflow,
-            uuid4(),
-        )
+        project = shared.revision.project
+        effects = self._effects
+        name = self._script.workflow
+        run_id = uuid4()
         sandboxes = await sandboxes_for(
             effects, project, set(shared.past_logs_by_network), firing.trigger, self._notes
         )

@@ -54,7 +54,8 @@ async def roll_back(stepper: Stepper) -> Waiting | Ending:
 
 async def _undo(stepper: Stepper, undo: Undo, then: Project, outputs: dict[str, Any]) -> Stop | None:
     own: dict[str, Any] = {undo.step.id: undo.done.output}
-    scope, current = {}, stepper.leased.revision
+    scope = {}
+    current = stepper.leased.revision
     if step_keys.is_item(undo.done.step_key):
         scope["item"] = outputs[step_keys.items_key(undo.step.id)]["items"][undo.done.step_key.split("/")[2]]
     for task in undo.step.compensate or ():

@@ -16,7 +16,8 @@ from rflow_runtime.logs import log
 
 
 async def drive(context: ExecutorContext, leased: Leased) -> None:
-    stepper, is_undoing = Stepper(context, leased), leased.run.status == RunStatus.ROLLING_BACK
+    stepper = Stepper(context, leased)
+    is_undoing = leased.run.status == RunStatus.ROLLING_BACK
     try:
         await _leave(stepper, await (compensating.roll_back if is_undoing else _go_forward)(stepper))
     except (LeaseLost, DatabaseUnavailable):

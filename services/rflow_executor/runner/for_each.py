@@ -30,7 +30,8 @@ _STATUS_ORDER = (RunStatus.WAITING_TX, RunStatus.QUEUED, RunStatus.WAITING_DELAY
 
 def freeze_items(each: ForEach, scope: Scope) -> dict[str, Any]:
     """By key."""
-    items, by_key = templates.render(each.items, scope), {}
+    items = templates.render(each.items, scope)
+    by_key = {}
     if not isinstance(items, list):
         raise BadValue(f"for_each.items: expected a list, but got {shown(items)}")
     if len(items) > MAX_ITEMS:
@@ -49,10 +50,12 @@ class ForEachRunner:
     """Its progress holds that of each item under way, the errors of those that failed, and its approval."""
 
     def __init__(self, stepper: Stepper, step: Step, each: ForEach, progress: Progress) -> None:
-        self._stepper, self._step, self._each = stepper, step, each
-        self._whole, self._progress = (
-            Job(step, step.id),
-            replace(progress, started_at=progress.started_at or stepper.leased.now(), not_before=None),
+        self._stepper = stepper
+        self._step = step
+        self._each = each
+        self._whole = Job(step, step.id)
+        self._progress = replace(
+            progress, started_at=progress.started_at or stepper.leased.now(), not_before=None
         )
         self._underway = {
             key: Progress.of(stored, key) for key, stored in progress.state.get("underway", {}).items()
@@ -63,7 +66,9 @@ class ForEachRunner:
         self._waiting: list[Waiting] = []
 
     async def take(self) -> Stop | None:
-        stepper, step, items_key = self._stepper, self._step, step_keys.items_key(self._step.id)
+        stepper = self._stepper
+        step = self._step
+        items_key = step_keys.items_key(self._step.id)
         try:
             if items_key not in stepper.outputs:
                 if stop := stepper.hold(self._progress):
@@ -91,7 +96,8 @@ class ForEachRunner:
 
     def _jobs(self, items: dict[str, Any]) -> list[Job]:
         """They share one revision and one clock, so that what was approved is what is signed."""
-        step, revision = self._step, self._stepper.leased.revision
+        step = self._step
+        revision = self._stepper.leased.revision
         task = step if step.tests_each_item else step.model_copy(update={"if_": True})
         shared = (
             {"now": self._stepper.attempt(self._whole, self._progress).scope["now"]}
@@ -104,7 +110,9 @@ class ForEachRunner:
         ]
 
     async def _get_approval(self, jobs: list[Job]) -> Stop | None:
-        stepper, send, state = self._stepper, self._step.send_transaction, self._progress.state
+        stepper = self._stepper
+        send = self._step.send_transaction
+        state = self._progress.state
         # All that could make the same items render as other calls.
         basis = [stepper.leased.revision.number, stepper.context.effects.keys.addresses]
         if (
@@ -119,7 +127,8 @@ class ForEachRunner:
             return self._park()
         if stop := stepper.hold(self._progress):
             return replace(stop, progress=self._stored()) if isinstance(stop, Waiting) else stop
-        calls, scopes = [], []
+        calls = []
+        scopes = []
         paid = {
             made.step_key: made.call
             for made in stepper.leased.records.sends

@@ -50,7 +50,8 @@ async def lease_due(
     if lost := [run_id for run_id in was_lost if was_lost[run_id]]:
         await interruptions.record(db, list((await run_rows.lock(db, lost)).values()), will_resume=True)
     runs = await run_transitions.lease(db, was_lost, owner, duration)
-    lease_states, lease_state_at = await run_transitions.lease_states_of(db, runs), time.monotonic()
+    lease_states = await run_transitions.lease_states_of(db, runs)
+    lease_state_at = time.monotonic()
     resumed = [run for run in runs if run.epoch > 1 or run.parent_run_id]
     if resumed:
         await sends.withdraw(db, [run.id for run in resumed])

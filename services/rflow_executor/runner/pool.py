@@ -17,16 +17,19 @@ from rflow_runtime.service import Service
 # No workflow may fill the process, so that its backlog or its slow server holds up no other.
 MAX_RUNS = 1000
 MAX_RUNS_PER_WORKFLOW = 200
-_POLL_EVERY, _IDLE_POLL_EVERY = 0.25, 1.0
+_POLL_EVERY = 0.25
+_IDLE_POLL_EVERY = 1.0
 _WORTH_LEASING = 50  # under a backlog, fewer free places wait for the next poll
 _DRAIN_DEADLINE = 15
 
 
 class RunPool:
     def __init__(self, service: Service, context: ExecutorContext) -> None:
-        self._service, self._context = service, context
+        self._service = service
+        self._context = context
         self._held: dict[asyncio.Task[None], Leased] = {}
-        self._was_full, self._freed = False, 0
+        self._was_full = False
+        self._freed = 0
         self._leasing = service.loops.start("leasing", self._lease_more, every=_POLL_EVERY, on=[Topic.RUNS])
         service.loops.start("run leases", self._renew, every=service.renewal_period)
         context.metrics.executing.set_function(lambda: len(self._held))
@@ -43,7 +46,9 @@ class RunPool:
             task.cancel()
 
     async def _lease_more(self) -> bool:
-        service, room, held = self._service, MAX_RUNS - len(self._held), self._load()
+        service = self._service
+        room = MAX_RUNS - len(self._held)
+        held = self._load()
         batch = await service.database.transact(
             leasing.lease_due, service.instance_id, service.lease, room, MAX_RUNS_PER_WORKFLOW, held
         )
@@ -69,7 +74,8 @@ class RunPool:
 
     def _load(self) -> Counter[str]:
         """Up to a point, runs that only await their last commit make room, so that the next are leased meanwhile."""
-        held, leaving = Counter[str](), Counter[str]()
+        held = Counter[str]()
+        leaving = Counter[str]()
         for leased in self._held.values():
             (leaving if leased.is_leaving else held)[leased.run.workflow_name] += 1
         return held + Counter(

@@ -81,7 +81,9 @@ Stop = Waiting | Failed
 
 class Stepper:
     def __init__(self, context: ExecutorContext, leased: Leased) -> None:
-        self.context, self.leased, self.run = context, leased, leased.run
+        self.context = context
+        self.leased = leased
+        self.run = leased.run
         self.outputs = outputs_of(leased.attempts)
         self._scope = run_scope(self.run, self.outputs)
         self._recorded = len(leased.attempts)
@@ -96,7 +98,9 @@ class Stepper:
         return self.leased.revision.project.workflows.get(self.leased.lease_state.place[0])
 
     async def commit(self, exit: Exit | None = None) -> None:
-        leased, attempts, self._unwritten = self.leased, self._unwritten, []
+        leased = self.leased
+        attempts = self._unwritten
+        self._unwritten = []
         await self.context.writer.commit(leased, attempts, exit)
         if exit is None and leased.lease_state.revision != leased.revision.number:
             leased.revision = await self.context.database.transact(
@@ -108,7 +112,8 @@ class Stepper:
 
     async def take(self, job: Job, progress: Progress) -> Stop | None:
         """None once the job has a result."""
-        task, action = job.task, ACTIONS[job.task.action]
+        task = job.task
+        action = ACTIONS[job.task.action]
         if send := self._confirmed.get(job.key):
             return self._take_confirmed(job, progress, send)
         if progress.not_before and progress.not_before > self.leased.now():
@@ -182,7 +187,9 @@ class Stepper:
         return None
 
     def attempt(self, job: Job, progress: Progress) -> Attempt:
-        leased, effects, now = self.leased, self.context.effects, self.leased.now()
+        leased = self.leased
+        effects = self.context.effects
+        now = self.leased.now()
         revision = job.revision or leased.revision
         # now() stands still for the attempt, so that rendering it again gives the same call.
         scope = {
@@ -204,7 +211,8 @@ class Stepper:
         error: Any = None,
         action: str | None = None,
     ) -> None:
-        run, now = self.run, self.leased.now()
+        run = self.run
+        now = self.leased.now()
         started_at = progress.started_at or now
         if job.task.on_failure == "continue" and outcome == Outcome.COMPLETED and isinstance(output, dict):
             output = {"error": None, **output}
@@ -228,7 +236,8 @@ class Stepper:
         self.context.metrics.attempted(attempt, now - started_at)
 
     def fail(self, job: Job, progress: Progress, failure: StepFailed | RflowError) -> Stop | None:
-        task, now = job.task, self.leased.now()
+        task = job.task
+        now = self.leased.now()
         if isinstance(failure, DatabaseUnavailable):
             raise failure
         if isinstance(failure, BadValue):

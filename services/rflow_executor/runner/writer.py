@@ -58,7 +58,8 @@ class Writer:
         await entry.committed
 
     async def _flush(self) -> bool:
-        batch, self._waiting = self._waiting[:_MAX_BATCH], self._waiting[_MAX_BATCH:]
+        batch = self._waiting[:_MAX_BATCH]
+        self._waiting = self._waiting[_MAX_BATCH:]
         try:
             await self._write(batch)
         except (DatabaseUnavailable, SchemaOutdated):
@@ -85,7 +86,8 @@ class Writer:
             if entry.committed.done():
                 continue
             if lease_state := lease_states.get(entry.leased.run.id):
-                entry.leased.lease_state, entry.leased.lease_state_at = lease_state, time.monotonic()
+                entry.leased.lease_state = lease_state
+                entry.leased.lease_state_at = time.monotonic()
                 entry.committed.set_result(None)
             else:
                 entry.committed.set_exception(LeaseLost())

@@ -23,7 +23,8 @@ from rflow_runtime.secrets import redact_text
 
 BATCH = 100
 # A send that has been parked for long is tried less often, so that a crowd of them cannot keep out newer ones.
-_SOONEST_LOOK, _LATEST_LOOK = timedelta(seconds=1), timedelta(seconds=30)
+_SOONEST_LOOK = timedelta(seconds=1)
+_LATEST_LOOK = timedelta(seconds=30)
 _QUEUED = [SendStatus.QUEUED]
 
 
@@ -80,7 +81,8 @@ async def _cost(turn: Turn, send: Send, gas_limit: int, price: int | None = None
 async def _sort(
     turn: Turn, queued: Sequence[Send], funds: int, log_statuses: Mapping[UUID, LogStatus]
 ) -> _Simulated:
-    simulated, ready = _Simulated(), []
+    simulated = _Simulated()
+    ready = []
     for send in queued:
         if log_statuses[send.id] == LogStatus.REMOVED:
             simulated.refusals[send.id] = ErrorKind.REORG, "a log that this run rests on has left the chain"
@@ -121,7 +123,8 @@ async def _commit(
         or (await definitions.load(db)).number != turn.revision.number
     ):
         return []
-    first, waits = account.next_nonce if account else None, dict(simulated.waits)
+    first = account.next_nonce if account else None
+    waits = dict(simulated.waits)
     if first is None:
         first = max(counts.mined, await sends.next_unused_nonce(db, turn.chain_id, turn.address))
         if counts.pooled > first:
@@ -135,7 +138,10 @@ async def _commit(
         db, turn.chain_id, turn.address, BATCH, only=[send.id for send in queued]
     )
     moment = await now(db)
-    limits, taking, refused, parked = Limits(db, turn, queued, moment), dict[UUID, dict[str, Any]](), {}, {}
+    limits = Limits(db, turn, queued, moment)
+    taking = dict[UUID, dict[str, Any]]()
+    refused = {}
+    parked = {}
     in_flight = {
         "status": SendStatus.PENDING,
         "nonce_block": turn.head.number,

@@ -14,7 +14,8 @@ _REFRESH_EVERY = 10
 
 class BalancePublisher:
     def __init__(self, service: Service, effects: Effects) -> None:
-        self._service, self._effects = service, effects
+        self._service = service
+        self._effects = effects
         self._loop = service.loops.start("balances", self._publish, every=_REFRESH_EVERY)
 
     def follow(self, project: Project) -> None:
@@ -33,7 +34,9 @@ class BalancePublisher:
         self._loop.nudge()
 
     async def _publish(self) -> None:
-        project, addresses, lacking = self._service.revision.project, set(), []
+        project = self._service.revision.project
+        addresses = set()
+        lacking = []
         for name in project.signers:
             try:
                 addresses.add(address := (await self._effects.keys.load(project, name)).address)

@@ -105,10 +105,13 @@ class Broadcaster:
         cancels: Mapping[UUID, str],
         notes: _Notes,
     ) -> list[dict[str, Any]]:
-        market, funds, signed = await turn.market(), await turn.balance(), []
+        market = await turn.market()
+        funds = await turn.balance()
+        signed = []
         for send in unmined:
             assert turn.signer and send.nonce is not None
-            every, as_noop = state.attempts.get(send.id, []), send.id in cancels
+            every = state.attempts.get(send.id, [])
+            as_noop = send.id in cancels
             made = [attempt for attempt in every if as_noop or not attempt.is_noop]
             call = Call(send.sender, send.sender, 0, b"") if as_noop else call_of(send)
             gas_limit = await self._gas_limit(
@@ -160,7 +163,8 @@ class Broadcaster:
         self, turn: Turn, send: Send, call: Call, made: Sequence[SendAttempt], as_noop: bool
     ) -> int:
         """On Arbitrum the gas that a call needs moves with L1 prices, and even a no-op is not 21,000."""
-        rejection, estimate = self._rejection(made), 0
+        rejection = self._rejection(made)
+        estimate = 0
         if made and not (rejection and rejection.meaning == Meaning.NEEDS_MORE_GAS):
             return made[-1].gas_limit
         if made or as_noop:
@@ -173,7 +177,8 @@ class Broadcaster:
         )
 
     async def _broadcast(self, turn: Turn, ready: Sequence[tuple[Send, Signed]], notes: _Notes) -> None:
-        clock, known = time.monotonic(), self._next_broadcast
+        clock = time.monotonic()
+        known = self._next_broadcast
         self._next_broadcast = {signed.tx_hash: known.get(signed.tx_hash, clock) for _, signed in ready}
         self._rejections = {
             tx_hash: rejection
@@ -190,10 +195,8 @@ class Broadcaster:
         faults.reach("send.after_broadcast")
         for (send, signed), rejection in zip(due, rejections, strict=True):
             if rejection and rejection.meaning != Meaning.ALREADY_KNOWN:
-                self._rejections[signed.tx_hash], self._next_broadcast[signed.tx_hash] = (
-                    rejection,
-                    clock + _RETRY_REFUSED_AFTER,
-                )
+                self._rejections[signed.tx_hash] = rejection
+                self._next_broadcast[signed.tx_hash] = clock + _RETRY_REFUSED_AFTER
                 notes.setdefault(send.id, redact_text(f"the node says: {rejection.reply}"))
             else:
                 self._rejections.pop(signed.tx_hash, None)

@@ -10,7 +10,9 @@ from rflow_runtime.service import Service
 
 class Dispatcher:
     def __init__(self, service: Service, effects: Effects, metrics: ExecutorMetrics) -> None:
-        self._service, self._effects, self._metrics = service, effects, metrics
+        self._service = service
+        self._effects = effects
+        self._metrics = metrics
         self._loops: dict[tuple[int, str], SendLoop] = {}
         service.loops.start("send dispatch", self._dispatch, every=2, on=[Topic.SENDS])
 

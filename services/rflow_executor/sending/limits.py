@@ -20,7 +20,10 @@ class Limits:
     """The caller holds the locks of the lane and of the sends' workflows, so nobody else can spend meanwhile."""
 
     def __init__(self, db: Connection, turn: Turn, queued: Sequence[Send], moment: datetime) -> None:
-        self._db, self._turn, self._queued, self._moment = db, turn, queued, moment
+        self._db = db
+        self._turn = turn
+        self._queued = queued
+        self._moment = moment
         # Not the send's own name for it: a compensation carries the one from when its step ran.
         self._network = turn.revision.project.network_name(turn.chain_id) or ""
         self._directory: Directory | None = None

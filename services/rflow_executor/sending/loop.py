@@ -29,12 +29,13 @@ class SendLoop:
     def __init__(
         self, service: Service, effects: Effects, metrics: ExecutorMetrics, chain_id: int, address: str
     ) -> None:
-        self._service, self._effects, self._chain_id, self._address = service, effects, chain_id, address
-        self._outcomes, self._finality, self._broadcaster = (
-            OutcomeWatch(),
-            FinalityWatch(),
-            Broadcaster(metrics),
-        )
+        self._service = service
+        self._effects = effects
+        self._chain_id = chain_id
+        self._address = address
+        self._outcomes = OutcomeWatch()
+        self._finality = FinalityWatch()
+        self._broadcaster = Broadcaster(metrics)
         self._leadership: Leadership | None = None
         self._has_work = True
         self._loop = service.loops.start(
@@ -63,8 +64,10 @@ class SendLoop:
             return False
         if state.is_halted:
             return False
-        network, nodes = project.networks[name], self._effects.nodes
-        node, self._loop.every = nodes.get(project, name), network.poll_interval.total_seconds()
+        network = project.networks[name]
+        nodes = self._effects.nodes
+        node = nodes.get(project, name)
+        self._loop.every = network.poll_interval.total_seconds()
         turn = Turn(
             self._service.database,
             lease,

@@ -103,7 +103,10 @@ class OutcomeWatch:
 
 
 async def _decision(turn: Turn, send: Send, mined: _Mined) -> dict[str, Any]:
-    project, receipt, output, error = turn.revision.project, mined.receipt, None, None
+    project = turn.revision.project
+    receipt = mined.receipt
+    output = None
+    error = None
     is_suspect = mined.is_payload and (not receipt.succeeded or (send.amount and not receipt.logs))
     why = (
         await why_it_failed(turn.node, call_of(send), receipt.block_number, project.custom_errors)
@@ -116,13 +119,12 @@ async def _decision(turn: Turn, send: Send, mined: _Mined) -> dict[str, Any]:
             if mined.is_ours
             else receipt.tx_hash
         )
-        status, error = (
-            SendStatus.REPLACED,
-            error_record(ErrorKind.REPLACED, f"{what} was mined at its nonce"),
-        )
+        status = SendStatus.REPLACED
+        error = error_record(ErrorKind.REPLACED, f"{what} was mined at its nonce")
     elif not receipt.succeeded:
         message = f"{receipt.tx_hash} was mined and reverted" + (f": {why}" if why else "")
-        status, error = SendStatus.REVERTED, error_record(ErrorKind.REVERTED, redact_text(message))
+        status = SendStatus.REVERTED
+        error = error_record(ErrorKind.REVERTED, redact_text(message))
     else:
         status = SendStatus.CONFIRMED
         # No receipt shows what a call returned, so this is a strong hint and never a proof that it is void.

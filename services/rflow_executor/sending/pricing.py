@@ -35,7 +35,9 @@ def decide(
     rejection: NodeError | None = None,
 ) -> Sign | Keep:
     """`funds` is what the signer has left for this send's gas, and `complaint` is about its last attempt."""
-    meaning, ceiling, min_tip = rejection and rejection.meaning, gas.max_fee, gas.min_tip
+    meaning = rejection and rejection.meaning
+    ceiling = gas.max_fee
+    min_tip = gas.min_tip
     if rejection and meaning == Meaning.UNDERPRICED:
         min_tip = max(min_tip, rejection.minimum)
     if as_noop:

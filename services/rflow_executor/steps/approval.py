@@ -19,7 +19,8 @@ from rflow_values import exact_json
 
 async def gate(attempt: Attempt, call: dict[str, Any], scopes: Sequence[Scope]) -> Parked | None:
     """None lets the call through. An approval is needed if `if` holds in any of the scopes."""
-    rule, digest = attempt.step.approval, exact_json.digest(call)
+    rule = attempt.step.approval
+    digest = exact_json.digest(call)
     history = [request for request in attempt.records.approvals if request.step_key == attempt.key]
     asked = next((request for request in history if str(request.id) == attempt.state.get("approval")), None)
     if asked and asked.status == ApprovalStatus.REJECTED:
@@ -48,7 +49,8 @@ async def gate(attempt: Attempt, call: dict[str, Any], scopes: Sequence[Scope]) 
 async def _ask(
     attempt: Attempt, rule: Approval, call: dict[str, Any], digest: str, *, needs_explicit_yes: bool
 ) -> Parked:
-    run, approval_id = attempt.run, uuid4()
+    run = attempt.run
+    approval_id = uuid4()
     expires_at = attempt.now + rule.timeout if rule.timeout else None
     totals = await with_decimals(attempt.effects.nodes, attempt.project, totals_of(call.get("items", [call])))
     lines = [

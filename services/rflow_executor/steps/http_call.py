@@ -29,7 +29,8 @@ _NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.InvalidURL)
 
 
 async def perform(attempt: Attempt, call: HttpCall) -> Done:
-    url, headers = _url(attempt, call), _headers(attempt, call)
+    url = _url(attempt, call)
+    headers = _headers(attempt, call)
     body = _body(attempt, call, headers)
     # The path and query may hold a secret.
     what = f"{call.verb} {url.host_port_subcomponent}"

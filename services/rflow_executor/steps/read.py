@@ -30,7 +30,8 @@ async def perform(attempt: Attempt, read: Read) -> Done:
 
 async def _read(attempt: Attempt, read: Read) -> Any:
     node = attempt.effects.reader(attempt.project, read.network)
-    block, needed = (await node.head()).number, attempt.min_block(read.network)
+    block = (await node.head()).number
+    needed = attempt.min_block(read.network)
     if block < needed:
         raise ChainError(
             f"network {read.network}: the node is at block {block}, behind this run's block {needed}"

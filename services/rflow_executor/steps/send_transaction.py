@@ -60,11 +60,9 @@ async def perform(attempt: Attempt, action: SendTransaction) -> Done | Skipped |
 
 
 def _terms(attempt: Attempt, action: SendTransaction) -> dict[str, Any]:
-    gas, rule, key = (
-        action.gas and action.gas.model_dump(exclude_unset=True, exclude={"bump_after"}),
-        attempt.step.cooldown,
-        None,
-    )
+    gas = action.gas and action.gas.model_dump(exclude_unset=True, exclude={"bump_after"})
+    rule = attempt.step.cooldown
+    key = None
     if rule and rule.key is None:
         key = exact_json.digest(attempt.key)
     elif rule:

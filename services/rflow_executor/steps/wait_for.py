@@ -37,7 +37,8 @@ async def perform(attempt: Attempt, action: WaitFor) -> Done | Parked:
 
 
 async def _new_wait(attempt: Attempt, action: WaitFor) -> dict[str, Any]:
-    source, match = LogSource.of(attempt.project, action.event), {}
+    source = LogSource.of(attempt.project, action.event)
+    match = {}
     for name, param in zip(source.event.argument_names, source.event.inputs, strict=True):
         if name in action.match:
             try:
@@ -66,7 +67,8 @@ async def _new_wait(attempt: Attempt, action: WaitFor) -> dict[str, Any]:
 
 
 async def _starting_point(attempt: Attempt, source: LogSource) -> dict[str, Any]:
-    trigger, since = attempt.run.trigger, attempt.run.triggered_at
+    trigger = attempt.run.trigger
+    since = attempt.run.triggered_at
     if trigger.get("network") == source.network:
         return {
             "scanned_block": min(trigger["block_number"], attempt.run.moved_to or math.inf) - 1,

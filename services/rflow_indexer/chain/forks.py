@@ -16,7 +16,8 @@ from rflow_runtime.logs import log
 
 
 async def follow_head(view: ChainView, *, accepts_any_reorg: bool) -> None:
-    limit, leader = view.network.max_reorg_depth, view.leader
+    limit = view.network.max_reorg_depth
+    leader = view.leader
     new_blocks = await leader.recent.find_new(view.node, view.head, limit)
     if new_blocks is None:
         return

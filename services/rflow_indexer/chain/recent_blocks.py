@@ -56,9 +56,12 @@ class RecentBlocks:
         return NewBlocks(ancestor, tip - ancestor, headers, is_unrelated)
 
     async def _common_ancestor(self, node: Node, head: Header) -> int | None:
-        left, count = sorted(number for number in self._hashes if number < head.number), 1
+        left = sorted(number for number in self._hashes if number < head.number)
+        count = 1
         while left:
-            left, compared, count = left[:-count], left[-count:], _COMPARED_AT_ONCE
+            compared = left[-count:]
+            left = left[:-count]
+            count = _COMPARED_AT_ONCE
             headers = await node.headers(compared)
             if standing := [number for number in compared if headers[number].hash == self._hashes[number]]:
                 return standing[-1]

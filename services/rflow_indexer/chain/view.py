@@ -121,7 +121,8 @@ class ChainView:
 
     async def _find_children(self, factory: FactorySource, target: int) -> int:
         """Reads one more page of the factory's logs, and says how far they are now known."""
-        known, parent = await self._children_of(factory), factory.parent
+        known = await self._children_of(factory)
+        parent = factory.parent
         if known.block >= target:
             return known.block
         page = await self.read_logs(known.reader, [parent], known.block + 1, target)

@@ -12,7 +12,8 @@ class BackfillMeter:
         if block is None or self._start is None or block < self._start[0]:
             self._start = None if block is None else (block, time.monotonic())
             return None
-        done, left = block - self._start[0], max(target - block, 0)
+        done = block - self._start[0]
+        left = max(target - block, 0)
         if not done:
             return None
         return {

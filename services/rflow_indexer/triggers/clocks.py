@@ -50,7 +50,9 @@ def due_times(schedule: Schedule, after: datetime, until: datetime) -> tuple[lis
 
 async def next_times(db: Connection) -> dict[str, float]:
     """The seconds until each scheduled workflow is due."""
-    project, marks, moment = (await definitions.load(db)).project, await schedules.marks(db), await now(db)
+    project = (await definitions.load(db)).project
+    marks = await schedules.marks(db)
+    moment = await now(db)
     return {
         name: (upcoming - moment).total_seconds()
         for name, workflow in project.workflows.items()
@@ -61,7 +63,9 @@ async def next_times(db: Connection) -> dict[str, float]:
 
 async def fire_due(db: Connection, names: list[str]) -> dict[str, int]:
     states = await workflows.lock(db, names)
-    revision, marks, moment = await definitions.load(db), await schedules.marks(db), await now(db)
+    revision = await definitions.load(db)
+    marks = await schedules.marks(db)
+    moment = await now(db)
     claimed = {}
     for name, state in states.items():
         workflow = revision.project.workflows.get(name)

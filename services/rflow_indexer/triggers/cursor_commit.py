@@ -40,9 +40,11 @@ async def commit(
     states = await workflows.lock(db, [cursor.workflow_name for cursor, _ in found])
     await view.fence(db)
     current = {cursor.workflow_name: cursor for cursor in await cursors.list_all(db, view.chain_id)}
-    claimed, reached = {}, dict[int, list[str]]()
+    claimed = {}
+    reached = dict[int, list[str]]()
     for cursor, firings in found:
-        name, end = cursor.workflow_name, last_block
+        name = cursor.workflow_name
+        end = last_block
         if (current[name].version, current[name].block) != (cursor.version, block):
             continue
         if firings:

@@ -66,7 +66,8 @@ class EventScan:
                     for form, combinations in forms
                 ]
                 groups.setdefault((cursor.block, target), []).append(Listener(cursor, forms[0][0], sources))
-        behind, failure = False, None
+        behind = False
+        failure = None
         for (block, target), listeners in sorted(groups.items(), key=lambda group: group[0], reverse=True):
             try:
                 behind |= await self._read_on(view, listeners, block, target) < target
@@ -95,7 +96,8 @@ class EventScan:
 def _in_parts(page: Page) -> Iterator[Page]:
     start = 0
     for index in range(1, len(page.logs)):
-        before, here = page.logs[index - 1][1].block_number, page.logs[index][1].block_number
+        before = page.logs[index - 1][1].block_number
+        here = page.logs[index][1].block_number
         if index - start >= _LOGS_PER_COMMIT and before != here:
             yield Page(before, page.logs[start:index])
             start = index

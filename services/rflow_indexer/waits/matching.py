@@ -88,7 +88,8 @@ async def offer(db: Connection, heard: Sequence[AwaitedLog], wait_ids: Sequence[
     queues: dict[tuple[str, str], list[Wait]] = {}
     for wait in sorted(found, key=lambda wait: (owners[wait.run_id].triggered_at, owners[wait.run_id].seq)):
         queues.setdefault((wait.shape, wait.match_digest), []).append(wait)
-    claimed, new_claims = await waits.claims_on(db, [log.claim for log in heard]), {}
+    claimed = await waits.claims_on(db, [log.claim for log in heard])
+    new_claims = {}
     scopes = await _scopes(db, [wait for wait in found if wait.condition is not True], owners)
     results: dict[UUID, dict[str, Any]] = {}
     new_source_logs = []
@@ -121,7 +122,8 @@ async def offer(db: Connection, heard: Sequence[AwaitedLog], wait_ids: Sequence[
 
 def _is_in_view(wait: Wait, run: Run, heard: AwaitedLog) -> bool:
     """Whether the log is since the run's trigger, and is not the trigger itself."""
-    log, trigger = heard.log, run.trigger
+    log = heard.log
+    trigger = run.trigger
     if wait.scanned_block is not None and log["block_number"] <= wait.scanned_block:
         return False
     if run.trigger_key.partition(MATRIX_MARK)[0] == heard.identity:
@@ -140,7 +142,8 @@ async def _scopes(
     if not filtered:
         return {}
     attempts = await steps.of_runs(db, {wait.run_id for wait in filtered})
-    addresses, moment = await accounts.signer_addresses(db), await now(db)
+    addresses = await accounts.signer_addresses(db)
+    moment = await now(db)
     projects = {
         number: (await definitions.load(db, number)).project
         for number in {wait.revision for wait in filtered}

@@ -110,10 +110,8 @@ async def _waiting(view: ChainView) -> _Waiting:
 
 
 async def _read(db: Connection, chain_id: int) -> _Waiting:
-    behind, samples = (
-        await waits.looking_back(db, chain_id, _WAITS_PER_TURN),
-        await waits.one_of_each_shape(db, chain_id),
-    )
+    behind = await waits.looking_back(db, chain_id, _WAITS_PER_TURN)
+    samples = await waits.one_of_each_shape(db, chain_id)
     shapes = {}
     for wait in (*behind, *samples):
         if wait.shape not in shapes:
@@ -153,7 +151,8 @@ async def _commit_look_back(
 async def _commit_scan(
     db: Connection, view: ChainView, shapes: list[Shape], page: Page, block_time: datetime
 ) -> None:
-    heard, candidates = matching.hear(view, shapes, page), list[Wait]()
+    heard = matching.hear(view, shapes, page)
+    candidates = list[Wait]()
     for shape in shapes:
         if digests := {log.digest for log in heard if log.shape == shape.name}:
             candidates += await waits.joined_matching(db, view.chain_id, shape.name, digests)

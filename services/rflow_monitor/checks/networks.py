@@ -14,11 +14,13 @@ async def stalls(context: CheckContext) -> AsyncIterator[NewIncident]:
     project = context.project
     if not project.config.monitoring:
         return
-    views, moving = await presence.networks(context.db), await overview.moving_cursors(context.db)
+    views = await presence.networks(context.db)
+    moving = await overview.moving_cursors(context.db)
     marks = {incident.subject: incident.mark for incident in context.open}
     for name, network in project.networks.items():
         own = [cursor for cursor in moving if cursor.chain_id == network.chain_id]
-        view, seen = views.get(network.chain_id), context.heights.get(name)
+        view = views.get(network.chain_id)
+        seen = context.heights.get(name)
         mark = str(max((cursor.moved_at for cursor in own), default=None))
         message = f"the head of {name} moves, but its cursors have stood still for {duration_text(project.stall_after)}"
         trouble = NewIncident(IncidentKind.INDEXER, name, message, severity="critical", mark=mark)

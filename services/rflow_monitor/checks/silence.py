@@ -9,7 +9,8 @@ from rflow_values.durations import duration_text
 
 
 async def check_silence(context: CheckContext) -> None:
-    db, project = context.db, context.project
+    db = context.db
+    project = context.project
     breaches = {
         incident.workflow_name: incident
         for incident in context.open
@@ -20,7 +21,8 @@ async def check_silence(context: CheckContext) -> None:
     newest = await runs.newest_of_each_workflow(db)
     pagers = [name for name, channel in project.notifications.channels.items() if channel.kind in PAGERS]
     for state in await workflows.list_all(db):
-        name, last = state.name, newest.get(state.name)
+        name = state.name
+        last = newest.get(state.name)
         rule = project.workflows[name].liveness if state.declared and not workflows.paused_by(state) else None
         since = max(state.resumed_at, last.created_at) if last else state.resumed_at
         mark = str(last and last.id)

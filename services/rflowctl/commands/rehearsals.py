@@ -92,7 +92,8 @@ def _play(as_json: bool, **fields: Any) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
-    path, started = route("rehearsals", post("rehearsals", as_json, fields).json()["id"]), time.monotonic()
+    path = route("rehearsals", post("rehearsals", as_json, fields).json()["id"])
+    started = time.monotonic()
     with Progress(
         console=(console := Console(stderr=True)), transient=True, disable=not console.is_terminal
     ) as progress:
