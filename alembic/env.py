@@ -2,8 +2,8 @@
 
 from alembic import context
 
-from rflow_journal.base import SCHEMA
 from rflow_journal.schema import declared_schema
+from rflow_journal.tables.base import SCHEMA
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -6,9 +6,9 @@ import time
 from benchmarks.lab import Deployment, Figures, Lab, when
 from benchmarks.workloads import THREE_SETS
 from rflow_journal.database import Database
-from rflow_journal.runs import Run
-from rflow_journal.steps import StepAttempt
-from rflow_journal.waits import Wait
+from rflow_journal.tables.runs import RunTable
+from rflow_journal.tables.steps import StepAttemptTable
+from rflow_journal.tables.waits import WaitTable
 from tests.support.projects import manual
 
 PROJECT = (
@@ -45,7 +45,7 @@ async def _fill(rig: Deployment, settled: int) -> None:
         )
         await rig.sql(
             _copies(
-                Run,
+                RunTable,
                 f"{run} JOIN rflow.workflow_runs USING (id) WHERE id = :id",
                 id=_COPY_ID,
                 lineage_id=_COPY_ID,
@@ -55,7 +55,9 @@ async def _fill(rig: Deployment, settled: int) -> None:
         )
         await rig.sql(
             _copies(
-                StepAttempt, f"{run} JOIN rflow.step_attempts ON run_id = id WHERE id = :id", run_id=_COPY_ID
+                StepAttemptTable,
+                f"{run} JOIN rflow.step_attempts ON run_id = id WHERE id = :id",
+                run_id=_COPY_ID,
             ),
             **given,
         )
@@ -66,7 +68,8 @@ async def _fill(rig: Deployment, settled: int) -> None:
             "match_digest": "md5(CAST(n AS text))",
         }
         await rig.sql(
-            _copies(Wait, f"{run} JOIN rflow.waits ON run_id = run.id WHERE run.id = :id", **own), **given
+            _copies(WaitTable, f"{run} JOIN rflow.waits ON run_id = run.id WHERE run.id = :id", **own),
+            **given,
         )
     await rig.sql("UPDATE rflow.run_tallies SET runs = runs + :count", count=settled)
     rig.database = Database(

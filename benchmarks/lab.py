@@ -17,7 +17,7 @@ import asyncpg
 from rflow.local.anvil import running_anvil
 from rflow.local.postgres import Postgres
 from rflow_engine.runs import settling
-from rflow_engine.runs.claims import Firing
+from rflow_engine.triggers.firings import Firing
 from rflow_engine.workflows import definitions
 from rflow_journal import schema, workflows
 from rflow_journal.base import Connection

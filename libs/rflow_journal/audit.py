@@ -1,48 +1,46 @@
 """The audit log. The database refuses to update, delete or truncate it."""
 
-from enum import StrEnum
-from typing import Any
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TypedDict, Unpack
 
-from sqlalchemy import Index, insert, select
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import insert, select
 
-from rflow_journal.base import Base, Connection, Document, Serial, Stamp, one_of
-
-
-class AuditKind(StrEnum):
-    CHANGE = "change"
-    READ = "read"
+from rflow_journal.base import Connection
+from rflow_journal.statuses import AuditKind
+from rflow_journal.tables.audit import AuditTable
 
 
-class AuditEntry(Base):
-    __tablename__ = "operator_audit"
-    __table_args__ = (
-        one_of("audit_kind", "kind", AuditKind),
-        # Inspections read changes through this index, and so do not conflict with each other's rows.
-        Index("audit_changes", "id", postgresql_where="kind = 'change'"),
-        Index("audit_plan_used_once", "plan_id", unique=True, postgresql_where="plan_id IS NOT NULL"),
-    )
+@dataclass(frozen=True, slots=True)
+class AuditEntry:
+    id: int
+    kind: AuditKind
+    action: str
+    target: str
+    workflow_name: str | None
+    args: Any
+    reason: str | None
+    actor: str
+    summary: str | None  # of the plan
+    plan_id: str | None
+    created_at: datetime
 
-    id: Mapped[Serial] = mapped_column(primary_key=True)
-    kind: Mapped[str]
-    action: Mapped[str]
-    target: Mapped[str]
-    workflow_name: Mapped[str | None]
-    args: Mapped[Document]
-    reason: Mapped[str | None]
-    actor: Mapped[str]
-    summary: Mapped[Document]  # of the plan
-    plan_id: Mapped[str | None]
-    created_at: Mapped[Stamp]
+
+class Details(TypedDict, total=False):
+    workflow_name: str | None
+    args: Any
+    reason: str | None
+    summary: str
+    plan_id: str
 
 
 async def record(
-    db: Connection, kind: AuditKind, *, actor: str, action: str, target: str, **details: Any
+    db: Connection, kind: AuditKind, *, actor: str, action: str, target: str, **details: Unpack[Details]
 ) -> None:
     await db.execute(
-        insert(AuditEntry).values(kind=kind, actor=actor, action=action, target=target, **details)
+        insert(AuditTable).values(kind=kind, actor=actor, action=action, target=target, **details)
     )
 
 
 async def has_plan(db: Connection, plan_id: str) -> bool:
-    return await db.scalar(select(AuditEntry.id).where(AuditEntry.plan_id == plan_id)) is not None
+    return await db.scalar(select(AuditTable.id).where(AuditTable.plan_id == plan_id)) is not None

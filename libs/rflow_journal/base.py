@@ -1,114 +1,66 @@
-"""The declarative base, column types and query helpers that the table modules share.
+"""Reading rows as records, and the query helpers that every table family shares."""
 
-The models declare the schema and give rows their types. Queries run on Core connections, with no
-session, so what comes back is a read-only row with the model's attributes.
-"""
-
-from collections import namedtuple
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import fields
 from datetime import datetime
-from decimal import Decimal
-from enum import StrEnum
 from functools import cache
-from typing import Annotated, Any, ClassVar, TypeVar, cast
+from itertools import starmap
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 from uuid import UUID
 
-from sqlalchemy import (
-    ARRAY,
-    JSON,
-    BigInteger,
-    CheckConstraint,
-    ColumnElement,
-    DateTime,
-    Dialect,
-    Executable,
-    ForeignKey,
-    Identity,
-    LargeBinary,
-    MetaData,
-    Numeric,
-    Text,
-    TypeDecorator,
-    any_,
-    func,
-    literal,
-    select,
-)
+from sqlalchemy import ARRAY, ColumnElement, Executable, Select, any_, func, literal, select
 from sqlalchemy.ext.asyncio import AsyncConnection
-from sqlalchemy.orm import DeclarativeBase, InstrumentedAttribute, mapped_column
+from sqlalchemy.orm import InstrumentedAttribute
 
-SCHEMA = "rflow"
+from rflow_journal.tables.base import Base
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
 Connection = AsyncConnection
-_Model = TypeVar("_Model")
+AnySelect = Select[*tuple[Any, ...]]
+Record = TypeVar("Record", bound="DataclassInstance")
 
 
-class Uint256(TypeDecorator[int]):
-    impl = Numeric(78, 0)
-    cache_ok = True
-
-    def process_bind_param(self, value: int | None, dialect: Dialect) -> Decimal | None:
-        return None if value is None else Decimal(value)
-
-    def process_result_value(self, value: Decimal | None, dialect: Dialect) -> int | None:
-        return None if value is None else int(value)
+@cache
+def field_names(record: type["DataclassInstance"]) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(record))
 
 
-# json and not jsonb, which refuses NUL and reorders the fields of a tuple. SQL never looks inside these
-# columns, so any text from a chain or a server belongs in one of them.
-Document = Annotated[Any, mapped_column(JSON(none_as_null=True), nullable=True)]
-Wei = Annotated[int, mapped_column(Uint256)]
-Serial = Annotated[int, mapped_column(Identity())]
-Stamp = Annotated[datetime, mapped_column(server_default=func.clock_timestamp())]
-Flag = Annotated[bool, mapped_column(server_default="false")]
-Tally = Annotated[int, mapped_column(server_default="0")]
-WorkflowName = Annotated[str, mapped_column(ForeignKey("workflows.name", onupdate="CASCADE"))]
-RunId = Annotated[UUID, mapped_column(ForeignKey("workflow_runs.id"))]
+@cache
+def columns_of(record: type["DataclassInstance"], *tables: type[Base]) -> list[InstrumentedAttribute[Any]]:
+    """The column for each of the record's fields, from the first of the tables that has one."""
+    return [
+        getattr(next((table for table in tables if hasattr(table, name)), tables[0]), name)
+        for name in field_names(record)
+    ]
 
 
-class Base(DeclarativeBase):
-    metadata = MetaData(
-        schema=SCHEMA,
-        naming_convention={
-            "pk": "%(table_name)s_pkey",
-            "uq": "%(table_name)s_%(column_0_N_name)s_key",
-            "fk": "%(table_name)s_%(column_0_name)s_fkey",
-            "ix": "%(table_name)s_%(column_0_N_name)s_idx",
-        },
-    )
-    type_annotation_map: ClassVar[dict[Any, Any]] = {
-        str: Text,
-        int: BigInteger,
-        bytes: LargeBinary,
-        datetime: DateTime(timezone=True),
-    }
+@cache
+def select_record(record: type["DataclassInstance"], *tables: type[Base]) -> AnySelect:
+    """A query for the record's fields. Any further tables are joined to the first by their foreign keys."""
+    query = select(*columns_of(record, *tables)).select_from(tables[0])
+    for table in tables[1:]:
+        query = query.join(table)
+    return query
 
 
-def sql_list(values: Iterable[StrEnum]) -> str:
-    return "(" + ", ".join(f"'{value}'" for value in sorted(values)) + ")"
+async def rows(db: Connection, record: type[Record], statement: Executable) -> list[Record]:
+    """The statement's rows as records. It must return exactly the record's fields, in their order."""
+    result = await db.execute(statement)
+    if (returned := tuple(result.keys())) != field_names(record):
+        raise TypeError(f"a row of {', '.join(returned)} is no {record.__name__}")
+    return list(starmap(record, result.all()))
 
 
-def one_of(name: str, column: str, values: Iterable[StrEnum]) -> CheckConstraint:
-    return CheckConstraint(f"{column} IN {sql_list(values)}", name=name)
+async def row(db: Connection, record: type[Record], statement: Executable) -> Record | None:
+    """The statement's first row as a record, if it has any."""
+    return next(iter(await rows(db, record, statement)), None)
 
 
 def among(column: InstrumentedAttribute[Any], values: Iterable[str | int | UUID]) -> ColumnElement[bool]:
     """IN with one array parameter, so that the statement is the same for any number of values."""
     return column == any_(literal(list(values), ARRAY(column.type, dimensions=1)))
-
-
-@cache
-def _record_type(names: tuple[str, ...]) -> Any:
-    """A named tuple's fields are read several times faster than those of SQLAlchemy's rows."""
-    return namedtuple("Record", names)
-
-
-async def rows(db: Connection, model: type[_Model], statement: Executable) -> Sequence[_Model]:
-    result = await db.execute(statement)
-    return list(map(_record_type(tuple(result.keys()))._make, result.all()))
-
-
-async def row(db: Connection, model: type[_Model], statement: Executable) -> _Model | None:
-    return next(iter(await rows(db, model, statement)), None)
 
 
 async def now(db: Connection) -> datetime:

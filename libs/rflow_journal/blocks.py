@@ -3,34 +3,25 @@
 from collections.abc import Mapping
 
 from sqlalchemy import delete, insert, select
-from sqlalchemy.orm import Mapped, mapped_column
 
-from rflow_journal.base import Base, Connection, rows
-
-
-class KnownBlock(Base):
-    __tablename__ = "blocks"
-
-    chain_id: Mapped[int] = mapped_column(primary_key=True)
-    number: Mapped[int] = mapped_column(primary_key=True)
-    hash: Mapped[str]
+from rflow_journal.base import Connection
+from rflow_journal.tables.blocks import BlockTable
 
 
 async def hashes(db: Connection, chain_id: int) -> dict[int, str]:
-    return {
-        block.number: block.hash
-        for block in await rows(db, KnownBlock, select(KnownBlock).where(KnownBlock.chain_id == chain_id))
-    }
+    """The hash of each known block, by number."""
+    query = select(BlockTable.number, BlockTable.hash).where(BlockTable.chain_id == chain_id)
+    return dict((await db.execute(query)).all())
 
 
 async def extend(db: Connection, chain_id: int, oldest: int, ancestor: int, new: Mapping[int, str]) -> None:
     """Keeps those from `oldest` to `ancestor`, and adds the new ones."""
     await db.execute(
-        delete(KnownBlock).where(
-            KnownBlock.chain_id == chain_id, ~KnownBlock.number.between(oldest, ancestor)
+        delete(BlockTable).where(
+            BlockTable.chain_id == chain_id, ~BlockTable.number.between(oldest, ancestor)
         )
     )
     await db.execute(
-        insert(KnownBlock),
+        insert(BlockTable),
         [{"chain_id": chain_id, "number": number, "hash": hash} for number, hash in new.items()],
     )

@@ -1,25 +1,16 @@
 """Leadership of a job, as a row on the database's clock."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from uuid import UUID
 
 from sqlalchemy import case, func, or_, select, text, update
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.orm import Mapped, mapped_column
 
-from rflow_journal.base import Base, Connection
+from rflow_journal.base import Connection
+from rflow_journal.tables.leases import LeaseTable
 
 _NOW = func.clock_timestamp()
-
-
-class LeaseRow(Base):
-    __tablename__ = "leases"
-
-    name: Mapped[str] = mapped_column(primary_key=True)
-    owner: Mapped[UUID]
-    epoch: Mapped[int]
-    expires_at: Mapped[datetime]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,24 +25,24 @@ class LeaseLost(Exception):
 
 async def acquire(db: Connection, name: str, owner: UUID, duration: timedelta) -> Lease | None:
     """Takes or renews the lease. One that lapsed gets a new epoch, even under the same owner."""
-    lapsed = LeaseRow.expires_at <= _NOW
-    statement = insert(LeaseRow).values(name=name, owner=owner, epoch=1, expires_at=_NOW + duration)
+    lapsed = LeaseTable.expires_at <= _NOW
+    statement = insert(LeaseTable).values(name=name, owner=owner, epoch=1, expires_at=_NOW + duration)
     changes = {
         "owner": owner,
-        "epoch": LeaseRow.epoch + case((lapsed, 1), else_=0),
+        "epoch": LeaseTable.epoch + case((lapsed, 1), else_=0),
         "expires_at": _NOW + duration,
     }
     upsert = statement.on_conflict_do_update(
-        index_elements=["name"], set_=changes, where=or_(lapsed, LeaseRow.owner == owner)
+        index_elements=["name"], set_=changes, where=or_(lapsed, LeaseTable.owner == owner)
     )
-    epoch = await db.scalar(upsert.returning(LeaseRow.epoch))
+    epoch = await db.scalar(upsert.returning(LeaseTable.epoch))
     return None if epoch is None else Lease(name, epoch)
 
 
 async def fence(db: Connection, lease: Lease) -> None:
     """Raises unless the lease stands, and keeps anyone from taking it until this transaction ends."""
-    query = select(LeaseRow.name).where(
-        LeaseRow.name == lease.name, LeaseRow.epoch == lease.epoch, LeaseRow.expires_at > _NOW
+    query = select(LeaseTable.name).where(
+        LeaseTable.name == lease.name, LeaseTable.epoch == lease.epoch, LeaseTable.expires_at > _NOW
     )
     if await db.scalar(query.with_for_update(read=True)) is None:
         raise LeaseLost(lease.name)
@@ -59,13 +50,15 @@ async def fence(db: Connection, lease: Lease) -> None:
 
 async def release_all(db: Connection, owner: UUID) -> None:
     await db.execute(
-        update(LeaseRow).where(LeaseRow.owner == owner, LeaseRow.expires_at > _NOW).values(expires_at=_NOW)
+        update(LeaseTable)
+        .where(LeaseTable.owner == owner, LeaseTable.expires_at > _NOW)
+        .values(expires_at=_NOW)
     )
 
 
 async def holders(db: Connection) -> dict[str, UUID]:
-    found = await db.execute(select(LeaseRow.name, LeaseRow.owner).where(LeaseRow.expires_at > _NOW))
-    return {name: owner for name, owner in found}  # noqa: C416
+    found = await db.execute(select(LeaseTable.name, LeaseTable.owner).where(LeaseTable.expires_at > _NOW))
+    return dict(found.all())
 
 
 async def evict_frozen_peers(db: Connection, silence: timedelta) -> int:

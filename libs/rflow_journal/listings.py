@@ -5,22 +5,31 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import ColumnElement, Select, or_, select, text
+from sqlalchemy import ColumnElement, or_, select, text
 from sqlalchemy.orm import InstrumentedAttribute
 
 from rflow_journal import cursors, waits
-from rflow_journal.approvals import ApprovalRequest, ApprovalStatus
-from rflow_journal.audit import AuditEntry, AuditKind
-from rflow_journal.base import Connection, among, rows
+from rflow_journal.approvals import ApprovalOfWorkflow
+from rflow_journal.audit import AuditEntry
+from rflow_journal.base import AnySelect, Connection, Record, among, rows, select_record
 from rflow_journal.cursors import Cursor
-from rflow_journal.rehearsals import Rehearsal
+from rflow_journal.rehearsals import RehearsalSummary
 from rflow_journal.runs import Run, newest_by_workflow
 from rflow_journal.sends import IS_OPEN as SEND_IS_OPEN
-from rflow_journal.sends import Send, SendAttempt, SendStatus
-from rflow_journal.waits import Wait
+from rflow_journal.sends import SendOfWorkflow
+from rflow_journal.statuses import ApprovalStatus, AuditKind, SendStatus
+from rflow_journal.tables.approvals import ApprovalTable
+from rflow_journal.tables.audit import AuditTable
+from rflow_journal.tables.cursors import CursorTable
+from rflow_journal.tables.rehearsals import RehearsalTable
+from rflow_journal.tables.runs import RunTable
+from rflow_journal.tables.sends import SendAttemptTable, SendTable
+from rflow_journal.tables.waits import WaitTable
+from rflow_journal.tables.workflows import WorkflowTable
+from rflow_journal.waits import WaitOfWorkflow
 from rflow_journal.workflows import RUNNING, WorkflowState
 
-_Row = TypeVar("_Row")
+_Row = TypeVar("_Row", covariant=True)
 
 
 @dataclass(frozen=True)
@@ -38,17 +47,17 @@ class Page(Generic[_Row]):
 
 async def page(
     db: Connection,
-    model: type[_Row],
-    query: Select[*tuple[Any, ...]],
+    record: type[Record],
+    query: AnySelect,
     key: InstrumentedAttribute[int],
     workflow: InstrumentedAttribute[Any],
     window: Window,
-) -> Page[_Row]:
+) -> Page[Record]:
     if window.after is not None:
         query = query.where(key < window.after)
     if window.workflow is not None:
         query = query.where(workflow == window.workflow)
-    found = await rows(db, model, query.order_by(key.desc()).limit(window.limit + 1))
+    found = await rows(db, record, query.order_by(key.desc()).limit(window.limit + 1))
     items = found[: window.limit]
     return Page(items, getattr(items[-1], key.key) if len(found) > window.limit else None)
 
@@ -56,61 +65,74 @@ async def page(
 async def runs(
     db: Connection, window: Window, status: str | None = None, tx_hash: str | None = None
 ) -> Page[Run]:
-    query = select(Run) if status is None else select(Run).where(Run.status == status)
+    query = (
+        select_record(Run, RunTable)
+        if status is None
+        else select_record(Run, RunTable).where(RunTable.status == status)
+    )
     if tx_hash:
         query = query.where(await _involves(db, tx_hash.lower()))
     elif status or window.workflow is not None:
-        own = query.with_only_columns(Run.id)
-        own = own if window.after is None else own.where(Run.seq < window.after)
+        own = query.with_only_columns(RunTable.id)
+        own = own if window.after is None else own.where(RunTable.seq < window.after)
         ids = newest_by_workflow(own, window.limit + 1)
         if window.workflow is not None:
-            ids = ids.where(WorkflowState.name == window.workflow)
-        query = select(Run).where(among(Run.id, await db.scalars(ids)))
-    return await page(db, Run, query, Run.seq, Run.workflow_name, window)
+            ids = ids.where(WorkflowTable.name == window.workflow)
+        query = select_record(Run, RunTable).where(among(RunTable.id, await db.scalars(ids)))
+    return await page(db, Run, query, RunTable.seq, RunTable.workflow_name, window)
 
 
 async def _involves(db: Connection, tx_hash: str) -> ColumnElement[bool]:
     """The runs that sent this transaction, or that one of its logs started."""
-    sent = select(Send.run_id).join(SendAttempt).where(SendAttempt.tx_hash == tx_hash)
+    sent = select(SendTable.run_id).join(SendAttemptTable).where(SendAttemptTable.tx_hash == tx_hash)
     ranges = [
-        (Run.workflow_name == cursor.workflow_name)
-        & (Run.trigger_key > f"{cursor.chain_id}:{tx_hash}:")
-        & (Run.trigger_key < f"{cursor.chain_id}:{tx_hash};")
+        (RunTable.workflow_name == cursor.workflow_name)
+        & (RunTable.trigger_key > f"{cursor.chain_id}:{tx_hash}:")
+        & (RunTable.trigger_key < f"{cursor.chain_id}:{tx_hash};")
         for cursor in await cursors.list_all(db)
     ]
-    return or_(Run.id.in_(list(await db.scalars(sent))), *ranges)
+    return or_(RunTable.id.in_(list(await db.scalars(sent))), *ranges)
 
 
-async def approvals(db: Connection, window: Window, include_decided: bool = False) -> Page[ApprovalRequest]:
-    query = select(ApprovalRequest, Run.workflow_name).join(Run)
+async def approvals(
+    db: Connection, window: Window, include_decided: bool = False
+) -> Page[ApprovalOfWorkflow]:
+    query = select_record(ApprovalOfWorkflow, ApprovalTable, RunTable)
     if not include_decided:
-        query = query.where(ApprovalRequest.status == ApprovalStatus.PENDING)
-    return await page(db, ApprovalRequest, query, ApprovalRequest.seq, Run.workflow_name, window)
+        query = query.where(ApprovalTable.status == ApprovalStatus.PENDING)
+    return await page(db, ApprovalOfWorkflow, query, ApprovalTable.seq, RunTable.workflow_name, window)
 
 
 async def workflows(db: Connection, window: Window) -> Page[WorkflowState]:
     """One that has left the file is listed while it is paused, since that still holds its runs."""
-    query = select(WorkflowState).where(WorkflowState.declared | ~RUNNING)
-    return await page(db, WorkflowState, query, WorkflowState.seq, WorkflowState.name, window)
+    query = select_record(WorkflowState, WorkflowTable).where(WorkflowTable.declared | ~RUNNING)
+    return await page(db, WorkflowState, query, WorkflowTable.seq, WorkflowTable.name, window)
 
 
 async def circuits(db: Connection, window: Window, guarded: Collection[str]) -> Page[WorkflowState]:
-    has_breaker = among(WorkflowState.name, guarded) | WorkflowState.circuit_override.is_not(None)
-    query = select(WorkflowState).where(has_breaker)
-    return await page(db, WorkflowState, query, WorkflowState.seq, WorkflowState.name, window)
+    has_breaker = among(WorkflowTable.name, guarded) | WorkflowTable.circuit_override.is_not(None)
+    query = select_record(WorkflowState, WorkflowTable).where(has_breaker)
+    return await page(db, WorkflowState, query, WorkflowTable.seq, WorkflowTable.name, window)
 
 
 async def active_cursors(db: Connection, window: Window) -> Page[Cursor]:
     return await page(
-        db, Cursor, select(Cursor).where(Cursor.active), Cursor.seq, Cursor.workflow_name, window
+        db,
+        Cursor,
+        select_record(Cursor, CursorTable).where(CursorTable.active),
+        CursorTable.seq,
+        CursorTable.workflow_name,
+        window,
     )
 
 
-async def open_waits(db: Connection, window: Window, due_before: datetime | None = None) -> Page[Wait]:
-    query = select(Wait, Run.workflow_name).join(Run).where(waits.IS_OPEN)
+async def open_waits(
+    db: Connection, window: Window, due_before: datetime | None = None
+) -> Page[WaitOfWorkflow]:
+    query = select_record(WaitOfWorkflow, WaitTable, RunTable).where(waits.IS_OPEN)
     if due_before:
-        query = query.where(Wait.deadline < due_before)
-    return await page(db, Wait, query, Wait.seq, Run.workflow_name, window)
+        query = query.where(WaitTable.deadline < due_before)
+    return await page(db, WaitOfWorkflow, query, WaitTable.seq, RunTable.workflow_name, window)
 
 
 async def sends(
@@ -119,15 +141,15 @@ async def sends(
     pending: bool = False,
     recipient: str | None = None,
     since: datetime | None = None,
-) -> Page[Send]:
-    query = select(Send, Run.workflow_name).join(Run)
+) -> Page[SendOfWorkflow]:
+    query = select_record(SendOfWorkflow, SendTable, RunTable)
     if pending:
-        query = query.where(SEND_IS_OPEN, Send.status.in_([SendStatus.QUEUED, SendStatus.PENDING]))
+        query = query.where(SEND_IS_OPEN, SendTable.status.in_([SendStatus.QUEUED, SendStatus.PENDING]))
     if recipient:
-        query = query.where(Send.recipient == recipient)
+        query = query.where(SendTable.recipient == recipient)
     if since:
-        query = query.where(Send.created_at >= since)
-    return await page(db, Send, query, Send.seq, Run.workflow_name, window)
+        query = query.where(SendTable.created_at >= since)
+    return await page(db, SendOfWorkflow, query, SendTable.seq, RunTable.workflow_name, window)
 
 
 async def audit(
@@ -135,11 +157,13 @@ async def audit(
 ) -> Page[AuditEntry]:
     # As a literal, so that the planner can see that the partial index of changes fits.
     query = (
-        select(AuditEntry) if kind is None else select(AuditEntry).where(text(f"kind = '{AuditKind(kind)}'"))
+        select_record(AuditEntry, AuditTable)
+        if kind is None
+        else select_record(AuditEntry, AuditTable).where(text(f"kind = '{AuditKind(kind)}'"))
     )
-    return await page(db, AuditEntry, query, AuditEntry.id, AuditEntry.workflow_name, window)
+    return await page(db, AuditEntry, query, AuditTable.id, AuditTable.workflow_name, window)
 
 
-async def sessions(db: Connection, window: Window) -> Page[Rehearsal]:
-    query = select(*(column for column in Rehearsal.__table__.columns if column.key != "request"))
-    return await page(db, Rehearsal, query, Rehearsal.seq, Rehearsal.workflow_name, window)
+async def sessions(db: Connection, window: Window) -> Page[RehearsalSummary]:
+    query = select_record(RehearsalSummary, RehearsalTable)
+    return await page(db, RehearsalSummary, query, RehearsalTable.seq, RehearsalTable.workflow_name, window)

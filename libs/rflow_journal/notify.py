@@ -1,4 +1,4 @@
-"""NOTIFY only shortens a wait. Every loop also polls, so a lost signal costs time and nothing else."""
+"""NOTIFY only shortens a wait. Every loop also polls, so a lost notification costs time and nothing else."""
 
 import asyncio
 from collections.abc import Callable
@@ -31,7 +31,7 @@ async def send(db: Connection, *sent: Topic) -> None:
 
 
 async def listen(dsn: str, heard: Callable[[str], None]) -> None:
-    """Calls `heard` for each signal, reconnecting for ever."""
+    """Calls `heard` with the topic of each notification, reconnecting for ever."""
     while True:
         with suppress(OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError):
             await _listen_once(dsn, heard)

@@ -1,51 +1,78 @@
 """Each time that a run was asked to roll back, and how that ended."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Index, bindparam, func, insert, select, update
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import bindparam, func, insert, update
 
-from rflow_journal.base import Base, Connection, Document, Flag, RunId, Serial, Stamp, among, rows
+from rflow_journal.base import Connection, among, rows, select_record
+from rflow_journal.documents import ErrorRecord
+from rflow_journal.run_transitions import Settlement
+from rflow_journal.runs import Run
+from rflow_journal.statuses import RollbackCause, RunStatus
+from rflow_journal.tables.rollbacks import RollbackTable
 
 
-class Rollback(Base):
-    __tablename__ = "rollbacks"
-    __table_args__ = (
-        Index("rollbacks_one_open", "run_id", unique=True, postgresql_where="finished_at IS NULL"),
+@dataclass(frozen=True, slots=True)
+class RollbackRequest:
+    cause: RollbackCause
+    reason: str | None
+    actor: str = "rflow"
+    details: Any = None  # the caller's metadata
+    allow_partial: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Rollback:
+    id: int
+    run_id: UUID
+    cause: RollbackCause
+    reason: str | None
+    actor: str
+    details: Any
+    allow_partial: bool
+    from_status: RunStatus
+    after_attempt: int  # the run's attempts up to this number came before it
+    status: RunStatus
+    error: ErrorRecord | None
+    requested_at: datetime
+    finished_at: datetime | None
+
+
+async def add(db: Connection, run: Run, request: RollbackRequest, after_attempt: int) -> None:
+    statement = insert(RollbackTable).values(
+        run_id=run.id, from_status=run.status, after_attempt=after_attempt
     )
-
-    id: Mapped[Serial] = mapped_column(primary_key=True)
-    run_id: Mapped[RunId] = mapped_column(index=True)
-    cause: Mapped[str]  # operator, failure or reorg
-    actor: Mapped[str]
-    reason: Mapped[Document]
-    details: Mapped[Document]  # the caller's metadata
-    allow_partial: Mapped[Flag]
-    from_status: Mapped[str]
-    after_attempt: Mapped[int]  # the run's attempts up to this number came before it
-    status: Mapped[str] = mapped_column(server_default="rolling_back")
-    error: Mapped[Document]
-    requested_at: Mapped[Stamp]
-    finished_at: Mapped[datetime | None]
-
-
-async def add(db: Connection, **values: Any) -> None:
-    await db.execute(insert(Rollback).values(**values))
+    await db.execute(statement.values(asdict(request)))
 
 
 async def of_runs(db: Connection, run_ids: Collection[UUID]) -> Sequence[Rollback]:
-    """Oldest first."""
+    """The rollbacks of these runs, oldest first."""
     return await rows(
-        db, Rollback, select(Rollback).where(among(Rollback.run_id, run_ids)).order_by(Rollback.id)
+        db,
+        Rollback,
+        select_record(Rollback, RollbackTable)
+        .where(among(RollbackTable.run_id, run_ids))
+        .order_by(RollbackTable.id),
     )
 
 
-async def finish(db: Connection, endings: Sequence[tuple[UUID, str, Any]]) -> None:
-    statement = update(Rollback).where(Rollback.run_id == bindparam("run"), Rollback.finished_at.is_(None))
+async def finish(db: Connection, endings: Sequence[Settlement]) -> None:
+    """Closes each run's open rollback. One that succeeded has no error, whatever made its run fail."""
+    statement = update(RollbackTable).where(
+        RollbackTable.run_id == bindparam("run"), RollbackTable.finished_at.is_(None)
+    )
     await db.execute(
         statement.values(finished_at=func.clock_timestamp()),
-        [{"run": run_id, "status": status, "error": error} for run_id, status, error in endings],
+        [
+            {
+                "run": ending.run.id,
+                "status": ending.status,
+                "error": None if ending.status == RunStatus.ROLLED_BACK else ending.error,
+            }
+            for ending in endings
+        ],
     )

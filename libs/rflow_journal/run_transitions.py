@@ -1,21 +1,28 @@
-"""Every change of a run's status. Each UPDATE checks what it expects to find, epoch included."""
+"""Every change of a run's status. Each is checked against `moves`, and against the epoch that the caller read."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, TypedDict, Unpack
 from uuid import UUID
 
 from sqlalchemy import case, func, select, text, update
 
-from rflow_journal import activity, bulk, revisions, tallies, workflows
-from rflow_journal.base import SCHEMA, Connection, among, rows
-from rflow_journal.runs import Run, RunStatus
-from rflow_journal.workflows import WorkflowState
+from rflow_journal import activity, bulk, moves, revisions, tallies, workflows
+from rflow_journal.base import Connection, among, columns_of, rows
+from rflow_journal.documents import ErrorRecord, StoredProgress
+from rflow_journal.moves import Move
+from rflow_journal.runs import Run
+from rflow_journal.statuses import RunStatus
+from rflow_journal.tables.base import SCHEMA
+from rflow_journal.tables.runs import RunTable
+from rflow_journal.tables.workflows import WorkflowTable
 
 _NOW = func.clock_timestamp()
-_AS_EXPECTED = "old.epoch = new.epoch AND old.settled_at IS NULL"
+# Every change of status but a parking raises the epoch, so the same epoch means that the run is as it was read.
+_SAME_EPOCH = "old.epoch = new.epoch"
+_LEGAL = moves.pairs(moves.RUN_MOVES)
 
 # The rows are picked in a materialised CTE: as a plain subquery the planner may run it more than once,
 # and lease more runs than the limit. Ordering by place takes turns between workflows.
@@ -52,7 +59,7 @@ _PICK = f"""
 
 
 async def pick_due(db: Connection, total: int, each: int, held: Mapping[str, int]) -> dict[UUID, bool]:
-    """Locks runs that are due, and says of each whether an executor lost it in mid-step.
+    """The runs that are due, locked, each with whether an executor lost it in mid-step.
 
     A workflow gets at most `each`, less those of it that the caller already holds.
     """
@@ -61,97 +68,112 @@ async def pick_due(db: Connection, total: int, each: int, held: Mapping[str, int
 
 
 async def lease(db: Connection, run_ids: Iterable[UUID], owner: UUID, duration: timedelta) -> list[Run]:
+    """The runs that are now this owner's, oldest first. The caller has picked them in the same transaction."""
     statement = (
-        update(Run)
-        .where(among(Run.id, run_ids), Run.due_at <= _NOW)
+        update(RunTable)
+        .where(among(RunTable.id, run_ids), RunTable.due_at <= _NOW)
         .values(
-            status=case((Run.status == RunStatus.ROLLING_BACK, Run.status), else_=RunStatus.RUNNING),
-            epoch=Run.epoch + 1,
+            status=case(
+                (RunTable.status.in_(sorted(moves.LEASE.sources)), RunStatus.RUNNING), else_=RunTable.status
+            ),
+            epoch=RunTable.epoch + 1,
             lease_owner=owner,
             due_at=_NOW + duration,
             woken=False,
         )
     )
-    return sorted(await rows(db, Run, statement.returning(Run)), key=lambda run: run.seq)
+    return sorted(
+        await rows(db, Run, statement.returning(*columns_of(Run, RunTable))), key=lambda run: run.seq
+    )
 
 
 @dataclass(slots=True)
 class LeaseState:
     """What an executor must know before it starts a run's next step."""
 
-    place: tuple[str, str | None]  # its workflow's name and its concurrency key, which an apply can change
+    # An apply can change both of these while the run is leased.
+    workflow_name: str
+    concurrency_key: str | None
     may_go: bool
     revision: int
     now: datetime
 
 
 async def lease_states_of(db: Connection, leased: Sequence[Run]) -> dict[UUID, LeaseState]:
-    """For runs that this transaction has just leased."""
-    query = select(WorkflowState.name, workflows.RUNNING, workflows.TRIAL, revisions.NEWEST, _NOW)
+    """The state of each run that this transaction has just leased."""
+    query = select(WorkflowTable.name, workflows.RUNNING, workflows.TRIAL, revisions.NEWEST, _NOW)
     states: dict[str, list[Any]] = {
         name: state
         for name, *state in await db.execute(
-            query.where(among(WorkflowState.name, {run.workflow_name for run in leased}))
+            query.where(among(WorkflowTable.name, {run.workflow_name for run in leased}))
         )
     }
     lease_states = {}
     for run in leased:
         is_running, trial, revision, moment = states[run.workflow_name]
         lease_states[run.id] = LeaseState(
-            (run.workflow_name, run.concurrency_key), is_running or trial == run.id, revision, moment
+            run.workflow_name, run.concurrency_key, is_running or trial == run.id, revision, moment
         )
     return lease_states
 
 
 async def lock_leased(db: Connection, epochs: Mapping[UUID, int]) -> dict[UUID, LeaseState]:
-    """Locks those of these runs whose lease still stands. The rest must be left alone."""
+    """The state of each of these runs whose lease still stands, locked. The rest must be left alone."""
     query = (
         select(
-            Run.id,
-            Run.epoch,
-            Run.workflow_name,
-            Run.concurrency_key,
-            workflows.lets_go(Run.id),
+            RunTable.id,
+            RunTable.epoch,
+            RunTable.workflow_name,
+            RunTable.concurrency_key,
+            workflows.lets_go(RunTable.id),
             revisions.NEWEST,
             _NOW,
         )
-        .join(WorkflowState)
-        .where(among(Run.id, epochs), Run.lease_owner.is_not(None), Run.due_at > _NOW)
-        .order_by(Run.id)
-        .with_for_update(of=Run, key_share=True)
+        .join(WorkflowTable)
+        .where(among(RunTable.id, epochs), RunTable.lease_owner.is_not(None), RunTable.due_at > _NOW)
+        .order_by(RunTable.id)
+        .with_for_update(of=RunTable, key_share=True)
     )
     return {
-        run_id: LeaseState((name, key), may_go, revision, moment)
+        run_id: LeaseState(name, key, may_go, revision, moment)
         for run_id, epoch, name, key, may_go, revision, moment in await db.execute(query)
         if epoch == epochs[run_id]
     }
 
 
 async def renew(db: Connection, run_ids: Collection[UUID], duration: timedelta) -> None:
-    """For runs that `lock_leased` returned."""
-    statement = update(Run).where(among(Run.id, run_ids), Run.lease_owner.is_not(None))
+    """Extends the leases of runs that `lock_leased` returned."""
+    statement = update(RunTable).where(among(RunTable.id, run_ids), RunTable.lease_owner.is_not(None))
     await db.execute(statement.values(due_at=_NOW + duration))
 
 
 @dataclass(slots=True)
 class Parking:
-    run_id: UUID
-    epoch: int
+    run: Run
     status: RunStatus
     due_at: datetime | None
-    progress: Any
+    progress: StoredProgress
 
 
 async def park(db: Connection, parkings: Sequence[Parking]) -> None:
     """Ends leases, leaving each run as a row."""
+    for parking in parkings:
+        if not parking.run.status == parking.status == RunStatus.ROLLING_BACK:
+            moves.PARK.check(parking.run.status, parking.status)
     await bulk.update(
         db,
-        Run,
+        RunTable,
         [
-            {"id": p.run_id, "epoch": p.epoch, "status": p.status, "progress": p.progress, "due_at": p.due_at}
+            {
+                "id": p.run.id,
+                "epoch": p.run.epoch,
+                "status": p.status,
+                "progress": p.progress,
+                "due_at": p.due_at,
+            }
             for p in parkings
         ],
-        f"{_AS_EXPECTED} AND old.lease_owner IS NOT NULL",
+        f"{_SAME_EPOCH} AND old.lease_owner IS NOT NULL",
         lease_owner="NULL",
         # What it is about to wait for may have happened while it was leased.
         due_at="CASE WHEN old.woken THEN clock_timestamp() ELSE new.due_at END",
@@ -160,14 +182,17 @@ async def park(db: Connection, parkings: Sequence[Parking]) -> None:
 
 async def wake(db: Connection, run_ids: Collection[UUID]) -> None:
     """Has executors look at these runs again. A step that finds nothing new parks again."""
-    is_parked = Run.lease_owner.is_(None) & Run.settled_at.is_(None) & ~Run.blocked
-    due_at = case((is_parked, _NOW), else_=Run.due_at)
-    await db.execute(update(Run).where(among(Run.id, run_ids)).values(woken=True, due_at=due_at))
+    is_parked = RunTable.lease_owner.is_(None) & RunTable.settled_at.is_(None) & ~RunTable.blocked
+    due_at = case((is_parked, _NOW), else_=RunTable.due_at)
+    await db.execute(update(RunTable).where(among(RunTable.id, run_ids)).values(woken=True, due_at=due_at))
 
 
 async def touch(db: Connection, run_ids: Collection[UUID]) -> None:
-    """Goes with a write to what a run owns, so that a SERIALIZABLE call which missed the write is retried."""
-    await db.execute(update(Run).where(among(Run.id, run_ids)).values(woken=Run.woken))
+    """Rewrites these runs' rows, unchanged.
+
+    It goes with a write to what a run owns, so that a SERIALIZABLE call which missed the write is retried.
+    """
+    await db.execute(update(RunTable).where(among(RunTable.id, run_ids)).values(woken=RunTable.woken))
 
 
 _AT_REST = {
@@ -178,49 +203,91 @@ _AT_REST = {
 }
 
 
-async def settle(db: Connection, endings: Sequence[tuple[Run, RunStatus, Any]]) -> None:
-    """Gives locked, unfinished runs a final status and an error."""
+@dataclass(slots=True)
+class Settlement:
+    run: Run
+    status: RunStatus
+    error: ErrorRecord | None = None
+
+
+async def settle(db: Connection, endings: Sequence[Settlement]) -> None:
+    """Gives locked runs a final status and an error. One that had a final status gets this one in its place."""
+    if not endings:
+        return
+    for ending in endings:
+        if (ending.run.status, ending.status) not in _LEGAL:
+            raise moves.IllegalMove(f"a run cannot go from {ending.run.status} to {ending.status}")
     values = [
         {
-            "id": run.id,
-            "epoch": run.epoch,
-            "status": status,
-            "error": error,
-            "error_kind": error and error["kind"],
+            "id": ending.run.id,
+            "epoch": ending.run.epoch,
+            "status": ending.status,
+            "error": ending.error,
+            "error_kind": ending.error and ending.error["kind"],
         }
-        for run, status, error in endings
+        for ending in endings
     ]
-    if values:
-        await bulk.update(db, Run, values, _AS_EXPECTED, **_AT_REST)
-        ended = Counter[tuple[str, str]]((run.workflow_name, status) for run, status, _ in endings)
-        await tallies.add(db, ended)
-        await activity.add(db, ended)
+    await bulk.update(db, RunTable, values, _SAME_EPOCH, **_AT_REST)
+    ended = Counter[tuple[str, str]]((ending.run.workflow_name, ending.status) for ending in endings)
+    await _untally(db, [ending.run for ending in endings])
+    await tallies.add(db, ended)
+    await activity.add(db, ended)
 
 
-async def reopen(db: Connection, found: Sequence[Run], status: RunStatus, **changes: Any) -> list[Run]:
-    """Makes locked runs unfinished, or takes them from their executors. Their errors stay, unless changed.
+async def _untally(db: Connection, found: Iterable[Run]) -> None:
+    settled = Counter((run.workflow_name, run.status) for run in found if run.settled_at)
+    await tallies.add(db, {key: -count for key, count in settled.items()})
 
-    One that is queued is left blocked, for the caller to give it a concurrency slot.
+
+class RunChanges(TypedDict, total=False):
+    revision: int
+    defined_as: str
+    trigger: dict[str, Any]
+    life: int
+    error: ErrorRecord | None
+    error_kind: None
+
+
+async def reopen(
+    db: Connection, found: Sequence[Run], move: Move[RunStatus], **changes: Unpack[RunChanges]
+) -> list[Run]:
+    """The locked runs after a move that makes them unfinished, and takes them from any executor.
+
+    Their errors stay, unless changed. One that is queued is left blocked, for the caller to give it a concurrency slot.
     """
+    (status,) = move.targets
+    for run in found:
+        move.check(run.status, status)
+    await _untally(db, found)
+    return await _release(db, found, status, changes)
+
+
+async def take_from_executor(db: Connection, run: Run) -> Run:
+    """A locked run that is rolling back, with its lease ended so that its rollback is worked out again."""
+    (released,) = await _release(db, [run], run.status, {})
+    return released
+
+
+async def _release(db: Connection, found: Sequence[Run], status: RunStatus, changes: RunChanges) -> list[Run]:
     is_queued = status == RunStatus.QUEUED
-    statement = update(Run).where(among(Run.id, [run.id for run in found]))
+    statement = update(RunTable).where(among(RunTable.id, [run.id for run in found]))
     statement = statement.values(
         status=status,
         settled_at=None,
-        epoch=Run.epoch + 1,
+        epoch=RunTable.epoch + 1,
         lease_owner=None,
         progress=None,
         blocked=is_queued,
         due_at=None if is_queued else _NOW,
         **changes,
     )
-    settled = Counter((run.workflow_name, run.status) for run in found if run.settled_at)
-    await tallies.add(db, {key: -count for key, count in settled.items()})
-    return list(await rows(db, Run, statement.returning(Run)))
+    return await rows(db, Run, statement.returning(*columns_of(Run, RunTable)))
 
 
 async def cut_delay_short(db: Connection, run: Run) -> None:
-    statement = update(Run).where(Run.id == run.id, Run.status == RunStatus.WAITING_DELAY)
+    """Makes a run that waits for a time due now."""
+    assert run.progress is not None
+    statement = update(RunTable).where(RunTable.id == run.id, RunTable.status == RunStatus.WAITING_DELAY)
     await db.execute(
-        statement.values(epoch=Run.epoch + 1, due_at=_NOW, progress={**run.progress, "not_before": None})
+        statement.values(epoch=RunTable.epoch + 1, due_at=_NOW, progress={**run.progress, "not_before": None})
     )

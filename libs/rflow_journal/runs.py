@@ -5,18 +5,14 @@ parked one, the end of the lease for one that is being executed, and null for on
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
 from sqlalchemy import (
-    CheckConstraint,
-    ForeignKey,
-    Index,
-    Select,
     Text,
-    UniqueConstraint,
+    Uuid,
     cast,
     func,
     or_,
@@ -25,121 +21,85 @@ from sqlalchemy import (
     true,
 )
 from sqlalchemy.dialects.postgresql import aggregate_order_by
-from sqlalchemy.orm import Mapped, mapped_column
 
 from rflow_journal import bulk
-from rflow_journal.base import (
+from rflow_journal.base import AnySelect, Connection, among, row, rows, select_record
+from rflow_journal.documents import ErrorRecord, ReplayOrigin, StoredProgress
+from rflow_journal.statuses import UNFINISHED, RunStatus
+from rflow_journal.tables.base import (
     SCHEMA,
-    Base,
-    Connection,
-    Document,
-    Flag,
-    Serial,
-    Stamp,
-    Tally,
-    WorkflowName,
-    among,
-    one_of,
-    row,
-    rows,
     sql_list,
 )
-from rflow_journal.workflows import WorkflowState
-
-
-class RunStatus(StrEnum):
-    QUEUED = "queued"
-    RUNNING = "running"
-    WAITING_TX = "waiting_tx"
-    WAITING_EVENT = "waiting_event"
-    WAITING_DELAY = "waiting_delay"
-    WAITING_APPROVAL = "waiting_approval"
-    ROLLING_BACK = "rolling_back"
-    COMPLETED = "completed"
-    FAILED = "failed"
-    DEAD_LETTER = "dead_letter"
-    CANCELLED = "cancelled"
-    SKIPPED = "skipped"
-    SUPERSEDED = "superseded"
-    ORPHANED = "orphaned"
-    ROLLED_BACK = "rolled_back"
-    ROLLBACK_FAILED = "rollback_failed"
-
-
-PARKED = frozenset(status for status in RunStatus if status.startswith("waiting_"))
-UNFINISHED = PARKED | {RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.ROLLING_BACK}
+from rflow_journal.tables.runs import UNDECODABLE, RunTable
+from rflow_journal.tables.workflows import WorkflowTable
 
 # A trigger key is the trigger's identity, then for a matrix run this mark and the combination. Identities
 # hold no character that sorts at or below the next one, so one index range finds all of a trigger's runs.
 MATRIX_MARK = "#"
-PRUNABLE = (
-    "settled_at IS NOT NULL AND NOT pruned AND status NOT IN ('dead_letter', 'orphaned', 'rollback_failed')"
-)
-_UNDECODABLE = "status = 'dead_letter' AND error_kind = 'undecodable' AND trigger_kind = 'event'"
 
 
-class Run(Base):
-    __tablename__ = "workflow_runs"
-    __table_args__ = (
-        UniqueConstraint("workflow_name", "trigger_key"),
-        one_of("runs_status", "status", RunStatus),
-        CheckConstraint(f"(settled_at IS NULL) = (status IN {sql_list(UNFINISHED)})", name="runs_settled"),
-        CheckConstraint(
-            "settled_at IS NULL OR (due_at IS NULL AND lease_owner IS NULL)", name="runs_at_rest"
-        ),
-        Index("runs_newest", "seq"),
-        Index("runs_of_workflow", "workflow_name", "seq"),
-        Index("runs_by_status", "status", "workflow_name", "seq"),
-        Index(
-            "runs_ready", "workflow_name", "seq", postgresql_where="status = 'queued' AND due_at IS NOT NULL"
-        ),
-        Index(
-            "runs_due",
-            "workflow_name",
-            "due_at",
-            postgresql_where="status <> 'queued' AND due_at IS NOT NULL",
-        ),
-        Index("runs_prunable", "workflow_name", "settled_at", postgresql_where=PRUNABLE),
-        Index("runs_undecodable", "workflow_name", postgresql_where=_UNDECODABLE),
-        Index("runs_replays", "lineage_id", postgresql_where="parent_run_id IS NOT NULL"),
-        Index("runs_one_replay", "parent_run_id", unique=True, postgresql_where="parent_run_id IS NOT NULL"),
-        Index(
-            "runs_concurrent",
-            *("workflow_name", "concurrency_key", "blocked", "seq"),
-            postgresql_where="concurrency_key IS NOT NULL AND settled_at IS NULL",
-        ),
-    )
-
-    # Version 7, which rises with time, so that new rows keep to a few pages of each index however long history is.
-    id: Mapped[UUID] = mapped_column(primary_key=True)
-    seq: Mapped[Serial]
-    workflow_name: Mapped[WorkflowName]
-    trigger_key: Mapped[str] = mapped_column(Text(collation="C"))
-    trigger_kind: Mapped[str]
-    trigger: Mapped[Document]
-    matrix: Mapped[Document]
-    lineage_id: Mapped[UUID]
-    parent_run_id: Mapped[UUID | None] = mapped_column(ForeignKey("workflow_runs.id"))
-    replay_metadata: Mapped[Document]
+@dataclass(frozen=True, slots=True)
+class NewRun:
+    id: UUID
+    workflow_name: str
+    trigger_key: str
+    trigger_kind: str
+    trigger: dict[str, Any]
+    matrix: dict[str, Any] | None
+    lineage_id: UUID
+    parent_run_id: UUID | None
+    replay_metadata: ReplayOrigin | None
     # Where its steps are written: a revision, and the workflow's name in that revision.
-    revision: Mapped[int]
-    defined_as: Mapped[str]
-    status: Mapped[str]
-    error: Mapped[Document]
-    error_kind: Mapped[str | None]  # a copy that SQL can read
-    life: Mapped[Tally]  # how often it has started over, after a reorg
-    pruned: Mapped[Flag]  # retention has removed its steps
-    progress: Mapped[Document]  # the attempt that is under way
-    concurrency_key: Mapped[str | None]
-    blocked: Mapped[Flag]  # behind its workflow's concurrency limit
-    epoch: Mapped[Tally]
-    lease_owner: Mapped[UUID | None]
-    due_at: Mapped[datetime | None]
-    woken: Mapped[Flag]  # something that it may wait for happened since it was leased
-    triggered_at: Mapped[datetime]  # a replay keeps its parent's
-    moved_to: Mapped[int | None]  # the lowest block that a reorg has put its trigger in
-    created_at: Mapped[Stamp]
-    settled_at: Mapped[datetime | None]
+    revision: int
+    defined_as: str
+    status: RunStatus
+    concurrency_key: str | None
+    blocked: bool  # behind its workflow's concurrency limit
+    due_at: datetime | None
+    triggered_at: datetime  # a replay keeps its parent's
+    moved_to: int | None  # the lowest block that a reorg has put its trigger in
+
+
+@dataclass(frozen=True, slots=True)
+class Run(NewRun):
+    seq: int
+    error: ErrorRecord | None
+    error_kind: str | None  # a copy that SQL can read
+    life: int  # how often it has started over, after a reorg
+    pruned: bool  # retention has removed its steps
+    progress: StoredProgress | None
+    epoch: int
+    lease_owner: UUID | None
+    woken: bool  # something that it may wait for happened since it was leased
+    created_at: datetime
+    settled_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class LatestRun:
+    id: UUID
+    workflow_name: str
+    status: RunStatus
+    created_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class UnfinishedRuns:
+    """The unfinished runs of one workflow whose steps are written in one place."""
+
+    workflow_name: str
+    revision: int
+    defined_as: str
+    count: int
+    oldest: list[UUID]
+
+
+@dataclass(frozen=True, slots=True)
+class FailureCount:
+    workflow_name: str
+    error_kind: str | None
+    count: int
+    example: UUID
 
 
 IS_NEWEST = text(
@@ -170,20 +130,24 @@ async def claimed(
 
 async def by_key(db: Connection, workflow: str, trigger_key: str) -> Run | None:
     return await row(
-        db, Run, select(Run).where(Run.workflow_name == workflow, Run.trigger_key == trigger_key)
+        db,
+        Run,
+        select_record(Run, RunTable).where(
+            RunTable.workflow_name == workflow, RunTable.trigger_key == trigger_key
+        ),
     )
 
 
-async def add(db: Connection, new_runs: Sequence[dict[str, Any]]) -> None:
-    await bulk.insert(db, Run, new_runs)
+async def add(db: Connection, new_runs: Sequence[NewRun]) -> None:
+    await bulk.insert(db, RunTable, NewRun, new_runs)
 
 
 async def note_moved_triggers(db: Connection, blocks: Mapping[UUID, int]) -> None:
-    """By lineage."""
+    """Records the block that each lineage's trigger is in now, if that is lower than before."""
     found = await of_lineages(db, blocks, lock=True) if blocks else ()
     await bulk.update(
         db,
-        Run,
+        RunTable,
         [{"id": run.id, "moved_to": blocks[run.lineage_id]} for run in found],
         "true",
         moved_to="least(old.moved_to, new.moved_to)",
@@ -191,11 +155,16 @@ async def note_moved_triggers(db: Connection, blocks: Mapping[UUID, int]) -> Non
 
 
 async def get(db: Connection, run_id: UUID) -> Run | None:
-    return await row(db, Run, select(Run).where(Run.id == run_id))
+    return await row(db, Run, select_record(Run, RunTable).where(RunTable.id == run_id))
 
 
 async def lock(db: Connection, run_ids: Iterable[UUID]) -> dict[UUID, Run]:
-    query = select(Run).where(among(Run.id, run_ids)).order_by(Run.id).with_for_update(key_share=True)
+    query = (
+        select_record(Run, RunTable)
+        .where(among(RunTable.id, run_ids))
+        .order_by(RunTable.id)
+        .with_for_update(key_share=True)
+    )
     return {run.id: run for run in await rows(db, Run, query)}
 
 
@@ -205,63 +174,76 @@ async def lock_all(db: Connection) -> None:
 
 
 async def workflow_names(db: Connection, run_ids: Iterable[UUID]) -> list[str]:
-    return list(await db.scalars(select(Run.workflow_name).where(among(Run.id, run_ids)).distinct()))
+    return list(
+        await db.scalars(select(RunTable.workflow_name).where(among(RunTable.id, run_ids)).distinct())
+    )
 
 
 async def of_lineages(db: Connection, lineage_ids: Collection[UUID], *, lock: bool = False) -> Sequence[Run]:
-    """Oldest first."""
-    replays = among(Run.lineage_id, lineage_ids) & Run.parent_run_id.is_not(None)
-    query = select(Run).where(or_(among(Run.id, lineage_ids), replays)).order_by(Run.id)
+    """The runs of these lineages, oldest first."""
+    replays = among(RunTable.lineage_id, lineage_ids) & RunTable.parent_run_id.is_not(None)
+    query = (
+        select_record(Run, RunTable)
+        .where(or_(among(RunTable.id, lineage_ids), replays))
+        .order_by(RunTable.id)
+    )
     found = await rows(db, Run, query.with_for_update(key_share=True) if lock else query)
     return sorted(found, key=lambda run: run.seq)
 
 
-async def count_unfinished(db: Connection, examples: int) -> Sequence[tuple[str, int, str, int, list[UUID]]]:
-    """By workflow, revision and the workflow's name in that revision, each with its oldest few."""
-    oldest = func.array_agg(aggregate_order_by(Run.id, Run.seq))[1:examples]
-    query = select(Run.workflow_name, Run.revision, Run.defined_as, func.count(), oldest).where(IS_UNFINISHED)
-    return (await db.execute(query.group_by(Run.workflow_name, Run.revision, Run.defined_as))).all()
+async def count_unfinished(db: Connection, examples: int) -> list[UnfinishedRuns]:
+    """The unfinished runs in groups, each with the ids of its oldest few."""
+    group = (RunTable.workflow_name, RunTable.revision, RunTable.defined_as)
+    oldest = func.array_agg(aggregate_order_by(RunTable.id, RunTable.seq))[1:examples]
+    query = select(*group, func.count().label("count"), oldest.label("oldest"))
+    return await rows(db, UnfinishedRuns, query.where(IS_UNFINISHED).group_by(*group))
 
 
 async def lock_in_status(
     db: Connection, statuses: Collection[str], workflow: str | None, limit: int
 ) -> Sequence[Run]:
-    """The oldest, leaving out those that have been replayed."""
-    query = select(Run).where(among(Run.status, statuses), IS_NEWEST).order_by(Run.seq).limit(limit)
+    """The oldest runs in these statuses, locked. Those that have been replayed are left out."""
+    query = (
+        select_record(Run, RunTable)
+        .where(among(RunTable.status, statuses), IS_NEWEST)
+        .order_by(RunTable.seq)
+        .limit(limit)
+    )
     if workflow:
-        query = query.where(Run.workflow_name == workflow)
+        query = query.where(RunTable.workflow_name == workflow)
     return await rows(db, Run, query.with_for_update(key_share=True))
 
 
-async def count_in_status(db: Connection, status: RunStatus) -> Sequence[tuple[str, str | None, int, UUID]]:
-    """By workflow and kind of error, with one run as an example. Replayed runs are left out."""
-    query = select(Run.workflow_name, Run.error_kind, func.count(), func.min(cast(Run.id, Text)))
-    query = query.where(Run.status == status, IS_NEWEST).group_by(Run.workflow_name, Run.error_kind)
-    return [(name, kind, count, UUID(example)) for name, kind, count, example in await db.execute(query)]
+async def count_in_status(db: Connection, status: RunStatus) -> list[FailureCount]:
+    """How many runs have the status, by workflow and kind of error. Replayed runs are left out."""
+    group = (RunTable.workflow_name, RunTable.error_kind)
+    example = cast(func.min(cast(RunTable.id, Text)), Uuid)
+    query = select(*group, func.count().label("count"), example.label("example"))
+    return await rows(db, FailureCount, query.where(RunTable.status == status, IS_NEWEST).group_by(*group))
 
 
-def newest_by_workflow(query: Select[*tuple[Any, ...]], limit: int) -> Select[*tuple[Any, ...]]:
+def newest_by_workflow(query: AnySelect, limit: int) -> AnySelect:
     """The newest few of each workflow, from that workflow's own range of an index.
 
     Given an equality on the name, the planner walks all runs from the newest back, hoping to meet the workflow
     soon. For a quiet one that is all of history. A range of one name leaves it only the right index.
     """
-    own = query.where(Run.workflow_name.between(WorkflowState.name, WorkflowState.name))
-    own = own.order_by(Run.workflow_name.desc(), Run.seq.desc()).limit(limit)
-    newest = own.correlate(WorkflowState).lateral()
-    return select(newest).select_from(WorkflowState).join(newest, true())
+    own = query.where(RunTable.workflow_name.between(WorkflowTable.name, WorkflowTable.name))
+    own = own.order_by(RunTable.workflow_name.desc(), RunTable.seq.desc()).limit(limit)
+    newest = own.correlate(WorkflowTable).lateral()
+    return select(newest).select_from(WorkflowTable).join(newest, true())
 
 
-async def newest_of_each_workflow(db: Connection) -> dict[str, Run]:
-    """The last that a trigger claimed."""
-    claimed = select(Run.id, Run.workflow_name, Run.status, Run.created_at).where(Run.parent_run_id.is_(None))
-    return {run.workflow_name: run for run in await rows(db, Run, newest_by_workflow(claimed, 1))}
+async def newest_of_each_workflow(db: Connection) -> dict[str, LatestRun]:
+    """The last run that a trigger claimed, by workflow."""
+    claimed = select_record(LatestRun, RunTable).where(RunTable.parent_run_id.is_(None))
+    return {run.workflow_name: run for run in await rows(db, LatestRun, newest_by_workflow(claimed, 1))}
 
 
 async def count_undecodable(db: Connection) -> dict[str, int]:
     query = (
-        select(Run.workflow_name, func.count())
-        .where(text(_UNDECODABLE), IS_NEWEST)
-        .group_by(Run.workflow_name)
+        select(RunTable.workflow_name, func.count())
+        .where(text(UNDECODABLE), IS_NEWEST)
+        .group_by(RunTable.workflow_name)
     )
     return {name: count for name, count in await db.execute(query)}  # noqa: C416

@@ -11,8 +11,9 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection as SyncConnection
 from sqlalchemy import MetaData, text
 
-import rflow_journal
-from rflow_journal.base import SCHEMA, Base, Connection
+from rflow_journal import tables
+from rflow_journal.base import Connection
+from rflow_journal.tables.base import SCHEMA, Base
 from rflow_values.errors import RflowError
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
@@ -20,8 +21,8 @@ _MIGRATION_LOCK = int.from_bytes(b"rflow")
 
 
 def declared_schema() -> MetaData:
-    for module in pkgutil.iter_modules(rflow_journal.__path__):
-        importlib.import_module(f"rflow_journal.{module.name}")
+    for module in pkgutil.iter_modules(tables.__path__):
+        importlib.import_module(f"{tables.__name__}.{module.name}")
     return Base.metadata
 
 

@@ -1,14 +1,17 @@
 """Concurrency limits. A run with a key is `blocked` until there is a slot for it."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from dataclasses import dataclass
 from uuid import UUID
 
 from sqlalchemy import bindparam, case, exists, func, select, text, update
 
-from rflow_journal.base import SCHEMA, Connection, among, rows
-from rflow_journal.runs import IS_UNFINISHED, Run, RunStatus
-from rflow_journal.sends import Send
+from rflow_journal.base import Connection, among, rows, select_record
+from rflow_journal.runs import IS_UNFINISHED, Run
+from rflow_journal.statuses import RunStatus
+from rflow_journal.tables.base import SCHEMA
+from rflow_journal.tables.runs import RunTable
+from rflow_journal.tables.sends import SendTable
 
 _FILL = f"""
     WITH chosen AS MATERIALIZED (
@@ -34,42 +37,62 @@ async def fill(db: Connection, workflow: str, keys: Collection[str], limit: int)
     ).rowcount
 
 
-async def contenders(db: Connection, workflow: str, keys: Collection[str]) -> list[tuple[UUID, str, bool]]:
-    """Unfinished runs, oldest first: the id, the key, and whether the run can still be dropped unharmed."""
-    took_nonce = exists().where(Send.lineage_id == Run.lineage_id, Send.nonce.is_not(None))
-    query = select(Run.id, Run.concurrency_key, ~took_nonce & (Run.status != RunStatus.ROLLING_BACK))
-    query = query.where(
-        Run.workflow_name == workflow, among(Run.concurrency_key, keys), Run.settled_at.is_(None)
+@dataclass(frozen=True, slots=True)
+class Contender:
+    id: UUID
+    concurrency_key: str
+    is_droppable: bool  # ending it now can do no harm
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    run_id: UUID
+    key: str | None
+    must_wait: bool
+
+
+async def contenders(db: Connection, workflow: str, keys: Collection[str]) -> list[Contender]:
+    """The unfinished runs under these keys, oldest first."""
+    took_nonce = exists().where(SendTable.lineage_id == RunTable.lineage_id, SendTable.nonce.is_not(None))
+    is_droppable = ~took_nonce & (RunTable.status != RunStatus.ROLLING_BACK)
+    query = select(RunTable.id, RunTable.concurrency_key, is_droppable.label("is_droppable")).where(
+        RunTable.workflow_name == workflow,
+        among(RunTable.concurrency_key, keys),
+        RunTable.settled_at.is_(None),
     )
-    return [
-        (run_id, str(key), droppable) for run_id, key, droppable in await db.execute(query.order_by(Run.seq))
-    ]
+    return await rows(db, Contender, query.order_by(RunTable.seq))
 
 
 async def lock_unfinished(db: Connection, workflow: str) -> Sequence[Run]:
-    query = select(Run).where(Run.workflow_name == workflow, IS_UNFINISHED)
-    return await rows(db, Run, query.order_by(Run.id).with_for_update(key_share=True))
+    query = select_record(Run, RunTable).where(RunTable.workflow_name == workflow, IS_UNFINISHED)
+    return await rows(db, Run, query.order_by(RunTable.id).with_for_update(key_share=True))
 
 
-async def reassign(db: Connection, assignments: Sequence[dict[str, Any]]) -> None:
-    """Each is a `run`, its `key`, and whether it must `wait` for a slot."""
-    must_wait = bindparam("wait", type_=Run.blocked.type)
-    due_at = case((must_wait, None), (Run.blocked, func.clock_timestamp()), else_=Run.due_at)
-    statement = update(Run).where(Run.id == bindparam("run"))
+async def reassign(db: Connection, assignments: Sequence[Assignment]) -> None:
+    """Gives runs their concurrency keys, and blocks those that must wait for a slot."""
+    must_wait = bindparam("wait", type_=RunTable.blocked.type)
+    due_at = case((must_wait, None), (RunTable.blocked, func.clock_timestamp()), else_=RunTable.due_at)
+    statement = update(RunTable).where(RunTable.id == bindparam("run"))
     if assignments:
         await db.execute(
-            statement.values(concurrency_key=bindparam("key"), blocked=must_wait, due_at=due_at), assignments
+            statement.values(concurrency_key=bindparam("key"), blocked=must_wait, due_at=due_at),
+            [{"run": each.run_id, "key": each.key, "wait": each.must_wait} for each in assignments],
         )
 
 
 async def oldest_held(db: Connection, workflow: str) -> tuple[UUID | None, bool]:
     """The oldest run that only a pause holds back, and whether any run is queued at all."""
-    of_workflow = select(Run.id, Run.seq).where(Run.workflow_name == workflow).order_by(Run.seq).limit(1)
-    queued = of_workflow.where(Run.status == RunStatus.QUEUED)
-    has_no_nonce = exists().where(Send.run_id == Run.id, Send.status == "queued")
+    of_workflow = (
+        select(RunTable.id, RunTable.seq)
+        .where(RunTable.workflow_name == workflow)
+        .order_by(RunTable.seq)
+        .limit(1)
+    )
+    queued = of_workflow.where(RunTable.status == RunStatus.QUEUED)
+    has_no_nonce = exists().where(SendTable.run_id == RunTable.id, SendTable.status == "queued")
     candidates = [
-        *await db.execute(queued.where(~Run.blocked)),
-        *await db.execute(of_workflow.where(Run.status == RunStatus.WAITING_TX, has_no_nonce)),
+        *await db.execute(queued.where(~RunTable.blocked)),
+        *await db.execute(of_workflow.where(RunTable.status == RunStatus.WAITING_TX, has_no_nonce)),
     ]
     if candidates:
         return min(candidates, key=lambda run: run.seq).id, True

@@ -1,103 +1,157 @@
 """The logs that each lineage rests on, for as long as a reorg could take them away."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from datetime import datetime
-from typing import Any
+from typing import Literal
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Index, bindparam, delete, exists, func, select, update
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import ColumnElement, bindparam, delete, exists, func, select, update
 
 from rflow_journal import bulk
-from rflow_journal.base import Base, Connection, Document, Flag, RunId, among, rows
-from rflow_journal.runs import Run
+from rflow_journal.base import Connection, among, rows, select_record
+from rflow_journal.tables.runs import RunTable
+from rflow_journal.tables.source_logs import SourceLogTable
 
 
-class SourceLog(Base):
-    __tablename__ = "anchors"
-    __table_args__ = (
-        Index("anchors_present", "chain_id", "block_number", postgresql_where="gone_at IS NULL"),
-        Index("anchors_gone", "chain_id", "look_at", postgresql_where="gone_at IS NOT NULL"),
-    )
+@dataclass(frozen=True, slots=True)
+class LogPlace:
+    """Where a log was seen, and what it said there."""
 
-    lineage_id: Mapped[RunId] = mapped_column(primary_key=True)
-    identity: Mapped[str] = mapped_column(primary_key=True)
-    step_key: Mapped[str | None]  # the wait that took it, or null for the trigger
-    chain_id: Mapped[int]
-    block_number: Mapped[int]
-    block_hash: Mapped[str]
-    digest: Mapped[str]
-    depth: Mapped[Document]  # the confirmations that it needs
-    gone_at: Mapped[datetime | None]  # since when it has been away, or has said something else
-    look_at: Mapped[datetime | None]  # when to look for it next
-    halting: Mapped[Flag]  # its workflow is halted on its account
+    block_number: int
+    block_hash: str
+    digest: str
+
+
+@dataclass(frozen=True, slots=True)
+class WatchedLog(LogPlace):
+    identity: str
+    chain_id: int
+    depth: int | Literal["safe", "finalized"]  # the confirmations that it needs
+
+
+@dataclass(frozen=True, slots=True)
+class NewSourceLog(WatchedLog):
+    lineage_id: UUID
+    step_key: str | None  # the wait that took it, or None for the trigger
+
+
+@dataclass(frozen=True, slots=True)
+class SourceLog(NewSourceLog):
+    gone_at: datetime | None  # since when it has been away, or has said something else
+    look_at: datetime | None  # when to look for it next
+    halting: bool  # its workflow is halted on its account
 
 
 def _present(chain_id: int) -> ColumnElement[bool]:
-    return (SourceLog.chain_id == chain_id) & SourceLog.gone_at.is_(None)
+    return (SourceLogTable.chain_id == chain_id) & SourceLogTable.gone_at.is_(None)
 
 
 def _halting(workflow: str) -> ColumnElement[bool]:
-    return SourceLog.halting & exists().where(Run.id == SourceLog.lineage_id, Run.workflow_name == workflow)
+    return SourceLogTable.halting & exists().where(
+        RunTable.id == SourceLogTable.lineage_id, RunTable.workflow_name == workflow
+    )
 
 
-async def add(db: Connection, source_logs: Sequence[dict[str, Any]]) -> None:
-    await bulk.insert(db, SourceLog, source_logs, "ON CONFLICT DO NOTHING")
+def held_by(log: WatchedLog, lineage_id: UUID, step_key: str | None = None) -> NewSourceLog:
+    """The log as the source of one lineage's trigger, or of the wait with this key."""
+    return NewSourceLog(
+        log.block_number,
+        log.block_hash,
+        log.digest,
+        log.identity,
+        log.chain_id,
+        log.depth,
+        lineage_id,
+        step_key,
+    )
+
+
+async def add(db: Connection, new_logs: Sequence[NewSourceLog]) -> None:
+    await bulk.insert(db, SourceLogTable, NewSourceLog, new_logs, "ON CONFLICT DO NOTHING")
 
 
 async def of_lineages(db: Connection, lineage_ids: Collection[UUID]) -> dict[UUID, list[SourceLog]]:
     found: dict[UUID, list[SourceLog]] = {lineage_id: [] for lineage_id in lineage_ids}
     if lineage_ids:
         for source_log in await rows(
-            db, SourceLog, select(SourceLog).where(among(SourceLog.lineage_id, lineage_ids))
+            db,
+            SourceLog,
+            select_record(SourceLog, SourceLogTable).where(among(SourceLogTable.lineage_id, lineage_ids)),
         ):
             found[source_log.lineage_id].append(source_log)
     return found
 
 
 async def above(db: Connection, chain_id: int, block: int) -> Sequence[SourceLog]:
+    """The logs that stand in blocks above this one."""
     return await rows(
-        db, SourceLog, select(SourceLog).where(_present(chain_id), SourceLog.block_number > block)
+        db,
+        SourceLog,
+        select_record(SourceLog, SourceLogTable).where(
+            _present(chain_id), SourceLogTable.block_number > block
+        ),
     )
 
 
 async def to_look_for(db: Connection, chain_id: int, limit: int) -> Sequence[SourceLog]:
-    query = select(SourceLog).where(
-        SourceLog.chain_id == chain_id, SourceLog.gone_at.is_not(None), SourceLog.look_at <= func.now()
+    """The logs that are away and due to be looked for, longest due first."""
+    query = select_record(SourceLog, SourceLogTable).where(
+        SourceLogTable.chain_id == chain_id,
+        SourceLogTable.gone_at.is_not(None),
+        SourceLogTable.look_at <= func.now(),
     )
-    return await rows(db, SourceLog, query.order_by(SourceLog.look_at).limit(limit))
+    return await rows(db, SourceLog, query.order_by(SourceLogTable.look_at).limit(limit))
 
 
-async def change(db: Connection, changes: Sequence[tuple[SourceLog, dict[str, Any]]]) -> None:
-    """Changes the same columns of several."""
+async def note_moved(db: Connection, moved: Mapping[SourceLog, LogPlace]) -> None:
+    """Records that these logs are on the chain as before, in other blocks."""
+    await _change(db, {log: asdict(place) for log, place in moved.items()})
+
+
+async def note_gone(db: Connection, halting: Mapping[SourceLog, bool], moment: datetime) -> None:
+    """Records that these logs have left the chain or changed, each with whether that halts its workflow."""
+    await _change(
+        db, {log: {"gone_at": moment, "look_at": moment, "halting": halts} for log, halts in halting.items()}
+    )
+
+
+async def note_back(db: Connection, log: SourceLog, place: LogPlace, *, halting: bool) -> None:
+    await _change(db, {log: {**asdict(place), "gone_at": None, "look_at": None, "halting": halting}})
+
+
+async def look_again_at(db: Connection, times: Mapping[SourceLog, datetime]) -> None:
+    await _change(db, {log: {"look_at": moment} for log, moment in times.items()})
+
+
+async def _change(db: Connection, changes: Mapping[SourceLog, Mapping[str, object]]) -> None:
     if changes:
-        statement = update(SourceLog).where(
-            SourceLog.lineage_id == bindparam("lineage"), SourceLog.identity == bindparam("log")
+        statement = update(SourceLogTable).where(
+            SourceLogTable.lineage_id == bindparam("lineage"), SourceLogTable.identity == bindparam("log")
         )
         await db.execute(
             statement,
-            [
-                {"lineage": source_log.lineage_id, "log": source_log.identity, **values}
-                for source_log, values in changes
-            ],
+            [{"lineage": log.lineage_id, "log": log.identity, **values} for log, values in changes.items()],
         )
 
 
 async def forget_final(db: Connection, chain_id: int, block: int) -> None:
     await db.execute(
-        delete(SourceLog).where(_present(chain_id), SourceLog.block_number <= block, ~SourceLog.halting)
+        delete(SourceLogTable).where(
+            _present(chain_id), SourceLogTable.block_number <= block, ~SourceLogTable.halting
+        )
     )
 
 
 async def forget_awaited(db: Connection, lineage_id: UUID, but: Collection[str] = ()) -> None:
-    """For waits that will be made again."""
-    is_awaited = SourceLog.step_key.is_not(None) & ~among(SourceLog.step_key, but)
-    await db.execute(delete(SourceLog).where(SourceLog.lineage_id == lineage_id, is_awaited))
+    """Forgets the logs that a lineage's waits took, but for these steps', since the waits will be made again."""
+    is_awaited = SourceLogTable.step_key.is_not(None) & ~among(SourceLogTable.step_key, but)
+    await db.execute(delete(SourceLogTable).where(SourceLogTable.lineage_id == lineage_id, is_awaited))
 
 
 async def any_halting(db: Connection, workflow: str) -> bool:
-    return await db.scalar(select(SourceLog.identity).where(_halting(workflow)).limit(1)) is not None
+    return await db.scalar(select(SourceLogTable.identity).where(_halting(workflow)).limit(1)) is not None
 
 
 async def stop_halting(db: Connection, workflow: str) -> None:
-    await db.execute(update(SourceLog).where(_halting(workflow)).values(halting=False))
+    await db.execute(update(SourceLogTable).where(_halting(workflow)).values(halting=False))

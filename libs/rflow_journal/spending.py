@@ -6,14 +6,17 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, func, select
 
 from rflow_journal.base import Connection, among
-from rflow_journal.runs import Run
-from rflow_journal.sends import Send, SendStatus
+from rflow_journal.statuses import SendStatus
+from rflow_journal.tables.runs import RunTable
+from rflow_journal.tables.sends import SendTable
 
 
 def _counts_since(moment: datetime) -> ColumnElement[bool]:
     """One that is still in flight counts however old it is, since it is yet to take effect."""
-    is_recent = (Send.nonce_taken_at > moment) & (~Send.final | (Send.status == SendStatus.CONFIRMED))
-    return is_recent | (~Send.final & (Send.status == SendStatus.PENDING))
+    is_recent = (SendTable.nonce_taken_at > moment) & (
+        ~SendTable.final | (SendTable.status == SendStatus.CONFIRMED)
+    )
+    return is_recent | (~SendTable.final & (SendTable.status == SendStatus.PENDING))
 
 
 async def spent(
@@ -21,20 +24,22 @@ async def spent(
 ) -> int:
     """Of the tokens at these addresses, or of native coin for None."""
     query = (
-        select(func.sum(Send.value))
+        select(func.sum(SendTable.value))
         if tokens is None
-        else select(func.sum(Send.amount)).where(among(Send.to, tokens))
+        else select(func.sum(SendTable.amount)).where(among(SendTable.to, tokens))
     )
     return int(
-        await db.scalar(query.where(Send.chain_id == chain_id, Send.sender == sender, _counts_since(since)))
+        await db.scalar(
+            query.where(SendTable.chain_id == chain_id, SendTable.sender == sender, _counts_since(since))
+        )
         or 0
     )
 
 
 async def is_cooling(db: Connection, workflow: str, key: str, since: datetime) -> bool:
     query = (
-        select(Send.id)
-        .join(Run)
-        .where(Send.cooldown_key == key, Run.workflow_name == workflow, _counts_since(since))
+        select(SendTable.id)
+        .join(RunTable)
+        .where(SendTable.cooldown_key == key, RunTable.workflow_name == workflow, _counts_since(since))
     )
     return await db.scalar(query.limit(1)) is not None

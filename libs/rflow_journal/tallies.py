@@ -5,23 +5,15 @@ from collections.abc import Mapping
 
 from sqlalchemy import Executable, func, select, union_all
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.orm import Mapped, mapped_column
 
-from rflow_journal.base import Base, Connection, WorkflowName
-from rflow_journal.runs import IS_UNFINISHED, Run
+from rflow_journal.base import Connection
+from rflow_journal.runs import IS_UNFINISHED
+from rflow_journal.tables.runs import RunTable
+from rflow_journal.tables.tallies import RunTallyTable
 
-
-class RunTally(Base):
-    __tablename__ = "run_tallies"
-
-    workflow_name: Mapped[WorkflowName] = mapped_column(primary_key=True)
-    status: Mapped[str] = mapped_column(primary_key=True)
-    runs: Mapped[int]
-
-
-_NEW = insert(RunTally)
+_NEW = insert(RunTallyTable)
 _ADD = _NEW.on_conflict_do_update(
-    index_elements=["workflow_name", "status"], set_={"runs": RunTally.runs + _NEW.excluded.runs}
+    index_elements=["workflow_name", "status"], set_={"runs": RunTallyTable.runs + _NEW.excluded.runs}
 )
 
 
@@ -35,9 +27,10 @@ async def add(db: Connection, changes: Mapping[tuple[str, str], int]) -> None:
 
 
 async def by_workflow(db: Connection) -> dict[str, Counter[str]]:
-    unfinished = select(Run.workflow_name, Run.status, func.count()).where(IS_UNFINISHED)
+    unfinished = select(RunTable.workflow_name, RunTable.status, func.count()).where(IS_UNFINISHED)
     query: Executable = union_all(
-        unfinished.group_by(Run.workflow_name, Run.status), select(RunTally).where(RunTally.runs > 0)
+        unfinished.group_by(RunTable.workflow_name, RunTable.status),
+        select(RunTallyTable).where(RunTallyTable.runs > 0),
     )
     counts: dict[str, Counter[str]] = {}
     for workflow, status, count in await db.execute(query):

@@ -1,63 +1,47 @@
 """Each workflow's live state. Its row is the first lock that any transaction takes.
 
-The order of locks is: workflows by name, cursors, leases, lanes, runs by id, then what belongs to a run.
+The order of locks is: workflows by name, cursors, leases, accounts, runs by id, then what belongs to a run.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
-from typing import Any
+from typing import TypedDict, Unpack
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, and_, case, or_, select, text, update
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.orm import InstrumentedAttribute, Mapped, mapped_column
+from sqlalchemy.orm import InstrumentedAttribute
 
-from rflow_journal.base import (
-    SCHEMA,
-    Base,
-    Connection,
-    Document,
-    Flag,
-    Serial,
-    Stamp,
-    among,
-    one_of,
-    row,
-    rows,
-)
+from rflow_journal.base import Connection, among, row, rows, select_record
+from rflow_journal.documents import CircuitOverride
+from rflow_journal.statuses import CircuitState
+from rflow_journal.tables.base import SCHEMA
+from rflow_journal.tables.workflows import WorkflowTable
 
 
-class CircuitState(StrEnum):
-    CLOSED = "closed"
-    OPEN = "open"
-    HALF_OPEN = "half_open"
+@dataclass(frozen=True, slots=True)
+class WorkflowState:
+    name: str
+    seq: int
+    declared: bool  # the row outlives the declaration, to keep its claims
+    is_watcher: bool
+    concurrency_limit: int | None
+    paused_by_operator: bool
+    paused_by_halt: bool
+    resumed_at: datetime
+    circuit_state: CircuitState
+    circuit_failures: list[str] | None  # the times of the consecutive failures
+    circuit_opened_at: datetime | None
+    circuit_trial_run_id: UUID | None
+    circuit_override: CircuitOverride | None
 
 
-class WorkflowState(Base):
-    __tablename__ = "workflows"
-    __table_args__ = (one_of("workflows_circuit_state", "circuit_state", CircuitState),)
-
-    name: Mapped[str] = mapped_column(primary_key=True)
-    seq: Mapped[Serial]
-    declared: Mapped[bool]  # the row outlives the declaration, to keep its claims
-    is_watcher: Mapped[Flag]
-    concurrency_limit: Mapped[int | None]
-    paused_by_operator: Mapped[Flag]
-    paused_by_halt: Mapped[Flag]
-    resumed_at: Mapped[Stamp]
-    circuit_state: Mapped[str] = mapped_column(server_default=CircuitState.CLOSED)
-    circuit_failures: Mapped[Document]  # the times of the consecutive failures
-    circuit_opened_at: Mapped[datetime | None]
-    circuit_trial_run_id: Mapped[UUID | None]
-    circuit_override: Mapped[Document]
+_UNPAUSED = and_(~WorkflowTable.paused_by_operator, ~WorkflowTable.paused_by_halt)
+RUNNING = and_(_UNPAUSED, WorkflowTable.circuit_state == CircuitState.CLOSED)
 
 
-_UNPAUSED = and_(~WorkflowState.paused_by_operator, ~WorkflowState.paused_by_halt)
-RUNNING = and_(_UNPAUSED, WorkflowState.circuit_state == CircuitState.CLOSED)
-
-
-TRIAL = case((_UNPAUSED, WorkflowState.circuit_trial_run_id))  # the one run that a tripped breaker lets go
+TRIAL = case((_UNPAUSED, WorkflowTable.circuit_trial_run_id))  # the one run that a tripped breaker lets go
 
 
 def lets_go(run_id: InstrumentedAttribute[UUID]) -> ColumnElement[bool]:
@@ -76,10 +60,12 @@ def paused_by(workflow: WorkflowState) -> str | None:
 async def lock(
     db: Connection, names: Iterable[str], *, with_watchers: bool = False
 ) -> dict[str, WorkflowState]:
-    """While any of these locks is held, no revision can be applied."""
-    wanted = among(WorkflowState.name, names)
-    query = select(WorkflowState).where(or_(wanted, WorkflowState.is_watcher) if with_watchers else wanted)
-    locked = await rows(db, WorkflowState, query.order_by(WorkflowState.name).with_for_update(key_share=True))
+    """The states of these workflows, locked. While any such lock is held, no revision can be applied."""
+    wanted = among(WorkflowTable.name, names)
+    query = select_record(WorkflowState, WorkflowTable).where(
+        or_(wanted, WorkflowTable.is_watcher) if with_watchers else wanted
+    )
+    locked = await rows(db, WorkflowState, query.order_by(WorkflowTable.name).with_for_update(key_share=True))
     return {workflow.name: workflow for workflow in locked}
 
 
@@ -89,28 +75,49 @@ async def lock_all(db: Connection) -> None:
 
 
 async def get(db: Connection, name: str) -> WorkflowState | None:
-    return await row(db, WorkflowState, select(WorkflowState).where(WorkflowState.name == name))
+    return await row(
+        db, WorkflowState, select_record(WorkflowState, WorkflowTable).where(WorkflowTable.name == name)
+    )
 
 
 async def list_all(db: Connection) -> Sequence[WorkflowState]:
-    return await rows(db, WorkflowState, select(WorkflowState).order_by(WorkflowState.name))
+    return await rows(
+        db, WorkflowState, select_record(WorkflowState, WorkflowTable).order_by(WorkflowTable.name)
+    )
 
 
-async def declare(db: Connection, name: str, **settings: Any) -> None:
-    values = {"declared": True, **settings}
-    statement = insert(WorkflowState).values(name=name, **values)
+async def declare(db: Connection, name: str, *, is_watcher: bool, concurrency_limit: int | None) -> None:
+    values = {"declared": True, "is_watcher": is_watcher, "concurrency_limit": concurrency_limit}
+    statement = insert(WorkflowTable).values(name=name, **values)
     await db.execute(statement.on_conflict_do_update(index_elements=["name"], set_=values))
 
 
-async def change(db: Connection, which: str, **values: Any) -> None:
-    await db.execute(update(WorkflowState).where(WorkflowState.name == which).values(**values))
+class WorkflowChanges(TypedDict, total=False):
+    declared: bool
+    is_watcher: bool
+    paused_by_operator: bool
+    paused_by_halt: bool
+    resumed_at: datetime
+    circuit_state: CircuitState
+    circuit_failures: list[datetime] | None
+    circuit_opened_at: datetime | None
+    circuit_trial_run_id: UUID | None
+    circuit_override: CircuitOverride | None
+
+
+async def rename(db: Connection, before: str, after: str) -> None:
+    await db.execute(update(WorkflowTable).where(WorkflowTable.name == before).values(name=after))
+
+
+async def change(db: Connection, name: str, **values: Unpack[WorkflowChanges]) -> None:
+    await db.execute(update(WorkflowTable).where(WorkflowTable.name == name).values(**values))
 
 
 async def tripped(db: Connection) -> list[str]:
     """Those whose breaker is not closed and has no trial under way."""
-    is_tripped = WorkflowState.circuit_state != CircuitState.CLOSED
+    is_tripped = WorkflowTable.circuit_state != CircuitState.CLOSED
     return list(
         await db.scalars(
-            select(WorkflowState.name).where(is_tripped, WorkflowState.circuit_trial_run_id.is_(None))
+            select(WorkflowTable.name).where(is_tripped, WorkflowTable.circuit_trial_run_id.is_(None))
         )
     )

@@ -9,10 +9,11 @@ from typing import Any
 from dotenv import dotenv_values
 
 from rflow_project.problems import Location, Report
+from rflow_project.triggers import TRIGGERS
+from rflow_project.variables import VARIABLE
 from rflow_project.yaml_reader import typed
 from rflow_values.errors import RflowError
 
-VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _BARE_VARIABLE = re.compile(r"\$([A-Z_][A-Z0-9_]*)")
 # An expression with its dollar sign or a pair of its braces left out.
 _NEAR_EXPRESSION = re.compile(
@@ -25,7 +26,11 @@ _SECRET_PATHS = (
     "signers.*.private_key",
     "config.tokens.*.token",
     "secrets",
-    "workflows.*.trigger.webhook.secret",
+    *(
+        f"workflows.*.trigger.{kind}.{key}"
+        for kind, trigger in TRIGGERS.items()
+        for key in trigger.facts.secret_keys
+    ),
     "signers.*.keystore.password",
     "signers.*.web3signer.url",
     "config.monitoring.heartbeat_url",

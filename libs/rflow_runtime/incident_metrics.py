@@ -15,7 +15,7 @@ from rflow_runtime.service import Service
 
 
 def gauge(name: str, help: str, labels: list[str], samples: Iterable[tuple[Any, ...]]) -> GaugeMetricFamily:
-    """Each sample is its labels and then its value. One whose value is None is left out."""
+    """A gauge of these samples. Each is its labels and then its value, and one whose value is None is left out."""
     family = GaugeMetricFamily(name, help, labels=labels)
     for *names, value in samples:
         if value is not None:

@@ -8,10 +8,10 @@ import aiohttp
 from rflow_chain.signers.base import Signer, SignerUnavailable
 from rflow_chain.signers.local import LocalSigner, open_keystore
 from rflow_chain.signers.web3signer import Web3Signer
-from rflow_project.models.project import Project, declared
+from rflow_project.models.project import Project
 from rflow_project.models.signers import AwsKms, Keystore, RemoteKey
 from rflow_runtime import secrets
-from rflow_values.errors import BadValue, RflowError
+from rflow_values.errors import BadValue, RflowError, declared
 
 
 class Keyring:

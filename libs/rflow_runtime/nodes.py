@@ -7,8 +7,8 @@ from yarl import URL
 from rflow_chain.node import Node
 from rflow_chain.rpc.client import Meter, Rpc
 from rflow_chain.rpc.endpoint import Endpoint
-from rflow_project.environment import VARIABLE
 from rflow_project.models.project import Project
+from rflow_project.variables import VARIABLE
 from rflow_runtime import secrets
 from rflow_runtime.settings import Settings
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from rflow_project.environment import VARIABLE
+from rflow_project.variables import VARIABLE
 from rflow_values.errors import RflowError
 
 REDACTED = "[redacted]"

@@ -15,6 +15,7 @@ from rflow_journal import leases, notify, presence, schema
 from rflow_journal.base import Connection
 from rflow_journal.database import Database, SchemaOutdated
 from rflow_journal.notify import Topic
+from rflow_journal.presence import Replica
 from rflow_runtime.logs import log
 from rflow_runtime.loops import Loops
 from rflow_runtime.settings import Settings
@@ -110,14 +111,10 @@ class Service:
         return await definitions.load(db)
 
     async def _beat(self) -> None:
-        details = {
-            "host": socket.gethostname(),
-            "revision": self.revision.number,
-            "reasons": self.loops.problems,
-        }
-        await self._control.transact(
-            presence.beat, self.instance_id, self.lease, service=self.name, **details
+        replica = Replica(
+            self.instance_id, self.name, socket.gethostname(), self.revision.number, self.loops.problems
         )
+        await self._control.transact(presence.beat, replica, self.lease)
 
     async def _evict_frozen_peers(self) -> None:
         if evicted := await self._control.transact(leases.evict_frozen_peers, self.lease):

@@ -1,7 +1,10 @@
 """The base of every error that a user is meant to read."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+_Declared = TypeVar("_Declared")
 
 
 class RflowError(Exception):
@@ -10,6 +13,13 @@ class RflowError(Exception):
 
 class BadValue(RflowError, ValueError):
     """A value cannot be used where it was put."""
+
+
+def declared(section: Mapping[str, _Declared], name: str, kind: str) -> _Declared:
+    """The entry of this name. If there is none, the error suggests the nearest."""
+    if name not in section:
+        raise BadValue(f"unknown {kind} {shown(name)}. {suggest(name, section)}")
+    return section[name]
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -18,8 +18,9 @@ from rflow.local.state import StateFolder
 from rflow.local.supervisor import supervised
 from rflow_journal import cursors
 from rflow_journal.database import Database
-from rflow_project.environment import VARIABLE, read_environment, secret_fields
+from rflow_project.environment import read_environment, secret_fields
 from rflow_project.loading import ProjectFile
+from rflow_project.variables import VARIABLE
 
 _PLACEMENT_WAIT = 10
 

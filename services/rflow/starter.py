@@ -8,10 +8,9 @@ from pathlib import Path
 import typer
 from eth_account import Account
 
-from rflow_project.environment import VARIABLE
 from rflow_project.json_schema import json_schema
-from rflow_project.models.project import declared
-from rflow_values.errors import RflowError
+from rflow_project.variables import VARIABLE
+from rflow_values.errors import RflowError, declared
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _SCHEMA_LINE = "# yaml-language-server: $schema=./rflow.schema.json\n"

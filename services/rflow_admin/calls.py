@@ -12,10 +12,10 @@ from rflow_admin.views.common import Listing, listing
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal import audit
-from rflow_journal.audit import AuditKind
 from rflow_journal.base import Connection
 from rflow_journal.database import Database
 from rflow_journal.listings import Page, Window
+from rflow_journal.statuses import AuditKind
 
 _Result = TypeVar("_Result")
 Inspection = Callable[[Connection, Revision], Awaitable[_Result]]

@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from rflow_admin.problems import ApiError, Code
-from rflow_engine.runs.claims import key_part
+from rflow_engine.triggers.firings import key_part
 from rflow_journal import runs
 from rflow_journal.base import Connection
 from rflow_project.models.workflows import MAX_COMBINATIONS, Workflow

@@ -8,7 +8,7 @@ from standardwebhooks.webhooks import WebhookVerificationError
 
 from rflow_admin.problems import ApiError, Code
 from rflow_channels.webhook import standard_signer
-from rflow_project.models.triggers import WebhookTrigger
+from rflow_project.triggers.webhook import WebhookTrigger
 
 _DEFAULT_HEADERS = {"standard": "webhook-signature", "bearer": "authorization", "hmac_sha256": "x-signature"}
 

@@ -12,13 +12,14 @@ from rflow_engine.workflows.definitions import Revision
 from rflow_indexer.chain import forks
 from rflow_indexer.chain.recent_blocks import Outdated, RecentBlocks
 from rflow_indexer.chain.view import ChainView, LeaderState
-from rflow_indexer.triggers import block, cursor_commit
+from rflow_indexer.triggers import SCANS, cursor_commit
 from rflow_indexer.triggers.backfill import BackfillMeter
-from rflow_indexer.triggers.event import EventScan
+from rflow_indexer.triggers.scan import Listener
 from rflow_indexer.waits.scan import WaitScanner
 from rflow_journal import blocks as known_blocks
 from rflow_journal import presence, source_logs
 from rflow_journal.base import Connection
+from rflow_journal.cursors import Cursor
 from rflow_journal.notify import Topic
 from rflow_journal.presence import NetworkView
 from rflow_journal.source_logs import SourceLog
@@ -47,7 +48,7 @@ class Follower:
         self._nodes = nodes
         self._chain_id = chain_id
         self._metrics = metrics
-        self._events = EventScan()
+        self._scans = {kind: scan() for kind, scan in SCANS.items()}
         self._waits = WaitScanner()
         self._backfill = BackfillMeter()
         self._leader: LeaderState | None = None
@@ -62,6 +63,7 @@ class Follower:
         await self._loop.stop()
 
     async def _tick(self) -> bool:
+        """Whether there is more to read at once, after following the head and reading on."""
         if (lease := self._leadership.lease) is None:
             return False
         database = self._service.database
@@ -97,9 +99,12 @@ class Follower:
         )
 
     async def _advance(self, view: ChainView) -> bool:
+        """Whether any cursor or wait is still behind, after each has read on."""
         movable = await view.database.transact(cursor_commit.movable_cursors, view)
         try:
-            behind = await block.advance(view, movable) | await self._events.advance(view, movable)
+            behind = False
+            for kind, scan in self._scans.items():
+                behind |= await scan.advance(view, _listeners(view, movable, kind))
         except ChainError:  # a backfill that the node cannot serve must not hold up the waits
             await self._waits.advance(view)
             raise
@@ -115,3 +120,15 @@ class Follower:
         if news != self._published[0] or time.monotonic() - self._published[1] > _REPUBLISH_EVERY:
             await view.database.transact(presence.publish_head, self._chain_id, *news)
             self._published = (news, time.monotonic())
+
+
+def _listeners(view: ChainView, movable: Sequence[Cursor], kind: str) -> list[Listener]:
+    """The workflows of these cursors that have this kind of trigger."""
+    listeners = []
+    for cursor in movable:
+        workflow = view.revision.project.workflows[cursor.workflow_name]
+        if workflow.trigger.kind == kind and cursor.block is not None:
+            forms = [pair for pair in workflow.chain_triggers if pair[0].network == view.name]
+            if forms:
+                listeners.append(Listener(cursor, cursor.block, forms))
+    return listeners

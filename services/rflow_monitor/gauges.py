@@ -10,7 +10,7 @@ from rflow_engine.incidents.overview import SignerFacts
 from rflow_engine.workflows import definitions
 from rflow_journal import presence, tallies
 from rflow_journal.base import Connection, now
-from rflow_journal.runs import UNFINISHED, RunStatus
+from rflow_journal.statuses import UNFINISHED, RunStatus
 from rflow_runtime.incident_metrics import gauge
 
 

@@ -8,10 +8,10 @@ from functools import partial
 
 import aiohttp
 
-from rflow_channels.alert import Alert
 from rflow_channels.delivery import DEADLINE, PAGERS, DeliveryFailed
 from rflow_engine.workflows import definitions
 from rflow_journal import incidents
+from rflow_journal.documents import Delivery
 from rflow_journal.incidents import Notice
 from rflow_journal.notify import Topic
 from rflow_runtime import channels
@@ -41,7 +41,7 @@ class NoticeSender:
             await asyncio.wait(self._deliveries)
 
     async def _dispatch(self) -> None:
-        """Each in a task of its own, so that one slow channel delays no other."""
+        """Starts a task for each notice that is due, so that one slow channel delays no other."""
         for notice in await self._service.database.transact(
             incidents.take_due_notices, _AT_ONCE - len(self._deliveries), _HOLD
         ):
@@ -51,7 +51,7 @@ class NoticeSender:
 
     async def _deliver(self, notice: Notice) -> None:
         service = self._service
-        outcome = {"status": "delivered", "attempts": notice.attempts}
+        outcome = Delivery(status="delivered", attempts=notice.attempts)
         retry_in = None
         try:
             if notice.attempts > MAX_ATTEMPTS:
@@ -60,14 +60,14 @@ class NoticeSender:
             deliver = partial(
                 channels.deliver, self._session, service.settings.variables, project, notice.channel
             )
-            await deliver(alert := Alert(**notice.alert))
+            await deliver(alert := notice.alert)
             if alert.kind == "test" and project.channel(notice.channel).kind in PAGERS:
                 await deliver(replace(alert, state="resolved"))
         except RflowError as error:
             failure = (
                 error if isinstance(error, DeliveryFailed) else DeliveryFailed(str(error), transient=True)
             )
-            if failure.transient and notice.attempts < MAX_ATTEMPTS and notice.alert["kind"] != "test":
+            if failure.transient and notice.attempts < MAX_ATTEMPTS and notice.alert.kind != "test":
                 retry_in = max(_FIRST_BACKOFF * 2 ** (notice.attempts - 1), timedelta(seconds=failure.after))
             outcome |= {"status": "retrying" if retry_in else "failed", "error": redact_text(str(failure))}
             log.warning("a notice was not delivered", channel=notice.channel, **outcome)

@@ -1,17 +1,6 @@
-"""Has Postgres record every change of a run's status, to be judged against the documented ones."""
+"""Has Postgres record every change of a run's status, to be judged against the journal's table of moves."""
 
-PARKED = {"waiting_tx", "waiting_event", "waiting_delay", "waiting_approval"}
-IMPOSED = {"cancelled", "superseded", "orphaned"}
-LEGAL = {
-    "queued": {"running", "skipped", "failed", "dead_letter", *IMPOSED},
-    "running": {"queued", "rolling_back", "completed", "failed", "dead_letter", *PARKED, *IMPOSED},
-    **{status: {"running", *IMPOSED} for status in PARKED},
-    "waiting_event": {"running", "failed", *IMPOSED},
-    "failed": {"queued", "rolling_back"},
-    "dead_letter": {"queued", "rolling_back"},
-    **{status: {"rolling_back"} for status in ("completed", "cancelled", "rollback_failed")},
-    "rolling_back": {"rolled_back", "rollback_failed", "dead_letter", "cancelled"},
-}
+from rflow_journal import moves
 
 
 async def record_transitions(rig):
@@ -26,7 +15,8 @@ async def record_transitions(rig):
     """)
 
 
-async def illegal_transitions(rig):
+async def illegal_transitions(rig, causes=(moves.Cause.WORK, moves.Cause.OPERATOR)):
     seen = await rig.sql("SELECT DISTINCT before, after FROM public.transitions")
     assert seen
-    return [(before, after) for before, after in seen if after not in LEGAL.get(before, ())]
+    legal = moves.pairs(move for move in moves.RUN_MOVES if move.cause in causes)
+    return [(before, after) for before, after in seen if (before, after) not in legal]

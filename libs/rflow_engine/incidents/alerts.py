@@ -1,14 +1,14 @@
 """Opening and resolving incidents. Their notices are journaled with them, and the monitor delivers those."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from enum import StrEnum
 from uuid import UUID
 
 from rflow_channels.alert import Alert
 from rflow_journal import incidents, notify
 from rflow_journal.base import Connection
-from rflow_journal.incidents import Incident
+from rflow_journal.incidents import Incident, IncidentOpening
 from rflow_journal.notify import Topic
 from rflow_project.models.project import Project
 
@@ -43,29 +43,33 @@ class NewIncident:
 
     @property
     def subject(self) -> str:
+        """What tells it from other incidents. It is stored, so its form must never change."""
         return self.about if self.kind == IncidentKind.LIVENESS else f"__{self.kind}:{self.about}"
 
 
 async def queue_notices(
     db: Connection, channels: Collection[str], alert: Alert, incident_id: UUID | None = None
 ) -> None:
+    """Journals an alert for each channel, for a monitor to deliver."""
     if channels:
-        await incidents.queue_notices(db, set(channels), asdict(alert), incident_id)
+        await incidents.queue_notices(db, set(channels), alert, incident_id)
         await notify.send(db, Topic.NOTICES)
 
 
-async def open_incident(db: Connection, project: Project, trouble: NewIncident) -> None:
-    """Does nothing while its subject has an open one."""
-    channels = project.incident_channels if trouble.channels is None else trouble.channels
+async def open_incident(db: Connection, project: Project, new: NewIncident) -> None:
+    """Opens an incident and queues its alerts, unless its subject already has an open one."""
+    channels = project.incident_channels if new.channels is None else new.channels
     incident = await incidents.open_one(
         db,
-        kind=trouble.kind,
-        subject=trouble.subject,
-        workflow_name=trouble.workflow,
-        severity=trouble.severity,
-        message=trouble.message,
-        channels=channels,
-        mark=trouble.mark,
+        IncidentOpening(
+            kind=new.kind,
+            subject=new.subject,
+            workflow_name=new.workflow,
+            severity=new.severity,
+            message=new.message,
+            channels=channels,
+            mark=new.mark,
+        ),
     )
     if incident:
         alert = Alert(
@@ -76,7 +80,7 @@ async def open_incident(db: Connection, project: Project, trouble: NewIncident) 
 
 
 async def resolve(db: Connection, ended: Iterable[Incident], *, only: Collection[str] | None = None) -> None:
-    """`only` narrows the channels that hear of it."""
+    """Resolves incidents, and tells the channels that heard of them, or of those only the ones named."""
     if ids := [incident.id for incident in ended]:
         for incident in await incidents.resolve(db, ids):
             message = f"Resolved: {incident.message}"
@@ -90,6 +94,7 @@ async def resolve(db: Connection, ended: Iterable[Incident], *, only: Collection
 
 
 async def resolve_for(db: Connection, workflow: str, *kinds: IncidentKind) -> None:
+    """Resolves a workflow's open incidents of these kinds."""
     found = await incidents.list_open(db)
     await resolve(
         db, [incident for incident in found if incident.workflow_name == workflow and incident.kind in kinds]

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from rflow_journal import accounts, cursors, presence, sends, workflows
 from rflow_journal.base import Connection, now
+from rflow_journal.documents import BackfillProgress
 from rflow_journal.sends import Send
 from rflow_project.models.project import Project
 
@@ -21,7 +21,7 @@ class NetworkFacts:
     head: int | None = None
     error: str | None = None
     halted: str | None = None
-    backfill: Any = None
+    backfill: BackfillProgress | None = None
     seen_at: datetime | None = None
 
 
@@ -39,7 +39,7 @@ class SignerFacts:
 
 
 async def moving_cursors(db: Connection) -> list[cursors.Cursor]:
-    """Those that an indexer should be advancing."""
+    """The cursors that an indexer should be advancing."""
     paused = {state.name for state in await workflows.list_all(db) if workflows.paused_by(state)}
     return [
         cursor
@@ -49,6 +49,7 @@ async def moving_cursors(db: Connection) -> list[cursors.Cursor]:
 
 
 async def networks(db: Connection, project: Project) -> list[NetworkFacts]:
+    """What is known of each declared network."""
     views = await presence.networks(db)
     moving = await moving_cursors(db)
     found = []
@@ -74,12 +75,13 @@ async def networks(db: Connection, project: Project) -> list[NetworkFacts]:
 
 
 async def signers(db: Connection, project: Project) -> list[SignerFacts]:
+    """What is known of each signer, on each network that it sends on."""
     addresses = await accounts.signer_addresses(db)
     freezes = await accounts.freezes(db)
     found = []
     known = {(account.chain_id, account.address): account for account in await accounts.list_all(db)}
     in_flight = {
-        (signer, chain_id): (count, since) for signer, chain_id, count, since in await sends.in_flight(db)
+        (group.signer, group.chain_id): (group.count, group.since) for group in await sends.in_flight(db)
     }
     for name, signer in project.signers.items():
         for network in project.networks_of_signer(name):
@@ -113,7 +115,7 @@ async def signers(db: Connection, project: Project) -> list[SignerFacts]:
 
 
 async def stuck_sends(db: Connection, project: Project) -> list[Send]:
-    """For each lane, its lowest unmined send if repricing has had its chance or can go no further."""
+    """The lowest unmined send of each account, if repricing has had its chance or can go no further."""
     moment = await now(db)
     stuck = []
     for send in await sends.lowest_unmined(db):
@@ -125,6 +127,7 @@ async def stuck_sends(db: Connection, project: Project) -> list[Send]:
 
 
 def why_stuck(send: Send) -> str:
+    """One line that says which nonce is stuck, and why."""
     return (
         f"nonce {send.nonce} of {send.signer} on {send.network} is stuck: "
         f"{send.waiting_for or 'it is not being mined'}"

@@ -14,29 +14,25 @@ from pydantic import (
     model_validator,
 )
 
-from rflow_chain.abi.params import in_order
-from rflow_chain.hexes import to_address
-from rflow_engine.runs.claims import Firing
-from rflow_engine.triggers.sources import LogSource
+from rflow_engine.triggers.firings import Firing
 from rflow_project.checks.project import check_project
-from rflow_project.models.base import Some, Text, to_height
-from rflow_project.models.binding import bindings
-from rflow_project.models.project import Project, declared
+from rflow_project.models.base import Some, Text
+from rflow_project.models.binding import bindings, route_of
+from rflow_project.models.project import Project
+from rflow_project.models.trigger import RehearsalStart
 from rflow_project.models.workflows import Workflow
 from rflow_project.problems import Report
 from rflow_project.shape import Draft
+from rflow_project.triggers import TRIGGERS
 from rflow_project.yaml_reader import Unreadable, read_yaml
-from rflow_values.errors import BadValue
-from rflow_values.times import time_text
+from rflow_values.errors import BadValue, declared
 
 MAX_RUNS = 2000
-_NO_HASH = "0x" + "00" * 32
-_NO_ADDRESS = "0x" + "00" * 20
 _OWN_SECTIONS = ("contracts", "vars", "workflows")
-_MAIN_KEYS = {"event": "args", "webhook": "body", "manual": "input", "workflow_error": "failed"}
 
 
 def _read_if_text(value: Any) -> Any:
+    """The value, read as YAML if it is text."""
     if not isinstance(value, str):
         return value
     report = Report()
@@ -95,10 +91,9 @@ def excerpt(document: dict[str, Any], workflow: str) -> dict[str, Any]:
     own = dict(
         declared(document.get("workflows") or {}, workflow, "workflow"), renamed_from=None, liveness=None
     )
-    if isinstance(trigger := own["trigger"], dict) and trigger.get("webhook"):
-        own["trigger"] = {"webhook": {"secret": "${PLACEHOLDER}"}}
-    elif isinstance(trigger, dict) and trigger.get("workflow_error"):
-        own["trigger"] = {"workflow_error": {"workflows": "*"}}
+    for kind, model in TRIGGERS.items():
+        if model.facts.in_rehearsal and isinstance(own["trigger"], dict) and own["trigger"].get(kind):
+            own["trigger"] = {kind: dict(model.facts.in_rehearsal)}
     channels = (document.get("notifications") or {}).get("channels") or {}
     sections = {name: document.get(name) or {} for name in ("contracts", "vars")}
     return {
@@ -110,7 +105,10 @@ def excerpt(document: dict[str, Any], workflow: str) -> dict[str, Any]:
 
 
 def project_for(applied: Project, script: Script) -> Project:
-    """Networks and signers are always the applied ones, so no token can point an executor elsewhere."""
+    """The project that the script is played under.
+
+    Networks and signers are always the applied ones, so no token can point an executor elsewhere.
+    """
     project = applied
     if (own := script.project) is not None:
         try:
@@ -152,18 +150,15 @@ def project_for(applied: Project, script: Script) -> Project:
 
 
 def networks_of(workflow: Workflow) -> set[str]:
-    parts = [workflow.trigger.event, workflow.trigger.block, *(step.settings for step in workflow.steps)]
-    routes: list[Any] = [
-        getattr(form, "event", form) for part in parts for form, _ in bindings(part, workflow.combinations)
-    ]
-    return {route.network for route in routes if hasattr(route, "network")}
+    """The networks that the workflow's trigger and steps name, for any value of the matrix."""
+    parts: list[object] = [workflow.trigger, *(step.action for step in workflow.steps)]
+    routes = [route_of(form) for part in parts for form, _ in bindings(part, workflow.combinations)]
+    return {route.network for route in routes if route.network}
 
 
 def network_of_range(workflow: Workflow, script: Script) -> str:
-    names = dict.fromkeys(
-        [form.network for form, _ in workflow.event_triggers]
-        + [form.network for form, _ in workflow.block_triggers]
-    )
+    """The network whose blocks or trigger the script means."""
+    names = dict.fromkeys(form.network for form, _ in workflow.chain_triggers)
     if not names:
         raise BadValue(f"{script.workflow} has no event or block trigger. Use `test` with a made-up trigger.")
     asked = script.network or (script.trigger or {}).get("network")
@@ -173,50 +168,21 @@ def network_of_range(workflow: Workflow, script: Script) -> str:
     return name
 
 
-def made_up_log(source: LogSource, given: dict[str, Any], block: int) -> dict[str, Any]:
-    event = source.event
-    arguments = {}
-    for name, param, value in zip(
-        event.argument_names, event.inputs, in_order(event.inputs, given.get("args", {})), strict=True
-    ):
-        try:
-            arguments[name] = param.as_logged(value)
-        except BadValue as error:
-            raise BadValue(f"args.{name}: {error}") from None
-    place = {"block_hash": _NO_HASH, "tx_hash": _NO_HASH, "tx_index": 0, "log_index": 0}
-    address = to_address(given.get("address", next(iter(source.addresses), _NO_ADDRESS)))
-    return {
-        **place,
-        **given,
-        "name": event.name,
-        "network": source.network,
-        "args": arguments,
-        "address": address,
-        "block_number": to_height(given.get("block_number", block)),
-    }
-
-
 def made_up_firing(project: Project, script: Script, heads: Mapping[str, int], moment: datetime) -> Firing:
-    """A trigger that lacks its main key, such as `args`, is taken as that key's value."""
+    """The firing that the script's `trigger` describes.
+
+    One that lacks its main key, such as `args`, is taken as that key's value.
+    """
     workflow = project.workflows[script.workflow]
+    trigger = workflow.trigger
     given = script.trigger or {}
-    combinations = None
-    if (main := _MAIN_KEYS.get(workflow.trigger.kind)) and main not in given:
+    if (main := trigger.facts.main_key) and main not in given:
         given = {main: given}
-    if workflow.event_triggers or workflow.block_triggers:
+    combinations = None
+    head = 0
+    if workflow.chain_triggers:
         network = network_of_range(workflow, script.model_copy(update={"trigger": given}))
+        trigger, combinations = next(pair for pair in workflow.chain_triggers if pair[0].network == network)
         head = heads.get(network, 0)
-        if events := [pair for pair in workflow.event_triggers if pair[0].network == network]:
-            trigger = made_up_log(LogSource.of(project, events[0][0]), given, head)
-            combinations = events[0][1]
-        else:
-            trigger = {"network": network, "block_number": to_height(given.get("block_number", head))}
-            combinations = next(own for form, own in workflow.block_triggers if form.network == network)
-    else:
-        defaults = {"scheduled_at": time_text(moment), "input": {}} if workflow.trigger.schedule else {}
-        trigger = {
-            key: value for key, value in (defaults | given).items() if key not in ("network", "block_number")
-        }
-        if workflow.trigger.webhook and isinstance(headers := given.get("headers", {}), dict):
-            trigger["headers"] = {name.lower(): value for name, value in headers.items()}
-    return Firing("rehearsal", trigger, happened_at=moment, combinations=combinations)
+    made_up = trigger.made_up(given, RehearsalStart(project, moment, head))
+    return Firing("rehearsal", made_up, happened_at=moment, combinations=combinations)

@@ -1,4 +1,4 @@
-"""What it means for runs when a reorg takes their logs away, and when those stay away or come back."""
+"""Carries out what follows when a reorg takes runs' logs away, and when those stay away or come back."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -10,31 +10,36 @@ from rflow_chain.logs import payload_digest
 from rflow_chain.records import Log
 from rflow_engine.incidents import alerts
 from rflow_engine.incidents.alerts import IncidentKind
-from rflow_engine.lineages import resuming, rolling_back, step_keys
-from rflow_engine.lineages.step_keys import History
-from rflow_engine.reorgs.remined_sends import UNDONE, halt_for, is_left_alone, take_back_lost_sends
-from rflow_engine.runs import claims, concurrency, settling
+from rflow_engine.lineages import resuming, rolling_back
+from rflow_engine.lineages.history import History, load_histories
+from rflow_engine.reorgs import reactions
+from rflow_engine.reorgs.reactions import Absence, Reaction
+from rflow_engine.reorgs.remined_sends import halt_for, redo_lost_sends
+from rflow_engine.runs import concurrency, settling
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.runs.scope import project_scope
+from rflow_engine.triggers import firings
 from rflow_engine.triggers.sources import LogSource
 from rflow_engine.workflows import pausing
 from rflow_engine.workflows.definitions import Revision
-from rflow_journal import accounts, incidents, runs, sends, source_logs, workflows
+from rflow_journal import accounts, incidents, runs, source_logs, workflows
 from rflow_journal.base import Connection, now
-from rflow_journal.runs import Run, RunStatus
-from rflow_journal.source_logs import SourceLog
+from rflow_journal.documents import ErrorRecord
+from rflow_journal.rollbacks import RollbackRequest
+from rflow_journal.runs import Run
+from rflow_journal.source_logs import LogPlace, SourceLog
+from rflow_journal.statuses import RollbackCause, RunStatus
 from rflow_project.models.binding import bound
 from rflow_project.models.project import Project
+from rflow_project.models.workflows import Workflow
 from rflow_values.errors import BadValue
-
-# The longer a log has been away, the less often it is looked for.
-_LOOKS_PER_ABSENCE = 20
-_LONGEST_BETWEEN_LOOKS = timedelta(minutes=10)
 
 
 @dataclass(frozen=True, slots=True)
 class LogLookup:
+    """A log that a lineage rests on, and what the chain has under its identity now."""
+
     source_log: SourceLog
     log: Log | None  # as the canonical chain has it
 
@@ -43,81 +48,81 @@ class LogLookup:
         return self.log is not None and payload_digest(self.log) == self.source_log.digest
 
 
-def place_of(log: Log) -> dict[str, Any]:
-    return {"block_number": log.block_number, "block_hash": log.block_hash, "digest": payload_digest(log)}
+def place_of(log: Log) -> LogPlace:
+    """Where the log is, and what it says there."""
+    return LogPlace(log.block_number, log.block_hash, payload_digest(log))
 
 
 async def lock_owners(db: Connection, lineage_ids: Collection[UUID]) -> None:
+    """Locks the workflows of these lineages, and the watchers that their failures could fire."""
     if lineage_ids:
         await workflows.lock(db, await runs.workflow_names(db, lineage_ids), with_watchers=True)
 
 
 async def note_departures(db: Connection, project: Project, lookups: Sequence[LogLookup]) -> None:
-    """For logs whose blocks a reorg has just replaced. The caller holds their workflows' locks."""
-    await source_logs.change(
-        db, [(seen.source_log, place_of(seen.log)) for seen in lookups if seen.log and seen.is_unchanged]
-    )
-    await _note_moves(db, lookups)
+    """Orphans or halts the lineages whose logs a reorg has just removed or changed.
+
+    The caller holds their workflows' locks.
+    """
+    moved = {seen.source_log: place_of(seen.log) for seen in lookups if seen.log and seen.is_unchanged}
+    await source_logs.note_moved(db, moved)
+    await _note_moved_triggers(db, lookups)
+
     left = [seen.source_log for seen in lookups if not seen.is_unchanged]
-    histories = await step_keys.histories(db, {source_log.lineage_id for source_log in left}, lock=True)
-    moment = await now(db)
-    acted = {lineage_id: history.newest for lineage_id, history in histories.items() if _took_nonce(history)}
-    await source_logs.change(
-        db,
-        [
-            (source_log, {"gone_at": moment, "look_at": moment, "halting": source_log.lineage_id in acted})
-            for source_log in left
-        ],
+    histories = await load_histories(db, {log.lineage_id for log in left}, lock=True)
+    chosen = {lineage_id: reactions.on_departure(history) for lineage_id, history in histories.items()}
+    await source_logs.note_gone(
+        db, {log: chosen[log.lineage_id] is Reaction.HALT for log in left}, await now(db)
     )
-    for run in {run.workflow_name: run for run in acted.values()}.values():
-        await halt_for(
-            db,
-            project,
-            run,
-            "a reorg removed or changed a log that it had already taken a nonce for",
-            IncidentKind.REORG,
-        )
-    await _orphan(db, [history for history in histories.values() if not _took_nonce(history)])
+
+    def runs_that(reaction: Reaction) -> list[Run]:
+        return [history.newest for lineage_id, history in histories.items() if chosen[lineage_id] is reaction]
+
+    why = "a reorg removed or changed a log that it had already taken a nonce for"
+    for run in {run.workflow_name: run for run in runs_that(Reaction.HALT)}.values():
+        await halt_for(db, project, run, why, IncidentKind.REORG)
+    await _orphan(db, runs_that(Reaction.ORPHAN))
 
 
 async def follow_absences(
     db: Connection, revision: Revision, lookups: Sequence[LogLookup], grace: timedelta
 ) -> None:
-    """For logs that are away. The caller holds their workflows' locks."""
-    histories = await step_keys.histories(db, {seen.source_log.lineage_id for seen in lookups}, lock=True)
-    moment = await now(db)
+    """Acts on a look for logs that were away. The caller holds their workflows' locks."""
     # One to a lineage, since each may change it. The others come up again in the next round.
-    lookups = list({seen.source_log.lineage_id: seen for seen in reversed(lookups)}.values())
-    await _note_moves(db, lookups)
-    away = []
-    for seen in lookups:
-        source_log = seen.source_log
-        history = histories[seen.source_log.lineage_id]
-        if seen.log and (seen.is_unchanged or history.newest.status == RunStatus.ORPHANED):
-            await _take_returned_log(db, revision, history, seen, seen.log)
+    by_lineage = {seen.source_log.lineage_id: seen for seen in reversed(lookups)}
+    histories = await load_histories(db, by_lineage, lock=True)
+    logs = await source_logs.of_lineages(db, by_lineage)
+    moment = await now(db)
+    await _note_moved_triggers(db, list(by_lineage.values()))
+
+    next_looks = {}
+    for lineage_id, seen in by_lineage.items():
+        history = histories[lineage_id]
+        gone = [log for log in logs[lineage_id] if log.gone_at]
+        if seen.log and reactions.counts_as_back(history, is_unchanged=seen.is_unchanged):
+            others = [log for log in gone if log.identity != seen.source_log.identity]
+            await _take_returned_log(db, revision, history, seen, seen.log, others)
             continue
-        absence = moment - (source_log.gone_at or moment)
-        away.append(
-            (source_log, {"look_at": moment + min(absence / _LOOKS_PER_ABSENCE, _LONGEST_BETWEEN_LOOKS)})
-        )
+        away_for = moment - (seen.source_log.gone_at or moment)
+        next_looks[seen.source_log] = moment + reactions.time_to_next_look(away_for)
         workflow = revision.project.workflows.get(history.newest.workflow_name)
-        if history.newest.status == RunStatus.ORPHANED:
-            # Its trigger stands, and what it waited for may have been sent again under another hash.
-            if absence >= grace and not any(
-                gone.step_key is None for gone in await _gone(db, source_log.lineage_id)
-            ):
+        absence = Absence(
+            is_past_grace=away_for >= grace,
+            trigger_is_gone=reactions.has_trigger(gone),
+            rolls_back=workflow is not None and workflow.on_reorg == "rollback",
+        )
+        match reactions.on_absence(history, absence):
+            case Reaction.START_OVER:
                 await _start_over(db, revision, history.newest, None)
-        elif workflow and workflow.on_reorg == "rollback" and _took_nonce(history):
-            if absence >= grace and _may_roll_back(history):
-                await rolling_back.begin(
-                    db, history.newest, "reorg", reason="its log left the chain, and has stayed away"
-                )
-        elif all(map(sends.is_void, history.sends)):
-            await _orphan(db, [history])
-    await source_logs.change(db, away)
+            case Reaction.ROLL_BACK:
+                request = RollbackRequest(RollbackCause.REORG, "its log left the chain, and has stayed away")
+                await rolling_back.begin(db, history.newest, request)
+            case Reaction.ORPHAN:
+                await _orphan(db, [history.newest])
+    await source_logs.look_again_at(db, next_looks)
 
 
-async def _note_moves(db: Connection, lookups: Sequence[LogLookup]) -> None:
+async def _note_moved_triggers(db: Connection, lookups: Sequence[LogLookup]) -> None:
     moved = {
         seen.source_log.lineage_id: seen.log.block_number
         for seen in lookups
@@ -126,65 +131,37 @@ async def _note_moves(db: Connection, lookups: Sequence[LogLookup]) -> None:
     await runs.note_moved_triggers(db, moved)
 
 
-def _took_nonce(history: History) -> bool:
-    return any(send.nonce is not None for send in history.sends)
-
-
-def _was_rolled_back_for_reorg(history: History) -> bool:
-    return any(rollback.cause == "reorg" for rollback in history.rollbacks)
-
-
-def _may_roll_back(history: History) -> bool:
-    is_decided = not any(map(sends.is_in_doubt, history.sends))
-    return (
-        is_decided
-        and history.newest.status not in (*UNDONE, RunStatus.ORPHANED)
-        and not _was_rolled_back_for_reorg(history)
-    )
-
-
-async def _orphan(db: Connection, histories: Sequence[History]) -> None:
+async def _orphan(db: Connection, found: Sequence[Run]) -> None:
     error = error_record(ErrorKind.REORG, "a reorg removed or changed a log that this run rests on")
-    await settling.restate(
-        db,
-        [
-            Ending(history.newest, RunStatus.ORPHANED, error)
-            for history in histories
-            if not is_left_alone(history.newest)
-        ],
-    )
+    await settling.settle(db, [Ending(run, RunStatus.ORPHANED, error) for run in found])
 
 
 async def _take_returned_log(
-    db: Connection, revision: Revision, history: History, seen: LogLookup, log: Log
+    db: Connection,
+    revision: Revision,
+    history: History,
+    seen: LogLookup,
+    log: Log,
+    still_gone: Sequence[SourceLog],
 ) -> None:
     source_log = seen.source_log
     run = history.newest
-    stays_halted = source_log.halting and (not seen.is_unchanged or _was_rolled_back_for_reorg(history))
-    await source_logs.change(
-        db, [(source_log, {**place_of(log), "gone_at": None, "look_at": None, "halting": stays_halted})]
-    )
-    if _was_rolled_back_for_reorg(history):
+    reaction = reactions.on_return(history, still_gone)
+    stays_halted = source_log.halting and (not seen.is_unchanged or reaction is Reaction.HALT)
+    await source_logs.note_back(db, source_log, place_of(log), halting=stays_halted)
+    if reaction is Reaction.HALT:
         await halt_for(db, revision.project, run, "its log came back after its rollback had begun")
         return
     if source_log.halting and not await source_logs.any_halting(db, run.workflow_name):
         await _lift_halt(db, run.workflow_name)
-    gone = await _gone(db, run.lineage_id)
-    if run.status == RunStatus.ORPHANED and not any(other.step_key is None for other in gone):
+    if reaction is Reaction.START_OVER:
         await _start_over(db, revision, run, None if source_log.step_key else log)
-    elif not gone:
-        await take_back_lost_sends(db, revision.project, history)
-
-
-async def _gone(db: Connection, lineage_id: UUID) -> list[SourceLog]:
-    return [
-        source_log
-        for source_log in (await source_logs.of_lineages(db, [lineage_id]))[lineage_id]
-        if source_log.gone_at
-    ]
+    elif reaction is Reaction.REDO_LOST_SENDS:
+        await redo_lost_sends(db, revision.project, history)
 
 
 async def _lift_halt(db: Connection, name: str) -> None:
+    """Ends a reorg's halt, unless the workflow is halted for another reason too."""
     await alerts.resolve_for(db, name, IncidentKind.REORG)
     if not any(
         (incident.kind, incident.workflow_name) == (IncidentKind.HALT, name)
@@ -194,31 +171,47 @@ async def _lift_halt(db: Connection, name: str) -> None:
 
 
 async def _start_over(db: Connection, revision: Revision, run: Run, log: Log | None) -> None:
-    project = revision.project
+    """Queues an orphan again from its first step. `log` is its trigger, if that is what came back."""
     name = run.workflow_name
-    trigger = run.trigger
-    workflow = project.workflows.get(name)
-    ending = None
-    if workflow is None or (log and not workflow.trigger.event):
+    workflow = revision.project.workflows.get(name)
+    if workflow is None or (log and not workflow.trigger.heard_event):
         return
+    retriggered = (
+        await _retrigger(db, revision.project, workflow, run, log) if log else _Retriggered(run.trigger)
+    )
+    await source_logs.forget_awaited(db, run.lineage_id)
+    run = await resuming.start_over(
+        db, run, [], trigger=retriggered.trigger, revision=revision.number, defined_as=name
+    )
+    if retriggered.ends_as:
+        await settling.settle(db, [Ending(run, retriggered.ends_as, retriggered.error)])
+    else:
+        await concurrency.rekey(db, revision.project, name, [run])
+
+
+@dataclass(frozen=True)
+class _Retriggered:
+    trigger: dict[str, Any]
+    ends_as: RunStatus | None = None
+    error: ErrorRecord | None = None
+
+
+async def _retrigger(
+    db: Connection, project: Project, workflow: Workflow, run: Run, log: Log
+) -> _Retriggered:
+    """The run's trigger with the log's new values, and how the run ends if the claim gate would not let those in."""
+    trigger = run.trigger
     try:
-        if log and workflow.trigger.event:
-            source = LogSource.of(project, bound(workflow.trigger.event, run.matrix))
-            trigger = source.describe(log, None)
-            if not source.event.fits(log.topics):
-                raise BadValue(f"the log that came back is no {source.event.name}")
-            trigger = source.describe(log, source.event.decode(log.topics, log.data))
-            scope = project_scope(project, await accounts.signer_addresses(db), await now(db))
-            if not claims.passes_filter(workflow, {**scope, "trigger": trigger, "matrix": run.matrix or {}}):
-                ending = RunStatus.SKIPPED, None
+        event = bound(workflow.trigger, run.matrix).heard_event
+        assert event is not None
+        source = LogSource.of(project, event)
+        trigger = source.describe(log, None)
+        if not source.event.fits(log.topics):
+            raise BadValue(f"the log that came back is no {source.event.name}")
+        trigger = source.describe(log, source.event.decode(log.topics, log.data))
+        scope = project_scope(project, await accounts.signer_addresses(db), await now(db))
+        passes = firings.passes_filter(workflow, {**scope, "trigger": trigger, "matrix": run.matrix or {}})
     except BadValue as error:
         kind = ErrorKind.UNDECODABLE if trigger["args"] is None else ErrorKind.EXPRESSION
-        ending = RunStatus.DEAD_LETTER, error_record(kind, str(error))  # type: ignore[assignment]
-    await source_logs.forget_awaited(db, run.lineage_id)
-    run = await resuming.start_new_life(
-        db, run, [], trigger=trigger, revision=revision.number, defined_as=name
-    )
-    if ending:
-        await settling.settle(db, [Ending(run, *ending)])
-    else:
-        await concurrency.rekey(db, project, name, [run])
+        return _Retriggered(trigger, RunStatus.DEAD_LETTER, error_record(kind, str(error)))
+    return _Retriggered(trigger, None if passes else RunStatus.SKIPPED)

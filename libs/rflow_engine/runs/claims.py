@@ -1,45 +1,30 @@
 """The claim gate: one trigger, one run for each combination of the matrix."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
-from urllib.parse import quote
 from uuid import UUID
 
 from uuid_utils.compat import uuid7
 
-from rflow_chain.abi.params import Undecodable
-from rflow_chain.records import Log
 from rflow_engine.runs import concurrency
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.runs.scope import project_scope
-from rflow_engine.triggers.sources import LogSource
+from rflow_engine.triggers.firings import Firing, passes_filter, trigger_key
 from rflow_engine.workflows import pausing
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal import accounts, notify, runs, source_logs
 from rflow_journal.base import Connection, now
+from rflow_journal.documents import ErrorRecord
 from rflow_journal.notify import Topic
-from rflow_journal.runs import MATRIX_MARK, RunStatus
+from rflow_journal.runs import NewRun
+from rflow_journal.source_logs import NewSourceLog
+from rflow_journal.statuses import RunStatus
 from rflow_journal.workflows import WorkflowState
-from rflow_project.expressions import templates, values
 from rflow_project.models.workflows import Workflow
 from rflow_values.errors import BadValue
-
-_LONGEST_KEY_PART = 200
-
-
-@dataclass(slots=True)
-class Firing:
-    identity: str
-    trigger: dict[str, Any]
-    undecodable: str | None = None
-    happened_at: datetime | None = None  # if earlier than now
-    combinations: Sequence[dict[str, Any]] | None = None  # if not the whole matrix
-    source_log: dict[str, Any] | None = None  # for a log that a reorg could still take away
-    stale_at: datetime | None = None  # when it passes max_age
 
 
 @dataclass
@@ -47,67 +32,42 @@ class Claims:
     new: list[UUID] = field(default_factory=list)
     # Where a pause stopped the claiming. This firing and those after it were not looked at.
     held_from: Firing | None = None
-    # Runs that must now be settled: born broken, skipped, or superseded.
+    # Runs that must now be settled: broken from the start, skipped, or superseded.
     endings: list[Ending] = field(default_factory=list)
 
 
-def key_part(value: Any) -> str:
-    """Any value, as text that is safe inside a trigger key. It is stored, so its form must never change."""
-    text = quote(values.identity(value), safe=":,", errors="surrogatepass")
-    return text if len(text) <= _LONGEST_KEY_PART else f"sha256={hashlib.sha256(text.encode()).hexdigest()}"
+@dataclass(slots=True)
+class _Admitted:
+    concurrency_key: str | None
 
 
-def trigger_key(identity: str, matrix: dict[str, Any]) -> str:
-    return f"{identity}{MATRIX_MARK}{key_part(matrix)}" if matrix else identity
+@dataclass(slots=True)
+class _Stopped:
+    """A run that is made only to be ended."""
 
-
-def block_firing(chain_id: int, network: str, number: int, combinations: Sequence[dict[str, Any]]) -> Firing:
-    return Firing(
-        f"{chain_id}:block:{number}", {"network": network, "block_number": number}, combinations=combinations
-    )
-
-
-def log_firing(
-    identity: str, log: Log, sources: Sequence[tuple[LogSource, list[dict[str, Any]]]]
-) -> Firing | None:
-    """For the combinations whose source hears it, if there are any."""
-    if not (hearers := [pair for pair in sources if pair[0].hears(log)]):
-        return None
-    source = hearers[0][0]
-    arguments = None
-    failure = None
-    try:
-        arguments = source.event.decode(log.topics, log.data)
-    except Undecodable as error:
-        failure = str(error)
-    return Firing(
-        identity,
-        source.describe(log, arguments),
-        failure,
-        combinations=[matrix for _, own in hearers for matrix in own],
-    )
+    status: RunStatus
+    error: ErrorRecord | None
 
 
 async def claim(
     db: Connection, revision: Revision, state: WorkflowState, firings: Sequence[Firing]
 ) -> Claims:
-    """The caller holds the workflow's lock, and settles the endings."""
+    """The runs that were made for firings which had none.
+
+    The caller holds the workflow's lock, and settles the endings.
+    """
     workflow = revision.project.workflows[state.name]
-    claims = Claims()
-    taken = {
-        identity
-        for identity, _ in await runs.claimed(db, state.name, [firing.identity for firing in firings])
-    }
+    identities = [firing.identity for firing in firings]
+    taken = {identity for identity, _ in await runs.claimed(db, state.name, identities)}
     room = await pausing.room_for_triggers(db, state)
     moment = await now(db)
-    needs_signers = "signers" in workflow.names_used_when_claiming
-    scope = project_scope(
-        revision.project, await accounts.signer_addresses(db) if needs_signers else {}, moment
-    )
-    common = {"workflow_name": state.name, "defined_as": state.name, "revision": revision.number}
-    new_runs: list[dict[str, Any]] = []
-    ended_at_claim: dict[UUID, tuple[RunStatus, dict[str, Any] | None]] = {}
-    new_source_logs = []
+    addresses = await accounts.signer_addresses(db) if "signers" in workflow.names_used_when_claiming else {}
+    scope = project_scope(revision.project, addresses, moment)
+
+    claims = Claims()
+    new_runs: list[NewRun] = []
+    new_logs: list[NewSourceLog] = []
+    stopped: dict[UUID, _Stopped] = {}
     for firing in firings:
         if firing.identity in taken:
             continue
@@ -117,51 +77,27 @@ async def claim(
         taken.add(firing.identity)
         before = len(new_runs)
         for matrix in firing.combinations or workflow.combinations:
-            run_id = uuid7()
-            slot = None
-            try:
-                if firing.undecodable:
-                    ended_at_claim[run_id] = (
-                        RunStatus.DEAD_LETTER,
-                        error_record(ErrorKind.UNDECODABLE, firing.undecodable),
-                    )
-                elif not passes_filter(
-                    workflow, own_scope := {**scope, "trigger": firing.trigger, "matrix": matrix}
-                ):
-                    continue
-                elif firing.stale_at and firing.stale_at < moment:
-                    ended_at_claim[run_id] = RunStatus.SKIPPED, None
-                else:
-                    slot = concurrency.key_of(workflow, own_scope)
-            except BadValue as error:
-                ended_at_claim[run_id] = RunStatus.DEAD_LETTER, error_record(ErrorKind.EXPRESSION, str(error))
+            verdict = _judge(workflow, firing, {**scope, "trigger": firing.trigger, "matrix": matrix}, moment)
+            if verdict is None:
+                continue
+            run = _new_run(revision, state.name, firing, matrix, verdict, moment)
+            new_runs.append(run)
+            if isinstance(verdict, _Stopped):
+                stopped[run.id] = verdict
             if firing.source_log:
-                new_source_logs.append({**firing.source_log, "lineage_id": run_id})
-            new_runs.append(
-                {
-                    **common,
-                    "id": run_id,
-                    "lineage_id": run_id,
-                    "trigger_key": trigger_key(firing.identity, matrix),
-                    "trigger_kind": workflow.trigger.kind,
-                    "trigger": firing.trigger,
-                    "matrix": matrix or None,
-                    "status": RunStatus.QUEUED,
-                    "concurrency_key": slot,
-                    "blocked": slot is not None,
-                    "due_at": None if slot else moment,
-                    "triggered_at": firing.happened_at or moment,
-                }
-            )
-        room -= len(new_runs) > before
+                new_logs.append(source_logs.held_by(firing.source_log, run.id))
+        if len(new_runs) > before:
+            room -= 1
     if not new_runs:
         return claims
+
     await runs.add(db, new_runs)
-    await source_logs.add(db, new_source_logs)
-    claims.new = [run["id"] for run in new_runs]
-    if ended_at_claim:
+    await source_logs.add(db, new_logs)
+    claims.new = [run.id for run in new_runs]
+    if stopped:
+        locked = await runs.lock(db, stopped)
         claims.endings = [
-            Ending(run, *ended_at_claim[run.id]) for run in (await runs.lock(db, ended_at_claim)).values()
+            Ending(run, stopped[run.id].status, stopped[run.id].error) for run in locked.values()
         ]
     if workflow.concurrency:
         claims.endings += await concurrency.arbitrate(db, state.name, workflow.concurrency, new_runs)
@@ -170,8 +106,48 @@ async def claim(
     return claims
 
 
-def passes_filter(workflow: Workflow, scope: dict[str, Any]) -> bool:
+def _judge(
+    workflow: Workflow, firing: Firing, scope: dict[str, Any], moment: datetime
+) -> _Admitted | _Stopped | None:
+    """What becomes of a firing for one combination. None if its `where` does not hold, and it gets no run."""
+    if firing.undecodable:
+        return _Stopped(RunStatus.DEAD_LETTER, error_record(ErrorKind.UNDECODABLE, firing.undecodable))
     try:
-        return workflow.trigger.event is None or templates.holds(workflow.trigger.event.where, scope)
+        if not passes_filter(workflow, scope):
+            return None
+        if firing.stale_at and firing.stale_at < moment:
+            return _Stopped(RunStatus.SKIPPED, None)
+        return _Admitted(concurrency.key_of(workflow, scope))
     except BadValue as error:
-        raise BadValue(f"where: {error}") from None
+        return _Stopped(RunStatus.DEAD_LETTER, error_record(ErrorKind.EXPRESSION, str(error)))
+
+
+def _new_run(
+    revision: Revision,
+    name: str,
+    firing: Firing,
+    matrix: dict[str, Any],
+    verdict: _Admitted | _Stopped,
+    moment: datetime,
+) -> NewRun:
+    run_id = uuid7()
+    concurrency_key = verdict.concurrency_key if isinstance(verdict, _Admitted) else None
+    return NewRun(
+        id=run_id,
+        workflow_name=name,
+        trigger_key=trigger_key(firing.identity, matrix),
+        trigger_kind=revision.project.workflows[name].trigger.kind,
+        trigger=firing.trigger,
+        matrix=matrix or None,
+        lineage_id=run_id,
+        parent_run_id=None,
+        replay_metadata=None,
+        revision=revision.number,
+        defined_as=name,
+        status=RunStatus.QUEUED,
+        concurrency_key=concurrency_key,
+        blocked=concurrency_key is not None,
+        due_at=None if concurrency_key else moment,
+        triggered_at=firing.happened_at or moment,
+        moved_to=None,
+    )

@@ -1,7 +1,8 @@
 """The `error` of a step or a run."""
 
 from enum import StrEnum
-from typing import Any
+
+from rflow_journal.documents import ErrorRecord
 
 _MAX_MESSAGE = 2000
 
@@ -30,7 +31,9 @@ class ErrorKind(StrEnum):
 
 def error_record(
     kind: str, message: str, step_id: str | None = None, *, outcome_unknown: bool = False
-) -> dict[str, Any]:
-    """The message must already be redacted, since it may be cut short."""
-    error = {"kind": kind, "message": message[:_MAX_MESSAGE], "step_id": step_id}
-    return {**error, "outcome_unknown": True} if outcome_unknown else error
+) -> ErrorRecord:
+    """An error as the journal keeps it. The message must already be redacted, since it may be cut short."""
+    error = ErrorRecord(kind=kind, message=message[:_MAX_MESSAGE], step_id=step_id)
+    if outcome_unknown:
+        error["outcome_unknown"] = True
+    return error

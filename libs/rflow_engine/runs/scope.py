@@ -5,15 +5,18 @@ from datetime import datetime
 from typing import Any
 
 from rflow_journal.runs import Run
-from rflow_journal.steps import RESULTS, NewAttempt, StepAttempt
+from rflow_journal.statuses import RESULTS
+from rflow_journal.steps import NewAttempt
 from rflow_project.models.project import Project
 
 
 def clock(moment: datetime) -> Callable[[], int]:
+    """The `now` of expressions, standing still at this moment."""
     return lambda: int(moment.timestamp())
 
 
 def project_scope(project: Project, signer_addresses: Mapping[str, str], now: datetime) -> dict[str, Any]:
+    """The names that expressions get from the project file."""
     return {
         "vars": project.vars,
         "contracts": project.addresses,
@@ -23,6 +26,7 @@ def project_scope(project: Project, signer_addresses: Mapping[str, str], now: da
 
 
 def run_scope(run: Run, outputs: Mapping[str, Any]) -> dict[str, Any]:
+    """The names that expressions get from a run."""
     return {
         "trigger": run.trigger,
         "matrix": run.matrix or {},
@@ -31,6 +35,6 @@ def run_scope(run: Run, outputs: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def outputs_of(attempts: Iterable[StepAttempt | NewAttempt]) -> dict[str, Any]:
+def outputs_of(attempts: Iterable[NewAttempt]) -> dict[str, Any]:
     """The output of each step that has a result, by step key."""
     return {attempt.step_key: attempt.output for attempt in attempts if attempt.outcome in RESULTS}

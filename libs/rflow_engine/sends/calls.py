@@ -1,33 +1,38 @@
-"""A send's decoded call, in one line for people."""
+"""What decoded calls move, and each in one line for people."""
 
+from collections import Counter
 from collections.abc import Iterable
-from typing import Any
 
 from rflow_chain.hexes import to_bytes
 from rflow_chain.tokens import token_move
+from rflow_journal.documents import CallBatch, DecodedCall, TokenTotal
 from rflow_project.expressions.helpers import format_units
 from rflow_values import exact_json
 
 
-def totals_of(calls: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+def calls_in(subject: DecodedCall | CallBatch) -> list[DecodedCall]:
+    """The calls of a batch, or the one call."""
+    if "items" in subject:
+        return subject["items"]
+    return [subject]
+
+
+def totals_of(calls: Iterable[DecodedCall]) -> list[TokenTotal]:
     """What the calls move or release, for each token on each network."""
-    sums: dict[tuple[str, str, str | None], int] = {}
+    sums: Counter[tuple[str, str, str | None]] = Counter()
     for call in calls:
-        move = token_move(to_bytes(call["data"]))
-        amounts = {
-            ("native", None): call["value"],
-            (call["to"], call["contract"]): move.amount if move else 0,
-        }
-        for (token, name), amount in amounts.items():
-            if amount:
-                sums[call["network"], token, name] = sums.get((call["network"], token, name), 0) + amount
+        if call["value"]:
+            sums[call["network"], "native", None] += call["value"]
+        if (move := token_move(to_bytes(call["data"]))) and move.amount:
+            sums[call["network"], call["to"], call["contract"]] += move.amount
     return [
-        {"network": network, "token": token, "contract": name, "amount": amount}
+        TokenTotal(network=network, token=token, contract=name, amount=amount)
         for (network, token, name), amount in sums.items()
     ]
 
 
-def describe_total(total: dict[str, Any]) -> str:
+def describe_total(total: TokenTotal) -> str:
+    """The total in words: in whole tokens if the decimals are known, and otherwise in the smallest units."""
     is_native = total["token"] == "native"
     name = "native coin" if is_native else total["contract"] or total["token"]
     decimals = 18 if is_native else total.get("decimals")
@@ -35,14 +40,24 @@ def describe_total(total: dict[str, Any]) -> str:
     return f"{amount} {name} on {total['network']}"
 
 
-def describe_call(call: dict[str, Any]) -> str:
-    """Text arguments are quoted as JSON, so that none can pass for part of the description."""
-    if "items" in call:
-        totals = ", ".join(map(describe_total, call["totals"])) or "no tokens or coin"
-        return f"{len(call['items'])} call(s), in all {totals}. The first: {describe_call(call['items'][0])}"
+def describe_call(subject: DecodedCall | CallBatch) -> str:
+    """A call, or a batch with its first call, in one line."""
+    if "items" not in subject:
+        return _describe_one(subject)
+
+    totals = ", ".join(map(describe_total, subject["totals"])) or "no tokens or coin"
+    return (
+        f"{len(subject['items'])} call(s), in all {totals}. The first: {_describe_one(subject['items'][0])}"
+    )
+
+
+def _describe_one(call: DecodedCall) -> str:
     coins = f"{format_units(call['value'])} native coin"
     if call["function"]:
-        arguments = ", ".join(f"{name}={exact_json.dumps(value)}" for name, value in call["args"].items())
+        # Text arguments are quoted as JSON, so that none can pass for part of the description.
+        arguments = ", ".join(
+            f"{name}={exact_json.dumps(value)}" for name, value in (call["args"] or {}).items()
+        )
         what = f"{call['contract']}.{call['function'].partition('(')[0]}({arguments}) at {call['to']}"
         what += f" with {coins}" if call["value"] else ""
     else:

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from rflow_chain.hexes import is_hex, to_address
 from rflow_chain.records import Call
 from rflow_chain.tokens import has_token_selector, token_move
+from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.triggers.sources import FactorySource
 from rflow_journal import factories
 from rflow_journal.base import Connection
+from rflow_journal.documents import ErrorRecord
+from rflow_journal.sends import NewSend
 from rflow_project.models.project import Project
-from rflow_project.models.signers import Policy
+from rflow_project.models.signers import Budget, Policy
+from rflow_values.durations import duration_text
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,7 @@ class Directory:
 
     @classmethod
     async def load(cls, db: Connection, project: Project, network: str, calls: Iterable[Call]) -> "Directory":
-        """Of a factory's children, it has only those that these calls involve."""
+        """The directory for these calls. Of a factory's children, it has only those that they involve."""
         involved = set()
         for call in calls:
             move = token_move(call.data)
@@ -39,6 +43,7 @@ class Directory:
         return cls(project, addresses)
 
     def places(self, names: Collection[str] | None) -> set[str]:
+        """The addresses that these names and addresses stand for."""
         return {
             address
             for name in names or ()
@@ -46,6 +51,7 @@ class Directory:
         }
 
     def allows_function(self, reference: str, call: Call) -> bool:
+        """Whether the call is of the function that a reference such as Vault.pause names."""
         contract, _, function = reference.rpartition(".")
         return (
             call.to in self.places([contract])
@@ -54,7 +60,7 @@ class Directory:
 
 
 def denial(policy: Policy, directory: Directory, call: Call) -> str | None:
-    """Why the call is not allowed, budgets aside."""
+    """Why the call is not allowed, budgets aside, or None if it is."""
     move = token_move(call.data)
     targets = directory.places(policy.allow_to)
     recipients = directory.places(policy.allow_recipients)
@@ -76,3 +82,29 @@ def denial(policy: Policy, directory: Directory, call: Call) -> str | None:
     if policy.max_value is not None and call.value > policy.max_value:
         return f"a value of {call.value} wei is above max_value"
     return None
+
+
+def budget_tokens(budget: Budget, directory: Directory) -> set[str] | None:
+    """The addresses of the tokens that a budget counts, or None for native coin."""
+    return None if budget.token == "native" else directory.places([budget.token])
+
+
+def amount_counted(send: NewSend, tokens: Collection[str] | None) -> int:
+    """How much of these tokens the send spends, or of native coin for None."""
+    if tokens is None:
+        return send.value
+    return send.amount or 0 if send.to in tokens else 0
+
+
+def budget_denial(budget: Budget, spent: int, amount: int) -> str | None:
+    """Why this amount cannot go on top of what the window has spent, or None if it fits."""
+    left = budget.amount - spent
+    if amount <= left:
+        return None
+    allowance = f"{max(left, 0)} of {budget.amount} {budget.token} per {duration_text(budget.per)}"
+    return f"it spends {amount}, and the budget has {allowance} left"
+
+
+def denied(signer: str, why: str) -> ErrorRecord:
+    """The error of a send that the signer's policy denies."""
+    return error_record(ErrorKind.POLICY_DENIED, f"the policy of {signer} denies this: {why}")

@@ -1,11 +1,13 @@
 """Where a workflow starts to read a chain, and whether that could repeat another's payments."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rflow_engine.triggers.sources import LogSource
 from rflow_journal import cursors
 from rflow_journal.base import Connection
 from rflow_project.models.project import Project
+from rflow_project.models.trigger import ChainTrigger
 from rflow_project.models.workflows import Workflow
 
 
@@ -18,25 +20,28 @@ class Placement:
 
 
 def placements(project: Project, workflow: Workflow) -> list[Placement]:
-    """One for each chain."""
-    found = [
-        Placement(project.network(trigger.network).chain_id, [], None)
-        for trigger, _ in workflow.block_triggers
-    ]
-    by_chain: dict[int, list[LogSource]] = {}
-    for trigger, _ in workflow.event_triggers:
-        source = LogSource.of(project, trigger)
-        by_chain.setdefault(source.chain_id, []).append(source)
-    for chain_id, sources in by_chain.items():
-        start = min(source.start_block or 0 for source in sources)
-        asked = workflow.event_triggers[0][0].from_block
-        block = None if asked == "latest" else (start if asked == "deployment" else max(asked, start)) - 1
-        events = sorted({fingerprint for source in sources for fingerprint in source.fingerprints})
-        found.append(Placement(chain_id, events, block, max(start - 1, 0)))
-    return found
+    """Where the workflow starts to read each chain that its trigger listens on."""
+    by_chain: dict[int, list[ChainTrigger]] = {}
+    for trigger, _ in workflow.chain_triggers:
+        by_chain.setdefault(project.network(trigger.network).chain_id, []).append(trigger)
+    return [_placement(project, chain_id, triggers) for chain_id, triggers in by_chain.items()]
+
+
+def _placement(project: Project, chain_id: int, triggers: Sequence[ChainTrigger]) -> Placement:
+    sources = [LogSource.of(project, event) for trigger in triggers if (event := trigger.heard_event)]
+    deployed_in = min((source.start_block or 0 for source in sources), default=0)
+    asked = triggers[0].first_block
+    block: int | None
+    if isinstance(asked, int):
+        block = max(asked, deployed_in) - 1
+    else:
+        block = deployed_in - 1 if asked == "deployment" else None
+    events = sorted({fingerprint for source in sources for fingerprint in source.fingerprints})
+    return Placement(chain_id, events, block, max(deployed_in - 1, 0))
 
 
 async def place_cursors(db: Connection, project: Project) -> None:
+    """Gives each workflow a cursor on each of its chains, and puts all other cursors aside."""
     await cursors.deactivate_all(db)
     for name, workflow in project.workflows.items():
         for placement in placements(project, workflow):
@@ -44,7 +49,10 @@ async def place_cursors(db: Connection, project: Project) -> None:
 
 
 async def repeated_history(db: Connection, old: Project, new: Project, renames: dict[str, str]) -> list[str]:
-    """Claims are per workflow, so a sender that reads what another has read would pay for it again."""
+    """A warning for each workflow that sends, and would read events which another has handled.
+
+    Claims are for each workflow, so it would pay for them again.
+    """
     known = {
         (renames.get(c.workflow_name, c.workflow_name), c.chain_id): c for c in await cursors.list_all(db)
     }

@@ -10,25 +10,28 @@ from rflow_chain.abi.members import Event
 from rflow_chain.abi.params import Undecodable
 from rflow_chain.hexes import to_hex
 from rflow_chain.records import Log
+from rflow_project.models.events import EventSource
 from rflow_project.models.project import Project
-from rflow_project.models.triggers import EventSource
 from rflow_values import exact_json
 
 
 @dataclass(frozen=True)
 class FactorySource:
+    """The event that announces a factory's children."""
+
     parent: "LogSource"
     arg: str
     start_block: int
 
     @cached_property
     def key(self) -> str:
-        """Its children are stored under this, so its form must never change."""
+        """The key that its children are stored under. Its form must never change."""
         return exact_json.digest(
             [self.parent.fingerprints, self.parent.event.argument_names.index(self.arg), self.start_block]
         )
 
     def children_in(self, logs: Iterable[tuple[str, Log]]) -> dict[str, int]:
+        """The block that each child was made in, by address, as far as these logs announce any."""
         born: dict[str, int] = {}
         for _, log in logs:
             with suppress(Undecodable):
@@ -40,6 +43,7 @@ class FactorySource:
 
     @classmethod
     def of(cls, project: Project, contract: str, network: str) -> "FactorySource | None":
+        """The factory that makes this contract on this network, if one does."""
         deployment = project.deployment(contract, network)
         if (factory := deployment.factory) is None:
             return None
@@ -55,18 +59,19 @@ class FactorySource:
 
 @dataclass(frozen=True)
 class LogSource:
+    """One event of one contract on one network."""
+
     network: str
     chain_id: int
-    addresses: Mapping[
-        str, int
-    ]  # each with the first block that it counts in. An indexer fills in a factory's
+    # Each with the first block that it counts in. An indexer fills in a factory's.
+    addresses: Mapping[str, int]
     event: Event
     start_block: int | None
     factory: FactorySource | None
 
     @classmethod
     def of(cls, project: Project, source: EventSource) -> "LogSource":
-        """The source must be bound to its matrix."""
+        """The source that these names stand for. They must be bound to their matrix."""
         deployment = project.deployment(source.contract, source.network)
         factory = FactorySource.of(project, source.contract, source.network)
         return cls(
@@ -80,7 +85,7 @@ class LogSource:
 
     @property
     def fingerprints(self) -> list[str]:
-        """Two sources that share one of these hear the same logs."""
+        """What it hears, as text. Two sources that share one of these hear the same logs."""
         origins = (
             [f"children of {parent}" for parent in self.factory.parent.fingerprints]
             if self.factory
@@ -88,18 +93,13 @@ class LogSource:
         )
         return sorted(f"{origin}:{self.event.topic}" for origin in origins)
 
-    def shape(self, fields: Iterable[str]) -> str:
-        """The same for all waits that decode the same logs the same way, and match on the same arguments."""
-        layout = [(param.name, param.canonical, param.indexed) for param in self.event.inputs]
-        return exact_json.digest(
-            [self.network, self.fingerprints, self.factory and self.factory.key, layout, sorted(fields)]
-        )
-
     def hears(self, log: Log) -> bool:
+        """Whether the log is one of its own."""
         first = self.addresses.get(log.address)
         return first is not None and first <= log.block_number and self.event.fits(log.topics)
 
     def describe(self, log: Log, arguments: dict[str, Any] | None) -> dict[str, Any]:
+        """The log as a workflow sees it. `arguments` is None for one that does not decode."""
         return {
             "name": self.event.name,
             "args": arguments,
@@ -113,27 +113,3 @@ class LogSource:
             # Kept so that a retry can decode it with a corrected ABI.
             **({"topics": list(log.topics), "data": to_hex(log.data)} if arguments is None else {}),
         }
-
-
-def match_digest(arguments: dict[str, Any], fields: Iterable[str]) -> str:
-    """What a log finds its waits by."""
-    return exact_json.digest({name: arguments[name] for name in fields})
-
-
-def decoded_events(project: Project, logs: Iterable[Log]) -> list[dict[str, Any]]:
-    """Those that any declared ABI decodes."""
-    return [event for log in logs if (event := _decoded(project, log))]
-
-
-def _decoded(project: Project, log: Log) -> dict[str, Any] | None:
-    candidates = project.events_by_topic.get(log.topics[0], []) if log.topics else []
-    # ABIs may name one event's arguments differently, so the emitter's own comes first.
-    for _, event in sorted(candidates, key=lambda candidate: not candidate[0].is_at(log.address)):
-        if event.fits(log.topics):
-            with suppress(Undecodable):
-                return {
-                    "name": event.name,
-                    "address": log.address,
-                    "args": event.decode(log.topics, log.data),
-                }
-    return None

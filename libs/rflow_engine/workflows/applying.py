@@ -12,9 +12,9 @@ from rflow_engine.triggers import placement
 from rflow_engine.workflows import breaker, definitions
 from rflow_engine.workflows.definitions import NoRevision, Revision
 from rflow_journal import accounts, audit, notify, revisions, runs, schedules, sends, slots, workflows
-from rflow_journal.audit import AuditKind
 from rflow_journal.base import Connection, now
 from rflow_journal.notify import Topic
+from rflow_journal.statuses import AuditKind
 from rflow_project.loading import ProjectFile
 from rflow_project.models.project import Project
 from rflow_project.models.workflows import Workflow
@@ -40,6 +40,10 @@ class ApplyPlan:
 async def apply(
     db: Connection, file: ProjectFile, *, actor: str, dry_run: bool = False, allow_history: bool = False
 ) -> ApplyPlan:
+    """What the file changes, after storing it as the current revision unless this is a dry run.
+
+    Raises ApplyRefused if that could strand a send or pay an event again.
+    """
     await workflows.lock_all(db)
     new = file.project
     try:
@@ -81,7 +85,7 @@ async def apply(
 
 
 def _changes(old: Project, new: Project) -> list[str]:
-    """Names only, since a value may be a secret."""
+    """A line for each part that differs. It gives names only, since a value may be a secret."""
     lines = [
         f"~ {key}"
         for key in type(new).model_fields
@@ -97,7 +101,10 @@ def _changes(old: Project, new: Project) -> list[str]:
 
 
 async def _renames(db: Connection, new: Project) -> dict[str, str]:
-    """Those yet to be made, so that `renamed_from` can stay in the file."""
+    """The new name of each workflow that is yet to be renamed.
+
+    Those that have been are left out, so that `renamed_from` can stay in the file.
+    """
     known = {state.name for state in await workflows.list_all(db)}
     renames = {}
     for name, workflow in new.workflows.items():
@@ -111,13 +118,15 @@ async def _renames(db: Connection, new: Project) -> dict[str, str]:
 
 
 async def _affected_runs(db: Connection, new: Project, renames: dict[str, str]) -> list[str]:
+    """A line for each group of unfinished runs whose steps the file edits."""
     affected: Counter[tuple[str, str]] = Counter()
     named: dict[tuple[str, str], list[str]] = {}
-    for name, revision, defined_as, count, oldest in await runs.count_unfinished(db, _RUNS_NAMED):
-        began = await definitions.workflow_at(db, revision, defined_as)
+    for group in await runs.count_unfinished(db, _RUNS_NAMED):
+        name = group.workflow_name
+        began = await definitions.workflow_at(db, group.revision, group.defined_as)
         if fate := definitions.fate_of_edited(began, new.workflows.get(renames.get(name, name))):
-            affected[name, fate] += count
-            named.setdefault((name, fate), []).extend(map(str, oldest))
+            affected[name, fate] += group.count
+            named.setdefault((name, fate), []).extend(map(str, group.oldest))
     fates = {
         "dead_letter": "be dead-lettered at their next step",
         "finish": "finish under the steps they began with",
@@ -130,9 +139,12 @@ async def _affected_runs(db: Connection, new: Project, renames: dict[str, str]) 
 
 
 async def _sends_left_behind(db: Connection, old: Project, new: Project) -> list[str]:
+    """A refusal for each signer or network that the file takes from under a send."""
     refusals = []
-    for signer, chain_id, count, _ in await sends.in_flight(db):
-        wait = f"{count} send(s) are in flight. Apply again once they are confirmed."
+    for group in await sends.in_flight(db):
+        signer = group.signer
+        chain_id = group.chain_id
+        wait = f"{group.count} send(s) are in flight. Apply again once they are confirmed."
         network = old.network_name(chain_id)
         if network and (network not in new.networks or new.networks[network].chain_id != chain_id):
             refusals.append(f"network {network} cannot be removed or given another chain_id: {wait}")
@@ -147,6 +159,7 @@ async def _sends_left_behind(db: Connection, old: Project, new: Project) -> list
 
 
 def _repoints(old: Project, new: Project, signer: str) -> bool:
+    """Whether the signer is removed, or given another key."""
     before = old.signers.get(signer)
     after = new.signers.get(signer)
     return before is not None and (after is None or after.source != before.source)
@@ -154,7 +167,7 @@ def _repoints(old: Project, new: Project, signer: str) -> bool:
 
 async def _update_state(db: Connection, old: Project, new: Project, renames: dict[str, str]) -> None:
     for before, after in renames.items():
-        await workflows.change(db, before, name=after)
+        await workflows.rename(db, before, after)
     earlier = {renames.get(name, name): workflow for name, workflow in old.workflows.items()}
     for name in earlier.keys() - new.workflows.keys():
         await workflows.change(db, name, declared=False, is_watcher=False, circuit_override=None)
@@ -175,13 +188,11 @@ async def _update_workflow(db: Connection, project: Project, name: str, before: 
     if after == before:
         return
     limit = after.concurrency.limit if after.concurrency else None
-    await workflows.declare(
-        db, name, is_watcher=after.trigger.workflow_error is not None, concurrency_limit=limit
-    )
+    await workflows.declare(db, name, is_watcher=after.watches_failures, concurrency_limit=limit)
     if before is None or before.circuit_breaker != after.circuit_breaker:
         await workflows.change(db, name, circuit_override=None)
         await breaker.close_if_disabled(db, project, name)
     if before is None or before.concurrency != after.concurrency:
         await concurrency.rekey(db, project, name, await slots.lock_unfinished(db, name))
-    if after.trigger.schedule and (before is None or before.trigger.schedule != after.trigger.schedule):
+    if after.timetable and (before is None or before.timetable != after.timetable):
         await schedules.mark(db, name, await now(db))

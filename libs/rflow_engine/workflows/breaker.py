@@ -10,8 +10,8 @@ from rflow_engine.runs.endings import Ending
 from rflow_engine.workflows import definitions, pausing
 from rflow_journal import workflows
 from rflow_journal.base import Connection, now
-from rflow_journal.runs import RunStatus
-from rflow_journal.workflows import CircuitState, WorkflowState
+from rflow_journal.statuses import CircuitState, RunStatus
+from rflow_journal.workflows import WorkflowState
 from rflow_project.models.project import Project
 from rflow_project.models.workflows import CircuitBreaker
 
@@ -27,7 +27,7 @@ class BreakerSettings:
 
 
 def settings_of(project: Project, state: WorkflowState) -> BreakerSettings:
-    """The file's, with what `circuit set` overrides."""
+    """The breaker's settings: the file's, with what `circuit set` overrides."""
     workflow = project.workflows.get(state.name)
     written = (workflow and workflow.circuit_breaker) or _OFF
     override = state.circuit_override or {}
@@ -41,12 +41,13 @@ def settings_of(project: Project, state: WorkflowState) -> BreakerSettings:
 
 
 def counted_failures(state: WorkflowState, settings: BreakerSettings, moment: datetime) -> list[datetime]:
+    """The times of the consecutive failures that are still inside the window."""
     times = [datetime.fromisoformat(text) for text in state.circuit_failures or ()]
     return [time for time in times if settings.window is None or moment - time <= settings.window]
 
 
 async def observe(db: Connection, project: Project, state: WorkflowState, endings: Sequence[Ending]) -> None:
-    """Takes a workflow's endings, in order. The caller holds its lock."""
+    """Opens or closes the breaker for a workflow's endings, taken in order. The caller holds its lock."""
     settings = settings_of(project, state)
     if not settings.enabled:
         return
@@ -75,19 +76,33 @@ async def observe(db: Connection, project: Project, state: WorkflowState, ending
 
 
 async def _open(db: Connection, project: Project, name: str, failures: list[datetime]) -> None:
-    opened = {"circuit_opened_at": await now(db), "circuit_failures": failures, "circuit_trial_run_id": None}
-    await workflows.change(db, name, circuit_state=CircuitState.OPEN, **opened)
+    await workflows.change(
+        db,
+        name,
+        circuit_state=CircuitState.OPEN,
+        circuit_opened_at=await now(db),
+        circuit_failures=failures,
+        circuit_trial_run_id=None,
+    )
     message = f"the circuit breaker of {name} is open after {len(failures)} failed run(s) in a row"
     await alerts.open_incident(db, project, NewIncident(IncidentKind.CIRCUIT, name, message, name))
 
 
 async def close(db: Connection, name: str) -> None:
-    cleared = dict.fromkeys(("circuit_failures", "circuit_opened_at", "circuit_trial_run_id"))
-    await pausing.lift(db, name, circuit_state=CircuitState.CLOSED, **cleared)
+    """Closes the breaker, and forgets its failures."""
+    await pausing.lift(
+        db,
+        name,
+        circuit_state=CircuitState.CLOSED,
+        circuit_failures=None,
+        circuit_opened_at=None,
+        circuit_trial_run_id=None,
+    )
     await alerts.resolve_for(db, name, IncidentKind.CIRCUIT)
 
 
 async def close_if_disabled(db: Connection, project: Project, name: str) -> None:
+    """Clears a breaker that its settings no longer enable."""
     state = await workflows.get(db, name)
     if state and not settings_of(project, state).enabled:
         if state.circuit_state != CircuitState.CLOSED:
@@ -97,7 +112,7 @@ async def close_if_disabled(db: Connection, project: Project, name: str) -> None
 
 
 async def tend(db: Connection) -> bool:
-    """Half-opens the breakers whose time has come, finds each a trial, and says whether any is tripped."""
+    """Whether any breaker is tripped, after half-opening those whose time has come and finding each a trial."""
     if not (tripped := await workflows.tripped(db)):
         return False
     states = await workflows.lock(db, tripped)

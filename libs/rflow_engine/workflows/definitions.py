@@ -24,7 +24,7 @@ class Revision:
 
 
 async def load(db: Connection, number: int | None = None) -> Revision:
-    """By default the newest."""
+    """The revision of this number, by default the newest."""
     identity = await revisions.identify(db, number)
     if identity is None:
         raise NoRevision
@@ -39,6 +39,7 @@ async def load(db: Connection, number: int | None = None) -> Revision:
 
 
 async def workflow_at(db: Connection, number: int, name: str) -> Workflow:
+    """A workflow as a revision has it."""
     return (await load(db, number)).project.workflows[name]
 
 

@@ -1,21 +1,20 @@
 """What the checks of triggers and steps share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from rflow_chain.abi.members import Event
 from rflow_project.checks.names import Outline, Unavailable, outline_of
 from rflow_project.expressions import templates
-from rflow_project.models.binding import ROUTE_FIELDS, bindings
+from rflow_project.models.binding import ROUTE_FIELDS, bindings, routed_part
+from rflow_project.models.events import EventSource
 from rflow_project.models.project import Project
-from rflow_project.models.triggers import EventSource
 from rflow_project.problems import Location, Report
 from rflow_project.shape import Draft
 from rflow_values.errors import BadValue
 
 _Routed = TypeVar("_Routed")
-LOG_FIELDS = ("address", "network", "block_number", "block_hash", "tx_hash", "tx_index", "log_index", "name")
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,8 @@ class Checker:
         }
 
     def forms_of(self, model: _Routed, location: Location) -> list[_Routed]:
-        """An action or a trigger, in each form that the matrix gives it. None if that cannot be worked out."""
-        routed = getattr(model, "event", model)
+        """An action or a trigger in each form that the matrix gives it, or in none if that cannot be worked out."""
+        routed = routed_part(model)
         at = location if routed is model else (*location, "event")
         for name in ROUTE_FIELDS:
             try:
@@ -60,13 +59,23 @@ class Checker:
             return [form for form, _ in bindings(model, self.combinations)]
         return []
 
+    def check_constants(self, model: object, location: Location, **converters: Callable[[Any], Any]) -> None:
+        """Tries each named field with its converter, if it holds no expression."""
+        for key, convert in converters.items():
+            value = getattr(model, key)
+            if value is not None and templates.is_constant(value):
+                with self.report.at(*location, key):
+                    convert(value)
+
     def has_network(self, name: str, location: Location, key: Location = ("network",)) -> bool:
+        """Whether the network is declared. If it is not, that is reported."""
         if not self.draft.is_broken("networks", name):
             with self.report.at(*location, *key):
                 return bool(self.project.network(name))
         return False
 
     def has_contract(self, name: str, location: Location) -> bool:
+        """Whether the contract is declared. If it is not, that is reported."""
         if not self.draft.is_broken("contracts", name):
             with self.report.at(*location, "contract"):
                 return bool(self.project.contract(name))
@@ -79,6 +88,7 @@ class Checker:
                     self.project.channel(name)
 
     def event(self, source: EventSource, location: Location) -> Event | None:
+        """The event's ABI, or None after reporting why it cannot be found."""
         has_network = self.has_network(source.network, location)
         if not self.has_contract(source.contract, location):
             return None
@@ -94,7 +104,3 @@ class Checker:
                 self.report.error((*location, "name"), message)
             return event
         return None
-
-
-def log_outline(event: Event | None) -> dict[str, Outline]:
-    return {"args": outline_of(event.argument_names) if event else None, **outline_of(LOG_FIELDS)}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, RootModel
 
 from rflow_chain.hexes import check_spelling
 from rflow_project.expressions import templates
@@ -30,6 +30,8 @@ ERROR_OUTLINE = outline_of(["kind", "message", "step_id"])
 
 def as_written(value: Any) -> Any:
     """A model as nested plain data, under the file's own keys."""
+    if isinstance(value, RootModel):
+        return value.root
     if isinstance(value, BaseModel):
         fields = type(value).model_fields
         return {info.alias or name: as_written(getattr(value, name)) for name, info in fields.items()}
@@ -37,13 +39,17 @@ def as_written(value: Any) -> Any:
 
 
 def check_addresses(value: Any, location: Location, report: Report) -> None:
-    """A mistyped address would otherwise never match, or fail only once a run tries to pay it."""
+    """Reports each address in the value whose checksum is wrong.
+
+    A mistyped address would otherwise never match, or fail only once a run tries to pay it.
+    """
     for path, text in templates.strings(value):
         with report.at(*location, *path):
             check_spelling(text)
 
 
 def check_expressions(value: Any, scope: dict[str, Outline], location: Location, report: Report) -> None:
+    """Reports each expression in the value that cannot be read, or that uses a name which the scope lacks."""
     for path, text in templates.texts(as_written(value)):
         references: list[Reference] = []
         with report.at(*location, *path):

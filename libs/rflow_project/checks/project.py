@@ -3,17 +3,17 @@
 from dataclasses import replace
 
 from rflow_project.checks.checker import Checker
-from rflow_project.checks.names import check_addresses, check_expressions, outline_of
+from rflow_project.checks.names import Outline, check_addresses, check_expressions, outline_of
 from rflow_project.checks.signers import check_policy
 from rflow_project.checks.steps import check_steps
-from rflow_project.checks.triggers import check_trigger
 from rflow_project.expressions import templates
 from rflow_project.models.chain import Deployment, Factory
-from rflow_project.models.project import Project, declared
+from rflow_project.models.project import Project
+from rflow_project.models.trigger import Trigger
 from rflow_project.models.workflows import Workflow
 from rflow_project.problems import Location, Report
 from rflow_project.shape import Draft
-from rflow_values.errors import BadValue
+from rflow_values.errors import BadValue, declared
 
 
 def check_project(project: Project, draft: Draft, report: Report) -> None:
@@ -76,12 +76,21 @@ def _check_factory(
             declared(addresses, factory.arg, "address argument")
 
 
+def _check_trigger(checker: Checker, name: str, trigger: Trigger, scope: dict[str, Outline]) -> Outline:
+    """What `trigger.` will hold, or None if that cannot be told."""
+    location = ("workflows", name, "trigger", trigger.kind)
+    if checker.draft.is_broken(*location):
+        return None
+    outlines = [form.check(checker, name, scope, location) for form in checker.forms_of(trigger, location)]
+    return outlines[0] if outlines else None
+
+
 def _check_workflow(checker: Checker, name: str, workflow: Workflow) -> None:
     report = checker.report
     location = ("workflows", name)
     scope = checker.base_scope()
     scope["matrix"] = None if checker.draft.is_broken(*location, "matrix") else outline_of(workflow.matrix)
-    scope["trigger"] = check_trigger(checker, name, workflow, scope)
+    scope["trigger"] = _check_trigger(checker, name, workflow.trigger, scope)
     if workflow.concurrency:
         check_expressions(workflow.concurrency.key, scope, (*location, "concurrency", "key"), report)
     scope["run"] = outline_of(["id", "workflow"])
@@ -98,7 +107,7 @@ def _check_workflow(checker: Checker, name: str, workflow: Workflow) -> None:
             report.error((*location, key), "rollback_window is never. Change one of the two.")
     if workflow.on_failure == "rollback":
         for index, step in enumerate(workflow.steps[:-1]):
-            if step.send_transaction and step.compensate is None:
+            if step.is_send and step.compensate is None:
                 message = "once this is sent, a failure dead-letters. Add compensate, or `compensate: none`."
                 report.warn((*location, "steps", index), message)
     others = checker.project.workflows

@@ -1,9 +1,7 @@
 """Checks a list of steps, each against the ones before it."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
-from rflow_project.checks.actions import ACTION_CHECKS
 from rflow_project.checks.checker import Checker
 from rflow_project.checks.names import (
     ERROR_OUTLINE,
@@ -14,13 +12,8 @@ from rflow_project.checks.names import (
     check_expressions,
     outline_of,
 )
-from rflow_project.expressions import templates
-from rflow_project.models.actions import log_names
 from rflow_project.models.steps import MAX_ITEMS, Approval, ForEach, Step, Task
 from rflow_project.problems import Location
-from rflow_values.errors import BadValue
-
-_JOURNALED_ACTIONS = ("send_transaction", "wait_for")
 
 
 def check_steps(
@@ -66,22 +59,18 @@ def _check_for_each(checker: Checker, each: ForEach, scope: dict[str, Outline], 
 
 
 def _check_step(checker: Checker, step: Task, scope: dict[str, Outline], location: Location) -> Outline:
+    action = step.action
     report = checker.report
-    at_action = (*location, step.action)
+    at_action = (*location, action.kind)
     check_expressions(step.if_, scope, (*location, "if"), report)
-    if step.action in _JOURNALED_ACTIONS:
-        scope = _without_secrets(scope, step.action)
+    if action.facts.is_stored:
+        scope = _without_secrets(scope, action.kind)
     outline: Outline = None
-    for form in checker.forms_of(step.settings, at_action):
-        outline = ACTION_CHECKS[step.action](checker, form, at_action)
-    for key, value in as_written(step.settings).items():
-        is_log_filter = step.wait_for and key == "where"
-        log = log_names(outline) if is_log_filter else {}
-        check_expressions(value, scope | log, (*at_action, key), report)
+    for form in checker.forms_of(action, at_action):
+        outline = form.check(checker, at_action)
+    for key, value in as_written(action).items():
+        check_expressions(value, scope | action.names_for(key, outline), (*at_action, key), report)
         check_addresses(value, (*at_action, key), report)
-    with suppress(BadValue):  # reported just above
-        if any(reference[0] == "secrets" for reference in templates.references(step.set)):
-            report.warn(at_action, "later steps will see this secret redacted. Use it where it is needed.")
     if step.approval:
         _check_approval(checker, step.approval, scope, (*location, "approval"))
     if step.cooldown:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -19,9 +19,9 @@ from pydantic import (
 from pydantic_core import core_schema
 
 from rflow_chain.hexes import to_address
-from rflow_project.environment import VARIABLE
 from rflow_project.expressions import templates
 from rflow_project.expressions.values import to_text
+from rflow_project.variables import VARIABLE
 from rflow_values import durations
 from rflow_values.errors import BadValue, shown
 from rflow_values.numbers import is_number, to_integer
@@ -186,3 +186,4 @@ Condition = Annotated[str | bool, PlainValidator(_condition), accepting("string"
 Depth = Annotated[Any, PlainValidator(number_or("safe", "finalized")), accepting("integer", "string")]
 SecretName = Annotated[str, PlainValidator(_reference_only), accepting("string")]
 Key = Annotated[str, PlainValidator(_key), accepting("string")]
+OnTimeout = Literal["fail", "proceed"]

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from rflow_chain.abi.interface import Interface
-from rflow_project.environment import VARIABLE
 from rflow_project.models.base import (
     Address,
     Amount,
@@ -24,6 +23,7 @@ from rflow_project.models.base import (
     accepting,
     whole_number,
 )
+from rflow_project.variables import VARIABLE
 from rflow_values.errors import BadValue
 
 

@@ -1,9 +1,8 @@
 """The whole file, and lookups across it."""
 
-from collections.abc import Mapping
 from datetime import timedelta
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import Field
 
@@ -14,15 +13,7 @@ from rflow_project.models.channels import Channel, Notifications
 from rflow_project.models.config import Config, Monitoring
 from rflow_project.models.signers import Signer
 from rflow_project.models.workflows import Workflow
-from rflow_values.errors import BadValue, shown, suggest
-
-_Declared = TypeVar("_Declared")
-
-
-def declared(section: Mapping[str, _Declared], name: str, kind: str) -> _Declared:
-    if name not in section:
-        raise BadValue(f"unknown {kind} {shown(name)}. {suggest(name, section)}")
-    return section[name]
+from rflow_values.errors import BadValue, declared
 
 
 class Project(Model):

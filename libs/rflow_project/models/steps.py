@@ -2,21 +2,13 @@
 
 from datetime import timedelta
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
+from rflow_project.actions import ACTIONS
 from rflow_project.expressions import templates
-from rflow_project.models.actions import (
-    Assert,
-    Delay,
-    HttpCall,
-    Notify,
-    OnTimeout,
-    Read,
-    SendTransaction,
-    WaitFor,
-)
+from rflow_project.models.action import Action, Effect, StepOption
 from rflow_project.models.base import (
     Condition,
     Count,
@@ -24,6 +16,7 @@ from rflow_project.models.base import (
     Key,
     Many,
     Model,
+    OnTimeout,
     OrScalar,
     Period,
     StepId,
@@ -32,7 +25,8 @@ from rflow_project.models.base import (
     shorthand,
     whole_number,
 )
-from rflow_project.models.binding import ROUTE_FIELDS
+from rflow_project.models.binding import route_of
+from rflow_project.models.kinds import field_name, model_with_keys
 from rflow_values.errors import BadValue
 
 MAX_ITEMS = 10_000
@@ -84,37 +78,22 @@ class Cooldown(Model):
     """Sends count against each other when this is the same. By default all of the step's do, or each item's."""
 
 
-class Action(Model):
-    send_transaction: SendTransaction | None = None
-    read: Read | None = None
-    http_call: HttpCall | None = None
-    set: dict[str, Any] | None = None
-    assert_: Assert | None = Field(None, alias="assert")
-    notify: Notify | None = None
-    delay: Annotated[Delay | None, shorthand("duration"), OrScalar] = None
-    wait_for: WaitFor | None = None
-
-    @cached_property
-    def action(self) -> str:
-        return self.one_of(*Action.model_fields, what="action")
-
-    @cached_property
-    def needs_binding(self) -> bool:
-        route = getattr(self.settings, "event", self.settings)
-        return not templates.is_constant([getattr(route, name, None) for name in ROUTE_FIELDS])
-
-    @cached_property
-    def settings(self) -> Any:
-        """The value under the action's key."""
-        return self.assert_ or getattr(self, self.action)
-
-    @model_validator(mode="after")
-    def _has_one_action(self) -> Self:
-        _ = self.action
-        return self
+if TYPE_CHECKING:
+    _ActionKeys = Model
+else:
+    _ActionKeys = model_with_keys("_ActionKeys", ACTIONS.values())
 
 
-class Task(Action):
+def _kinds_with(option: StepOption) -> str:
+    kinds = [kind for kind, action in ACTIONS.items() if option in action.facts.options]
+    return " or ".join(sorted(map(_with_article, kinds)))
+
+
+def _with_article(kind: str) -> str:
+    return f"{'an' if kind.startswith((*'aeiou', 'http')) else 'a'} {kind}"
+
+
+class Task(_ActionKeys):
     """What a step and a compensation have in common."""
 
     id: StepId
@@ -129,18 +108,35 @@ class Task(Action):
     poll: Poll | None = None
     cooldown: Annotated[Cooldown | None, shorthand("period"), OrScalar] = None
 
+    @cached_property
+    def action(self) -> Action:
+        """The value under the one action's key that it has."""
+        kind = self.one_of(*map(field_name, ACTIONS.values()), what="action")
+        action: Action = getattr(self, field_name(ACTIONS[kind]))
+        return action
+
+    @cached_property
+    def needs_binding(self) -> bool:
+        """Whether its network, contract or signer depends on the matrix."""
+        return not templates.is_constant(list(route_of(self.action)))
+
+    @property
+    def is_send(self) -> bool:
+        return self.action.effect is Effect.TRANSACTION
+
     @model_validator(mode="after")
     def _options_fit_the_action(self) -> Self:
+        options = self.action.facts.options
         if "approval" in self.model_fields_set and self.approval is None:
             raise BadValue("approval is empty. Write `approval: {}` to require one, or remove it.")
-        if self.approval and not self.send_transaction:
-            raise BadValue("only a send_transaction can have an approval. Move it there.")
-        if self.cooldown and not self.send_transaction:
-            raise BadValue("only a send_transaction can have a cooldown. Move it there.")
-        if self.poll and not (self.read or self.http_call):
-            raise BadValue("only a read or an http_call can be polled. Remove poll.")
-        if self.timeout and self.delay:
-            raise BadValue("a delay has no timeout. Remove it.")
+        if self.approval and "approval" not in options:
+            raise BadValue(f"only {_kinds_with('approval')} can have an approval. Move it there.")
+        if self.cooldown and "cooldown" not in options:
+            raise BadValue(f"only {_kinds_with('cooldown')} can have a cooldown. Move it there.")
+        if self.poll and "poll" not in options:
+            raise BadValue(f"only {_kinds_with('poll')} can be polled. Remove poll.")
+        if self.timeout and "timeout" not in options:
+            raise BadValue(f"{_with_article(self.action.kind)} has no timeout. Remove it.")
         return self
 
 
@@ -148,9 +144,9 @@ class Compensation(Task):
     id: StepId = "undo"
 
     @model_validator(mode="after")
-    def _waits_for_no_event(self) -> Self:
-        if self.wait_for:
-            raise BadValue("a compensation cannot wait for an event. Poll a read in its place.")
+    def _action_may_compensate(self) -> Self:
+        if why := self.action.facts.why_no_compensation:
+            raise BadValue(why)
         return self
 
 
@@ -170,9 +166,12 @@ class Step(Task):
     """What undoes this step in a rollback: one action, a list of steps, or none if nothing need be done."""
 
     @model_validator(mode="after")
-    def _repeats_no_wait(self) -> Self:
-        if self.for_each and (self.wait_for or self.delay):
-            raise BadValue(f"a {self.action} cannot have a for_each. Remove it.")
+    def _step_options_fit_the_action(self) -> Self:
+        options = self.action.facts.options
+        if self.for_each and "for_each" not in options:
+            raise BadValue(f"{_with_article(self.action.kind)} cannot have a for_each. Remove it.")
+        if self.compensate and "compensate" not in options:
+            raise BadValue(f"{_with_article(self.action.kind)} cannot be compensated. Remove compensate.")
         return self
 
     @cached_property

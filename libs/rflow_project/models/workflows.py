@@ -10,7 +10,6 @@ from pydantic import AfterValidator, Field, PlainValidator
 
 from rflow_project.expressions import templates
 from rflow_project.expressions.values import identity
-from rflow_project.models.actions import SendTransaction
 from rflow_project.models.base import (
     Count,
     Many,
@@ -24,9 +23,11 @@ from rflow_project.models.base import (
     shorthand,
     whole_number,
 )
-from rflow_project.models.binding import bindings
+from rflow_project.models.binding import Route, bindings, route_of
 from rflow_project.models.steps import Step
-from rflow_project.models.triggers import BlockTrigger, EventTrigger, Trigger
+from rflow_project.models.trigger import ChainTrigger, ClockTrigger, FailureTrigger, Trigger
+from rflow_project.models.trigger_keys import TriggerKeys
+from rflow_project.timetable import Timetable
 from rflow_values.durations import to_duration
 from rflow_values.errors import BadValue
 
@@ -73,7 +74,7 @@ def _window(value: Any) -> Any:
 
 class Workflow(Model):
     description: Text | None = None
-    trigger: Annotated[Trigger, OrScalar]
+    trigger_keys: Annotated[TriggerKeys, OrScalar] = Field(alias="trigger")
     steps: Some[Step]
     renamed_from: Name | None = None
     """The workflow's earlier name, whose claims, cursors and runs it takes over."""
@@ -90,24 +91,28 @@ class Workflow(Model):
     on_reorg: Literal["halt", "rollback"] = "halt"
     """What follows when a log leaves the chain after its run has taken a nonce."""
 
-    @cached_property
-    def sends(self) -> list[SendTransaction]:
-        """Each in every form that the matrix gives it."""
-        tasks = [task for step in self.steps for task in (step, *(step.compensate or ()))]
-        return [
-            send
-            for task in tasks
-            if task.send_transaction
-            for send, _ in bindings(task.send_transaction, self.combinations)
-        ]
+    @property
+    def trigger(self) -> Trigger:
+        return self.trigger_keys.chosen
 
     @cached_property
-    def event_triggers(self) -> list[tuple[EventTrigger, list[dict[str, Any]]]]:
-        return bindings(self.trigger.event, self.combinations) if self.trigger.event else []
+    def sends(self) -> list[Route]:
+        """The route of each transaction that its steps and compensations can make, for every value of the matrix."""
+        tasks = [task for step in self.steps for task in (step, *(step.compensate or ())) if task.is_send]
+        return [route_of(form) for task in tasks for form, _ in bindings(task.action, self.combinations)]
 
     @cached_property
-    def block_triggers(self) -> list[tuple[BlockTrigger, list[dict[str, Any]]]]:
-        return bindings(self.trigger.block, self.combinations) if self.trigger.block else []
+    def chain_triggers(self) -> list[tuple[ChainTrigger, list[dict[str, Any]]]]:
+        """Each form that the matrix gives a trigger which has a cursor, with the combinations that give it."""
+        return bindings(self.trigger, self.combinations) if isinstance(self.trigger, ChainTrigger) else []
+
+    @property
+    def timetable(self) -> Timetable | None:
+        return self.trigger.timetable if isinstance(self.trigger, ClockTrigger) else None
+
+    @property
+    def watches_failures(self) -> bool:
+        return isinstance(self.trigger, FailureTrigger)
 
     @cached_property
     def steps_by_id(self) -> dict[str, Step]:
@@ -115,7 +120,7 @@ class Workflow(Model):
 
     @cached_property
     def combinations(self) -> list[dict[str, Any]]:
-        """One empty one when there is no matrix."""
+        """Each combination of the matrix's values, or one empty one when there is no matrix."""
         return [
             dict(zip(self.matrix, values, strict=True)) for values in itertools.product(*self.matrix.values())
         ]
@@ -123,7 +128,7 @@ class Workflow(Model):
     @cached_property
     def names_used_when_claiming(self) -> set[str]:
         expressions = [
-            self.trigger.event and self.trigger.event.where,
+            self.trigger.condition,
             self.concurrency and self.concurrency.key,
         ]
         return {reference[0] for reference in templates.references(expressions)}

@@ -1,18 +1,19 @@
 """`approvals approve`, `reject` and `expire`."""
 
 from dataclasses import dataclass
-from typing import Any
 from uuid import UUID
 
 from rflow_admin.changes.base import Change, Context, Plan, wrong_state
+from rflow_admin.changes.results import RunResult
 from rflow_admin.changes.targets import lock_for_repair
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.runs import find_run
 from rflow_engine.sends.calls import describe_call, describe_total
 from rflow_journal import approvals, notify, run_transitions
-from rflow_journal.approvals import ApprovalRequest, ApprovalStatus
+from rflow_journal.approvals import ApprovalRequest
 from rflow_journal.base import now
 from rflow_journal.notify import Topic
+from rflow_journal.statuses import ApprovalStatus
 
 
 @dataclass
@@ -30,7 +31,7 @@ class _Decision(Change):
         self._request = request
         return request
 
-    async def decide(self, cx: Context, status: ApprovalStatus) -> dict[str, Any]:
+    async def decide(self, cx: Context, status: ApprovalStatus) -> RunResult:
         await approvals.decide(cx.db, self.approval_id, status, cx.actor.name, cx.reason)
         await run_transitions.wake(cx.db, [self._request.run_id])
         await notify.send(cx.db, Topic.RUNS)
@@ -56,7 +57,7 @@ class Approve(_Decision):
             {"call": request.call},
         )
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> RunResult:
         approvers = [*self._request.approvers, cx.actor.name]
         await approvals.count_vote(cx.db, self.approval_id, approvers)
         if len(approvers) >= self._request.required:
@@ -75,7 +76,7 @@ class Reject(_Decision):
             f"reject, and so fail step {request.step_key} of run {request.run_id}: {describe_call(request.call)}"
         )
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> RunResult:
         return await self.decide(cx, ApprovalStatus.REJECTED)
 
 
@@ -91,7 +92,7 @@ class Expire(_Decision):
             )
         return Plan(f"expire: {call}", ["on_timeout is proceed, so this will BROADCAST the transaction"])
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> RunResult:
         if self._request.on_timeout == "proceed":
             cx.actor.require("approver")
         return await self.decide(cx, ApprovalStatus.EXPIRED)

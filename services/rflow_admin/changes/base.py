@@ -2,7 +2,9 @@
 
 import secrets
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
@@ -13,8 +15,8 @@ from rflow_admin.tokens import Actor
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal import audit, runs, workflows
-from rflow_journal.audit import AuditKind
 from rflow_journal.base import Connection
+from rflow_journal.statuses import AuditKind
 from rflow_project.models.config import Role
 from rflow_project.models.project import Project
 from rflow_runtime.secrets import redact
@@ -50,7 +52,7 @@ class ChangeReply(BaseModel):
 class Plan:
     summary: str
     warnings: list[str] = field(default_factory=list)
-    details: dict[str, Any] = field(default_factory=dict)
+    details: Mapping[str, object] = field(default_factory=dict)
     # What must be unchanged for a plan id to hold, if not all of the above.
     essence: Any = None
 
@@ -80,11 +82,11 @@ class Change(ABC):
 
     @abstractmethod
     async def plan(self, cx: Context) -> Plan:
-        """Locks what the change touches, and raises ApiError to refuse it. Writes nothing."""
+        """What the change would do, after locking what it touches. It raises ApiError to refuse, and writes nothing."""
 
     @abstractmethod
-    async def apply(self, cx: Context) -> dict[str, Any]:
-        """Runs just after `plan`, in the same transaction."""
+    async def apply(self, cx: Context) -> Mapping[str, object]:
+        """The change's result, which is one of `results`. It runs just after `plan`, in the same transaction."""
 
 
 def wrong_state(detail: str) -> ApiError:
@@ -109,13 +111,18 @@ async def _carry_out(db: Connection, actor: Actor, change: Change, request: Chan
     essence = [plan.summary, plan.warnings, plan.details] if plan.essence is None else plan.essence
     fingerprint = exact_json.digest([change.action, args, essence])
     plan_id = f"{secrets.token_hex(8)}-{fingerprint}"
-    entry: dict[str, Any] = {
-        "actor": actor.name,
-        "action": change.action,
-        "reason": cx.reason,
-        "workflow_name": change.workflow_name,
-    }
-    target = str(next(iter(args.values())) or "*")
+
+    record = partial(
+        audit.record,
+        db,
+        actor=actor.name,
+        action=change.action,
+        target=str(next(iter(args.values())) or "*"),
+        args=args,
+        reason=cx.reason,
+        workflow_name=change.workflow_name,
+        summary=plan.summary,
+    )
     result = None
     if request.confirm:
         if request.plan_id and not request.plan_id.endswith(f"-{fingerprint}"):
@@ -125,11 +132,9 @@ async def _carry_out(db: Connection, actor: Actor, change: Change, request: Chan
         if request.plan_id and await audit.has_plan(db, request.plan_id):
             raise ApiError(Code.PLAN_STALE, "that plan has been applied already")
         plan_id = request.plan_id or plan_id
-        result = await change.apply(cx)
-        await audit.record(
-            db, AuditKind.CHANGE, target=target, args=args, plan_id=plan_id, summary=plan.summary, **entry
-        )
+        result = dict(await change.apply(cx))
+        await record(AuditKind.CHANGE, plan_id=plan_id)
     elif cx.project.config.audit_reads:
-        await audit.record(db, AuditKind.READ, target=target, args=args, summary=plan.summary, **entry)
-    view = PlanView(id=plan_id, summary=plan.summary, warnings=plan.warnings, details=plan.details)
+        await record(AuditKind.READ)
+    view = PlanView(id=plan_id, summary=plan.summary, warnings=plan.warnings, details=dict(plan.details))
     return ChangeReply(applied=request.confirm, plan=view, result=result)

@@ -1,15 +1,14 @@
 """`runs cancel`, for one run or many, and `runs dismiss`."""
 
-from typing import Any
-
 from rflow_admin.changes.base import Context, Plan, wrong_state
+from rflow_admin.changes.results import BulkResult, RunResult
 from rflow_admin.changes.targets import BulkChange, RunChange, ended_by_operator
-from rflow_engine.lineages.step_keys import History
+from rflow_engine.lineages.history import History
 from rflow_engine.runs import settling
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
-from rflow_journal.runs import UNFINISHED, Run, RunStatus
-from rflow_journal.sends import SendStatus
+from rflow_journal.runs import Run
+from rflow_journal.statuses import UNFINISHED, RunStatus, SendStatus
 
 _NO_UNDO = "no compensation runs, and no watcher hears of it"
 
@@ -31,7 +30,7 @@ class CancelRun(RunChange):
             essence=[paid, is_undoing],
         )
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> RunResult:
         await settling.settle(cx.db, [ended_by_operator(cx, self.run, RunStatus.CANCELLED)])
         return {"run_id": self.run_id, "status": RunStatus.CANCELLED}
 
@@ -49,7 +48,7 @@ class CancelRuns(BulkChange):
         plan.warnings.append(_NO_UNDO)
         return plan
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> BulkResult:
         await settling.settle(cx.db, [ended_by_operator(cx, run, RunStatus.CANCELLED) for run in self.taken])
         return self.result
 
@@ -63,9 +62,10 @@ class DismissRun(RunChange):
             f"mark the dead letter {run.id} of {run.workflow_name} as failed, so that doctor leaves it out"
         )
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> RunResult:
         before = self.run.error
+        assert before is not None
         message = f"{cx.reason or 'dismissed'} (it was {before['kind']}: {before['message']})"
         error = error_record(ErrorKind.OPERATOR, message, before["step_id"])
-        await settling.restate(cx.db, [Ending(self.run, RunStatus.FAILED, error)])
+        await settling.settle(cx.db, [Ending(self.run, RunStatus.FAILED, error)])
         return {"run_id": self.run_id, "status": RunStatus.FAILED}

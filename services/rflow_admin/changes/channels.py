@@ -1,10 +1,10 @@
 """`channels test`."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 from uuid import uuid4
 
 from rflow_admin.changes.base import Change, Context, Plan, wrong_state
+from rflow_admin.changes.results import ChannelResult
 from rflow_admin.changes.targets import find_declared
 from rflow_channels.alert import Alert
 from rflow_channels.delivery import PAGERS
@@ -27,7 +27,7 @@ class ProveChannel(Change):
         warnings = ["this may PAGE someone, and is resolved at once"] if channel.kind in PAGERS else []
         return Plan(f"send a test message to {self.name} ({channel.kind})", warnings)
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> ChannelResult:
         alert = Alert(
             "test",
             cx.project.name,
@@ -36,6 +36,6 @@ class ProveChannel(Change):
             f"a test of channel {self.name}, by {cx.actor.name}",
             str(uuid4()),
         )
-        (notice_id,) = await incidents.queue_notices(cx.db, [self.name], asdict(alert), None)
+        (notice_id,) = await incidents.queue_notices(cx.db, [self.name], alert, None)
         await notify.send(cx.db, Topic.NOTICES)
         return {"notice_id": notice_id, "status": "queued"}

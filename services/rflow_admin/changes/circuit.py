@@ -1,15 +1,16 @@
 """`circuit reset` and `circuit set`."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from rflow_admin.changes.base import Context, Plan, wrong_state
+from rflow_admin.changes.results import CircuitResetResult, CircuitSetResult
 from rflow_admin.changes.targets import WorkflowChange
 from rflow_admin.views.workflows import circuit_view
 from rflow_engine.workflows import breaker
 from rflow_journal import workflows
 from rflow_journal.base import now
-from rflow_journal.workflows import CircuitState
+from rflow_journal.documents import CircuitOverride
+from rflow_journal.statuses import CircuitState
 
 
 class ResetCircuit(WorkflowChange):
@@ -24,7 +25,7 @@ class ResetCircuit(WorkflowChange):
         warning = f"it stays paused by {cause}" if self._still else "held runs and missed events go ahead"
         return Plan(f"close the breaker of {self.workflow}, and forget its failures", [warning])
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> CircuitResetResult:
         await breaker.close(cx.db, self.workflow)
         return {"state": CircuitState.CLOSED, "paused_by": self._still}
 
@@ -33,11 +34,11 @@ class ResetCircuit(WorkflowChange):
 class ConfigureCircuit(WorkflowChange):
     action = "circuit.set"
 
-    settings: dict[str, Any]
+    settings: CircuitOverride
 
     async def plan(self, cx: Context) -> Plan:
         state = await self.lock_workflow(cx)
-        before = state.circuit_override or {}
+        before = state.circuit_override or CircuitOverride()
         self._override = before | self.settings
         if not state.declared:
             raise wrong_state(f"{self.workflow} is no longer in the project file")
@@ -53,8 +54,8 @@ class ConfigureCircuit(WorkflowChange):
         changes = ", ".join(f"{name}={str(value).lower()}" for name, value in self.settings.items())
         return Plan(f"set the breaker of {self.workflow}: {changes}", warnings)
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> CircuitSetResult:
         await workflows.change(cx.db, self.workflow, circuit_override=self._override)
         await breaker.close_if_disabled(cx.db, cx.project, self.workflow)
         view = circuit_view(cx.project, await self.lock_workflow(cx), await now(cx.db))
-        return {"state": view.state, "settings": view.settings.model_dump()}
+        return {"state": view.state, "settings": view.settings}

@@ -1,9 +1,9 @@
 """`cursors set`."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from rflow_admin.changes.base import Context, Plan
+from rflow_admin.changes.results import CursorResult
 from rflow_admin.changes.targets import WorkflowChange
 from rflow_admin.problems import ApiError, Code
 from rflow_engine.triggers.placement import placements
@@ -56,7 +56,7 @@ class SetCursor(WorkflowChange):
             summary, warnings, {"from": cursor.block, "to": block}, essence=[is_rescan, cursor.version]
         )
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> CursorResult:
         await cursors.set_block(cx.db, self.workflow, self._cursor.chain_id, self.block)
         await notify.send(cx.db, Topic.CURSORS)
         return {"block": self.block, "previous_block": self._cursor.block}

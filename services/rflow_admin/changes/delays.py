@@ -1,13 +1,12 @@
 """`delays wake`."""
 
-from typing import Any
-
 from rflow_admin.changes.base import Context, Plan, wrong_state
+from rflow_admin.changes.results import WakeResult
 from rflow_admin.changes.targets import RunChange
 from rflow_journal import notify, run_transitions
 from rflow_journal.base import now
 from rflow_journal.notify import Topic
-from rflow_journal.runs import RunStatus
+from rflow_journal.statuses import RunStatus
 from rflow_values.times import time_text
 
 
@@ -20,12 +19,13 @@ class WakeDelay(RunChange):
             raise wrong_state(
                 f"run {run.id} is already due. If it does not go on, see whether an executor is running."
             )
+        assert run.progress is not None
         where = f"run {run.id} of {run.workflow_name} at step {run.progress['step']}"
         return Plan(
             f"resume {where} now, and not at {time_text(run.due_at)}", ["the steps after it run at once"]
         )
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> WakeResult:
         await run_transitions.cut_delay_short(cx.db, self.run)
         await notify.send(cx.db, Topic.RUNS)
         return {"run_id": self.run_id}

@@ -1,9 +1,9 @@
 """`networks resume`."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from rflow_admin.changes.base import Change, Context, Plan, wrong_state
+from rflow_admin.changes.results import NetworkResult
 from rflow_admin.changes.targets import find_declared
 from rflow_journal import notify, presence
 from rflow_journal.notify import Topic
@@ -26,7 +26,7 @@ class ResumeNetwork(Change):
         )
         return Plan(f"resume {self.name} on the chain that its RPC now serves ({view.halted})", [warning])
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> NetworkResult:
         await presence.change_network(cx.db, self._chain_id, halted=None, accepts_reorg=True)
         await notify.send(cx.db, Topic.CURSORS, Topic.SENDS)
         return {"halted": False}

@@ -1,11 +1,10 @@
 """`workflow pause` and `workflow resume`."""
 
-from typing import Any
-
 from rflow_admin.changes.base import Context, Plan, wrong_state
+from rflow_admin.changes.results import PauseResult
 from rflow_admin.changes.targets import WorkflowChange
 from rflow_engine.workflows import pausing
-from rflow_journal.workflows import CircuitState
+from rflow_journal.statuses import CircuitState
 
 
 class Pause(WorkflowChange):
@@ -18,10 +17,10 @@ class Pause(WorkflowChange):
             f"pause {self.workflow}: its runs stop at their next step, and sends in flight are seen through"
         )
         declared = cx.project.workflows.get(self.workflow)
-        skips = declared and (declared.trigger.schedule or declared.trigger.workflow_error)
+        skips = declared and declared.trigger.facts.is_lost_in_pause
         return Plan(summary, ["triggers that fall in the pause are skipped for good"] if skips else [])
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> PauseResult:
         await pausing.pause(cx.db, self.workflow)
         return {"paused_by": "operator"}
 
@@ -51,6 +50,6 @@ class Resume(WorkflowChange):
             breaker,
         )
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> PauseResult:
         await pausing.resume(cx.db, self.workflow)
         return {"paused_by": "circuit_breaker" if self._is_tripped else None}

@@ -5,9 +5,11 @@ from typing import Any
 
 from rflow_admin.changes import rerun
 from rflow_admin.changes.base import Context, Plan, wrong_state
+from rflow_admin.changes.results import ReplayResult
 from rflow_admin.changes.targets import RunChange
 from rflow_admin.views.checkpoints import find_checkpoint
-from rflow_engine.lineages import resuming
+from rflow_engine.lineages import resume_plan, resuming
+from rflow_journal.documents import ReplayOrigin
 from rflow_runtime.secrets import redact
 
 
@@ -27,13 +29,14 @@ class ReplayRun(RunChange):
             if self.from_checkpoint_id
             else 0
         )
-        self._trigger = await rerun.vetted_trigger(cx, run, history, workflow)
-        if self._trigger is None:
+        trigger = await rerun.vetted_trigger(cx, run, history, workflow)
+        if trigger is None:
             raise wrong_state(
                 f"the event of run {run.id} does not pass `where`. `runs retry` marks it as skipped."
             )
-        self._inherited = resuming.inheritance(history, start)
-        resume = resuming.plan_resume(workflow, self._inherited)
+        self._trigger = trigger
+        self._inherited = resume_plan.inheritance(history, start)
+        resume = resume_plan.plan_resume(workflow, self._inherited)
         summary = f"replay run {run.id} of {run.workflow_name} as a new run: {rerun.describe(resume)}"
         return Plan(
             summary,
@@ -42,11 +45,9 @@ class ReplayRun(RunChange):
             essence=[summary, cx.revision.number],
         )
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
-        origin = {"from_checkpoint_id": self.from_checkpoint_id, "metadata": redact(self.metadata)}
-        new_id = await resuming.replay(
-            cx.db, cx.revision, self.run, self._inherited, trigger=self._trigger, replay_metadata=origin
-        )
+    async def apply(self, cx: Context) -> ReplayResult:
+        origin = ReplayOrigin(from_checkpoint_id=self.from_checkpoint_id, metadata=redact(self.metadata))
+        new_id = await resuming.replay(cx.db, cx.revision, self.run, self._inherited, self._trigger, origin)
         return {
             "new_run_id": new_id,
             "parent_run_id": self.run_id,

@@ -5,13 +5,15 @@ from typing import Any
 
 from rflow_admin.changes import rerun
 from rflow_admin.changes.base import Context, Plan
+from rflow_admin.changes.results import BulkResult, RunResult
 from rflow_admin.changes.targets import BulkChange, RunChange, expect
-from rflow_engine.lineages import resuming
-from rflow_engine.lineages.resuming import ResumePlan
-from rflow_engine.lineages.step_keys import History
+from rflow_engine.lineages import resume_plan, resuming
+from rflow_engine.lineages.history import History
+from rflow_engine.lineages.resume_plan import ResumePlan
 from rflow_engine.runs import settling
 from rflow_engine.runs.endings import Ending
-from rflow_journal.runs import Run, RunStatus
+from rflow_journal.runs import Run
+from rflow_journal.statuses import RunStatus
 
 _RETRYABLE = (RunStatus.FAILED, RunStatus.DEAD_LETTER)
 
@@ -26,7 +28,9 @@ class _Retry:
 async def _prepare(cx: Context, run: Run, history: History) -> _Retry:
     workflow = await rerun.current_steps(cx, run, history)
     expect(run, *_RETRYABLE)
-    resume = resuming.plan_resume(workflow, history.attempts[run.id], run.error and run.error["step_id"])
+    resume = resume_plan.plan_resume(
+        workflow, history.attempts[run.id], run.error["step_id"] if run.error else None
+    )
     return _Retry(history, resume, await rerun.vetted_trigger(cx, run, history, workflow))
 
 
@@ -41,7 +45,7 @@ async def _carry_out(cx: Context, retries: list[_Retry]) -> None:
             await resuming.retry(cx.db, cx.revision, run.workflow_name, [entry], trigger=retry.trigger)
     for name, entries in by_workflow.items():
         await resuming.retry(cx.db, cx.revision, name, entries)
-    await settling.restate(
+    await settling.settle(
         cx.db, [Ending(retry.history.newest, RunStatus.SKIPPED) for retry in retries if retry.trigger is None]
     )
 
@@ -58,7 +62,7 @@ class RetryRun(RunChange):
         summary = f"retry run {run.id} of {run.workflow_name}: {rerun.describe(retry.resume)}"
         return Plan(summary, warnings, asdict(retry.resume), essence=[summary, cx.revision.number])
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> RunResult:
         await _carry_out(cx, [self._retry])
         return {
             "run_id": self.run_id,
@@ -80,6 +84,6 @@ class RetryRuns(BulkChange):
             plan.warnings.append("these runs may SEND transactions")
         return plan
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> BulkResult:
         await _carry_out(cx, self._retries)
         return self.result

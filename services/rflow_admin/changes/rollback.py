@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from rflow_admin.changes.base import Context, Plan, wrong_state
+from rflow_admin.changes.results import RollbackResult
 from rflow_admin.changes.targets import RunChange, expect_settled_and_newest
 from rflow_admin.problems import ApiError, Code
 from rflow_engine.lineages import rolling_back, step_keys
 from rflow_engine.runs.scope import outputs_of
 from rflow_engine.workflows import definitions
 from rflow_journal.base import now
-from rflow_journal.runs import Run, RunStatus
+from rflow_journal.rollbacks import RollbackRequest
+from rflow_journal.runs import Run
+from rflow_journal.statuses import RollbackCause, RunStatus
 from rflow_runtime.secrets import redact
 from rflow_values.durations import duration_text
 
@@ -34,7 +37,7 @@ class RollBack(RunChange):
         ]
         if not earlier:
             await _check_window(cx, run)
-        found = await rolling_back.plan_rollback(cx.db, self.history)
+        found = await rolling_back.load_plan(cx.db, self.history)
         self._is_partial = self.allow_partial or any(asked.allow_partial for asked in earlier)
         if found.irreversible and not self._is_partial:
             raise ApiError(
@@ -51,7 +54,7 @@ class RollBack(RunChange):
         ]
         keys = [undo.done.step_key for undo in left]
         warnings = [f"this CANNOT be undone: {found.obstacles}"] if found.irreversible else []
-        if any(task.send_transaction for undo in left for task in undo.step.compensate or ()):
+        if any(task.is_send for undo in left for task in undo.step.compensate or ()):
             warnings.append("the compensations will SEND transactions")
         if found.uncompensated:
             warnings.append(
@@ -65,9 +68,11 @@ class RollBack(RunChange):
             details,
         )
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
-        request = {"actor": cx.actor.name, "reason": cx.reason, "details": redact(self.metadata)}
-        await rolling_back.begin(cx.db, self.run, "operator", allow_partial=self._is_partial, **request)
+    async def apply(self, cx: Context) -> RollbackResult:
+        request = RollbackRequest(
+            RollbackCause.OPERATOR, cx.reason, cx.actor.name, redact(self.metadata), self._is_partial
+        )
+        await rolling_back.begin(cx.db, self.run, request)
         return {"status": RunStatus.ROLLING_BACK, "checkpoint_restored": False, "reversed_at": None}
 
 

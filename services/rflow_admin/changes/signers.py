@@ -1,9 +1,9 @@
 """`signers freeze` and `signers unfreeze`."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from rflow_admin.changes.base import Change, Context, Plan, wrong_state
+from rflow_admin.changes.results import FreezeResult, UnfreezeResult
 from rflow_admin.changes.targets import find_declared
 from rflow_journal import accounts, notify, sends
 from rflow_journal.notify import Topic
@@ -32,7 +32,7 @@ class Freeze(Change):
             f"freeze signer {self.name}: it takes no new nonce and bumps no fee", warnings, essence="freeze"
         )
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> FreezeResult:
         await accounts.freeze(
             cx.db, self.name, f"by {cx.actor.name}" + (f": {cx.reason}" if cx.reason else "")
         )
@@ -64,7 +64,7 @@ class Unfreeze(Change):
         ]
         return Plan(f"unfreeze signer {self.name}: its waiting sends go ahead", warnings)
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> UnfreezeResult:
         await accounts.unfreeze(cx.db, self.name, self._address)
         await notify.send(cx.db, Topic.SENDS)
         return {"frozen": False}

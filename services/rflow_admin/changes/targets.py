@@ -3,23 +3,23 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 from uuid import UUID
 
 from rflow_admin.changes.base import Change, Context, Plan, wrong_state
+from rflow_admin.changes.results import BulkResult, LeftOut
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.runs import find_run
 from rflow_admin.views.workflows import find_workflow
 from rflow_engine.lineages import step_keys
-from rflow_engine.lineages.step_keys import History
+from rflow_engine.lineages.history import History, load_histories, load_history
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_journal import runs, workflows
-from rflow_journal.runs import UNFINISHED, Run, RunStatus
-from rflow_journal.sends import SendStatus
+from rflow_journal.runs import Run
+from rflow_journal.statuses import UNFINISHED, RunStatus, SendStatus
 from rflow_journal.workflows import WorkflowState
-from rflow_project.models.project import declared
-from rflow_values.errors import BadValue
+from rflow_values.errors import BadValue, declared
 
 _Declared = TypeVar("_Declared")
 MAX_RUNS = 10_000
@@ -77,9 +77,9 @@ class BulkChange(Change):
         found = await runs.lock_in_status(
             cx.db, [self.status] if self.status else self.statuses, self.workflow, MAX_RUNS + 1
         )
-        histories = await step_keys.histories(cx.db, [run.lineage_id for run in found])
+        histories = await load_histories(cx.db, [run.lineage_id for run in found])
         self.taken = list[Run]()
-        self.left_out = list[dict[str, Any]]()
+        self.left_out = list[LeftOut]()
         for run in found[:MAX_RUNS]:
             try:
                 refuse_in_flight(histories[run.lineage_id])
@@ -102,7 +102,7 @@ class BulkChange(Change):
         return Plan(summary, warnings, self.result, essence=[run.id for run in self.taken])
 
     @property
-    def result(self) -> dict[str, Any]:
+    def result(self) -> BulkResult:
         return {
             "count": len(self.taken),
             "run_ids": [run.id for run in self.taken],
@@ -126,7 +126,7 @@ def expect_settled_and_newest(run: Run, history: History) -> None:
 
 
 def ended_by_operator(cx: Context, run: Run, status: RunStatus) -> Ending:
-    step_id = run.progress and step_keys.step_id_of(run.progress["step"])
+    step_id = step_keys.step_id_of(run.progress["step"]) if run.progress else None
     return Ending(
         run, status, error_record(ErrorKind.OPERATOR, cx.reason or f"ended by {cx.actor.name}", step_id)
     )
@@ -140,7 +140,7 @@ def refuse_in_flight(history: History) -> None:
 
 
 async def lock_for_repair(cx: Context, change: Change, run: Run) -> History:
-    history = await step_keys.history_of(cx.db, run, lock=True)
+    history = await load_history(cx.db, run, lock=True)
     change.workflow_name = run.workflow_name
     refuse_in_flight(history)
     return history

@@ -5,10 +5,11 @@ from typing import Any
 
 from rflow_admin import keyed
 from rflow_admin.changes.base import Context, Plan, wrong_state
+from rflow_admin.changes.results import TriggerResult
 from rflow_admin.changes.targets import WorkflowChange
 from rflow_admin.problems import ApiError, Code
 from rflow_engine.runs import settling
-from rflow_engine.runs.claims import Firing
+from rflow_engine.triggers.firings import Firing
 from rflow_engine.workflows import pausing
 from rflow_journal import workflows
 from rflow_journal.base import now
@@ -25,7 +26,7 @@ class TriggerWorkflow(WorkflowChange):
     async def plan(self, cx: Context) -> Plan:
         self._state = state = await self.lock_workflow(cx)
         workflow = cx.project.workflows.get(self.workflow)
-        if workflow is None or not (workflow.trigger.manual or workflow.trigger.schedule):
+        if workflow is None or not workflow.trigger.facts.starts_by_hand:
             raise wrong_state(f"{self.workflow} has no manual or cron trigger")
         self._identity = keyed.identity_for(workflow, self.key, "Give it a key, with --key.")
         self._earlier = await keyed.earlier_runs(cx.db, self.workflow, self._identity, redact(self.input))
@@ -38,11 +39,11 @@ class TriggerWorkflow(WorkflowChange):
         warnings = ["this workflow sends transactions"] if workflow.sends else []
         return Plan(f"start {len(workflow.combinations)} run(s) of {self.workflow}", warnings)
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> TriggerResult:
         if self._earlier:
             return {"run_ids": self._earlier, "duplicate": True}
         trigger = {"input": redact(self.input)}
-        if cx.project.workflows[self.workflow].trigger.schedule:
+        if cx.project.workflows[self.workflow].timetable:
             trigger["scheduled_at"] = time_text(await now(cx.db))
         claims = await settling.fire(cx.db, cx.revision, self._state, [Firing(self._identity, trigger)])
         return {"run_ids": sorted(claims.new), "duplicate": False}

@@ -1,14 +1,12 @@
 """`waits cancel`."""
 
-from typing import Any
-
 from rflow_admin.changes.base import Context, Plan, wrong_state
+from rflow_admin.changes.results import RunResult
 from rflow_admin.changes.targets import RunChange, ended_by_operator
 from rflow_admin.views.parked import scan_lag
 from rflow_engine.runs import settling
 from rflow_journal import waits
-from rflow_journal.runs import RunStatus
-from rflow_journal.waits import WaitStatus
+from rflow_journal.statuses import RunStatus, WaitStatus
 
 
 class CancelWait(RunChange):
@@ -25,6 +23,6 @@ class CancelWait(RunChange):
         summary = f"fail run {run.id} of {run.workflow_name}, whose step {wait.step_key} waits for {wait.event['name']}"
         return Plan(summary, warnings, essence=wait.id)
 
-    async def apply(self, cx: Context) -> dict[str, Any]:
+    async def apply(self, cx: Context) -> RunResult:
         await settling.settle(cx.db, [ended_by_operator(cx, self.run, RunStatus.FAILED)])
         return {"run_id": self.run_id, "status": RunStatus.FAILED}

@@ -11,8 +11,7 @@ from rflow_engine.runs.failures import ErrorKind
 from rflow_journal import listings, runs, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.listings import Window
-from rflow_journal.runs import RunStatus
-from rflow_journal.workflows import CircuitState
+from rflow_journal.statuses import CircuitState, RunStatus
 from rflow_project.models.project import Project
 from rflow_values.times import time_text
 
@@ -56,7 +55,7 @@ async def _waits(db: Connection, project: Project, moment: datetime) -> AsyncIte
         yield Finding(
             kind="overdue_wait",
             subject=str(wait.run_id),
-            workflow=(await runs.workflow_names(db, [wait.run_id]))[0],
+            workflow=wait.workflow_name,
             message=f"{lag}: {message}" if lag else f"{message}, and no block has been confirmed since",
             hint=repair("waits", "cancel", wait.run_id, "--reason", "past its timeout"),
         )
@@ -94,7 +93,7 @@ async def _approvals(db: Connection, project: Project, moment: datetime) -> Asyn
             yield Finding(
                 kind="stale_approval",
                 subject=str(request.id),
-                workflow=(await runs.workflow_names(db, [request.run_id]))[0],
+                workflow=request.workflow_name,
                 message=(
                     f"{effect}: a send of run {request.run_id} has waited for "
                     f"approval since {time_text(request.created_at)}"
@@ -104,20 +103,24 @@ async def _approvals(db: Connection, project: Project, moment: datetime) -> Asyn
 
 
 async def _dead_letters(db: Connection, project: Project, moment: datetime) -> AsyncIterator[Finding]:
-    for name, kind, count, example in await runs.count_in_status(db, RunStatus.DEAD_LETTER):
+    for group in await runs.count_in_status(db, RunStatus.DEAD_LETTER):
+        name = group.workflow_name
         effect = "retries all its dead letters, of any kind"
         hint = repair("runs", "retry", "--workflow", name, "--status", "dead_letter")
-        if kind == ErrorKind.UNDECODABLE or name not in project.workflows:
-            hint = repair("runs", "dismiss", example, "--reason", "it cannot be run")
+        if group.error_kind == ErrorKind.UNDECODABLE or name not in project.workflows:
+            hint = repair("runs", "dismiss", group.example, "--reason", "it cannot be run")
             effect = "dismisses that one"
         message = (
-            f"{name} has {count} dead letter(s) of kind {kind}, such as {example}. "
+            f"{name} has {group.count} dead letter(s) of kind {group.error_kind}, such as {group.example}. "
             f"Mend the cause first. The hint {effect}."
         )
         yield Finding(kind="dead_letters", subject=name, workflow=name, message=message, hint=hint)
-    for name, _, count, example in await runs.count_in_status(db, RunStatus.ROLLBACK_FAILED):
-        message = f"{name} has {count} failed rollback(s), such as {example}. Mend the cause first."
-        hint = repair("runs", "rollback", example, "--reason", "system_error")
+    for group in await runs.count_in_status(db, RunStatus.ROLLBACK_FAILED):
+        name = group.workflow_name
+        message = (
+            f"{name} has {group.count} failed rollback(s), such as {group.example}. Mend the cause first."
+        )
+        hint = repair("runs", "rollback", group.example, "--reason", "system_error")
         yield Finding(kind="failed_rollback", subject=name, workflow=name, message=message, hint=hint)
 
 

@@ -1,6 +1,6 @@
 """/v1/circuits."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self, cast
 
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
@@ -14,6 +14,7 @@ from rflow_admin.views.workflows import CircuitView
 from rflow_admin.wire import REFUSALS, api_router
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal.base import Connection, now
+from rflow_journal.documents import CircuitOverride
 from rflow_values.durations import MAX_DURATION
 
 router = api_router("circuits")
@@ -25,8 +26,10 @@ class CircuitRequest(ChangeRequest):
     reset_timeout_ms: Annotated[StrictInt, Field(ge=1, le=MAX_DURATION.days * 86_400_000)] | None = None
 
     @property
-    def settings(self) -> dict[str, Any]:
-        return self.model_dump(exclude=set(ChangeRequest.model_fields), exclude_none=True)
+    def settings(self) -> CircuitOverride:
+        return cast(
+            CircuitOverride, self.model_dump(exclude=set(ChangeRequest.model_fields), exclude_none=True)
+        )
 
     @model_validator(mode="after")
     def _sets_something(self) -> Self:

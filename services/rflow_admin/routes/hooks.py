@@ -13,14 +13,14 @@ from rflow_admin.problems import ApiError, Code, documented
 from rflow_admin.routes.params import NameInPath
 from rflow_admin.wire import json_reply, parse_json, read_body
 from rflow_engine.runs import settling
-from rflow_engine.runs.claims import Firing
 from rflow_engine.runs.scope import project_scope
+from rflow_engine.triggers.firings import Firing
 from rflow_engine.workflows import definitions
 from rflow_journal import workflows
 from rflow_journal.base import Connection
 from rflow_project.expressions import templates
 from rflow_project.models.project import Project
-from rflow_project.models.triggers import WebhookTrigger
+from rflow_project.triggers.webhook import WebhookTrigger
 from rflow_runtime import secrets
 from rflow_runtime.service import Service
 from rflow_values.errors import BadValue
@@ -42,7 +42,8 @@ async def receive(workflow: NameInPath, request: Request) -> Response:
     """Starts a workflow that has a webhook trigger. It answers once the run is committed."""
     admin: Service = request.app.state.admin
     project = admin.revision.project
-    if workflow not in project.workflows or (hook := project.workflows[workflow].trigger.webhook) is None:
+    hook = project.workflows[workflow].trigger if workflow in project.workflows else None
+    if not isinstance(hook, WebhookTrigger):
         raise ApiError(Code.NOT_FOUND, f"there is no webhook {workflow}")
     body = await read_body(request)
     headers = dict(request.headers)
@@ -88,7 +89,7 @@ async def _claim(db: Connection, name: str, hook: WebhookTrigger, firing: Firing
     states = await workflows.lock(db, [name])
     revision = await definitions.load(db)
     workflow = revision.project.workflows.get(name)
-    if workflow is None or workflow.trigger.webhook != hook:
+    if workflow is None or workflow.trigger != hook:
         raise ApiError(
             Code.UNAVAILABLE, "the workflow has just been changed. Try again.", headers={"Retry-After": "1"}
         )

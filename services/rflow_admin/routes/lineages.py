@@ -22,7 +22,7 @@ from rflow_engine.workflows.definitions import Revision
 from rflow_journal import steps
 from rflow_journal.base import Connection
 from rflow_journal.database import Database
-from rflow_journal.runs import RunStatus
+from rflow_journal.statuses import RunStatus
 from rflow_values.errors import RflowError
 
 router = api_router("rollback and replay")

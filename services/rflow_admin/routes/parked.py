@@ -11,7 +11,7 @@ from rflow_admin.views.common import Listing
 from rflow_admin.views.parked import DelayView, WaitView, delay_view, wait_view
 from rflow_admin.wire import REFUSALS, api_router
 from rflow_journal import listings
-from rflow_journal.runs import RunStatus
+from rflow_journal.statuses import RunStatus
 
 router = api_router("waits and delays")
 

@@ -17,9 +17,9 @@ from rflow_admin.wire import api_router
 from rflow_chain.hexes import checksummed
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal import listings
-from rflow_journal.audit import AuditKind
 from rflow_journal.base import Connection, now
 from rflow_journal.listings import Page
+from rflow_journal.statuses import AuditKind
 from rflow_values.durations import to_duration
 from rflow_values.errors import BadValue
 from rflow_values.times import to_time

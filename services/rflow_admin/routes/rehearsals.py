@@ -16,9 +16,9 @@ from rflow_engine.rehearsals import rehearsing
 from rflow_engine.rehearsals.rehearsing import Script
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal import audit, listings, notify, rehearsals
-from rflow_journal.audit import AuditKind
 from rflow_journal.base import Connection, now
 from rflow_journal.notify import Topic
+from rflow_journal.statuses import AuditKind
 from rflow_runtime.secrets import redact
 from rflow_values.errors import BadValue
 
@@ -49,9 +49,7 @@ async def start_rehearsal(call: Call, script: Script) -> Started:
                 rehearsing.made_up_firing(project, script, {}, await now(db))
         except BadValue as error:
             raise ApiError(Code.INVALID_REQUEST, str(error)) from None
-        await rehearsals.add(
-            db, id=started.id, workflow_name=name, actor=call.actor.name, request=redact(script.model_dump())
-        )
+        await rehearsals.add(db, started.id, name, call.actor.name, redact(script.model_dump()))
         arguments = {"id": started.id, "from_block": script.from_block, "to_block": script.to_block}
         await audit.record(
             db,

@@ -17,7 +17,7 @@ from rflow_admin.wire import REFUSALS, api_router
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal import listings
 from rflow_journal.base import Connection
-from rflow_journal.runs import RunStatus
+from rflow_journal.statuses import RunStatus
 
 router = api_router("runs")
 

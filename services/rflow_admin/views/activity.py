@@ -24,6 +24,6 @@ async def read_activity(db: Connection, hours: int, workflow: str | None) -> Act
     width = timedelta(hours=hours) / _BUCKETS
     start = (await now(db)).replace(second=0, microsecond=0) + timedelta(minutes=1, hours=-hours)
     buckets = [Bucket(start=start + width * number, runs={}) for number in range(_BUCKETS)]
-    for at, status, count in await activity.since(db, start, width, workflow):
-        buckets[min((at - start) // width, _BUCKETS - 1)].runs[status] = count
+    for ended in await activity.since(db, start, width, workflow):
+        buckets[min((ended.bucket - start) // width, _BUCKETS - 1)].runs[ended.status] = ended.count
     return Activity(buckets=buckets)

@@ -6,10 +6,11 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from rflow_admin.views.common import project_row
+from rflow_admin.views.common import view_of
 from rflow_admin.views.totals import Total, total_views
 from rflow_engine.sends.calls import describe_call
-from rflow_journal.approvals import ApprovalStatus
+from rflow_journal.approvals import ApprovalOfWorkflow
+from rflow_journal.statuses import ApprovalStatus
 
 
 class ApprovalView(BaseModel):
@@ -31,7 +32,7 @@ class ApprovalView(BaseModel):
     decided_at: datetime | None
 
 
-def approval_view(request: Any) -> ApprovalView:
-    return project_row(
+def approval_view(request: ApprovalOfWorkflow) -> ApprovalView:
+    return view_of(
         ApprovalView, request, summary=describe_call(request.call), totals=total_views(request.totals)
     )

@@ -1,7 +1,7 @@
 """The whole history as JSON Lines. Each page is a transaction of its own, so memory and locks stay flat."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from dataclasses import asdict
 
 from rflow_admin.views.audit import audit_view
 from rflow_admin.views.runs import run_summary
@@ -13,14 +13,14 @@ from rflow_journal.listings import Window
 from rflow_values import exact_json
 
 _PAGE = 200
-_Lines = tuple[Sequence[dict[str, Any]], int | None]
+_Lines = tuple[Sequence[Mapping[str, object]], int | None]
 
 
 async def _runs(db: Connection, window: Window) -> _Lines:
     page = await listings.runs(db, window)
     attempts = await steps.of_every_life(db, [run.id for run in page.items])
     lines = [{"type": "run", **run_summary(run).model_dump()} for run in page.items]
-    return lines + [{"type": "step", **attempt} for attempt in attempts], page.next
+    return lines + [{"type": "step", **asdict(attempt)} for attempt in attempts], page.next
 
 
 async def _sends(db: Connection, window: Window) -> _Lines:

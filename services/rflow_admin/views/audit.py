@@ -5,8 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rflow_admin.views.common import project_row
-from rflow_journal.audit import AuditEntry, AuditKind
+from rflow_admin.views.common import view_of
+from rflow_journal.audit import AuditEntry
+from rflow_journal.statuses import AuditKind
 
 
 class AuditView(BaseModel):
@@ -23,4 +24,4 @@ class AuditView(BaseModel):
 
 
 def audit_view(entry: AuditEntry) -> AuditView:
-    return project_row(AuditView, entry)
+    return view_of(AuditView, entry)

@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from rflow_admin.problems import ApiError, Code
 from rflow_engine.runs.scope import outputs_of
 from rflow_journal.runs import Run
-from rflow_journal.steps import Outcome, StepAttempt
+from rflow_journal.statuses import Outcome
+from rflow_journal.steps import StepAttempt
 
 
 class Checkpoint(BaseModel):

@@ -35,7 +35,7 @@ def listing(page: listings.Page[Any], view: Callable[[Any], _Item]) -> Listing[_
     )
 
 
-def project_row(view: type[_View], row: Any, **derived: Any) -> _View:
-    """A journal row as a view, whose fields are the row's columns unless they are given."""
-    columns = {name: getattr(row, _COLUMNS.get(name, name)) for name in view.model_fields.keys() - derived}
+def view_of(view: type[_View], record: object, **derived: Any) -> _View:
+    """A record as a view, whose fields are the record's own unless they are given."""
+    columns = {name: getattr(record, _COLUMNS.get(name, name)) for name in view.model_fields.keys() - derived}
     return view.model_validate(columns | derived)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from rflow_admin.views.common import Listing, listing, project_row
+from rflow_admin.views.common import Listing, listing, view_of
 from rflow_journal import listings, presence
 from rflow_journal.base import Connection
 from rflow_journal.cursors import Cursor
@@ -28,6 +28,6 @@ async def list_cursors(db: Connection, project: Project, window: Window) -> List
     def view(cursor: Cursor) -> CursorView:
         confirmed = seen[cursor.chain_id].confirmed if cursor.chain_id in seen else None
         lag = None if confirmed is None or cursor.block is None else max(confirmed - cursor.block, 0)
-        return project_row(CursorView, cursor, network=project.network_name(cursor.chain_id), lag=lag)
+        return view_of(CursorView, cursor, network=project.network_name(cursor.chain_id), lag=lag)
 
     return listing(await listings.active_cursors(db, window), view)

@@ -6,11 +6,11 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from rflow_admin.views.common import project_row
+from rflow_admin.views.common import view_of
 from rflow_journal import presence, waits
 from rflow_journal.base import Connection, now
 from rflow_journal.runs import Run
-from rflow_journal.waits import Wait
+from rflow_journal.waits import Wait, WaitOfWorkflow
 
 _STALE_VIEW = timedelta(seconds=15)
 
@@ -35,13 +35,14 @@ class DelayView(BaseModel):
     wake_at: datetime
 
 
-def wait_view(wait: Wait) -> WaitView:
-    return project_row(WaitView, wait)
+def wait_view(wait: WaitOfWorkflow) -> WaitView:
+    return view_of(WaitView, wait)
 
 
 def delay_view(run: Run) -> DelayView:
     progress = run.progress
-    return project_row(
+    assert progress is not None
+    return view_of(
         DelayView,
         run,
         run_id=run.id,

@@ -7,11 +7,12 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rflow_admin.problems import ApiError, Code
-from rflow_admin.views.common import Amount, ErrorView, project_row
+from rflow_admin.views.common import Amount, ErrorView, view_of
 from rflow_admin.views.totals import Total, total_views
 from rflow_journal import rehearsals
 from rflow_journal.base import Connection
-from rflow_journal.rehearsals import Rehearsal, RehearsalStatus
+from rflow_journal.rehearsals import RehearsalSummary
+from rflow_journal.statuses import RehearsalStatus
 
 
 class SessionView(BaseModel):
@@ -53,14 +54,12 @@ class RehearsalView(SessionView):
     """Where the rehearsal falls short of the real thing."""
 
 
-def session_view(rehearsal: Rehearsal) -> SessionView:
-    return project_row(SessionView, rehearsal)
+def session_view(rehearsal: RehearsalSummary) -> SessionView:
+    return view_of(SessionView, rehearsal)
 
 
 async def rehearsal_view(db: Connection, rehearsal_id: UUID, *, with_runs: bool) -> RehearsalView:
     if (found := await rehearsals.get(db, rehearsal_id)) is None:
         raise ApiError(Code.NOT_FOUND, f"there is no rehearsal {rehearsal_id}")
     runs = await rehearsals.reports(db, rehearsal_id) if with_runs else []
-    return project_row(
-        RehearsalView, found, runs=runs, totals=total_views(found.totals), notes=found.notes or []
-    )
+    return view_of(RehearsalView, found, runs=runs, totals=total_views(found.totals), notes=found.notes or [])

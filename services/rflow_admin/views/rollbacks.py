@@ -7,11 +7,12 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from rflow_admin.views.common import ErrorView, project_row
+from rflow_admin.views.common import ErrorView, view_of
 from rflow_engine.lineages import rolling_back, step_keys
+from rflow_engine.lineages.history import load_history
 from rflow_journal.base import Connection
-from rflow_journal.runs import Run, RunStatus
-from rflow_journal.steps import Outcome
+from rflow_journal.runs import Run
+from rflow_journal.statuses import Outcome, RunStatus
 
 
 class CompensationView(BaseModel):
@@ -45,9 +46,9 @@ class RollbackView(BaseModel):
 
 async def rollback_log(db: Connection, run: Run) -> list[RollbackView]:
     """Newest first."""
-    history = await step_keys.history_of(db, run)
+    history = await load_history(db, run)
     left_out = (
-        list((await rolling_back.plan_rollback(db, history)).irreversible)
+        list((await rolling_back.load_plan(db, history)).irreversible)
         if history.rollbacks and not run.pruned
         else []
     )
@@ -58,7 +59,7 @@ async def rollback_log(db: Connection, run: Run) -> list[RollbackView]:
     for rollback in reversed([rollback for rollback in history.rollbacks if rollback.run_id == run.id]):
         is_done = rollback.status == RunStatus.ROLLED_BACK
         compensations = [
-            project_row(
+            view_of(
                 CompensationView,
                 attempt,
                 step_id=step_keys.step_id_of(attempt.step_key),
@@ -69,7 +70,7 @@ async def rollback_log(db: Connection, run: Run) -> list[RollbackView]:
         ]
         until = rollback.after_attempt
         views.append(
-            project_row(
+            view_of(
                 RollbackView,
                 rollback,
                 metadata=rollback.details,

@@ -7,14 +7,15 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rflow_admin.problems import ApiError, Code
-from rflow_admin.views.common import ErrorView, project_row
+from rflow_admin.views.common import ErrorView, view_of
 from rflow_admin.views.sends import SendView, send_views
 from rflow_admin.views.waiting_for import run_waits_for
 from rflow_engine.lineages.step_keys import external_id
 from rflow_journal import runs, sends, steps
 from rflow_journal.base import Connection
-from rflow_journal.runs import Run, RunStatus
-from rflow_journal.steps import Outcome, StepAttempt
+from rflow_journal.runs import Run
+from rflow_journal.statuses import RESULTS, Outcome, RunStatus
+from rflow_journal.steps import StepAttempt
 
 _STATUSES: dict[str, str] = {Outcome.CONTINUED: Outcome.FAILED}
 
@@ -64,7 +65,7 @@ class RunDetail(RunSummary):
 
 
 def run_summary(run: Run) -> RunSummary:
-    return project_row(RunSummary, run)
+    return view_of(RunSummary, run)
 
 
 async def find_run(db: Connection, run_id: UUID) -> Run:
@@ -81,16 +82,14 @@ async def run_detail(db: Connection, run: Run) -> RunDetail:
     if current:
         by_step.setdefault(current, [])
     transactions: dict[str, list[SendView]] = {}
-    for send in await send_views(
-        db, (await sends.of_lineages(db, [run.lineage_id]))[run.lineage_id], run.workflow_name
-    ):
+    for send in await send_views(db, await sends.of_lineage(db, run.lineage_id)):
         transactions.setdefault(send.step_id, []).append(send)
         if send.run_id == run.id:
             by_step.setdefault(send.step_id, [])
 
     def step_view(key: str, attempts: list[StepAttempt]) -> StepView:
         last = attempts[-1] if attempts else None
-        is_open = last is None or (key == current and last.outcome not in steps.RESULTS)
+        is_open = last is None or (key == current and last.outcome not in RESULTS)
         return StepView(
             id=key,
             action=last and last.action,
@@ -107,7 +106,7 @@ async def run_detail(db: Connection, run: Run) -> RunDetail:
     notes = [
         (key, send.waiting_for) for key, made in transactions.items() for send in made if send.waiting_for
     ]
-    return project_row(
+    return view_of(
         RunDetail,
         run,
         steps=[step_view(*step) for step in by_step.items()],

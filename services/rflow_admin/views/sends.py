@@ -7,11 +7,12 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from rflow_admin.views.common import Amount, ErrorView, project_row
+from rflow_admin.views.common import Amount, ErrorView, view_of
 from rflow_admin.views.waiting_for import send_waits_for
 from rflow_journal import accounts, sends
 from rflow_journal.base import Connection
-from rflow_journal.sends import Send, SendAttempt, SendStatus
+from rflow_journal.sends import SendAttempt, SendOfWorkflow
+from rflow_journal.statuses import SendStatus
 
 
 class TransactionView(BaseModel):
@@ -49,22 +50,20 @@ class SendView(BaseModel):
     created_at: datetime
 
 
-def _view(send: Send, attempts: Sequence[SendAttempt], workflow: str | None, frozen: set[str]) -> SendView:
-    return project_row(
+def _view(send: SendOfWorkflow, attempts: Sequence[SendAttempt], frozen: set[str]) -> SendView:
+    return view_of(
         SendView,
         send,
-        **({"workflow": workflow} if workflow else {}),
         void=send.final and sends.is_void(send),
         tx_hash=send.tx_hash or (attempts[-1].tx_hash if attempts else None),
         waiting_for=send_waits_for(send, frozen),
         fee=send.output and send.output["fee"],
-        attempts=[project_row(TransactionView, attempt) for attempt in attempts],
+        attempts=[view_of(TransactionView, attempt) for attempt in attempts],
     )
 
 
-async def send_views(db: Connection, found: Sequence[Send], workflow: str | None = None) -> list[SendView]:
-    """The workflow must be given unless the rows carry it."""
+async def send_views(db: Connection, found: Sequence[SendOfWorkflow]) -> list[SendView]:
     attempts = await sends.attempts_of(db, [send.id for send in found])
     queueing = {send.sender for send in found if send.status == SendStatus.QUEUED}
     frozen = {sender for sender in queueing if await accounts.is_frozen(db, sender)}
-    return [_view(send, attempts[send.id], workflow, frozen) for send in found]
+    return [_view(send, attempts[send.id], frozen) for send in found]

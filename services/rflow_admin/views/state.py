@@ -15,7 +15,7 @@ from rflow_admin.views.workflows import CircuitView, list_circuits
 from rflow_journal import listings, tallies
 from rflow_journal.base import Connection
 from rflow_journal.listings import Window
-from rflow_journal.runs import RunStatus
+from rflow_journal.statuses import RunStatus
 from rflow_project.models.project import Project
 
 _REPAIRS = 10

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from rflow_admin.views.common import Amount, project_row
+from rflow_admin.views.common import Amount, view_of
 from rflow_engine.incidents import alerts, overview
 from rflow_engine.incidents.alerts import IncidentKind
 from rflow_engine.workflows.definitions import Revision
@@ -97,8 +97,8 @@ async def read_status(db: Connection, revision: Revision) -> Status:
     project = revision.project
     services = await service_statuses(db)
     troubles = await incidents.list_open(db)
-    signers = [project_row(SignerStatus, signer) for signer in await overview.signers(db, project)]
-    networks = [project_row(NetworkStatus, network) for network in await overview.networks(db, project)]
+    signers = [view_of(SignerStatus, signer) for signer in await overview.signers(db, project)]
+    networks = [view_of(NetworkStatus, network) for network in await overview.networks(db, project)]
     reasons = [
         *(incident.message for incident in troubles),
         *(alerts.service_is_down(service.name) for service in services if not service.replicas),
@@ -113,7 +113,7 @@ async def read_status(db: Connection, revision: Revision) -> Status:
         revision=revision.number,
         healthy=not reasons,
         reasons=list(dict.fromkeys(reasons)),
-        incidents=[project_row(IncidentView, incident) for incident in troubles],
+        incidents=[view_of(IncidentView, incident) for incident in troubles],
         services=services,
         networks=networks,
         signers=signers,
@@ -145,7 +145,7 @@ async def _workflow_statuses(
             name=name,
             paused_by=workflows.paused_by(state),
             activity=dict(counts.get(name, {})),
-            last_run=project_row(LastRun, newest[name]) if name in newest else None,
+            last_run=view_of(LastRun, newest[name]) if name in newest else None,
             max_silence=duration_text(liveness.max_silence) if liveness else None,
             liveness=None if liveness is None else "BREACHED" if name in breached else "OK",
         )

@@ -1,11 +1,10 @@
 """What calls move, for each token."""
 
-from typing import Any
-
 from pydantic import BaseModel
 
 from rflow_admin.views.common import Amount
 from rflow_engine.sends.calls import describe_total
+from rflow_journal.documents import TokenTotal
 
 
 class Total(BaseModel):
@@ -19,5 +18,5 @@ class Total(BaseModel):
     """In whole tokens, where the token gives its decimals."""
 
 
-def total_views(totals: list[dict[str, Any]] | None) -> list[Total]:
+def total_views(totals: list[TokenTotal] | None) -> list[Total]:
     return [Total(**total, text=describe_total(total)) for total in totals or ()]

@@ -3,24 +3,24 @@
 from collections.abc import Collection, Sequence
 
 from rflow_journal import approvals, sends, waits, workflows
-from rflow_journal.approvals import ApprovalStatus
 from rflow_journal.base import Connection
-from rflow_journal.runs import UNFINISHED, Run, RunStatus
-from rflow_journal.sends import Send, SendStatus
+from rflow_journal.runs import Run
+from rflow_journal.sends import Send
+from rflow_journal.statuses import UNFINISHED, ApprovalStatus, RunStatus, SendStatus
 from rflow_values.times import time_text
 
 
 def send_waits_for(send: Send, frozen_senders: Collection[str]) -> str | None:
+    """What holds the send, if anything."""
     if send.status == SendStatus.QUEUED and send.sender in frozen_senders:
         return f"signer {send.signer} is frozen"
     if send.status not in (SendStatus.QUEUED, SendStatus.PENDING) and sends.is_in_doubt(send):
         return f"block {send.block_number} is not final yet, so a reorg could still give this send effect"
-    note: str | None = send.waiting_for
-    return note
+    return send.waiting_for
 
 
 async def run_waits_for(db: Connection, run: Run, notes: Sequence[tuple[str, str]]) -> str | None:
-    """`notes` are the step and the holdup of each send of its lineage that has one."""
+    """What holds the run, if anything. `notes` has each step of its lineage whose send waits, and for what."""
     if run.status not in UNFINISHED:
         return None
     workflow = await workflows.get(db, run.workflow_name)
@@ -29,7 +29,7 @@ async def run_waits_for(db: Connection, run: Run, notes: Sequence[tuple[str, str
     if run.blocked:
         return "its turn under `concurrency`"
     if hitch := run.progress and run.progress.get("hitch"):
-        return str(hitch)
+        return hitch
     for request in (await approvals.of_lineages(db, [run.lineage_id])).get(run.lineage_id, []):
         if request.status == ApprovalStatus.PENDING:
             return f"approval {request.id}"

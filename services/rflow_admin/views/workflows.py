@@ -11,7 +11,8 @@ from rflow_engine.workflows import breaker
 from rflow_journal import listings, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.listings import Window
-from rflow_journal.workflows import CircuitState, WorkflowState
+from rflow_journal.statuses import CircuitState
+from rflow_journal.workflows import WorkflowState
 from rflow_project.models.project import Project
 from rflow_values.errors import suggest
 

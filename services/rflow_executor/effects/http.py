@@ -32,6 +32,7 @@ class Reply:
 
 
 async def exchange(session: aiohttp.ClientSession, request: Request) -> Reply:
+    """The reply to the request. Redirects are not followed."""
     content = bytearray()
     body = None if request.body is None else aiohttp.BytesPayload(request.body)
     async with (

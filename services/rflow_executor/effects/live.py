@@ -42,7 +42,7 @@ class Reader(Protocol):
 
 @dataclass(frozen=True)
 class Effects:
-    """A rehearsal puts one in its place that records effects, and causes none."""
+    """The real outside. A rehearsal has `RecordingEffects` in its place, which causes none."""
 
     variables: Mapping[str, str]
     http: aiohttp.ClientSession
@@ -63,7 +63,10 @@ class Effects:
         return secrets.resolve(project.secrets[name], f"secrets.{name}", self.variables)
 
     def scope(self, project: Project) -> dict[str, Any]:
-        """Secrets and keys are resolved when they are used, so a missing one holds up only the steps that need it."""
+        """The names that a step's expressions get from the project.
+
+        Secrets and keys are resolved when they are used, so a missing one holds up only the steps that need it.
+        """
         if self._scope.get("project") is not project:
             names = {
                 "vars": project.vars,

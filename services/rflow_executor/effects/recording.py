@@ -1,4 +1,4 @@
-"""The world of one rehearsed run."""
+"""The effects of one rehearsed run, which are recorded and never caused."""
 
 from collections import Counter
 from contextlib import suppress
@@ -12,6 +12,7 @@ from rflow_engine.lineages import step_keys
 from rflow_engine.rehearsals.rehearsing import Mock
 from rflow_executor.effects.http import Reply, Request
 from rflow_executor.effects.live import Effects, Reader
+from rflow_journal.documents import RehearsedRequest
 from rflow_project.expressions import templates
 from rflow_project.expressions.sandbox import Expression
 from rflow_project.models.project import Project
@@ -24,12 +25,12 @@ class RecordingEffects(Effects):
     mocks: dict[str, list[Mock]]
     notes: dict[str, None]  # what the report must own up to, each once
     sandboxes: dict[str, Sandbox]
-    calls: list[dict[str, Any]] = field(default_factory=list)
-    notices: list[dict[str, Any]] = field(default_factory=list)
+    calls: list[RehearsedRequest] = field(default_factory=list)
+    notices: list[tuple[str, Alert]] = field(default_factory=list)
     _asked: Counter[str] = field(default_factory=Counter)
 
     def mock(self, step_key: str) -> Mock | None:
-        """Each in turn, and then the last one."""
+        """The step's next mock: each in turn, and then the last one again."""
         replies = self.mocks.get(step_key) or self.mocks.get(step_keys.step_id_of(step_key))
         self._asked[step_key] += 1
         return replies[min(self._asked[step_key], len(replies)) - 1] if replies else None
@@ -39,7 +40,7 @@ class RecordingEffects(Effects):
         with suppress(BadValue):
             body = body and exact_json.loads_untrusted(body)
         self.calls.append(
-            {"step_id": request.step_key, "method": request.method, "url": str(request.url), "body": body}
+            RehearsedRequest(step_id=request.step_key, method=request.method, url=str(request.url), body=body)
         )
         if (mock := self.mock(request.step_key)) is None:
             step_id = step_keys.step_id_of(request.step_key)
@@ -52,26 +53,19 @@ class RecordingEffects(Effects):
         return Reply(mock.status, headers, mock.body if is_text else exact_json.dumps(mock.body))
 
     async def deliver(self, project: Project, channel: str, alert: Alert) -> None:
-        self.notices.append(
-            {
-                "external_id": alert.key,
-                "channel": channel,
-                "severity": alert.severity,
-                "message": alert.message,
-            }
-        )
+        self.notices.append((channel, alert))
 
     def reader(self, project: Project, network: str) -> Reader:
         project.network(network)
         return self.sandboxes[network]
 
     def secret(self, project: Project, name: str) -> str:
-        """A placeholder, which is a URL if a call's URL starts with it."""
+        """A placeholder for the secret, which is a URL if a call's URL starts with it."""
         urls = [
-            step.http_call.url
+            url
             for workflow in project.workflows.values()
             for step in workflow.steps
-            if step.http_call
+            for url in step.action.urls
         ]
         starts = [templates.parse(url.strip())[0] for url in urls]
         is_url = any(
@@ -83,7 +77,7 @@ class RecordingEffects(Effects):
 async def sandboxes_for(
     effects: Effects, project: Project, networks: set[str], trigger: dict[str, Any], notes: dict[str, None]
 ) -> dict[str, Sandbox]:
-    """On the trigger's network, at the trigger's block. On the others, at the head."""
+    """A sandbox for each network: the trigger's at the trigger's block, and the others at the head."""
     found = {}
     for name in networks & project.networks.keys():
         node = effects.nodes.get(project, name)

@@ -2,9 +2,10 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Any
 
+from rflow_chain.node import Node
 from rflow_chain.tokens import DECIMALS
+from rflow_journal.documents import TokenTotal
 from rflow_project.models.project import Project
 from rflow_runtime.nodes import Nodes
 from rflow_values.errors import RflowError
@@ -12,16 +13,20 @@ from rflow_values.errors import RflowError
 _DEADLINE = 5
 
 
-async def with_decimals(nodes: Nodes, project: Project, totals: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """`decimals` is None for a token that does not say, and its amount is then shown in its smallest units."""
-    found = [{**total, "decimals": 18 if total["token"] == "native" else None} for total in totals]
+async def with_decimals(nodes: Nodes, project: Project, totals: list[TokenTotal]) -> list[TokenTotal]:
+    """The totals, each with its token's decimals, or with None for a token that does not say in time."""
+    found = [total.copy() for total in totals]
+    for total in found:
+        total["decimals"] = 18 if total["token"] == "native" else None
     with suppress(TimeoutError):
         async with asyncio.timeout(_DEADLINE):
             for total in (total for total in found if total["decimals"] is None):
                 with suppress(RflowError):
-                    node = nodes.get(project, total["network"])
-                    decimals = DECIMALS.decode_result(
-                        await node.call(total["token"], DECIMALS.selector, (await node.head()).number)
-                    )
-                    total["decimals"] = decimals if decimals <= 255 else None
+                    total["decimals"] = await _decimals(nodes.get(project, total["network"]), total["token"])
     return found
+
+
+async def _decimals(node: Node, token: str) -> int | None:
+    head = await node.head()
+    decimals: int = DECIMALS.decode_result(await node.call(token, DECIMALS.selector, head.number))
+    return decimals if decimals <= 255 else None

@@ -1,1 +1,1 @@
-"""Rehearsals: the executor's own step code, in a world that records effects and causes none."""
+"""Rehearsals: the executor's own step code, with effects that are recorded and never caused."""

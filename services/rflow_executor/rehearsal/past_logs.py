@@ -17,6 +17,7 @@ class PastLogs:
         self._children: dict[str, dict[str, int]] = {}
 
     async def with_children(self, source: LogSource) -> LogSource:
+        """The source with the addresses of its factory's children, if it has a factory."""
         if (factory := source.factory) is None:
             return source
         if factory.key not in self._children:
@@ -27,6 +28,7 @@ class PastLogs:
         return replace(source, addresses=self._children[factory.key])
 
     async def pages(self, sources: Sequence[LogSource], first: int, last: int) -> AsyncIterator[Page]:
+        """The sources' logs in a range of blocks, a page at a time."""
         wanted = Wanted(
             {address for source in sources for address in source.addresses},
             {source.event.topic for source in sources},

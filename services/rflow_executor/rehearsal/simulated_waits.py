@@ -4,26 +4,28 @@ from contextlib import suppress
 from typing import Any
 
 from rflow_chain.abi.params import Undecodable
-from rflow_engine.rehearsals.rehearsing import made_up_log
-from rflow_engine.triggers.sources import LogSource, match_digest
+from rflow_engine.triggers.sources import LogSource
+from rflow_engine.waits.keys import match_digest
 from rflow_executor.effects.recording import RecordingEffects
 from rflow_executor.rehearsal.past_logs import PastLogs
-from rflow_journal.waits import Wait, WaitStatus
+from rflow_journal.statuses import WaitStatus
+from rflow_journal.waits import NewWait, WaitResult
 from rflow_project.expressions import templates
-from rflow_project.models.actions import log_names
+from rflow_project.models.events import EventSource, log_names, made_up_log
 from rflow_project.models.project import Project
-from rflow_project.models.triggers import EventSource
 from rflow_values.errors import BadValue
 
 
 async def conclude_wait(
-    wait: Wait,
+    wait: NewWait,
     project: Project,
     recording: RecordingEffects,
     past_logs_by_network: dict[str, PastLogs],
     scope: dict[str, Any],
-) -> Wait:
-    source = LogSource.of(project, EventSource(**wait.event))
+) -> WaitResult:
+    """How the wait ends."""
+    event = EventSource(**wait.event)
+    source = LogSource.of(project, event)
     mock = recording.mock(wait.step_key)
     try:
         if mock is None:
@@ -33,29 +35,26 @@ async def conclude_wait(
         else:
             base = await recording.sandboxes[source.network].head()
             heard = (
-                None if mock.timed_out else made_up_log(source, {"args": wait.match | mock.args}, base.number)
+                None
+                if mock.timed_out
+                else made_up_log(project, event, {"args": wait.match | mock.args}, base.number)
             )
     except BadValue as error:
-        wait.status = WaitStatus.FAILED
-        wait.output = {"error": str(error)}
-        return wait
+        return WaitResult(WaitStatus.FAILED, {"error": str(error)})
     if heard is None and mock is None:
         recording.notes[f"step {wait.step_key} has no mock and found no log, so it timed out"] = None
-    wait.status = WaitStatus.MATCHED if heard else WaitStatus.TIMED_OUT
-    wait.output = heard
-    if heard:  # the sandbox stays at the block that the run began on
-        wait.chain_id = 0
-    return wait
+    return WaitResult(WaitStatus.MATCHED if heard else WaitStatus.TIMED_OUT, heard)
 
 
 async def _real_log(
-    wait: Wait,
+    wait: NewWait,
     project: Project,
     recording: RecordingEffects,
     source: LogSource,
     past_logs: PastLogs,
     scope: dict[str, Any],
 ) -> dict[str, Any] | None:
+    """The first log on the chain that would have ended the wait in time, if there is one."""
     node = recording.nodes.get(project, source.network)
     times = dict[int, int]()
     trigger = scope["trigger"]

@@ -1,23 +1,29 @@
 """What a step's code is given, and how it answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 from rflow_channels.alert import Alert
 from rflow_engine.lineages.step_keys import external_id
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.effects.live import Effects
-from rflow_journal.approvals import ApprovalRequest
-from rflow_journal.runs import Run, RunStatus
-from rflow_journal.sends import Send
-from rflow_journal.waits import Wait, WaitStatus
+from rflow_journal.approvals import ApprovalRequest, NewApproval
+from rflow_journal.runs import Run
+from rflow_journal.sends import NewSend, Send
+from rflow_journal.statuses import RunStatus, WaitStatus
+from rflow_journal.waits import NewWait, Wait
 from rflow_project.expressions import templates
 from rflow_project.models.project import Project
 from rflow_project.models.steps import Task
+from rflow_values.errors import BadValue
+
+# JSON that an action leaves when it parks, and gets back when it resumes. Nothing else looks inside it.
+StepState = dict[str, Any]
+_Value = TypeVar("_Value")
 
 
 @dataclass(slots=True)
@@ -31,6 +37,8 @@ class LineageRecords:
 
 @dataclass(slots=True)
 class Attempt:
+    """One try at a step, an item or a compensation."""
+
     effects: Effects
     run: Run
     step: Task
@@ -38,7 +46,7 @@ class Attempt:
     revision: Revision
     scope: dict[str, Any]
     records: LineageRecords
-    state: dict[str, Any]  # what the step left when it last parked in this attempt
+    state: StepState  # what the step left when it last parked in this attempt
     now: datetime
 
     @property
@@ -47,14 +55,24 @@ class Attempt:
 
     @property
     def external_id(self) -> UUID:
+        """Its idempotency key, which is the same for every attempt, retry and replay."""
         return external_id(self.run.lineage_id, self.key)
 
     @property
     def call_timeout(self) -> float:
+        """The seconds that one outside call may take."""
         return self.step.timeout.total_seconds() if self.step.timeout else 30
 
     def render(self, value: Any) -> Any:
+        """The value with its expressions filled in."""
         return templates.render(value, self.scope)
+
+    def field(self, action: object, name: str, convert: Callable[[Any], _Value]) -> _Value:
+        """One of the action's fields, rendered and converted. An error names the field."""
+        try:
+            return convert(self.render(getattr(action, name)))
+        except BadValue as error:
+            raise BadValue(f"{name}: {error}") from None
 
     def min_block(self, network: str) -> int:
         """The newest block on this network that the run has acted on. Older state would not show it."""
@@ -73,6 +91,8 @@ class Attempt:
 
 @dataclass(slots=True)
 class Done:
+    """The step is over, with this output."""
+
     output: Any
 
 
@@ -83,14 +103,17 @@ class Skipped:
 
 @dataclass(slots=True)
 class Parked:
+    """The step waits, and its action is called again when the run is woken."""
+
     status: RunStatus
-    state: dict[str, Any]
+    state: StepState
     wake_at: datetime | None = None
     # Committed with the parking, so that the run and what it waits for appear together.
-    new_sends: Sequence[dict[str, Any]] = ()
-    new_waits: Sequence[dict[str, Any]] = ()
-    new_approval: dict[str, Any] | None = None
+    new_sends: Sequence[NewSend] = ()
+    new_waits: Sequence[NewWait] = ()
+    new_approval: NewApproval | None = None
     notice: tuple[Sequence[str], Alert] | None = None  # with its channels
+    gives_up_at: datetime | None = None  # for a step that would otherwise be tried again for ever
 
 
 class Retryable(Enum):
@@ -109,4 +132,4 @@ class StepFailed(Exception):
     after: float = 0  # seconds that the other side asked for
     may_have_acted: bool = False
     needs_operator: bool = False  # no `on_failure` may act on it
-    carried: dict[str, Any] = field(default_factory=dict)  # the next attempt's state
+    carried: StepState = field(default_factory=dict)  # the next attempt's state

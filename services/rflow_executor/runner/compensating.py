@@ -3,8 +3,8 @@
 from typing import Any
 
 from rflow_engine.lineages import rolling_back, step_keys
-from rflow_engine.lineages.rolling_back import RollbackPlan, Undo
-from rflow_engine.lineages.step_keys import History
+from rflow_engine.lineages.history import History, load_history
+from rflow_engine.lineages.rollback_plan import RollbackPlan, Undo
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.runs.scope import outputs_of
@@ -14,11 +14,13 @@ from rflow_executor.runner.progress import Progress
 from rflow_executor.runner.stepper import Failed, Job, Stepper, Stop, Waiting
 from rflow_journal import sends
 from rflow_journal.base import Connection
-from rflow_journal.runs import Run, RunStatus
+from rflow_journal.runs import Run
+from rflow_journal.statuses import RollbackCause, RunStatus
 from rflow_project.models.project import Project
 
 
 async def roll_back(stepper: Stepper) -> Waiting | Ending:
+    """How the run parks or ends, after taking each compensation that has no result yet."""
     run = stepper.run
     # Until such a send is final, nobody knows whether there is anything to undo.
     if any(
@@ -26,7 +28,9 @@ async def roll_back(stepper: Stepper) -> Waiting | Ending:
         for send in stepper.leased.records.sends
     ):
         return Waiting(
-            RunStatus.WAITING_TX, Progress.of(run.progress, (run.progress or {}).get("step", "")), None
+            RunStatus.WAITING_TX,
+            Progress.of(run.progress, run.progress["step"] if run.progress else ""),
+            None,
         )
     history, found, projects = await stepper.context.database.transact(_read, run)
     rollback = history.rollbacks[-1]
@@ -35,9 +39,9 @@ async def roll_back(stepper: Stepper) -> Waiting | Ending:
         error = error_record(
             ErrorKind.IRREVERSIBLE,
             f"{cause}It was not rolled back: {found.obstacles}",
-            run.error and run.error["step_id"],
+            run.error["step_id"] if run.error else None,
         )
-        has_begun = rollback.cause == "operator" or any(map(step_keys.is_undo, stepper.outputs))
+        has_begun = rollback.cause == RollbackCause.OPERATOR or any(map(step_keys.is_undo, stepper.outputs))
         return Ending(
             run, RunStatus.ROLLBACK_FAILED if has_begun else RunStatus.DEAD_LETTER, error, rollback=rollback
         )
@@ -53,6 +57,7 @@ async def roll_back(stepper: Stepper) -> Waiting | Ending:
 
 
 async def _undo(stepper: Stepper, undo: Undo, then: Project, outputs: dict[str, Any]) -> Stop | None:
+    """Why the compensations of one step cannot go on, or None once all have a result."""
     own: dict[str, Any] = {undo.step.id: undo.done.output}
     scope = {}
     current = stepper.leased.revision
@@ -74,7 +79,7 @@ async def _undo(stepper: Stepper, undo: Undo, then: Project, outputs: dict[str, 
 
 
 def _as_it_ran(then: Project, current: Project) -> Project:
-    """The step's own vars and contracts, with today's means of reaching the outside."""
+    """The project for a compensation: its step's own vars and contracts, with today's means of reaching out."""
     networks = {
         name: current.networks[today]
         for name, network in then.networks.items()
@@ -89,7 +94,7 @@ def _as_it_ran(then: Project, current: Project) -> Project:
 
 
 async def _read(db: Connection, run: Run) -> tuple[History, RollbackPlan, dict[int, Project]]:
-    history = await step_keys.history_of(db, run)
-    found = await rolling_back.plan_rollback(db, history)
+    history = await load_history(db, run)
+    found = await rolling_back.load_plan(db, history)
     numbers = {undo.done.revision for undo in found.undos}
     return history, found, {number: (await definitions.load(db, number)).project for number in numbers}

@@ -11,11 +11,12 @@ from rflow_executor.runner.writer import Suspension
 from rflow_journal.database import DatabaseUnavailable
 from rflow_journal.leases import LeaseLost
 from rflow_journal.run_transitions import Parking
-from rflow_journal.runs import RunStatus
+from rflow_journal.statuses import RunStatus
 from rflow_runtime.logs import log
 
 
 async def drive(context: ExecutorContext, leased: Leased) -> None:
+    """Takes the run's steps or compensations until it parks or ends, and commits that."""
     stepper = Stepper(context, leased)
     is_undoing = leased.run.status == RunStatus.ROLLING_BACK
     try:
@@ -41,12 +42,11 @@ async def _leave(stepper: Stepper, how: Waiting | Ending) -> None:
         stepper.context.metrics.settled(how)
         return
     status = RunStatus.ROLLING_BACK if run.status == RunStatus.ROLLING_BACK else how.status
-    await stepper.commit(
-        Suspension(Parking(run.id, run.epoch, status, how.due_at, how.progress.stored()), how.parked)
-    )
+    await stepper.commit(Suspension(Parking(run, status, how.due_at, how.progress.stored()), how.parked))
 
 
 async def _go_forward(stepper: Stepper) -> Waiting | Ending:
+    """How the run parks or ends, after taking each step that has no result yet."""
     run = stepper.run
     for step in stepper.leased.began.steps:
         if step.id in stepper.outputs:

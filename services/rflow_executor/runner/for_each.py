@@ -7,15 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from rflow_engine.lineages import step_keys
-from rflow_engine.runs.claims import key_part
 from rflow_engine.sends.calls import totals_of
+from rflow_engine.triggers.firings import key_part
 from rflow_executor.runner.attempt import StepFailed
 from rflow_executor.runner.progress import Progress
 from rflow_executor.runner.stepper import Failed, Job, Stepper, Stop, Waiting, waiting_on
-from rflow_executor.steps import approval, send_transaction
-from rflow_journal.runs import RunStatus
-from rflow_journal.sends import SendStatus
-from rflow_journal.steps import Outcome
+from rflow_executor.steps import HANDLERS, approval
+from rflow_journal.documents import CallBatch
+from rflow_journal.statuses import Outcome, RunStatus, SendStatus
 from rflow_project.expressions import templates
 from rflow_project.expressions.templates import Scope
 from rflow_project.models.binding import bound
@@ -29,7 +28,7 @@ _STATUS_ORDER = (RunStatus.WAITING_TX, RunStatus.QUEUED, RunStatus.WAITING_DELAY
 
 
 def freeze_items(each: ForEach, scope: Scope) -> dict[str, Any]:
-    """By key."""
+    """The items that the list renders to, by key."""
     items = templates.render(each.items, scope)
     by_key = {}
     if not isinstance(items, list):
@@ -47,7 +46,10 @@ def freeze_items(each: ForEach, scope: Scope) -> dict[str, Any]:
 
 
 class ForEachRunner:
-    """Its progress holds that of each item under way, the errors of those that failed, and its approval."""
+    """One for_each of one run.
+
+    Its progress holds that of each item under way, the errors of those that failed, and its approval.
+    """
 
     def __init__(self, stepper: Stepper, step: Step, each: ForEach, progress: Progress) -> None:
         self._stepper = stepper
@@ -66,6 +68,7 @@ class ForEachRunner:
         self._waiting: list[Waiting] = []
 
     async def take(self) -> Stop | None:
+        """Why the step cannot go on, or None once every item has a result."""
         stepper = self._stepper
         step = self._step
         items_key = step_keys.items_key(self._step.id)
@@ -95,14 +98,12 @@ class ForEachRunner:
         return self._park() if self._waiting else self._finish(jobs)
 
     def _jobs(self, items: dict[str, Any]) -> list[Job]:
-        """They share one revision and one clock, so that what was approved is what is signed."""
+        """A job for each item. They share one revision and one clock, so that what was approved is what is signed."""
         step = self._step
         revision = self._stepper.leased.revision
         task = step if step.tests_each_item else step.model_copy(update={"if_": True})
         shared = (
-            {"now": self._stepper.attempt(self._whole, self._progress).scope["now"]}
-            if step.send_transaction
-            else {}
+            {"now": self._stepper.attempt(self._whole, self._progress).scope["now"]} if step.is_send else {}
         )
         return [
             Job(task, step_keys.item_key(step.id, key), {**shared, "item": item}, revision)
@@ -110,13 +111,15 @@ class ForEachRunner:
         ]
 
     async def _get_approval(self, jobs: list[Job]) -> Stop | None:
+        """Why the items may not go yet, or None once their calls are approved or need no approval."""
         stepper = self._stepper
-        send = self._step.send_transaction
+        action = self._step.action
+        preview = HANDLERS[action.kind].preview
         state = self._progress.state
         # All that could make the same items render as other calls.
         basis = [stepper.leased.revision.number, stepper.context.effects.keys.addresses]
         if (
-            not send
+            not preview
             or state.get("cleared_on") == basis
             or not (self._step.approval or stepper.leased.records.approvals)
         ):
@@ -141,9 +144,9 @@ class ForEachRunner:
                 continue
             with suppress(BadValue):  # such an item fails by itself
                 if templates.holds(job.task.if_, attempt.scope):
-                    calls.append(send_transaction.render(attempt, bound(send, stepper.run.matrix))["call"])
+                    calls.append(preview(attempt, bound(action, stepper.run.matrix)))
                     scopes.append(attempt.scope)
-        batch = {"items": calls, "totals": totals_of(calls)}
+        batch = CallBatch(items=calls, totals=totals_of(calls))
         if scopes and (
             parked := await approval.gate(stepper.attempt(self._whole, self._progress), batch, scopes)
         ):
@@ -161,7 +164,7 @@ class ForEachRunner:
                 worker.cancel()
 
     async def _work(self, queue: Iterator[Job]) -> None:
-        """An item that waits keeps its worker's place."""
+        """Takes jobs from the queue until one has to wait. That one keeps its worker's place."""
         for job in queue:
             stop = await self._stepper.take(job, self._underway.pop(job.key, Progress(job.key)))
             if isinstance(stop, Failed):
@@ -172,6 +175,7 @@ class ForEachRunner:
                 return
 
     def _stored(self, *, is_asleep: bool = False) -> Progress:
+        """The step's progress, with that of its items."""
         underway = {key: own.stored() for key, own in self._underway.items()}
         failed = {key: [failure.error, failure.needs_operator] for key, failure in self._failed.items()}
         return replace(
@@ -180,6 +184,7 @@ class ForEachRunner:
         )
 
     def _park(self) -> Waiting:
+        """The run's wait for all the items that wait."""
         status = min((waiting.status for waiting in self._waiting), key=_STATUS_ORDER.index)
         # One that a pause holds is due at once, but only a queued run is kept from being taken again.
         due_at = min(
@@ -200,11 +205,12 @@ class ForEachRunner:
         )
 
     def _finish(self, jobs: list[Job]) -> Failed | None:
+        """The step's failure if any item failed, or else None after recording its result."""
         if self._failed:
             key, first = next(iter(self._failed.items()))
             message = f"{len(self._failed)} of {len(jobs)} item(s) failed. {key}: {first.error['message']}"
             return Failed(
-                {**first.error, "message": message},
+                first.error | {"message": message},
                 any(failure.needs_operator for failure in self._failed.values()),
             )
         results = [(job.scope["item"], self._stepper.outputs[job.key]) for job in jobs]

@@ -15,16 +15,18 @@ from rflow_journal import runs as run_rows
 from rflow_journal.base import Connection
 from rflow_journal.run_transitions import LeaseState
 from rflow_journal.runs import Run
-from rflow_journal.steps import StepAttempt
+from rflow_journal.steps import NewAttempt
 from rflow_project.models.workflows import Workflow
 
 
 @dataclass(slots=True)
 class Leased:
+    """A run that this process holds."""
+
     run: Run
     began: Workflow  # its steps as they were when it was claimed
     revision: Revision
-    attempts: Sequence[StepAttempt]
+    attempts: Sequence[NewAttempt]
     records: LineageRecords
     lease_state: LeaseState
     lease_state_at: float  # on this process's monotonic clock, as is the next
@@ -43,6 +45,7 @@ class Leased:
 async def lease_due(
     db: Connection, owner: UUID, duration: timedelta, total: int, each: int, held: Mapping[str, int]
 ) -> list[Leased]:
+    """The runs that were due and are now this owner's: `total` at most, and `each` of a workflow less `held`."""
     valid_until = time.monotonic() + duration.total_seconds()
     was_lost = await run_transitions.pick_due(db, total, each, held)
     if not was_lost:
@@ -82,7 +85,7 @@ async def lease_due(
 
 
 async def renew(db: Connection, epochs: Mapping[UUID, int], duration: timedelta) -> set[UUID]:
-    """The runs that are still ours."""
+    """The runs that are still ours, whose leases it extends."""
     lease_state = await run_transitions.lock_leased(db, epochs)
     await run_transitions.renew(db, lease_state, duration)
     return set(lease_state)

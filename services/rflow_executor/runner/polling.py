@@ -5,28 +5,31 @@ from typing import Any
 
 from rflow_engine.runs.failures import ErrorKind
 from rflow_executor.runner.attempt import Attempt, Done, Parked, StepFailed
-from rflow_executor.steps import Action
-from rflow_journal.runs import RunStatus
+from rflow_executor.runner.handler import Handler
+from rflow_journal.statuses import RunStatus
 from rflow_project.expressions import templates
+from rflow_project.models.action import Action
 from rflow_project.models.steps import Poll
 from rflow_values.durations import duration_text
 
 
-async def poll(attempt: Attempt, rule: Poll, action: Action, settings: Any) -> Done | Parked:
+async def poll(attempt: Attempt, rule: Poll, handler: Handler[Any], action: Action) -> Done | Parked:
+    """The action's output once it passes the test or time is up, and until then a parking for the next try."""
     earlier = attempt.state.get("deadline")
     deadline = (
         datetime.fromisoformat(earlier) if earlier else attempt.now + rule.timeout if rule.timeout else None
     )
     state = {"deadline": deadline and deadline.isoformat()}
     try:
-        result = await action.perform(attempt, settings)
+        result = await handler.perform(attempt, action)
     except StepFailed as failure:  # only an answer can time out: an outage says nothing of what is awaited
         failure.carried = state
         raise
     assert isinstance(result, Done)
     is_met = templates.holds(rule.until, {**attempt.scope, "output": result.output})
     if not is_met and (deadline is None or attempt.now < deadline):
-        return Parked(RunStatus.WAITING_DELAY, state, min(filter(None, (attempt.now + rule.every, deadline))))
+        wake_at = min(filter(None, (attempt.now + rule.every, deadline)))
+        return Parked(RunStatus.WAITING_DELAY, state, wake_at, gives_up_at=deadline)
     if not is_met and rule.on_timeout == "fail" and rule.timeout:
         raise StepFailed(
             ErrorKind.TIMEOUT,

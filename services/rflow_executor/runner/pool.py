@@ -46,6 +46,7 @@ class RunPool:
             task.cancel()
 
     async def _lease_more(self) -> bool:
+        """Whether to lease again at once, after starting a task for each run that it could lease."""
         service = self._service
         room = MAX_RUNS - len(self._held)
         held = self._load()
@@ -73,7 +74,10 @@ class RunPool:
         )
 
     def _load(self) -> Counter[str]:
-        """Up to a point, runs that only await their last commit make room, so that the next are leased meanwhile."""
+        """How many runs of each workflow count against its share.
+
+        Up to a point, runs that only await their last commit make room, so that the next are leased meanwhile.
+        """
         held = Counter[str]()
         leaving = Counter[str]()
         for leased in self._held.values():

@@ -10,6 +10,7 @@ _LONGEST_BACKOFF = timedelta(minutes=5)
 
 
 def wait_before_retry(step: Task, attempt: int, failure: StepFailed) -> timedelta | None:
+    """How long to wait before the next attempt, or None if there is to be none."""
     policy = {
         Retryable.NEVER: None,
         Retryable.IF_ASKED: step.retry,

@@ -19,13 +19,14 @@ from rflow_executor.runner.polling import poll
 from rflow_executor.runner.progress import Progress
 from rflow_executor.runner.retries import wait_before_retry
 from rflow_executor.runner.writer import Exit
-from rflow_executor.steps import ACTIONS
+from rflow_executor.steps import HANDLERS
 from rflow_journal import sends
 from rflow_journal.database import Database, DatabaseUnavailable
+from rflow_journal.documents import ErrorRecord
 from rflow_journal.leases import LeaseLost
-from rflow_journal.runs import RunStatus
-from rflow_journal.sends import Send, SendStatus
-from rflow_journal.steps import RESULTS, NewAttempt, Outcome
+from rflow_journal.sends import Send
+from rflow_journal.statuses import RESULTS, Outcome, RunStatus, SendStatus
+from rflow_journal.steps import NewAttempt
 from rflow_project.expressions import templates
 from rflow_project.models.binding import bound
 from rflow_project.models.steps import Task
@@ -56,6 +57,8 @@ class ExecutorContext:
 
 @dataclass(slots=True)
 class Job:
+    """A step, one of its items or a compensation, under the key that it is recorded by."""
+
     task: Task
     key: str
     scope: Mapping[str, Any] = field(default_factory=dict)  # on top of the run's
@@ -64,6 +67,8 @@ class Job:
 
 @dataclass(slots=True)
 class Waiting:
+    """The run must be parked."""
+
     status: RunStatus
     progress: Progress
     due_at: datetime | None
@@ -72,7 +77,9 @@ class Waiting:
 
 @dataclass(frozen=True, slots=True)
 class Failed:
-    error: dict[str, Any]
+    """The job has failed for good."""
+
+    error: ErrorRecord
     needs_operator: bool = False
 
 
@@ -95,9 +102,10 @@ class Stepper:
     @property
     def definition(self) -> Workflow | None:
         """The workflow as the file has it now."""
-        return self.leased.revision.project.workflows.get(self.leased.lease_state.place[0])
+        return self.leased.revision.project.workflows.get(self.leased.lease_state.workflow_name)
 
     async def commit(self, exit: Exit | None = None) -> None:
+        """Makes the recorded attempts durable, and with `exit` also parks or ends the run."""
         leased = self.leased
         attempts = self._unwritten
         self._unwritten = []
@@ -111,15 +119,15 @@ class Stepper:
         self._unwritten = []
 
     async def take(self, job: Job, progress: Progress) -> Stop | None:
-        """None once the job has a result."""
+        """Why the job cannot go on, or None once it has a result."""
         task = job.task
-        action = ACTIONS[job.task.action]
+        handler = HANDLERS[task.action.kind]
         if send := self._confirmed.get(job.key):
             return self._take_confirmed(job, progress, send)
         if progress.not_before and progress.not_before > self.leased.now():
             return Waiting(RunStatus.WAITING_DELAY, progress, progress.not_before)
         if not (underway := self.is_underway(job, progress)):
-            if action.has_effects and self._unwritten:
+            if task.action.facts.reaches_outside and self._unwritten:
                 await self.commit()
             if stop := self.hold(progress):
                 return stop
@@ -133,9 +141,9 @@ class Stepper:
             if not underway and task.if_ is not True and not templates.holds(task.if_, attempt.scope):
                 self.record(job, progress, Outcome.SKIPPED)
                 return None
-            settings = bound(task.settings, self.run.matrix) if task.needs_binding else task.settings
+            action = bound(task.action, self.run.matrix) if task.needs_binding else task.action
             result = await (
-                poll(attempt, task.poll, action, settings) if task.poll else action.perform(attempt, settings)
+                poll(attempt, task.poll, handler, action) if task.poll else handler.perform(attempt, action)
             )
         except (StepFailed, RflowError) as error:
             return self.fail(job, progress, error)
@@ -149,21 +157,22 @@ class Stepper:
         return None
 
     def is_underway(self, job: Job, progress: Progress | None) -> bool:
+        """Whether the job is past the point where a pause or an edit can hold it."""
         return bool(
-            progress and progress.state and ACTIONS[job.task.action].is_underway(self.attempt(job, progress))
+            progress
+            and progress.state
+            and HANDLERS[job.task.action.kind].is_underway(self.attempt(job, progress))
         )
 
     def _take_confirmed(self, job: Job, progress: Progress, send: Send) -> Stop | None:
-        """A transfer that was made is the result, whatever `if` says now. If it had no effect, it first fails once."""
-        was_reported = (
-            any(
-                done.step_key == job.key and done.error and done.error["kind"] == ErrorKind.NO_EFFECT
-                for done in self.leased.attempts
-            )
-            if send.error
-            else True
-        )
-        if not was_reported:
+        """Records a transfer that was made as the result, whatever `if` says now.
+
+        If it had no effect, the step first fails once.
+        """
+        if send.error and not any(
+            done.step_key == job.key and done.error and done.error["kind"] == ErrorKind.NO_EFFECT
+            for done in self.leased.attempts
+        ):
             return self.fail(
                 job, progress, StepFailed(send.error["kind"], send.error["message"], needs_operator=True)
             )
@@ -171,7 +180,7 @@ class Stepper:
         return None
 
     def hold(self, progress: Progress) -> Stop | None:
-        """Why the run may not begin a job now."""
+        """Why the run may not begin a job now, or None if it may."""
         leased = self.leased
         if self._in_doubt and not all(
             step_keys.are_other_items(key, progress.step) for key in self._in_doubt
@@ -187,6 +196,7 @@ class Stepper:
         return None
 
     def attempt(self, job: Job, progress: Progress) -> Attempt:
+        """What the job's action is given."""
         leased = self.leased
         effects = self.context.effects
         now = self.leased.now()
@@ -208,27 +218,30 @@ class Stepper:
         progress: Progress,
         outcome: Outcome,
         output: Any = None,
-        error: Any = None,
+        error: ErrorRecord | None = None,
         action: str | None = None,
     ) -> None:
+        """Notes a finished attempt, for the next commit."""
         run = self.run
         now = self.leased.now()
         started_at = progress.started_at or now
         if job.task.on_failure == "continue" and outcome == Outcome.COMPLETED and isinstance(output, dict):
             output = {"error": None, **output}
         self._recorded += 1
-        origin = (self.leased.revision.number, run.revision, run.defined_as)
         attempt = NewAttempt(
-            run.id,
-            run.life,
-            self._recorded,
-            job.key,
-            action or job.task.action,
-            outcome,
-            output,
-            error,
-            *origin,
-            started_at,
+            run_id=run.id,
+            life=run.life,
+            number=self._recorded,
+            step_key=job.key,
+            action=action or job.task.action.kind,
+            outcome=outcome,
+            output=output,
+            error=error,
+            inherited=False,
+            revision=self.leased.revision.number,
+            steps_revision=run.revision,
+            defined_as=run.defined_as,
+            started_at=started_at,
         )
         self._unwritten.append(attempt)
         if outcome in RESULTS:
@@ -236,6 +249,7 @@ class Stepper:
         self.context.metrics.attempted(attempt, now - started_at)
 
     def fail(self, job: Job, progress: Progress, failure: StepFailed | RflowError) -> Stop | None:
+        """What follows a failed attempt: a wait for the next, the job's failure, or None if the run goes on."""
         task = job.task
         now = self.leased.now()
         if isinstance(failure, DatabaseUnavailable):
@@ -261,6 +275,7 @@ class Stepper:
 
 
 def waiting_on(parked: Parked, progress: Progress) -> Waiting:
+    """The run's wait for a step that has parked."""
     not_before = parked.wake_at if parked.status == RunStatus.WAITING_DELAY else None
     return Waiting(
         parked.status, replace(progress, state=parked.state, not_before=not_before), parked.wake_at, [parked]

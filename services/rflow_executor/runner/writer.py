@@ -51,7 +51,10 @@ class Writer:
         self._loop = loops.start("writer", self._flush, every=1)
 
     async def commit(self, leased: Leased, attempts: Sequence[NewAttempt], exit: Exit | None = None) -> None:
-        """Returns once it is durable, with the run's standing renewed. Raises LeaseLost if it was refused."""
+        """Returns once the attempts and the exit are durable, with the run's lease state renewed.
+
+        Raises LeaseLost if the run is no longer this process's.
+        """
         entry = _Entry(leased, attempts, exit)
         self._waiting.append(entry)
         self._loop.nudge()
@@ -94,6 +97,7 @@ class Writer:
 
 
 async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, LeaseState]:
+    """The lease state of each run that was still ours, after writing its entry."""
     if ending := [entry.exit for entry in batch if isinstance(entry.exit, Ending)]:
         names = {end.run.workflow_name for end in ending}
         await workflows.lock(db, names, with_watchers=any(end.heard_as for end in ending))
@@ -117,8 +121,8 @@ async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, Le
         await notify.send(db, Topic.WAITS)
     for step in parked:
         if step.new_approval:
-            await approvals.withdraw(db, [step.new_approval["run_id"]])
-            await approvals.add(db, **step.new_approval)
+            await approvals.withdraw(db, [step.new_approval.run_id])
+            await approvals.add(db, step.new_approval)
         if step.notice:
             await alerts.queue_notices(db, *step.notice)
     endings = [entry.exit for entry in ours if isinstance(entry.exit, Ending)]
@@ -131,11 +135,15 @@ async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, Le
 async def _with_fresh_rows(
     db: Connection, endings: list[Ending], lease_states: dict[UUID, LeaseState]
 ) -> list[Ending]:
-    """An apply since the lease may have renamed a run's workflow, or given it another concurrency key."""
+    """The endings with their runs as they are now.
+
+    An apply since the lease may have renamed a run's workflow, or given it another concurrency key.
+    """
     stale = [
         end.run.id
         for end in endings
-        if (end.run.workflow_name, end.run.concurrency_key) != lease_states[end.run.id].place
+        if end.run.workflow_name != lease_states[end.run.id].workflow_name
+        or end.run.concurrency_key != lease_states[end.run.id].concurrency_key
     ]
     fresh = await runs.lock(db, stale) if stale else {}
     return [replace(end, run=fresh[end.run.id]) if end.run.id in fresh else end for end in endings]

@@ -3,21 +3,22 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any
 from uuid import UUID
 
 from rflow_chain.fees import opening_bid
-from rflow_chain.simulation import Fails, Trial, Unclear, simulate
+from rflow_chain.simulation import Fails, Unclear, simulate
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.workflows import definitions
 from rflow_executor.sending.canonical_check import LogStatus
 from rflow_executor.sending.freezing import freeze
-from rflow_executor.sending.limits import Limits, Refusal
-from rflow_executor.sending.turn import AccountState, Turn, call_of, wake
-from rflow_journal import accounts, leases, run_transitions, runs, sends, workflows
+from rflow_executor.sending.limits import Limits
+from rflow_executor.sending.turn import AccountState, Turn, trial_of, wake
+from rflow_journal import accounts, leases, run_transitions, runs, send_transitions, sends, workflows
 from rflow_journal.base import Connection, now
+from rflow_journal.documents import ErrorRecord
 from rflow_journal.leases import Lease
-from rflow_journal.sends import Send, SendStatus
+from rflow_journal.send_transitions import Deferral, NonceGrant
+from rflow_journal.sends import SendOfWorkflow
 from rflow_runtime import faults
 from rflow_runtime.secrets import redact_text
 
@@ -25,18 +26,21 @@ BATCH = 100
 # A send that has been parked for long is tried less often, so that a crowd of them cannot keep out newer ones.
 _SOONEST_LOOK = timedelta(seconds=1)
 _LATEST_LOOK = timedelta(seconds=30)
-_QUEUED = [SendStatus.QUEUED]
 
 
 @dataclass
 class _Simulated:
+    """What the chain says of each queued send."""
+
     gas_limits: dict[UUID, int] = field(default_factory=dict)  # of those that may take a nonce
-    refusals: dict[UUID, Refusal] = field(default_factory=dict)
+    refusals: dict[UUID, ErrorRecord] = field(default_factory=dict)
     waits: dict[UUID, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class _Counts:
+    """How many nonces of the address the node knows to be used."""
+
     mined: int
     pooled: int  # with what waits in the node's pool
 
@@ -44,12 +48,12 @@ class _Counts:
 async def admit(
     turn: Turn,
     state: AccountState,
-    unmined: Sequence[Send],
+    unmined: Sequence[SendOfWorkflow],
     log_statuses: Mapping[UUID, LogStatus],
     *,
     may_sign: bool,
-) -> Sequence[Send]:
-    """The sends that took a nonce."""
+) -> Sequence[SendOfWorkflow]:
+    """The queued sends that took a nonce. The rest are refused, deferred, or left for a later turn."""
     queued = state.queued
     if stale := [send for send in queued if send.revision != turn.revision.number or turn.signer is None]:
         await turn.database.transact(send_back, turn.lease, stale)
@@ -61,7 +65,7 @@ async def admit(
     for send in unmined:
         made = state.attempts.get(send.id)
         funds -= await _cost(turn, send, send.gas_limit or 0, made[-1].max_fee if made else None)
-    simulated = await _sort(turn, queued, funds, log_statuses)
+    simulated = await _simulate(turn, queued, funds, log_statuses)
     mined = await turn.node.transaction_count(turn.address, turn.head.number)
     counts = _Counts(mined, max(mined, await turn.node.transaction_count(turn.address, "pending")))
     faults.reach("send.before_nonce")
@@ -71,21 +75,25 @@ async def admit(
     return admitted
 
 
-async def _cost(turn: Turn, send: Send, gas_limit: int, price: int | None = None) -> int:
+async def _cost(turn: Turn, send: SendOfWorkflow, gas_limit: int, price: int | None = None) -> int:
+    """The most that the send can take from the signer's balance, by default at the opening price."""
     if price is None:
         gas = turn.gas_of(send)
         price = opening_bid(await turn.market(), gas.min_tip, gas.max_fee).max_fee
     return send.value + gas_limit * price + await turn.surcharge(send)
 
 
-async def _sort(
-    turn: Turn, queued: Sequence[Send], funds: int, log_statuses: Mapping[UUID, LogStatus]
+async def _simulate(
+    turn: Turn, queued: Sequence[SendOfWorkflow], funds: int, log_statuses: Mapping[UUID, LogStatus]
 ) -> _Simulated:
+    """Which queued sends may go, must wait or have failed, by their logs, a simulation and the balance."""
     simulated = _Simulated()
     ready = []
     for send in queued:
         if log_statuses[send.id] == LogStatus.REMOVED:
-            simulated.refusals[send.id] = ErrorKind.REORG, "a log that this run rests on has left the chain"
+            simulated.refusals[send.id] = error_record(
+                ErrorKind.REORG, "a log that this run rests on has left the chain"
+            )
         elif log_statuses[send.id] != LogStatus.CONFIRMED:
             simulated.waits[send.id] = (
                 "a log that this run rests on is not confirmed on the chain as it is now"
@@ -94,11 +102,13 @@ async def _sort(
             simulated.waits[send.id] = "the node is behind this run"
         else:
             ready.append(send)
-    trials = [Trial(call_of(send), send.gas_limit, needs_code=bool(send.call["function"])) for send in ready]
+    trials = [trial_of(send) for send in ready]
     verdicts = await simulate(turn.node, trials, turn.head.number, turn.revision.project.custom_errors)
     for send, verdict in zip(ready, verdicts, strict=True):
         if isinstance(verdict, Fails):
-            simulated.refusals[send.id] = ErrorKind.REVERTED, f"the simulation reverted: {verdict.reason}"
+            simulated.refusals[send.id] = error_record(
+                ErrorKind.REVERTED, redact_text(f"the simulation reverted: {verdict.reason}")
+            )
         elif isinstance(verdict, Unclear):
             simulated.waits[send.id] = verdict.reason
         elif (cost := await _cost(turn, send, verdict.gas_limit)) > funds:
@@ -112,8 +122,9 @@ async def _sort(
 
 
 async def _commit(
-    db: Connection, turn: Turn, queued: Sequence[Send], simulated: _Simulated, counts: _Counts
-) -> Sequence[Send]:
+    db: Connection, turn: Turn, queued: Sequence[SendOfWorkflow], simulated: _Simulated, counts: _Counts
+) -> Sequence[SendOfWorkflow]:
+    """The sends that took a nonce, after every check that must hold at that very moment."""
     run_ids = {send.run_id for send in queued}
     await workflows.lock(db, await runs.workflow_names(db, run_ids))
     await leases.fence(db, turn.lease)
@@ -139,48 +150,30 @@ async def _commit(
     )
     moment = await now(db)
     limits = Limits(db, turn, queued, moment)
-    taking = dict[UUID, dict[str, Any]]()
-    refused = {}
-    parked = {}
-    in_flight = {
-        "status": SendStatus.PENDING,
-        "nonce_block": turn.head.number,
-        "nonce_taken_at": moment,
-        "waiting_for": None,
-    }
+    grants: dict[UUID, NonceGrant] = {}
+    refusals: dict[UUID, ErrorRecord] = {}
+    deferrals: dict[UUID, Deferral] = {}
     for send in queued:
-        cause = await limits.forbid(send) or simulated.refusals.get(send.id)
-        if not cause and send.id in waits:
+        error = await limits.forbid(send) or simulated.refusals.get(send.id)
+        if not error and send.id in waits:
             pause = min(max((moment - send.created_at) / 10, _SOONEST_LOOK), _LATEST_LOOK)
-            parked[send.id] = {"waiting_for": redact_text(waits[send.id]), "retry_at": moment + pause}
-        elif cause := cause or await limits.spend(send):
-            refused[send.id] = refusal(*cause)
+            deferrals[send.id] = Deferral(redact_text(waits[send.id]), moment + pause)
+        elif error := error or await limits.spend(send):
+            refusals[send.id] = error | {"message": redact_text(error["message"])}
         else:
-            taking[send.id] = {
-                **in_flight,
-                "nonce": first + len(taking),
-                "gas_limit": simulated.gas_limits[send.id],
-            }
-    for changes in (taking, refused, parked):
-        await sends.advance(db, _QUEUED, changes)
-    await wake(db, [send.run_id for send in queued if send.id in refused])
-    if not taking:
+            grants[send.id] = NonceGrant(first + len(grants), simulated.gas_limits[send.id])
+    await send_transitions.take_nonces(db, grants, turn.head.number, moment)
+    await send_transitions.refuse(db, refusals)
+    await send_transitions.defer(db, deferrals)
+    await wake(db, [send.run_id for send in queued if send.id in refusals])
+    if not grants:
         return []
-    await run_transitions.touch(db, [send.run_id for send in queued if send.id in taking])
-    await accounts.put(db, turn.chain_id, turn.address, next_nonce=first + len(taking))
+    await run_transitions.touch(db, [send.run_id for send in queued if send.id in grants])
+    await accounts.set_next_nonce(db, turn.chain_id, turn.address, first + len(grants))
     return await sends.pending(db, turn.chain_id, turn.address, from_nonce=first)
 
 
-def refusal(kind: str, message: str) -> dict[str, Any]:
-    return {
-        "status": SendStatus.REFUSED,
-        "final": True,
-        "waiting_for": None,
-        "error": error_record(kind, redact_text(message)),
-    }
-
-
-async def send_back(db: Connection, lease: Lease, stale: Sequence[Send]) -> None:
+async def send_back(db: Connection, lease: Lease, stale: Sequence[SendOfWorkflow]) -> None:
     """Has runs render their sends again, because the project or the key has changed since."""
     await leases.fence(db, lease)
     run_ids = list(await runs.lock(db, {send.run_id for send in stale}))

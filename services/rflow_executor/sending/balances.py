@@ -19,7 +19,10 @@ class BalancePublisher:
         self._loop = service.loops.start("balances", self._publish, every=_REFRESH_EVERY)
 
     def follow(self, project: Project) -> None:
-        """Resolving every secret now also has each one redacted from the first run on."""
+        """Reports the secrets that this executor lacks for the project.
+
+        Resolving every secret now also has each one redacted from the first run on.
+        """
         missing = []
         for name in project.secrets:
             try:

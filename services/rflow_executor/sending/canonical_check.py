@@ -12,7 +12,7 @@ from rflow_values.errors import RflowError
 
 
 class LogStatus(Enum):
-    """From best to worst."""
+    """How a log that a send rests on stands, from best to worst."""
 
     CONFIRMED = auto()
     UNCONFIRMED = auto()  # it is short of its confirmations, or its network does not answer
@@ -23,6 +23,7 @@ class LogStatus(Enum):
 async def log_statuses(
     turn: Turn, found: Sequence[Send], logs_by_lineage: Mapping[UUID, Sequence[SourceLog]]
 ) -> dict[UUID, LogStatus]:
+    """The status of the worst-off log that each send rests on."""
     rests_on = {
         send.id: () if step_keys.is_undo(send.step_key) else logs_by_lineage[send.lineage_id]
         for send in found
@@ -58,6 +59,7 @@ async def log_statuses(
 
 
 async def _judge(turn: Turn, chain_id: int, present: Sequence[SourceLog]) -> list[LogStatus]:
+    """The status of each of these logs, by the hash that its block's height has now."""
     project = turn.revision.project
     if (name := project.network_name(chain_id)) is None:
         return [LogStatus.CONFIRMED] * len(present)

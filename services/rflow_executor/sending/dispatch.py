@@ -17,6 +17,7 @@ class Dispatcher:
         service.loops.start("send dispatch", self._dispatch, every=2, on=[Topic.SENDS])
 
     async def _dispatch(self) -> None:
+        """Starts a loop for each account that has none, and tells each loop whether it has work."""
         open_accounts = await self._service.database.transact(sends.open_accounts)
         for account in open_accounts:
             if account not in self._loops:

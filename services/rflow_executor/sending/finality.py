@@ -4,17 +4,12 @@ from collections.abc import Collection
 
 from rflow_engine.reorgs import changed_logs, remined_sends
 from rflow_executor.sending.turn import Turn, lock_lineages, wake
-from rflow_journal import leases, sends
+from rflow_executor.sending.verdicts import cancel_reason_after_reorg
+from rflow_journal import leases, send_transitions, sends
 from rflow_journal.base import Connection
-from rflow_journal.sends import Cancel, Send, SendStatus
+from rflow_journal.statuses import SendStatus
 
 _BLOCKS_PER_TURN = 200
-_DECIDED = [SendStatus.CONFIRMED, SendStatus.REVERTED, SendStatus.REPLACED]
-_UNDECIDED = {
-    "status": SendStatus.PENDING,
-    "was_undone": True,
-    **dict.fromkeys(("tx_hash", "block_number", "block_hash", "output", "error", "expires_after")),
-}
 
 
 class FinalityWatch:
@@ -22,7 +17,7 @@ class FinalityWatch:
         self._reviewed_head: str | None = None
 
     async def review(self, turn: Turn) -> bool:
-        """True if a reorg put any send back in flight."""
+        """Whether a reorg has put any send back in flight, after marking those that have become final."""
         if turn.head.hash == self._reviewed_head:
             return False
         # A block above the head is not undone: the node is behind.
@@ -43,14 +38,9 @@ class FinalityWatch:
 
 
 async def _undone(turn: Turn, blocks: Collection[tuple[int, str]]) -> set[str]:
+    """The hashes of those of these blocks that the chain no longer has."""
     headers = await turn.node.headers(number for number, _ in blocks)
     return {block_hash for number, block_hash in blocks if headers[number].hash != block_hash}
-
-
-def cancel_reason_after_reorg(send: Send) -> str | None:
-    """A payment that was made in spite of its deadline has been relied on, and must be made again."""
-    is_moot = send.status == SendStatus.CONFIRMED and send.cancel in (Cancel.EXPIRED, Cancel.INVALID)
-    return None if is_moot else send.cancel
 
 
 async def _commit(db: Connection, turn: Turn, final: set[str], undone: set[str]) -> None:
@@ -61,17 +51,10 @@ async def _commit(db: Connection, turn: Turn, final: set[str], undone: set[str])
     await changed_logs.lock_owners(db, voided)
     await leases.fence(db, turn.lease)
     run_ids = await lock_lineages(db, news)
-    await sends.advance(
-        db, _DECIDED, {send.id: {"final": True} for send in decided if send.block_hash in final}
-    )
-    await sends.advance(
+    await send_transitions.finalize(db, [send.id for send in decided if send.block_hash in final])
+    await send_transitions.undo(
         db,
-        _DECIDED,
-        {
-            send.id: {**_UNDECIDED, "cancel": cancel_reason_after_reorg(send)}
-            for send in decided
-            if send.block_hash in undone
-        },
+        {send.id: cancel_reason_after_reorg(send) for send in decided if send.block_hash in undone},
     )
     if undone:  # a later send must not go ahead on the strength of one that is in doubt again
         await sends.withdraw(db, run_ids)

@@ -43,15 +43,19 @@ class SendLoop:
         )
 
     def has_work(self, has_work: bool) -> None:
+        """Tells the loop whether its account has an open send. Without one it idles."""
         if has_work and not self._has_work:
             self._loop.nudge()
         self._has_work = has_work
 
     async def _tick(self) -> bool:
+        """Whether to take another turn at once, after taking one if this executor leads the account."""
         if not self._has_work:
             return False
         if self._leadership is None:
-            self._signer(self._service.revision.project)  # one that lacks the key leaves the lane to others
+            self._signer(
+                self._service.revision.project
+            )  # one that lacks the key leaves the account to others
             self._leadership = Leadership(
                 self._service, f"sends:{self._chain_id}:{self._address}", self._loop.nudge
             )
@@ -84,6 +88,7 @@ class SendLoop:
         return await self._take_turn(turn, state) if state.pending or state.queued else False
 
     async def _take_turn(self, turn: Turn, state: AccountState) -> bool:
+        """Whether more sends may be queued, after deciding, admitting and broadcasting."""
         mined = await self._outcomes.review(turn, state.pending, state.attempts)
         log_statuses = await canonical_check.log_statuses(
             turn, [*mined.unmined, *state.queued], state.source_logs
@@ -121,7 +126,10 @@ class SendLoop:
         )
 
     def _signer(self, project: Project) -> Signer | None:
-        """Raises if the address may belong to a key that this process lacks."""
+        """The signer that has this address, or None if its key has been replaced.
+
+        Raises if the address may belong to a key that this process lacks.
+        """
         lacking = None
         for name in project.signers:
             try:

@@ -3,44 +3,37 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 from uuid import UUID
 
 from rflow_chain.errors import NodeError
-from rflow_chain.records import Receipt
-from rflow_chain.simulation import RETURNED_FALSE, why_it_failed
+from rflow_chain.simulation import why_it_failed
 from rflow_engine.reorgs import changed_logs, remined_sends
-from rflow_engine.runs.failures import ErrorKind, error_record
-from rflow_engine.triggers.sources import decoded_events
+from rflow_executor.sending import verdicts
 from rflow_executor.sending.freezing import freeze
 from rflow_executor.sending.turn import Turn, call_of, lock_lineages, wake
-from rflow_journal import leases, sends
+from rflow_executor.sending.verdicts import Mined
+from rflow_journal import leases, send_transitions
 from rflow_journal.base import Connection
-from rflow_journal.sends import Send, SendAttempt, SendStatus
-from rflow_runtime.secrets import redact_text
-
-
-@dataclass(frozen=True, slots=True)
-class _Mined:
-    receipt: Receipt
-    is_payload: bool  # it does what the send meant to do
-    is_ours: bool
+from rflow_journal.send_transitions import Decision
+from rflow_journal.sends import Send, SendAttempt, SendOfWorkflow
+from rflow_journal.statuses import SendStatus
 
 
 @dataclass(frozen=True)
 class Review:
-    unmined: list[Send]
-    unexplained: list[Send]  # the chain has used their nonces, and nothing shows on what
+    unmined: list[SendOfWorkflow]
+    unexplained: list[SendOfWorkflow]  # the chain has used their nonces, and nothing shows on what
     all_explained: bool  # every nonce that the chain has used is known to be ours
 
 
 class OutcomeWatch:
     def __init__(self) -> None:
-        self._mined: dict[UUID, _Mined] = {}  # saves asking again; checked against the chain before use
+        self._mined: dict[UUID, Mined] = {}  # saves asking again; checked against the chain before use
 
     async def review(
-        self, turn: Turn, pending: Sequence[Send], attempts: Mapping[UUID, Sequence[SendAttempt]]
+        self, turn: Turn, pending: Sequence[SendOfWorkflow], attempts: Mapping[UUID, Sequence[SendAttempt]]
     ) -> Review:
+        """Which pending sends are still unmined, after deciding those that are deep enough."""
         if not pending:
             return Review([], [], all_explained=True)
         count = await turn.node.transaction_count(turn.address, turn.head.number)
@@ -60,16 +53,20 @@ class OutcomeWatch:
     async def _find_ours(
         self, turn: Turn, candidates: Sequence[Send], attempts: Mapping[UUID, Sequence[SendAttempt]]
     ) -> None:
+        """Looks for a receipt of each transaction that was signed for these sends."""
         sought = [
             attempt for send in candidates if send.id not in self._mined for attempt in attempts[send.id]
         ]
         receipts = await turn.node.receipts([attempt.tx_hash for attempt in sought])
         for attempt in sought:
             if receipt := receipts.get(attempt.tx_hash):
-                self._mined[attempt.send_id] = _Mined(receipt, is_payload=not attempt.is_noop, is_ours=True)
+                self._mined[attempt.send_id] = Mined(receipt, is_payload=not attempt.is_noop, is_ours=True)
 
     async def _find_stranger(self, turn: Turn, send: Send, attempts: Sequence[SendAttempt]) -> None:
-        """A missing receipt proves nothing. Only a block that holds another transaction does."""
+        """Looks for somebody else's transaction at the send's nonce, and freezes the signer if there is one.
+
+        A missing receipt proves nothing. Only a block that holds another transaction does.
+        """
         assert send.nonce is not None and send.nonce_block is not None
         found = None
         with suppress(NodeError):  # it has pruned the state that the search needs
@@ -81,9 +78,10 @@ class OutcomeWatch:
         tx_hash, call = found
         if receipt := (await turn.node.receipts([tx_hash])).get(tx_hash):
             await turn.database.transact(_freeze, turn, send.nonce)
-            self._mined[send.id] = _Mined(receipt, is_payload=call == call_of(send), is_ours=False)
+            self._mined[send.id] = Mined(receipt, is_payload=call == call_of(send), is_ours=False)
 
     async def _decide(self, turn: Turn, mined: Sequence[Send]) -> None:
+        """Commits the outcome of each mined send whose block is at confirmation depth and still stands."""
         if not mined:
             return
         depth = await turn.node.confirmed_height(turn.head, turn.network.confirmations)
@@ -102,63 +100,24 @@ class OutcomeWatch:
             )
 
 
-async def _decision(turn: Turn, send: Send, mined: _Mined) -> dict[str, Any]:
+async def _decision(turn: Turn, send: Send, mined: Mined) -> Decision:
     project = turn.revision.project
-    receipt = mined.receipt
-    output = None
-    error = None
-    is_suspect = mined.is_payload and (not receipt.succeeded or (send.amount and not receipt.logs))
-    why = (
-        await why_it_failed(turn.node, call_of(send), receipt.block_number, project.custom_errors)
-        if is_suspect
-        else None
-    )
-    if not mined.is_payload:
-        what = (
-            f"{send.cancel or 'it was cancelled'}, and the no-op {receipt.tx_hash}"
-            if mined.is_ours
-            else receipt.tx_hash
-        )
-        status = SendStatus.REPLACED
-        error = error_record(ErrorKind.REPLACED, f"{what} was mined at its nonce")
-    elif not receipt.succeeded:
-        message = f"{receipt.tx_hash} was mined and reverted" + (f": {why}" if why else "")
-        status = SendStatus.REVERTED
-        error = error_record(ErrorKind.REVERTED, redact_text(message))
-    else:
-        status = SendStatus.CONFIRMED
-        # No receipt shows what a call returned, so this is a strong hint and never a proof that it is void.
-        if why == RETURNED_FALSE:
-            message = (
-                f"{receipt.tx_hash} was mined, but logged no transfer, "
-                f"and {why}. A retry goes on without sending again."
-            )
-            error = error_record(ErrorKind.NO_EFFECT, message)
-        output = {
-            "tx_hash": receipt.tx_hash,
-            "block_number": receipt.block_number,
-            "gas_used": receipt.gas_used,
-            "fee": receipt.fee,
-            "events": decoded_events(project, receipt.logs),
-        }
-    where = {
-        "tx_hash": receipt.tx_hash,
-        "block_number": receipt.block_number,
-        "block_hash": receipt.block_hash,
-    }
-    return {"status": status, "output": output, "error": error, "waiting_for": None, **where}
+    why = None
+    if verdicts.needs_explaining(send, mined):
+        why = await why_it_failed(turn.node, call_of(send), mined.receipt.block_number, project.custom_errors)
+    return verdicts.decision_on(send, mined, project, why)
 
 
 async def _commit(
-    db: Connection, turn: Turn, decided: Sequence[Send], decisions: dict[UUID, dict[str, Any]]
+    db: Connection, turn: Turn, decided: Sequence[Send], decisions: dict[UUID, Decision]
 ) -> None:
     paid_again = [
-        send for send in decided if send.was_undone and decisions[send.id]["status"] == SendStatus.CONFIRMED
+        send for send in decided if send.was_undone and decisions[send.id].status == SendStatus.CONFIRMED
     ]
     await changed_logs.lock_owners(db, {send.lineage_id for send in paid_again})
     await leases.fence(db, turn.lease)
     run_ids = await lock_lineages(db, decided)
-    await sends.advance(db, [SendStatus.PENDING], decisions)
+    await send_transitions.decide(db, decisions)
     await wake(db, run_ids)
     if paid_again:
         await remined_sends.note_late_payments(db, paid_again)

@@ -13,6 +13,8 @@ from rflow_project.models.chain import Gas
 
 @dataclass(frozen=True, slots=True)
 class Sign:
+    """Sign a new transaction at this price."""
+
     bid: Bid
 
 
@@ -34,7 +36,10 @@ def decide(
     as_noop: bool = False,
     rejection: NodeError | None = None,
 ) -> Sign | Keep:
-    """`funds` is what the signer has left for this send's gas, and `complaint` is about its last attempt."""
+    """Whether to sign a send anew, and at what price.
+
+    `funds` is what the signer has left for this send's gas, and `rejection` is the node's, of its last attempt.
+    """
     meaning = rejection and rejection.meaning
     ceiling = gas.max_fee
     min_tip = gas.min_tip

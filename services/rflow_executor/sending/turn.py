@@ -9,14 +9,15 @@ from rflow_chain.fees import Market
 from rflow_chain.node import Node
 from rflow_chain.records import Call, Header
 from rflow_chain.signers.base import Signer
+from rflow_chain.simulation import Trial
 from rflow_engine.lineages import step_keys
 from rflow_engine.workflows.definitions import Revision
-from rflow_journal import notify, run_transitions, runs, sends
+from rflow_journal import notify, run_transitions, runs
 from rflow_journal.base import Connection
 from rflow_journal.database import Database
 from rflow_journal.leases import Lease
 from rflow_journal.notify import Topic
-from rflow_journal.sends import Send, SendAttempt
+from rflow_journal.sends import NewSend, Send, SendAttempt, SendOfWorkflow
 from rflow_journal.source_logs import SourceLog
 from rflow_project.models.chain import Gas, Network
 from rflow_runtime.nodes import Nodes
@@ -27,9 +28,9 @@ class AccountState:
     """What the journal held when the turn began."""
 
     revision: Revision
-    pending: Sequence[Send]
+    pending: Sequence[SendOfWorkflow]
     attempts: dict[UUID, list[SendAttempt]]
-    queued: Sequence[Send]
+    queued: Sequence[SendOfWorkflow]
     source_logs: dict[UUID, list[SourceLog]]
     lowest_unmined: int | None
     is_frozen: bool
@@ -39,6 +40,8 @@ class AccountState:
 
 @dataclass
 class Turn:
+    """One pass of a send loop, at one head. What it asks the node of that head is asked once."""
+
     database: Database
     lease: Lease
     revision: Revision
@@ -56,44 +59,54 @@ class Turn:
     def chain_id(self) -> int:
         return self.network.chain_id
 
-    def gas_of(self, send: Send) -> Gas:
-        """The step's own settings as the file has them now, so that an apply can raise its ceiling."""
-        workflow = self.revision.project.workflows.get(sends.workflow_of(send))
-        step = workflow and workflow.steps_by_id.get(step_keys.step_id_of(send.step_key))
-        tasks = (step.compensate or () if step_keys.is_undo(send.step_key) else [step]) if step else ()
-        for task in tasks:
-            if task.send_transaction and (task is step or send.step_key.endswith(f"/{task.id}")):
-                return self.network.gas.under(task.send_transaction.gas)
-        return self.network.gas.under(send.gas and Gas.model_validate(send.gas))
+    def gas_of(self, send: SendOfWorkflow) -> Gas:
+        """The send's gas settings.
+
+        Its step's own are taken as the file has them now, so that an apply can raise a ceiling.
+        """
+        workflow = self.revision.project.workflows.get(send.workflow_name)
+        task = workflow and step_keys.task_of(workflow, send.step_key)
+        if task and task.is_send:
+            return self.network.gas.under(task.action.gas_settings)
+        return self.network.gas.under(Gas.model_validate(send.gas) if send.gas else None)
 
     async def surcharge(self, send: Send) -> int:
-        """What the chain may charge on top of gas."""
+        """What the chain may charge for the send on top of gas."""
         size = len(send.data)
         if size not in self._surcharges:
             self._surcharges[size] = await self.node.l1_fee(size, self.head.number)
         return self._surcharges[size]
 
     async def market(self) -> Market:
+        """The going price of gas."""
         if self._market is None:
             self._market = await self.node.market(self.head)
         return self._market
 
     async def balance(self) -> int:
+        """The signer's native balance."""
         if self._balance is None:
             self._balance = await self.node.balance(self.address, self.head.number)
         return self._balance
 
 
-def call_of(send: Send) -> Call:
+def call_of(send: NewSend) -> Call:
+    """What the send's transaction does."""
     return Call(send.sender, send.to, send.value, send.data)
 
 
+def trial_of(send: NewSend) -> Trial:
+    """The send as it is simulated."""
+    return Trial(call_of(send), send.gas_limit, needs_code=bool(send.call["function"]))
+
+
 async def lock_lineages(db: Connection, changed: Iterable[Send]) -> list[UUID]:
-    """A send's fate concerns every run of its lineage."""
+    """The ids of all the runs in these sends' lineages, locked. A send's fate concerns each of them."""
     return [run.id for run in await runs.of_lineages(db, {send.lineage_id for send in changed}, lock=True)]
 
 
 async def wake(db: Connection, run_ids: Collection[UUID]) -> None:
+    """Has executors look at these runs again."""
     if run_ids:
         await run_transitions.wake(db, run_ids)
         await notify.send(db, Topic.RUNS)

@@ -1,29 +1,11 @@
-"""The actions, one module each."""
+"""How each kind of action is carried out. Its module here has the name of its module in `rflow_project.actions`."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import Any
 
-from rflow_executor.runner.attempt import Attempt, Done, Parked, Skipped
-from rflow_executor.steps import compute, delay, http_call, notify, read, send_transaction, wait_for
+from rflow_executor.runner.handler import Handler
+from rflow_project.actions import ACTIONS
+from rflow_project.models.kinds import service_part
 
-
-@dataclass(frozen=True)
-class Action:
-    perform: Callable[[Attempt, Any], Awaitable[Done | Skipped | Parked]]
-    # Whether it reaches outside. Earlier results are committed before one that does.
-    has_effects: bool = True
-    # Whether a parked attempt is past the point where a pause or an edit can hold it.
-    is_underway: Callable[[Attempt], bool] = lambda attempt: False
-
-
-ACTIONS = {
-    "send_transaction": Action(send_transaction.perform, is_underway=send_transaction.is_underway),
-    "read": Action(read.perform),
-    "http_call": Action(http_call.perform),
-    "set": Action(compute.set_values, has_effects=False),
-    "assert": Action(compute.assert_that, has_effects=False),
-    "notify": Action(notify.perform),
-    "delay": Action(delay.perform, has_effects=False, is_underway=lambda attempt: True),
-    "wait_for": Action(wait_for.perform, is_underway=lambda attempt: True),
+HANDLERS: dict[str, Handler[Any]] = {
+    kind: service_part(__name__, model, "HANDLER", Handler) for kind, model in ACTIONS.items()
 }

@@ -1,24 +1,27 @@
 """Holds a send until people have said yes to exactly that call."""
 
 from collections.abc import Sequence
-from typing import Any
 from uuid import uuid4
 
 from rflow_channels.alert import Alert
 from rflow_engine.runs.failures import ErrorKind
-from rflow_engine.sends.calls import describe_call, describe_total, totals_of
+from rflow_engine.sends.calls import calls_in, describe_call, describe_total, totals_of
 from rflow_executor.effects.token_decimals import with_decimals
 from rflow_executor.runner.attempt import Attempt, Parked, StepFailed
-from rflow_journal.approvals import ApprovalStatus
-from rflow_journal.runs import RunStatus
+from rflow_journal.approvals import NewApproval
+from rflow_journal.documents import CallBatch, DecodedCall
+from rflow_journal.statuses import ApprovalStatus, RunStatus
 from rflow_project.expressions import templates
 from rflow_project.expressions.templates import Scope
 from rflow_project.models.steps import Approval
 from rflow_values import exact_json
 
 
-async def gate(attempt: Attempt, call: dict[str, Any], scopes: Sequence[Scope]) -> Parked | None:
-    """None lets the call through. An approval is needed if `if` holds in any of the scopes."""
+async def gate(attempt: Attempt, call: DecodedCall | CallBatch, scopes: Sequence[Scope]) -> Parked | None:
+    """The parking that waits for an approval, or None if the call may go.
+
+    One is needed if `if` holds in any of the scopes. Raises StepFailed once it is rejected or has expired.
+    """
     rule = attempt.step.approval
     digest = exact_json.digest(call)
     history = [request for request in attempt.records.approvals if request.step_key == attempt.key]
@@ -47,12 +50,13 @@ async def gate(attempt: Attempt, call: dict[str, Any], scopes: Sequence[Scope]) 
 
 
 async def _ask(
-    attempt: Attempt, rule: Approval, call: dict[str, Any], digest: str, *, needs_explicit_yes: bool
+    attempt: Attempt, rule: Approval, call: DecodedCall | CallBatch, digest: str, *, needs_explicit_yes: bool
 ) -> Parked:
+    """The parking that makes a new request."""
     run = attempt.run
     approval_id = uuid4()
     expires_at = attempt.now + rule.timeout if rule.timeout else None
-    totals = await with_decimals(attempt.effects.nodes, attempt.project, totals_of(call.get("items", [call])))
+    totals = await with_decimals(attempt.effects.nodes, attempt.project, totals_of(calls_in(call)))
     lines = [
         f"{run.workflow_name}/{attempt.key} needs approval: {describe_call(call)}",
         *(f"It moves {describe_total(total)}" for total in totals),
@@ -63,18 +67,18 @@ async def _ask(
         ),
         f"rflowctl approvals approve {approval_id} --yes",
     ]
-    request = {
-        "id": approval_id,
-        "run_id": run.id,
-        "lineage_id": run.lineage_id,
-        "step_key": attempt.key,
-        "call": call,
-        "call_digest": digest,
-        "totals": totals,
-        "required": rule.required,
-        "on_timeout": "fail" if needs_explicit_yes else rule.on_timeout,
-        "expires_at": expires_at,
-    }
+    request = NewApproval(
+        id=approval_id,
+        run_id=run.id,
+        lineage_id=run.lineage_id,
+        step_key=attempt.key,
+        call=call,
+        call_digest=digest,
+        totals=totals,
+        required=rule.required,
+        on_timeout="fail" if needs_explicit_yes else rule.on_timeout,
+        expires_at=expires_at,
+    )
     alert = Alert("approval", run.workflow_name, "firing", "warning", "\n".join(lines), str(approval_id))
     return Parked(
         RunStatus.WAITING_APPROVAL,

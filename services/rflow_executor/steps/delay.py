@@ -1,9 +1,9 @@
 """`delay`."""
 
 from rflow_executor.runner.attempt import Attempt, Done, Parked
-from rflow_executor.steps.calls import field
-from rflow_journal.runs import RunStatus
-from rflow_project.models.actions import Delay
+from rflow_executor.runner.handler import Handler
+from rflow_journal.statuses import RunStatus
+from rflow_project.actions.delay import Delay
 from rflow_values.durations import to_duration
 from rflow_values.times import to_time
 
@@ -12,9 +12,12 @@ async def perform(attempt: Attempt, delay: Delay) -> Done | Parked:
     if attempt.state:  # the driver comes back only once the time is up, or an operator has cut it short
         return Done({})
     if delay.until is None:
-        wake_at = attempt.now + field(attempt, delay, "duration", to_duration)
+        wake_at = attempt.now + attempt.field(delay, "duration", to_duration)
     else:
-        wake_at = field(attempt, delay, "until", to_time)
+        wake_at = attempt.field(delay, "until", to_time)
     return (
         Done({}) if wake_at <= attempt.now else Parked(RunStatus.WAITING_DELAY, {"until": wake_at}, wake_at)
     )
+
+
+HANDLER = Handler(Delay, perform, is_underway=lambda attempt: True)

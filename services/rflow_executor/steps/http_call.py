@@ -12,10 +12,10 @@ from yarl import URL
 from rflow_engine.runs.failures import ErrorKind
 from rflow_executor.effects.http import Reply, ReplyTooLarge, Request
 from rflow_executor.runner.attempt import Attempt, Done, Retryable, StepFailed
-from rflow_executor.steps.calls import field
+from rflow_executor.runner.handler import Handler
+from rflow_project.actions.http_call import HttpCall
 from rflow_project.expressions import templates
 from rflow_project.expressions.values import to_text
-from rflow_project.models.actions import HttpCall
 from rflow_runtime.secrets import redact, redact_text
 from rflow_values import exact_json
 from rflow_values.errors import BadValue, shown
@@ -66,7 +66,7 @@ async def perform(attempt: Attempt, call: HttpCall) -> Done:
 
 def _url(attempt: Attempt, call: HttpCall) -> URL:
     text = templates.render_url(call.url, attempt.scope).partition("#")[0]
-    if query := _form(field(attempt, call, "query", _to_map)):
+    if query := _form(attempt.field(call, "query", _to_map)):
         text += ("&" if "?" in text else "?") + query
     return _checked_url(text) if len(text) <= _LONGEST_CACHED else _checked_url.__wrapped__(text)
 
@@ -87,6 +87,7 @@ def _to_map(value: Any) -> dict[str, Any]:
 
 
 def _form(fields: dict[str, Any]) -> str:
+    """The fields as a query string or a form's body. A list repeats its name, and null is left out."""
     return "&".join(
         f"{templates.percent_encode(name)}={templates.percent_encode(to_text(item))}"
         for name, value in fields.items()
@@ -98,7 +99,7 @@ def _form(fields: dict[str, Any]) -> str:
 def _headers(attempt: Attempt, call: HttpCall) -> CIMultiDict[str]:
     # The IETF draft makes the key a quoted string.
     headers = CIMultiDict({"Idempotency-Key": f'"{attempt.external_id}"'})
-    for name, value in field(attempt, call, "headers", _to_map).items():
+    for name, value in attempt.field(call, "headers", _to_map).items():
         if not HEADER_NAME.fullmatch(name):
             raise BadValue(f"headers: {shown(name)} cannot be a header's name")
         headers[name] = to_text(value).strip()
@@ -110,6 +111,7 @@ def _headers(attempt: Attempt, call: HttpCall) -> CIMultiDict[str]:
 
 
 def _body(attempt: Attempt, call: HttpCall, headers: CIMultiDict[str]) -> bytes | None:
+    """The request's body. It also sets the Content-Type, unless the step does."""
     if call.body is None:
         return None
     body = attempt.render(call.body)
@@ -122,7 +124,11 @@ def _body(attempt: Attempt, call: HttpCall, headers: CIMultiDict[str]) -> bytes 
 
 
 def _parsed(reply: Reply) -> Any:
+    """The reply's body: its JSON if it says that it is JSON, and otherwise its text."""
     if "json" in reply.headers.get("content-type", "").lower():
         with suppress(BadValue):
             return exact_json.loads_untrusted(reply.text)
     return reply.text
+
+
+HANDLER = Handler(HttpCall, perform)

@@ -8,18 +8,18 @@ from rflow_channels.alert import Alert
 from rflow_channels.delivery import DeliveryFailed
 from rflow_engine.runs.failures import ErrorKind
 from rflow_executor.runner.attempt import Attempt, Done, Retryable, StepFailed
-from rflow_executor.steps.calls import field
+from rflow_executor.runner.handler import Handler
+from rflow_project.actions.notify import Notify, to_severity
 from rflow_project.expressions import templates
 from rflow_project.expressions.values import to_text
-from rflow_project.models.actions import Notify, to_severity
 from rflow_project.models.project import Project
 from rflow_runtime.secrets import MissingVariable
 
 
 async def perform(attempt: Attempt, notify: Notify) -> Done:
     message = templates.render_text(notify.message, attempt.scope)
-    severity = field(attempt, notify, "severity", to_severity)
-    channels = field(attempt, notify, "channels", partial(_declared, attempt.project))
+    severity = attempt.field(notify, "severity", to_severity)
+    channels = attempt.field(notify, "channels", partial(_declared, attempt.project))
     alert = Alert("notify", attempt.run.workflow_name, "firing", severity, message, str(attempt.external_id))
     told: list[str] = list(attempt.state.get("told", ()))
     failures: dict[str, DeliveryFailed] = {}
@@ -47,8 +47,11 @@ async def perform(attempt: Attempt, notify: Notify) -> Done:
 
 
 def _declared(project: Project, entries: list[Any]) -> set[str]:
-    """An entry's expression may give a list of its own."""
+    """The channels that the entries name. An entry's expression may give a list of its own."""
     names = {to_text(name) for entry in entries for name in (entry if isinstance(entry, list) else [entry])}
     for name in names:
         project.channel(name)
     return names
+
+
+HANDLER = Handler(Notify, perform)

@@ -9,8 +9,9 @@ from rflow_chain.hexes import to_address
 from rflow_chain.simulation import why_reverted
 from rflow_engine.runs.failures import ErrorKind
 from rflow_executor.runner.attempt import Attempt, Done, Retryable, StepFailed
-from rflow_executor.steps.calls import field, render_target
-from rflow_project.models.actions import Read
+from rflow_executor.runner.handler import Handler
+from rflow_executor.steps.calls import render_target
+from rflow_project.actions.read import Read
 
 
 async def perform(attempt: Attempt, read: Read) -> Done:
@@ -37,7 +38,7 @@ async def _read(attempt: Attempt, read: Read) -> Any:
             f"network {read.network}: the node is at block {block}, behind this run's block {needed}"
         )
     if read.balance is not None:
-        return await node.balance(field(attempt, read, "balance", to_address), block)
+        return await node.balance(attempt.field(read, "balance", to_address), block)
     target = render_target(attempt, read)
     assert target.function is not None
     result = await node.call(target.to, target.data, block)
@@ -48,3 +49,6 @@ async def _read(attempt: Attempt, read: Read) -> Any:
         raise StepFailed(
             ErrorKind.UNDECODABLE, f"{target.function.signature}: {why}", Retryable.IF_ASKED
         ) from None
+
+
+HANDLER = Handler(Read, perform)

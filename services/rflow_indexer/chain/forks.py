@@ -16,6 +16,7 @@ from rflow_runtime.logs import log
 
 
 async def follow_head(view: ChainView, *, accepts_any_reorg: bool) -> None:
+    """Records the blocks up to the view's head, and commits what follows if they replace known ones."""
     limit = view.network.max_reorg_depth
     leader = view.leader
     new_blocks = await leader.recent.find_new(view.node, view.head, limit)
@@ -42,6 +43,7 @@ async def follow_head(view: ChainView, *, accepts_any_reorg: bool) -> None:
 
 
 async def _take_fork(view: ChainView, new_blocks: NewBlocks, oldest: int) -> None:
+    """Commits a reorg: the new blocks, the rewound cursors and scans, and what becomes of runs."""
     lookups = await _look_for(
         view, await view.database.transact(source_logs.above, view.chain_id, new_blocks.ancestor)
     )
@@ -88,6 +90,7 @@ async def _halt(db: Connection, view: ChainView, why: str) -> None:
 
 
 async def follow_absences(view: ChainView, gone: Sequence[SourceLog]) -> None:
+    """Looks for logs that a reorg took away, and commits what follows for their runs."""
     if view.head.number < view.leader.recent.tip:  # a node that lags cannot say that a log is still away
         return
     lookups = [
@@ -106,6 +109,7 @@ async def follow_absences(view: ChainView, gone: Sequence[SourceLog]) -> None:
 
 
 async def _look_for(view: ChainView, sought: Sequence[SourceLog]) -> list[LogLookup]:
+    """What the canonical chain has for each of these logs."""
     found = await find_again(view.node, {source_log.identity for source_log in sought})
     if any(seen.block_number > view.head.number for seen in found.values()) and not all(
         source_log.gone_at for source_log in sought

@@ -17,7 +17,7 @@ class Outdated(Exception):
 
 @dataclass(frozen=True)
 class NewBlocks:
-    """The blocks that are new."""
+    """The blocks between the known ones and a new head."""
 
     ancestor: int  # the highest known block that still stands
     replaced: int  # how many known blocks do not
@@ -32,13 +32,18 @@ class RecentBlocks:
 
     @property
     def tip(self) -> int:
+        """The number of the highest known block, or -1."""
         return max(self._hashes, default=-1)
 
     def contradicts(self, number: int, block_hash: str) -> bool:
+        """Whether another hash is known at this height."""
         return self._hashes.get(number, block_hash) != block_hash
 
     async def find_new(self, node: Node, head: Header, max_depth: int) -> NewBlocks | None:
-        """None if the head is no news. A lower head is lag: only another hash at a known height is a reorg."""
+        """The blocks that lead to this head, or None if it is no news.
+
+        A lower head is lag: only another hash at a known height is a reorg.
+        """
         tip = self.tip
         if head.number <= tip and not self.contradicts(head.number, head.hash):
             return None
@@ -56,6 +61,7 @@ class RecentBlocks:
         return NewBlocks(ancestor, tip - ancestor, headers, is_unrelated)
 
     async def _common_ancestor(self, node: Node, head: Header) -> int | None:
+        """The highest known block below the head that the node still has, if there is one."""
         left = sorted(number for number in self._hashes if number < head.number)
         count = 1
         while left:
@@ -68,6 +74,7 @@ class RecentBlocks:
         return None
 
     def extended(self, new_blocks: NewBlocks, oldest: int) -> "RecentBlocks":
+        """The known blocks from `oldest` on, with these new ones."""
         new = {header.number: header for header in new_blocks.headers}
         recent = RecentBlocks(
             {n: known for n, known in self._hashes.items() if oldest <= n <= new_blocks.ancestor}
@@ -79,6 +86,7 @@ class RecentBlocks:
         return recent
 
     async def headers(self, node: Node, numbers: range | set[int]) -> list[Header]:
+        """The headers of these blocks. Raises Outdated if the node's contradict the known ones."""
         fetched = await node.headers(number for number in numbers if number not in self._headers)
         if any(self.contradicts(number, header.hash) for number, header in fetched.items()):
             raise Outdated

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from rflow_chain.errors import ChainError
-from rflow_chain.logs import LogReader, Page, Wanted
+from rflow_chain.logs import LogReader, Page, Wanted, payload_digest
 from rflow_chain.node import Depth, Node
 from rflow_chain.records import Header, Log
-from rflow_engine.reorgs.changed_logs import place_of
 from rflow_engine.triggers.sources import FactorySource, LogSource
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
@@ -17,6 +15,7 @@ from rflow_journal import factories, leases
 from rflow_journal.base import Connection
 from rflow_journal.database import Database
 from rflow_journal.leases import Lease
+from rflow_journal.source_logs import WatchedLog
 from rflow_project.models.chain import Network
 
 
@@ -59,6 +58,7 @@ class ChainView:
         return self.network.chain_id
 
     async def confirmed(self, depth: Depth | None = None) -> int:
+        """The highest block that has this many confirmations, by default the network's."""
         depth = self.network.confirmations if depth is None else depth
         if depth not in self._confirmed:
             self._confirmed[depth] = min(await self.node.confirmed_height(self.head, depth), self.head.number)
@@ -70,20 +70,23 @@ class ChainView:
 
     @property
     def final_block(self) -> int:
+        """The highest block that is too deep for a reorg."""
         return self.head.number - self.network.max_reorg_depth - 1
 
-    def source_log(self, identity: str, log: Log, depth: Depth | None = None) -> dict[str, Any] | None:
-        """What to keep of a log that a run will rest on, unless no reorg can take it away."""
+    def source_log(self, identity: str, log: Log, depth: Depth | None = None) -> WatchedLog | None:
+        """What to keep of a log that a run will rest on, or None if no reorg can take it away."""
         if log.block_number <= self.final_block:
             return None
         depth = self.network.confirmations if depth is None else depth
-        return {"identity": identity, "chain_id": self.chain_id, "depth": depth, **place_of(log)}
+        return WatchedLog(
+            log.block_number, log.block_hash, payload_digest(log), identity, self.chain_id, depth
+        )
 
     async def headers(self, numbers: range | set[int]) -> list[Header]:
         return await self.leader.recent.headers(self.node, numbers)
 
     async def with_children(self, source: LogSource) -> LogSource:
-        """Its addresses grow as `read_logs` finds more."""
+        """The source with the addresses of its factory's children, which grow as `read_logs` finds more."""
         return (
             replace(source, addresses=(await self._children_of(source.factory)).children)
             if source.factory
@@ -91,7 +94,10 @@ class ChainView:
         )
 
     async def read_logs(self, reader: LogReader, sources: Sequence[LogSource], first: int, last: int) -> Page:
-        """It may end short of `last`, and while a factory's logs are behind it even reads nothing."""
+        """The sources' logs from `first` on.
+
+        The page may end short of `last`, and while a factory's logs are behind it is even empty.
+        """
         if last > self.head.number:
             raise ChainError(f"network {self.name}: the node is behind blocks that were read before")
         for factory in {source.factory.key: source.factory for source in sources if source.factory}.values():
@@ -120,7 +126,7 @@ class ChainView:
         return self.leader.factory_children[factory.key]
 
     async def _find_children(self, factory: FactorySource, target: int) -> int:
-        """Reads one more page of the factory's logs, and says how far they are now known."""
+        """The block that the factory's children are known up to, after reading one more page of its logs."""
         known = await self._children_of(factory)
         parent = factory.parent
         if known.block >= target:

@@ -2,13 +2,18 @@
 
 import time
 
+from rflow_journal.documents import BackfillProgress
+
 
 class BackfillMeter:
     def __init__(self) -> None:
         self._start: tuple[int, float] | None = None
 
-    def measure(self, block: int | None, target: int) -> dict[str, int] | None:
-        """`block` is where the slowest cursor stands, or None when none is behind."""
+    def measure(self, block: int | None, target: int) -> BackfillProgress | None:
+        """How far the backfill has come, or None if there is none or it has only begun.
+
+        `block` is where the slowest cursor stands, or None when none is behind.
+        """
         if block is None or self._start is None or block < self._start[0]:
             self._start = None if block is None else (block, time.monotonic())
             return None

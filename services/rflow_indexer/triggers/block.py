@@ -2,28 +2,33 @@
 
 from collections.abc import Sequence
 
-from rflow_engine.runs.claims import block_firing
+from rflow_engine.triggers.firings import block_firing
 from rflow_indexer.chain.view import ChainView
 from rflow_indexer.triggers import cursor_commit
-from rflow_journal.cursors import Cursor
+from rflow_indexer.triggers.scan import Listener, Scan
+from rflow_project.triggers.block import BlockTrigger
 
-_BLOCKS_PER_COMMIT = 500
+_FIRINGS_PER_COMMIT = 500
 
 
-async def advance(view: ChainView, movable: Sequence[Cursor]) -> bool:
-    """True if any cursor is still behind."""
-    behind = False
-    for cursor in movable:
-        forms = view.revision.project.workflows[cursor.workflow_name].block_triggers
-        trigger, combinations = next((form for form in forms if form[0].network == view.name), (None, []))
-        if trigger and cursor.block is not None and cursor.block < (target := await view.confirmed()):
-            last = min(target, cursor.block + trigger.every * _BLOCKS_PER_COMMIT)
-            numbers = range((cursor.block // trigger.every + 1) * trigger.every, last + 1, trigger.every)
-            firings = [block_firing(view.chain_id, view.name, number, combinations) for number in numbers]
-            view.count(
-                await view.database.transact(
-                    cursor_commit.commit, view, [(cursor, firings)], cursor.block, last
-                )
-            )
-            behind |= last < target
-    return behind
+class BlockScan(Scan):
+    async def advance(self, view: ChainView, listeners: Sequence[Listener]) -> bool:
+        is_behind = False
+        for listener in listeners:
+            target = await view.confirmed()
+            if listener.block >= target:
+                continue
+            trigger, combinations = listener.forms[0]
+            assert isinstance(trigger, BlockTrigger)
+            last = min(target, listener.block + trigger.every * _FIRINGS_PER_COMMIT)
+            firings = [
+                block_firing(view.chain_id, view.name, number, combinations)
+                for number in trigger.blocks_between(listener.block + 1, last)
+            ]
+            found = [(listener.cursor, firings)]
+            view.count(await view.database.transact(cursor_commit.commit, view, found, listener.block, last))
+            is_behind |= last < target
+        return is_behind
+
+
+SCAN = BlockScan

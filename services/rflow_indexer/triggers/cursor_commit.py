@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rflow_engine.runs import settling
-from rflow_engine.runs.claims import Firing
+from rflow_engine.triggers.firings import Firing
 from rflow_engine.workflows import pausing
 from rflow_indexer.chain.view import ChainView
 from rflow_journal import accounts, cursors, workflows
@@ -13,6 +13,10 @@ from rflow_runtime import faults
 
 
 async def movable_cursors(db: Connection, view: ChainView) -> list[Cursor]:
+    """The cursors that are behind the head and whose workflows take triggers now.
+
+    It first places any new cursor at the head.
+    """
     found = [cursor for cursor in await cursors.list_all(db, view.chain_id) if cursor.active]
     if unplaced := [cursor.workflow_name for cursor in found if cursor.block is None]:
         await workflows.lock(db, unplaced)
@@ -36,7 +40,10 @@ async def movable_cursors(db: Connection, view: ChainView) -> list[Cursor]:
 async def commit(
     db: Connection, view: ChainView, found: Sequence[tuple[Cursor, list[Firing]]], block: int, last_block: int
 ) -> dict[str, int]:
-    """Moves each cursor that is still at `block` as it was read. Returns how many runs each claimed."""
+    """How many runs each workflow claimed, as its cursor moved from `block` to `last_block`.
+
+    A cursor that is no longer as it was read is left alone, and nothing is claimed for it.
+    """
     states = await workflows.lock(db, [cursor.workflow_name for cursor, _ in found])
     await view.fence(db)
     current = {cursor.workflow_name: cursor for cursor in await cursors.list_all(db, view.chain_id)}

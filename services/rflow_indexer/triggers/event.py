@@ -7,24 +7,26 @@ from typing import Any
 
 from rflow_chain.errors import ChainError
 from rflow_chain.logs import LogReader, Page
-from rflow_engine.runs.claims import Firing, log_firing
+from rflow_engine.triggers.firings import Firing, log_firing
 from rflow_engine.triggers.sources import LogSource
 from rflow_indexer.chain.view import ChainView
 from rflow_indexer.triggers import cursor_commit
+from rflow_indexer.triggers.scan import Listener, Scan
 from rflow_journal.cursors import Cursor
-from rflow_project.models.triggers import EventTrigger
+from rflow_project.triggers.event import EventTrigger
 
 # A commit holds its workflows' locks, so a crowded page is claimed in several.
 _LOGS_PER_COMMIT = 1000
 
 
 @dataclass(frozen=True)
-class Listener:
+class _Subscriber:
     cursor: Cursor
     trigger: EventTrigger
     sources: list[tuple[LogSource, list[dict[str, Any]]]]  # each with the combinations that listen to it
 
     async def firings(self, view: ChainView, page: Page) -> list[Firing]:
+        """The firing of each log on the page that this workflow hears."""
         heard = [
             (log, firing)
             for identity, log in page.logs
@@ -42,50 +44,47 @@ class Listener:
         return [firing for _, firing in heard]
 
 
-class EventScan:
+class EventScan(Scan):
     def __init__(self) -> None:
-        self._reader = LogReader()
+        self._logs = LogReader()
 
-    async def advance(self, view: ChainView, movable: Sequence[Cursor]) -> bool:
-        """Reads one page for each group of cursors that stand together. True if any is still behind."""
-        groups: dict[tuple[int, int], list[Listener]] = {}
-        for cursor in movable:
-            project = view.revision.project
-            forms = [
-                form
-                for form in project.workflows[cursor.workflow_name].event_triggers
-                if form[0].network == view.name
-            ]
-            if (
-                forms
-                and cursor.block is not None
-                and cursor.block < (target := await view.confirmed(forms[0][0].confirmations))
-            ):
+    async def advance(self, view: ChainView, listeners: Sequence[Listener]) -> bool:
+        """Whether any cursor is still behind, after reading one page for each group that stands together."""
+        groups: dict[tuple[int, int], list[_Subscriber]] = {}
+        for listener in listeners:
+            trigger, _ = listener.forms[0]
+            assert isinstance(trigger, EventTrigger)
+            target = await view.confirmed(trigger.confirmations)
+            if listener.block < target:
                 sources = [
-                    (await view.with_children(LogSource.of(project, form)), combinations)
-                    for form, combinations in forms
+                    (await view.with_children(LogSource.of(view.revision.project, event)), combinations)
+                    for form, combinations in listener.forms
+                    if (event := form.heard_event)
                 ]
-                groups.setdefault((cursor.block, target), []).append(Listener(cursor, forms[0][0], sources))
+                groups.setdefault((listener.block, target), []).append(
+                    _Subscriber(listener.cursor, trigger, sources)
+                )
         behind = False
         failure = None
-        for (block, target), listeners in sorted(groups.items(), key=lambda group: group[0], reverse=True):
+        for (block, target), subscribers in sorted(groups.items(), key=lambda group: group[0], reverse=True):
             try:
-                behind |= await self._read_on(view, listeners, block, target) < target
+                behind |= await self._read_on(view, subscribers, block, target) < target
             except ChainError as error:  # history that the node lacks must not hold up those at the head
                 failure = error
         if failure:
             raise failure
         return behind
 
-    async def _read_on(self, view: ChainView, listeners: list[Listener], block: int, target: int) -> int:
+    async def _read_on(self, view: ChainView, subscribers: list[_Subscriber], block: int, target: int) -> int:
+        """The block that the cursors reach, after one page from `block` towards `target` is read and claimed."""
         page = await view.read_logs(
-            self._reader,
-            [source for listener in listeners for source, _ in listener.sources],
+            self._logs,
+            [source for subscriber in subscribers for source, _ in subscriber.sources],
             block + 1,
             target,
         )
         for part in _in_parts(page):
-            found = [(listener.cursor, await listener.firings(view, part)) for listener in listeners]
+            found = [(subscriber.cursor, await subscriber.firings(view, part)) for subscriber in subscribers]
             view.count(
                 await view.database.transact(cursor_commit.commit, view, found, block, part.last_block)
             )
@@ -94,6 +93,7 @@ class EventScan:
 
 
 def _in_parts(page: Page) -> Iterator[Page]:
+    """The page in parts of about one commit each, cut between blocks."""
     start = 0
     for index in range(1, len(page.logs)):
         before = page.logs[index - 1][1].block_number
@@ -102,3 +102,6 @@ def _in_parts(page: Page) -> Iterator[Page]:
             yield Page(before, page.logs[start:index])
             start = index
     yield Page(page.last_block, page.logs[start:])
+
+
+SCAN = EventScan

@@ -1,6 +1,6 @@
 """Gives logs to the waits that they satisfy: oldest log first, and to the oldest run first."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,8 @@ from uuid import UUID
 from rflow_chain.abi.params import Undecodable
 from rflow_chain.logs import Page, payload_digest
 from rflow_engine.runs.scope import outputs_of, project_scope, run_scope
-from rflow_engine.triggers.sources import LogSource, match_digest
+from rflow_engine.triggers.sources import LogSource
+from rflow_engine.waits.keys import match_digest
 from rflow_engine.workflows import definitions
 from rflow_indexer.chain.view import ChainView
 from rflow_journal import (
@@ -27,14 +28,19 @@ from rflow_journal.base import Connection, now
 from rflow_journal.leases import Lease
 from rflow_journal.notify import Topic
 from rflow_journal.runs import MATRIX_MARK, Run
-from rflow_journal.waits import Wait, WaitStatus
+from rflow_journal.source_logs import WatchedLog
+from rflow_journal.statuses import WaitStatus
+from rflow_journal.waits import LogClaim, Wait, WaitResult
 from rflow_project.expressions import templates
-from rflow_project.models.actions import log_names
+from rflow_project.models.events import log_names
+from rflow_project.triggers import TRIGGERS
 from rflow_values.errors import BadValue
 
 
 @dataclass(frozen=True)
 class Shape:
+    """The waits that decode one event the same way, and match on the same arguments."""
+
     name: str
     source: LogSource
     fields: list[str]
@@ -47,10 +53,11 @@ class AwaitedLog:
     digest: str
     log: dict[str, Any]
     claim: str  # a log that a reorg has changed is free again
-    source_log: dict[str, Any] | None
+    source_log: WatchedLog | None
 
 
 def hear(view: ChainView, shapes: Sequence[Shape], page: Page) -> list[AwaitedLog]:
+    """The page's logs, decoded once for each shape that listens to them."""
     heard = []
     for identity, log in page.logs:
         for shape in shapes:
@@ -71,6 +78,7 @@ def hear(view: ChainView, shapes: Sequence[Shape], page: Page) -> list[AwaitedLo
 
 
 async def lock_owners(db: Connection, lease: Lease, found: Sequence[Wait]) -> None:
+    """Locks the workflows and the runs of these waits, with the lease checked in between."""
     run_ids = {wait.run_id for wait in found}
     if run_ids:
         await workflows.lock(db, await runs.workflow_names(db, run_ids))
@@ -80,7 +88,7 @@ async def lock_owners(db: Connection, lease: Lease, found: Sequence[Wait]) -> No
 
 
 async def offer(db: Connection, heard: Sequence[AwaitedLog], wait_ids: Sequence[UUID]) -> None:
-    """The caller holds the locks of the waits' runs and workflows."""
+    """Ends those of these waits that the logs satisfy. The caller holds the locks of their runs and workflows."""
     if not heard or not wait_ids:
         return
     found = await waits.still_open(db, wait_ids)
@@ -91,12 +99,12 @@ async def offer(db: Connection, heard: Sequence[AwaitedLog], wait_ids: Sequence[
     claimed = await waits.claims_on(db, [log.claim for log in heard])
     new_claims = {}
     scopes = await _scopes(db, [wait for wait in found if wait.condition is not True], owners)
-    results: dict[UUID, dict[str, Any]] = {}
+    results: dict[UUID, WaitResult] = {}
     new_source_logs = []
     for log in heard:
         for wait in queues.get((log.shape, log.digest), ()):
             run = owners[wait.run_id]
-            claim = (log.claim, run.workflow_name, wait.step_key)
+            claim = LogClaim(log.claim, run.workflow_name, wait.step_key)
             is_free = wait.shared or claimed.get(claim, wait.lineage_id) == wait.lineage_id
             if wait.id in results or not is_free or not _is_in_view(wait, run, log):
                 continue
@@ -106,13 +114,11 @@ async def offer(db: Connection, heard: Sequence[AwaitedLog], wait_ids: Sequence[
                 ):
                     continue
             except BadValue as error:
-                results[wait.id] = {"status": WaitStatus.FAILED, "output": {"error": f"where: {error}"}}
+                results[wait.id] = WaitResult(WaitStatus.FAILED, {"error": f"where: {error}"})
                 continue
-            results[wait.id] = {"status": WaitStatus.MATCHED, "output": log.log}
+            results[wait.id] = WaitResult(WaitStatus.MATCHED, log.log)
             if log.source_log:
-                new_source_logs.append(
-                    {**log.source_log, "lineage_id": wait.lineage_id, "step_key": wait.step_key}
-                )
+                new_source_logs.append(source_logs.held_by(log.source_log, wait.lineage_id, wait.step_key))
             if not wait.shared and claim not in claimed:
                 claimed[claim] = new_claims[claim] = wait.lineage_id
     await waits.claim_logs(db, new_claims)
@@ -128,7 +134,7 @@ def _is_in_view(wait: Wait, run: Run, heard: AwaitedLog) -> bool:
         return False
     if run.trigger_key.partition(MATRIX_MARK)[0] == heard.identity:
         return False
-    if run.trigger_kind != "event" or trigger["block_hash"] != log["block_hash"]:
+    if not TRIGGERS[run.trigger_kind].facts.is_a_log or trigger["block_hash"] != log["block_hash"]:
         return True
     return bool(log["tx_index"] >= trigger["tx_index"]) and (log["tx_index"], log["log_index"]) != (
         trigger["tx_index"],
@@ -139,6 +145,7 @@ def _is_in_view(wait: Wait, run: Run, heard: AwaitedLog) -> bool:
 async def _scopes(
     db: Connection, filtered: Sequence[Wait], owners: dict[UUID, Run]
 ) -> dict[UUID, dict[str, Any]]:
+    """What the `where` of each of these waits can see, besides the log."""
     if not filtered:
         return {}
     attempts = await steps.of_runs(db, {wait.run_id for wait in filtered})
@@ -155,8 +162,9 @@ async def _scopes(
     }
 
 
-async def conclude(db: Connection, ended: Sequence[Wait], results: dict[UUID, dict[str, Any]]) -> None:
+async def conclude(db: Connection, ended: Sequence[Wait], results: Mapping[UUID, WaitResult]) -> None:
+    """Ends these waits, and wakes their runs."""
     if ended:
-        await waits.change(db, results)
+        await waits.conclude(db, results)
         await run_transitions.wake(db, [wait.run_id for wait in ended])
         await notify.send(db, Topic.RUNS)

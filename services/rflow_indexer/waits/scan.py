@@ -17,8 +17,9 @@ from rflow_indexer.waits import matching
 from rflow_indexer.waits.matching import Shape
 from rflow_journal import leases, runs, waits
 from rflow_journal.base import Connection
-from rflow_journal.waits import Wait, WaitScan, WaitStatus
-from rflow_project.models.triggers import EventSource
+from rflow_journal.statuses import WaitStatus
+from rflow_journal.waits import Wait, WaitResult, WaitScan
+from rflow_project.models.events import EventSource
 
 _WAITS_PER_TURN = 1000
 # Waits that start this close together look back together.
@@ -38,7 +39,7 @@ class WaitScanner:
         self._reader = LogReader()
 
     async def advance(self, view: ChainView) -> bool:
-        """True if there is more to do at once."""
+        """Whether there is more to do at once, after new waits have looked back and the shared scan has read on."""
         waiting = await _waiting(view)
         if not waiting.shapes or (target := await view.confirmed()) < 0:
             return False
@@ -66,7 +67,10 @@ class WaitScanner:
         return bool(waiting.behind) or (bool(shapes) and position < target) or timed_out == _WAITS_PER_TURN
 
     async def _look_back(self, view: ChainView, waiting: _Waiting, position: int) -> ChainError | None:
-        """History that the node lacks must hold up only the waits that need it."""
+        """The error of any history that could not be read, after new waits have read on towards `position`.
+
+        History that the node lacks must hold up only the waits that need it.
+        """
         failure = None
         groups: dict[int, list[tuple[Wait, int]]] = {}
         timestamps: dict[int, int] = {}
@@ -136,16 +140,10 @@ async def _commit_look_back(
     position: int,
 ) -> None:
     await matching.lock_owners(db, view.lease, [wait for wait, _ in group])
-    await waits.change(db, {wait.id: {"scanned_block": start, "since_time": None} for wait, start in group})
+    await waits.start_from(db, {wait.id: start for wait, start in group})
     await matching.offer(db, matching.hear(view, shapes, page), [wait.id for wait, _ in group])
     reached = {wait.id: max(start, page.last_block) for wait, start in group}
-    await waits.change(
-        db,
-        {
-            wait_id: {"scanned_block": block, "joined": block >= position}
-            for wait_id, block in reached.items()
-        },
-    )
+    await waits.note_scanned(db, reached, shared_scan=position)
 
 
 async def _commit_scan(
@@ -162,10 +160,11 @@ async def _commit_scan(
 
 
 async def _time_out(db: Connection, view: ChainView) -> int:
+    """How many waits it timed out, by the time of the last block that the shared scan has read."""
     scan = await waits.scan_of(db, view.chain_id)
     overdue = await waits.past_deadline(db, view.chain_id, scan.block_time, _WAITS_PER_TURN) if scan else []
     if overdue:
         await leases.fence(db, view.lease)
         await runs.lock(db, [wait.run_id for wait in overdue])
-        await matching.conclude(db, overdue, {wait.id: {"status": WaitStatus.TIMED_OUT} for wait in overdue})
+        await matching.conclude(db, overdue, {wait.id: WaitResult(WaitStatus.TIMED_OUT) for wait in overdue})
     return len(overdue)

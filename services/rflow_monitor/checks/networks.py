@@ -24,7 +24,8 @@ async def stalls(context: CheckContext) -> AsyncIterator[NewIncident]:
         mark = str(max((cursor.moved_at for cursor in own), default=None))
         message = f"the head of {name} moves, but its cursors have stood still for {duration_text(project.stall_after)}"
         trouble = NewIncident(IncidentKind.INDEXER, name, message, severity="critical", mark=mark)
-        watch = before = view.watch if view else None
+        before = view.watch if view else None
+        watch = before
         if not own or not isinstance(seen, Heights) or (view and view.halted):
             watch = None
         elif watch is None or watch["mark"] != mark:

@@ -2,7 +2,7 @@ import pytest
 from sqlalchemy import text
 
 from rflow_engine.runs import settling
-from rflow_engine.runs.claims import Firing
+from rflow_engine.triggers.firings import Firing
 from rflow_engine.workflows import definitions
 from rflow_journal import listings, runs, workflows
 from rflow_journal.listings import Window

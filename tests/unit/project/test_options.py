@@ -69,7 +69,7 @@ def test_short_forms_mean_what_they_say(files):
     (step,) = project.workflows["payout"].steps
     assert (step.for_each.parallel, step.retry.backoff.seconds) == (1000, 0)
     assert [task.id for task in step.compensate] == ["undo", "undo2"]
-    assert project.workflows["timer"].trigger.schedule.catch_up == "all"
+    assert project.workflows["timer"].timetable.catch_up == "all"
     assert project.config.monitoring is not None
 
 

@@ -3,8 +3,7 @@ from itertools import islice
 
 import pytest
 
-from rflow_indexer.triggers.clocks import due_times, times_after
-from rflow_project.models.triggers import Schedule
+from rflow_project.triggers.cron import CronTrigger
 
 
 def at(text):
@@ -22,16 +21,16 @@ def at(text):
     ],
 )
 def test_daylight_saving_neither_drops_nor_repeats_a_time(line, after, expected):
-    times = times_after(Schedule(schedule=line, timezone="Europe/Berlin"), at(after))
+    times = CronTrigger(schedule=line, timezone="Europe/Berlin").timetable.times_after(at(after))
     assert list(islice(times, len(expected))) == [at(text) for text in expected]
 
 
 @pytest.mark.parametrize("rhythm", [{"schedule": "@hourly"}, {"every": "1h"}])
 @pytest.mark.parametrize(("catch_up", "hours"), [("latest", [3]), ("all", [1, 2, 3]), ("none", [])])
 def test_catch_up_decides_only_about_missed_times(rhythm, catch_up, hours):
-    schedule, midnight = Schedule(**rhythm, catch_up=catch_up), at("2030-01-01T00:00")
-    missed, _ = due_times(schedule, midnight, midnight + timedelta(hours=3.5))
+    schedule, midnight = CronTrigger(**rhythm, catch_up=catch_up).timetable, at("2030-01-01T00:00")
+    missed, _ = schedule.due_times(midnight, midnight + timedelta(hours=3.5))
     assert [time.hour for time in missed] == hours
-    assert due_times(schedule, midnight, midnight + timedelta(hours=1, seconds=1))[0] == [
+    assert schedule.due_times(midnight, midnight + timedelta(hours=1, seconds=1))[0] == [
         at("2030-01-01T01:00")
     ]

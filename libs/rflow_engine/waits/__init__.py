@@ -1,0 +1,1 @@
+"""What executors, indexers and rehearsals all need to know of a wait."""

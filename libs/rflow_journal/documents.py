@@ -1,0 +1,166 @@
+"""The shapes of the JSON that rflow itself writes into the journal.
+
+They are stored as they stand here, and later releases must read them, so a key may be added and never renamed.
+"""
+
+from datetime import datetime
+from typing import Any, NotRequired, TypedDict, final
+from uuid import UUID
+
+
+class ErrorRecord(TypedDict):
+    """Why a step, a send or a run failed."""
+
+    kind: str
+    message: str
+    step_id: str | None
+    outcome_unknown: NotRequired[bool]
+
+
+class StoredProgress(TypedDict):
+    """The attempt that a parked run is in the middle of. Its times are read back as RFC 3339 text."""
+
+    step: str
+    attempt: int
+    started_at: datetime | str | None
+    not_before: datetime | str | None
+    state: dict[str, Any]  # the step's own, which only its action reads
+    hitch: str | None  # what an executor lacked for it
+
+
+class ReplayOrigin(TypedDict):
+    from_checkpoint_id: str | None
+    metadata: Any
+
+
+@final
+class DecodedCall(TypedDict):
+    """A send as people see it. An approval holds for the digest of this."""
+
+    network: str
+    chain_id: int
+    signer: str
+    sender: str
+    to: str
+    value: int
+    contract: str | None
+    function: str | None
+    args: dict[str, Any] | None
+    data: str
+
+
+class TokenTotal(TypedDict):
+    """How much of one token some calls move or release."""
+
+    network: str
+    token: str  # an address, or native
+    contract: str | None
+    amount: int
+    decimals: NotRequired[int | None]
+
+
+@final
+class CallBatch(TypedDict):
+    """The calls of a for_each, which are approved together."""
+
+    items: list[DecodedCall]
+    totals: list[TokenTotal]
+
+
+class GasSettings(TypedDict, total=False):
+    max_fee: int | None
+    min_tip: int
+
+
+class DecodedEvent(TypedDict):
+    name: str
+    address: str
+    args: dict[str, Any]
+
+
+class SendOutput(TypedDict):
+    tx_hash: str
+    block_number: int
+    gas_used: int
+    fee: int
+    events: list[DecodedEvent]
+
+
+class AwaitedEvent(TypedDict):
+    """An event by the names that a revision gives it."""
+
+    contract: str
+    name: str
+    network: str
+
+
+class CircuitOverride(TypedDict, total=False):
+    enabled: bool
+    failure_threshold: int
+    reset_timeout_ms: int
+
+
+class BackfillProgress(TypedDict):
+    percent: int
+    seconds_left: int
+
+
+class StallWatch(TypedDict):
+    """What the monitor remembers of a network, to tell whether its cursors have stalled."""
+
+    mark: str  # when a cursor last moved
+    head: int
+    since: str | None  # when there was first a new block to read
+
+
+class Delivery(TypedDict):
+    """How the delivery of a notice has gone so far."""
+
+    status: str
+    attempts: int
+    error: NotRequired[str]
+
+
+class RehearsedStep(TypedDict):
+    id: str
+    outcome: str
+    output: Any
+    error: ErrorRecord | None
+
+
+class RehearsedSend(TypedDict):
+    step_id: str
+    summary: str
+    call: DecodedCall
+    gas_used: int
+    needs_approval: bool
+
+
+class RehearsedRequest(TypedDict):
+    step_id: str
+    method: str
+    url: str
+    body: Any
+
+
+class RehearsedNotice(TypedDict):
+    step_id: str | None
+    external_id: str
+    channel: str
+    severity: str
+    message: str
+
+
+class RunReport(TypedDict):
+    """What one rehearsed run did, and where the live run of the same trigger did otherwise."""
+
+    trigger: dict[str, Any]
+    matrix: dict[str, Any] | None
+    status: str
+    error: ErrorRecord | None
+    steps: list[RehearsedStep]
+    sends: list[RehearsedSend]
+    http_calls: list[RehearsedRequest]
+    notices: list[RehearsedNotice]
+    live_run_id: UUID | str | None
+    differences: list[str]

@@ -1,0 +1,123 @@
+"""Every change to a send. Each UPDATE leaves alone a send that is final, or whose status `moves` does not allow."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from rflow_journal import bulk, moves
+from rflow_journal.base import Connection
+from rflow_journal.documents import ErrorRecord, SendOutput
+from rflow_journal.statuses import CancelReason, SendStatus
+from rflow_journal.tables.base import sql_list
+from rflow_journal.tables.sends import SendTable
+
+_Changes = Mapping[UUID, Mapping[str, object]]
+
+
+@dataclass(frozen=True, slots=True)
+class NonceGrant:
+    nonce: int
+    gas_limit: int
+
+
+@dataclass(frozen=True, slots=True)
+class Deferral:
+    waiting_for: str
+    retry_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """What was mined at a send's nonce."""
+
+    status: SendStatus
+    tx_hash: str
+    block_number: int
+    block_hash: str
+    output: SendOutput | None
+    error: ErrorRecord | None
+
+
+async def take_nonces(db: Connection, grants: Mapping[UUID, NonceGrant], head: int, moment: datetime) -> None:
+    """Puts queued sends in flight."""
+    shared = {
+        "status": SendStatus.PENDING,
+        "nonce_block": head,
+        "nonce_taken_at": moment,
+        "waiting_for": None,
+    }
+    changes = {
+        send_id: {**shared, "nonce": grant.nonce, "gas_limit": grant.gas_limit}
+        for send_id, grant in grants.items()
+    }
+    await _update(db, moves.TAKE_NONCE.sources, changes)
+
+
+async def refuse(db: Connection, errors: Mapping[UUID, ErrorRecord]) -> None:
+    """Ends queued sends for good, with no nonce."""
+    shared = {"status": SendStatus.REFUSED, "final": True, "waiting_for": None}
+    await _update(
+        db, moves.REFUSE.sources, {send_id: {**shared, "error": error} for send_id, error in errors.items()}
+    )
+
+
+async def defer(db: Connection, deferrals: Mapping[UUID, Deferral]) -> None:
+    """Leaves sends queued, with why and until when."""
+    changes = {
+        send_id: {"waiting_for": deferral.waiting_for, "retry_at": deferral.retry_at}
+        for send_id, deferral in deferrals.items()
+    }
+    await _update(db, [SendStatus.QUEUED], changes)
+
+
+async def cancel(db: Connection, reasons: Mapping[UUID, CancelReason]) -> None:
+    """Has sends in flight raced with a no-op."""
+    await _update(
+        db, [SendStatus.PENDING], {send_id: {"cancel": reason} for send_id, reason in reasons.items()}
+    )
+
+
+async def note_waiting(db: Connection, notes: Mapping[UUID, str | None]) -> None:
+    """Records why each of these sends in flight is not mined yet, or that nothing holds it."""
+    await _update(
+        db, [SendStatus.PENDING], {send_id: {"waiting_for": note} for send_id, note in notes.items()}
+    )
+
+
+async def decide(db: Connection, decisions: Mapping[UUID, Decision]) -> None:
+    """Records what became of sends in flight."""
+    for decision in decisions.values():
+        moves.DECIDE.check(SendStatus.PENDING, decision.status)
+    changes = {
+        send_id: {
+            "status": decision.status,
+            "tx_hash": decision.tx_hash,
+            "block_number": decision.block_number,
+            "block_hash": decision.block_hash,
+            "output": decision.output,
+            "error": decision.error,
+            "waiting_for": None,
+        }
+        for send_id, decision in decisions.items()
+    }
+    await _update(db, moves.DECIDE.sources, changes)
+
+
+async def finalize(db: Connection, send_ids: Iterable[UUID]) -> None:
+    """Records that no reorg can undo these decided sends any more."""
+    await _update(db, moves.DECIDE.targets, {send_id: {"final": True} for send_id in send_ids})
+
+
+async def undo(db: Connection, cancels: Mapping[UUID, CancelReason | None]) -> None:
+    """Puts sends whose block was replaced back in flight, each with the reason to keep cancelling it, if any."""
+    forgotten = dict.fromkeys(("tx_hash", "block_number", "block_hash", "output", "error", "expires_after"))
+    shared = {"status": SendStatus.PENDING, "was_undone": True, **forgotten}
+    await _update(
+        db, moves.UNDO.sources, {send_id: {**shared, "cancel": why} for send_id, why in cancels.items()}
+    )
+
+
+async def _update(db: Connection, expected: Collection[SendStatus], changes: _Changes) -> None:
+    rows = [{"id": send_id, **values} for send_id, values in changes.items()]
+    await bulk.update(db, SendTable, rows, f"NOT old.final AND old.status IN {sql_list(expected)}")

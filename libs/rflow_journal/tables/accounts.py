@@ -1,0 +1,37 @@
+"""The schema behind `rflow_journal.accounts`."""
+
+from datetime import datetime
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from rflow_journal.tables.base import Base, Document, Wei
+
+
+class AccountTable(Base):
+    __tablename__ = "lanes"
+
+    chain_id: Mapped[int] = mapped_column(primary_key=True)
+    address: Mapped[str] = mapped_column(primary_key=True)
+    next_nonce: Mapped[int | None]
+    frozen: Mapped[Document]
+    lowest_unmined: Mapped[int | None]
+    balance: Mapped[Wei | None]
+    balance_seen_at: Mapped[datetime | None]
+
+
+class SignerAddressTable(Base):
+    """Only executors hold keys, so they publish the addresses for everyone else."""
+
+    __tablename__ = "signers"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    address: Mapped[str]
+
+
+class SignerFreezeTable(Base):
+    """An operator's emergency stop. It goes by name, so it holds on every network."""
+
+    __tablename__ = "signer_freezes"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    reason: Mapped[Document]

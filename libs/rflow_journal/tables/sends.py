@@ -1,0 +1,86 @@
+"""The schema behind `rflow_journal.sends`."""
+
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from sqlalchemy import (
+    CheckConstraint,
+    ForeignKey,
+    Index,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import Mapped, mapped_column
+
+from rflow_journal.statuses import CancelReason, SendStatus
+from rflow_journal.tables.base import Base, Document, Flag, RunId, Serial, Stamp, Wei, Word, one_of
+
+
+class SendTable(Base):
+    __tablename__ = "sends"
+    __table_args__ = (
+        one_of("sends_status", "status", SendStatus),
+        CheckConstraint("(nonce IS NULL) = (status IN ('queued', 'refused'))", name="sends_nonce"),
+        CheckConstraint("NOT (final AND status IN ('queued', 'pending'))", name="sends_final"),
+        UniqueConstraint("chain_id", "sender", "nonce"),
+        # At most one send that is not void for each idempotency key.
+        Index(
+            "sends_one_live", "external_id", unique=True, postgresql_where="NOT final OR status = 'confirmed'"
+        ),
+        Index("sends_open", "chain_id", "sender", "status", "seq", postgresql_where="NOT final"),
+        Index("sends_newest", "seq"),
+        Index("sends_spending", "chain_id", "sender", "nonce_taken_at"),
+        Index("sends_cooling", "cooldown_key", "nonce_taken_at", postgresql_where="cooldown_key IS NOT NULL"),
+    )
+
+    id: Mapped[UUID] = mapped_column(primary_key=True)
+    seq: Mapped[Serial]
+    run_id: Mapped[RunId] = mapped_column(index=True)
+    lineage_id: Mapped[UUID] = mapped_column(index=True)
+    external_id: Mapped[UUID]
+    step_key: Mapped[str]
+    revision: Mapped[int]
+    network: Mapped[str]
+    chain_id: Mapped[int]
+    signer: Mapped[str]
+    sender: Mapped[str]
+    to: Mapped[str]
+    value: Mapped[Wei]
+    data: Mapped[bytes]
+    recipient: Mapped[str] = mapped_column(index=True)
+    call: Mapped[Document]
+    amount: Mapped[Wei | None]
+    gas_limit: Mapped[int | None]
+    gas: Mapped[Document]
+    expires_after: Mapped[timedelta | None]
+    cooldown: Mapped[timedelta | None]
+    cooldown_key: Mapped[str | None]
+    cancel: Mapped[CancelReason | None] = mapped_column(Word(CancelReason))
+    was_undone: Mapped[Flag]
+    min_block: Mapped[int]
+    status: Mapped[SendStatus] = mapped_column(Word(SendStatus), server_default=SendStatus.QUEUED)
+    final: Mapped[Flag]
+    waiting_for: Mapped[Document]
+    retry_at: Mapped[datetime | None]
+    nonce: Mapped[int | None]
+    nonce_block: Mapped[int | None]
+    nonce_taken_at: Mapped[datetime | None]
+    tx_hash: Mapped[str | None]
+    block_number: Mapped[int | None]
+    block_hash: Mapped[str | None]
+    output: Mapped[Document]
+    error: Mapped[Document]
+    created_at: Mapped[Stamp]
+
+
+class SendAttemptTable(Base):
+    __tablename__ = "send_attempts"
+
+    send_id: Mapped[UUID] = mapped_column(ForeignKey("sends.id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    tx_hash: Mapped[str] = mapped_column(index=True)
+    raw: Mapped[bytes]
+    is_noop: Mapped[Flag]
+    gas_limit: Mapped[int]
+    max_fee: Mapped[Wei]
+    tip: Mapped[Wei | None]
+    created_at: Mapped[Stamp]

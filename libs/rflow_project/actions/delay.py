@@ -1,0 +1,42 @@
+"""`delay`: parks the run until a time."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import model_validator
+
+from rflow_project.checks.names import Outline
+from rflow_project.models.action import Action, ActionFacts, Effect
+from rflow_project.problems import Location
+from rflow_values.durations import to_duration
+from rflow_values.times import to_time
+
+if TYPE_CHECKING:
+    from rflow_project.checks.checker import Checker
+
+
+class Delay(Action):
+    shorthand = "duration"
+    facts = ActionFacts(
+        options={"compensate"},
+        reaches_outside=False,
+        has_idempotency_key=False,
+        is_stored=False,
+        why_no_compensation=None,
+    )
+
+    duration: Any = None
+    until: Any = None
+    """An RFC 3339 time, or seconds since 1970."""
+
+    @model_validator(mode="after")
+    def _has_one_end(self) -> Self:
+        self.one_of("duration", "until", what="end to the delay")
+        return self
+
+    @property
+    def effect(self) -> Effect:
+        return Effect.NONE
+
+    def check(self, checker: "Checker", location: Location) -> Outline:
+        checker.check_constants(self, location, duration=to_duration, until=to_time)
+        return {}

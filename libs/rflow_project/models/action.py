@@ -1,0 +1,70 @@
+"""What each kind of action must say of itself. Nothing outside its own two modules asks which kind it is."""
+
+from abc import abstractmethod
+from collections.abc import Set
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from rflow_project.checks.names import Outline
+from rflow_project.models.chain import Gas
+from rflow_project.models.kinds import Kind
+from rflow_project.problems import Location
+
+if TYPE_CHECKING:
+    from rflow_project.checks.checker import Checker
+
+StepOption = Literal["approval", "compensate", "cooldown", "for_each", "poll", "timeout"]
+
+
+class Effect(Enum):
+    """What a step leaves changed outside rflow, and so what a rollback must think of."""
+
+    NONE = auto()
+    REQUEST = auto()  # made at least once. Without a compensation, a rollback warns that it stands
+    TRANSACTION = auto()  # made at most once, by the send loop. Without a compensation, it bars a rollback
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActionFacts:
+    options: Set[StepOption]
+    """The options that its step may have, besides `if`, `retry` and `on_failure`."""
+    reaches_outside: bool
+    """Whether it calls anything outside. The results before it are then committed first."""
+    has_idempotency_key: bool
+    """Whether a repeat carries the same Idempotency-Key, which the plan of a retry then points out."""
+    is_stored: bool
+    """Whether the journal keeps what it renders, in which case it can use no secret."""
+    why_no_compensation: str | None
+    """The error for using it as a compensation, or None if it may be one."""
+
+
+class Action(Kind):
+    """The value under an action's key. A field typed Any may hold expressions, and is converted once rendered.
+
+    Fields named `network`, `contract` and `signer`, on it or on its `event`, may depend on the matrix.
+    """
+
+    facts: ClassVar[ActionFacts]
+
+    @property
+    @abstractmethod
+    def effect(self) -> Effect: ...
+
+    @abstractmethod
+    def check(self, checker: "Checker", location: Location) -> Outline:
+        """What its output will hold. Mistakes go to the checker's report; expressions are checked for it."""
+
+    def names_for(self, key: str, output: Outline) -> dict[str, Outline]:
+        """The names that expressions under one of its keys can use, besides the step's."""
+        return {}
+
+    @property
+    def gas_settings(self) -> Gas | None:
+        """What it overrides of its network's."""
+        return None
+
+    @property
+    def urls(self) -> list[str]:
+        """The templates of the URLs that it calls. A rehearsal makes a secret that starts one look like a URL."""
+        return []

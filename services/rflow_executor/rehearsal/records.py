@@ -1,0 +1,104 @@
+"""The records that the journal would hold of a rehearsed run, made in memory."""
+
+from datetime import datetime
+from typing import Any
+from uuid import uuid4
+
+from rflow_engine.triggers.firings import Firing, trigger_key
+from rflow_engine.workflows.definitions import Revision
+from rflow_journal.approvals import ApprovalRequest, NewApproval
+from rflow_journal.base import field_names
+from rflow_journal.documents import ErrorRecord, SendOutput
+from rflow_journal.runs import Run
+from rflow_journal.sends import NewSend, Send
+from rflow_journal.statuses import ApprovalStatus, RunStatus, SendStatus
+from rflow_journal.waits import NewWait, Wait, WaitResult
+
+
+def running(revision: Revision, name: str, firing: Firing, matrix: dict[str, Any], moment: datetime) -> Run:
+    """The run of a firing, as an executor would find it on its first lease."""
+    run_id = uuid4()
+    return Run(
+        id=run_id,
+        workflow_name=name,
+        trigger_key=trigger_key(firing.identity, matrix),
+        trigger_kind=revision.project.workflows[name].trigger.kind,
+        trigger=firing.trigger,
+        matrix=matrix or None,
+        lineage_id=run_id,
+        parent_run_id=None,
+        replay_metadata=None,
+        revision=revision.number,
+        defined_as=name,
+        status=RunStatus.RUNNING,
+        concurrency_key=None,
+        blocked=False,
+        due_at=None,
+        triggered_at=moment,
+        moved_to=None,
+        seq=0,
+        error=None,
+        error_kind=None,
+        life=0,
+        pruned=False,
+        progress=None,
+        epoch=1,
+        lease_owner=None,
+        woken=False,
+        created_at=moment,
+        settled_at=None,
+    )
+
+
+def approved(new: NewApproval, seq: int, moment: datetime) -> ApprovalRequest:
+    """The request once it has its yes."""
+    return ApprovalRequest(
+        **_fields(new),
+        seq=seq,
+        status=ApprovalStatus.APPROVED,
+        approvers=[],
+        decided_by=None,
+        reason=None,
+        created_at=moment,
+        decided_at=moment,
+    )
+
+
+def decided(
+    new: NewSend,
+    seq: int,
+    moment: datetime,
+    output: SendOutput | None = None,
+    error: ErrorRecord | None = None,
+) -> Send:
+    """The send once it is final: confirmed if it has an output, and otherwise refused."""
+    return Send(
+        **_fields(new),
+        seq=seq,
+        status=SendStatus.CONFIRMED if output else SendStatus.REFUSED,
+        final=True,
+        cancel=None,
+        was_undone=False,
+        waiting_for=None,
+        retry_at=None,
+        nonce=seq if output else None,
+        nonce_block=None,
+        nonce_taken_at=None,
+        tx_hash=None,
+        block_number=output["block_number"] if output else None,
+        block_hash=None,
+        output=output,
+        error=error,
+        created_at=moment,
+    )
+
+
+def concluded(new: NewWait, result: WaitResult, moment: datetime) -> Wait:
+    """The wait once it has ended."""
+    # On no chain, so that later reads do not ask for the log's block: the sandbox stays where the run began.
+    fields = _fields(new) | {"chain_id": 0}
+    return Wait(**fields, seq=0, status=result.status, joined=True, output=result.output, created_at=moment)
+
+
+def _fields(new: NewApproval | NewSend | NewWait) -> dict[str, Any]:
+    return {name: getattr(new, name) for name in field_names(type(new))}
