@@ -85,3 +85,11 @@ def test_links_lead_somewhere_and_named_tests_exist():
                     re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
                     for title in re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
                 ], (name, anchor)
+
+
+def test_the_modules_that_the_architecture_names_exist():
+    named = re.findall(r"`(rflow_\w+/[\w/]+\.py)`", PAGES["docs/architecture.md"])
+    assert len(named) > 20
+    assert [
+        path for path in named if not any((ROOT / top / path).exists() for top in ("libs", "services"))
+    ] == []
