@@ -12,7 +12,6 @@ from rflow_admin.routes import (
     approvals,
     circuits,
     cursors,
-    hooks,
     lineages,
     outside,
     parked,
@@ -23,6 +22,7 @@ from rflow_admin.routes import (
     workflows,
 )
 from rflow_admin.tokens import Tokens
+from rflow_admin.triggers import webhook
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal.database import Database
 from rflow_runtime.incident_metrics import IncidentMetrics
@@ -73,7 +73,7 @@ class Admin(Service):
             records,
             outside,
             rehearsals,
-            hooks,
+            webhook,
         ):
             app.include_router(module.router)
         console.install(app)

@@ -8,8 +8,8 @@ from pydantic import Field
 from rflow_admin.calls import Call
 from rflow_admin.changes.base import ChangeReply, ChangeRequest, Words, submit
 from rflow_admin.changes.pause import Pause, Resume
-from rflow_admin.changes.trigger import TriggerWorkflow
 from rflow_admin.routes.params import NameInPath, Paging
+from rflow_admin.triggers.manual import TriggerWorkflow
 from rflow_admin.views.common import Listing, listing
 from rflow_admin.views.workflows import WorkflowView, workflow_view
 from rflow_admin.wire import REFUSALS, api_router

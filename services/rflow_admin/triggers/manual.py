@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rflow_admin import keyed
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.results import TriggerResult
 from rflow_admin.changes.targets import WorkflowChange
 from rflow_admin.problems import ApiError, Code
+from rflow_admin.triggers import keys
 from rflow_engine.runs import settling
 from rflow_engine.triggers.firings import Firing
 from rflow_engine.workflows import pausing
@@ -28,8 +28,8 @@ class TriggerWorkflow(WorkflowChange):
         workflow = cx.project.workflows.get(self.workflow)
         if workflow is None or not workflow.trigger.facts.starts_by_hand:
             raise wrong_state(f"{self.workflow} has no manual or cron trigger")
-        self._identity = keyed.identity_for(workflow, self.key, "Give it a key, with --key.")
-        self._earlier = await keyed.earlier_runs(cx.db, self.workflow, self._identity, redact(self.input))
+        self._identity = keys.identity_for(workflow, self.key, "Give it a key, with --key.")
+        self._earlier = await keys.earlier_runs(cx.db, self.workflow, self._identity, redact(self.input))
         if self._earlier:
             return Plan(f"start nothing: this key already started {', '.join(map(str, self._earlier))}")
         if not await pausing.room_for_triggers(cx.db, state):

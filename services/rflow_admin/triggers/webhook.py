@@ -8,9 +8,9 @@ from uuid import UUID
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from rflow_admin import keyed, signatures
 from rflow_admin.problems import ApiError, Code, documented
 from rflow_admin.routes.params import NameInPath
+from rflow_admin.triggers import keys, signatures
 from rflow_admin.wire import json_reply, parse_json, read_body
 from rflow_engine.runs import settling
 from rflow_engine.runs.scope import project_scope
@@ -56,7 +56,7 @@ async def receive(workflow: NameInPath, request: Request) -> Response:
     trigger = secrets.redact({"body": _parsed(body, headers.get("content-type", "")), "headers": headers})
     how = "Send a webhook-id or an Idempotency-Key header."
     firing = Firing(
-        keyed.identity_for(project.workflows[workflow], _key(project, hook, trigger), how, _KEYLESS), trigger
+        keys.identity_for(project.workflows[workflow], _key(project, hook, trigger), how, _KEYLESS), trigger
     )
     return json_reply(await admin.database.transact(_claim, workflow, hook, firing), 202)
 
@@ -101,5 +101,5 @@ async def _claim(db: Connection, name: str, hook: WebhookTrigger, firing: Firing
     if claims.new:
         return Accepted(run_ids=sorted(claims.new), duplicate=False)
     return Accepted(
-        run_ids=await keyed.earlier_runs(db, name, firing.identity, firing.trigger["body"]), duplicate=True
+        run_ids=await keys.earlier_runs(db, name, firing.identity, firing.trigger["body"]), duplicate=True
     )

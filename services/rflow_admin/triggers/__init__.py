@@ -1,0 +1,1 @@
+"""The triggers that a request fires."""
