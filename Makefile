@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Tests start many Python processes. With this set, as in many images, each compiles its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-system soak chaos bench lint install system contracts migration lock
+.PHONY: demo test test-system soak chaos bench lint install system contracts docs migration lock
 
 demo: install system  ## Run rflow on a local chain until Ctrl-C
 	$(BIN)/rflow demo
@@ -45,6 +45,9 @@ system:  ## Install Postgres and Node.js if they are missing
 
 contracts: install system  ## Recompile the demo's contracts
 	$(BIN)/python scripts/solidity.py
+
+docs: install  ## Redraw the diagrams of docs/states.md
+	$(BIN)/python scripts/draw_states.py
 
 migration: install system  ## Draft a migration: make migration NAME="Add a column"
 	$(BIN)/python scripts/new_migration.py "$(NAME)"

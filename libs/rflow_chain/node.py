@@ -61,7 +61,10 @@ class Node:
         return max(finalized, head.number - max_reorg_depth)
 
     async def last_block_before(self, timestamp: int, head: Header, seen: dict[int, int]) -> int:
-        """-1 if there is none. `seen` holds timestamps by number, and spares later searches from asking again."""
+        """The last block from before this time, or -1 if there is none.
+
+        `seen` holds timestamps by number, and spares later searches from asking again.
+        """
 
         async def is_before(number: int) -> bool:
             if number not in seen:
@@ -94,7 +97,7 @@ class Node:
         )
 
     async def receipts(self, hashes: Sequence[str], *, or_raise: bool = False) -> dict[str, Receipt]:
-        """Those that the node has. A missing one proves nothing."""
+        """The receipts that the node has, by hash. A missing one proves nothing."""
         replies = await (self.rpc.all if or_raise else self.rpc.each)(
             [("eth_getTransactionReceipt", [tx_hash]) for tx_hash in hashes]
         )
@@ -138,10 +141,7 @@ class Node:
         return 0
 
     async def broadcast(self, signed: Sequence[bytes], repeats: Sequence[bytes]) -> list[NodeError | None]:
-        """The node's complaint about each, if any. Whatever it says, the transaction may still be mined.
-
-        Those that are repeats go to every endpoint, since the preferred one may be swallowing them.
-        """
+        """The node's rejection of each transaction, if any. Whatever it says, the transaction may still be mined."""
 
         def requests(raws: Sequence[bytes]) -> list[Request]:
             return [("eth_sendRawTransaction", [to_hex(raw)]) for raw in raws]

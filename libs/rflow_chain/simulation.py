@@ -46,7 +46,7 @@ Verdict = Passes | Fails | Unclear
 
 
 def verdict_on_success(call: Call, returned: object) -> Fails | None:
-    """Some tokens report a failure without reverting."""
+    """The failure that a token reports by returning false, if it does."""
     return Fails(RETURNED_FALSE) if token_move(call.data) and returned == _FALSE else None
 
 
@@ -97,7 +97,7 @@ async def simulate(
 
 
 async def why_it_failed(node: Node, call: Call, block: int, custom_errors: list[Function]) -> str | None:
-    """A receipt gives no reason, so the call is tried again on the state that its block left."""
+    """How the call fails on the state that this block left, if it does. A receipt itself gives no reason."""
     (result,) = await node.rpc.each([("eth_call", [call.as_json(), hex(block)])])
     if isinstance(result, NodeError):
         return why_reverted(result, custom_errors) if result.meaning == Meaning.REVERTED else None

@@ -21,7 +21,7 @@ _ADD = _NEW.on_conflict_do_update(
 
 
 async def add(db: Connection, ended: Mapping[tuple[str, str], int]) -> None:
-    """The caller holds the workflows' locks, so this waits for nobody."""
+    """Counts runs that have just ended. The caller holds the workflows' locks, so this waits for nobody."""
     await db.execute(
         _ADD,
         [{"workflow_name": name, "status": status, "runs": count} for (name, status), count in ended.items()],

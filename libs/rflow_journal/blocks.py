@@ -15,7 +15,7 @@ async def hashes(db: Connection, chain_id: int) -> dict[int, str]:
 
 
 async def extend(db: Connection, chain_id: int, oldest: int, ancestor: int, new: Mapping[int, str]) -> None:
-    """Keeps those from `oldest` to `ancestor`, and adds the new ones."""
+    """Keeps the known blocks from `oldest` to `ancestor`, and adds the new ones."""
     await db.execute(
         delete(BlockTable).where(
             BlockTable.chain_id == chain_id, ~BlockTable.number.between(oldest, ancestor)

@@ -45,7 +45,7 @@ async def deactivate_all(db: Connection) -> None:
 async def activate(
     db: Connection, workflow: str, chain_id: int, events: list[str], block: int | None
 ) -> None:
-    """`block` places a new cursor, and leaves an old one where it is."""
+    """Makes a workflow's cursor active. `block` places a new one, and leaves an old one where it is."""
     statement = insert(CursorTable).values(
         workflow_name=workflow, chain_id=chain_id, active=True, events=events, block=block, floor=block
     )
@@ -63,7 +63,7 @@ async def place_new(db: Connection, chain_id: int, head: int) -> None:
 
 
 async def advance(db: Connection, chain_id: int, names: Sequence[str], block: int) -> None:
-    """For reading on, which leaves the version as it is."""
+    """Moves cursors that have read on, which leaves their versions as they are."""
     statement = update(CursorTable).where(
         CursorTable.chain_id == chain_id, among(CursorTable.workflow_name, names)
     )

@@ -24,7 +24,10 @@ class LeaseLost(Exception):
 
 
 async def acquire(db: Connection, name: str, owner: UUID, duration: timedelta) -> Lease | None:
-    """Takes or renews the lease. One that lapsed gets a new epoch, even under the same owner."""
+    """The lease, taken or renewed, or None if another holds it.
+
+    One that had lapsed gets a new epoch, even under the same owner.
+    """
     lapsed = LeaseTable.expires_at <= _NOW
     statement = insert(LeaseTable).values(name=name, owner=owner, epoch=1, expires_at=_NOW + duration)
     changes = {
@@ -62,7 +65,7 @@ async def holders(db: Connection) -> dict[str, UUID]:
 
 
 async def evict_frozen_peers(db: Connection, silence: timedelta) -> int:
-    """Ends the transactions of rflow services that stopped talking, and so frees their locks.
+    """How many transactions it ended of rflow services that stopped talking, which frees their locks.
 
     Postgres's own idle timeout is not enough: it does not run between a statement's parse and its execution.
     """

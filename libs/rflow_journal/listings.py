@@ -104,7 +104,10 @@ async def approvals(
 
 
 async def workflows(db: Connection, window: Window) -> Page[WorkflowState]:
-    """One that has left the file is listed while it is paused, since that still holds its runs."""
+    """A page of the workflows.
+
+    One that has left the file is listed while it is paused, since that still holds its runs.
+    """
     query = select_record(WorkflowState, WorkflowTable).where(WorkflowTable.declared | ~RUNNING)
     return await page(db, WorkflowState, query, WorkflowTable.seq, WorkflowTable.name, window)
 

@@ -15,7 +15,10 @@ from rflow_journal.tables.waits import WaitTable
 
 
 async def prune(db: Connection, workflow: str, before: datetime, limit: int) -> int:
-    """Whole lineages that settled before that time, and that no reorg can touch. The caller holds the workflow."""
+    """How many lineages it pruned, of those that settled before that time and that no reorg can touch.
+
+    The caller holds the workflow's lock.
+    """
     is_unfinal = exists().where(SendTable.lineage_id == RunTable.lineage_id, ~SendTable.final)
     rests_on_log = exists().where(SourceLogTable.lineage_id == RunTable.lineage_id)
     query = select(RunTable.lineage_id).where(

@@ -18,6 +18,9 @@ async def mark(db: Connection, workflow: str, moment: datetime) -> None:
 
 
 async def marks(db: Connection) -> dict[str, datetime]:
-    """Times that fell in a pause are skipped even if no indexer was there to skip them."""
+    """The time that each workflow's timetable has been read up to.
+
+    Times that fell in a pause count as read, even if no indexer was there to skip them.
+    """
     query = select(WorkflowTable.name, func.greatest(ScheduleTable.read_until, WorkflowTable.resumed_at))
     return {name: moment for name, moment in await db.execute(query.join(ScheduleTable))}  # noqa: C416

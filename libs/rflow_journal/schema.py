@@ -34,7 +34,7 @@ def alembic_config(connection: SyncConnection | None = None) -> Config:
 
 @cache
 def known_versions() -> list[str]:
-    """Newest first."""
+    """The schema versions that this release has migrations for, newest first."""
     return [script.revision for script in ScriptDirectory.from_config(alembic_config()).walk_revisions()]
 
 
@@ -46,7 +46,10 @@ async def version(db: Connection) -> str | None:
 
 
 async def is_current(db: Connection) -> bool:
-    """A newer release's schema counts, since old replicas keep running during an upgrade."""
+    """Whether this release can run on the schema.
+
+    A newer release's schema counts, since old replicas keep running during an upgrade.
+    """
     return await version(db) not in (None, *known_versions()[1:])
 
 

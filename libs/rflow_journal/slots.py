@@ -31,7 +31,7 @@ _FILL = f"""
 
 
 async def fill(db: Connection, workflow: str, keys: Collection[str], limit: int) -> int:
-    """Gives free slots to the oldest blocked runs. The caller holds the workflow's lock."""
+    """How many blocked runs it gave a free slot, oldest first. The caller holds the workflow's lock."""
     return (
         await db.execute(text(_FILL), {"workflow": workflow, "keys": list(keys), "limit": limit})
     ).rowcount

@@ -12,7 +12,10 @@ from rflow_journal.tables.sends import SendTable
 
 
 def _counts_since(moment: datetime) -> ColumnElement[bool]:
-    """One that is still in flight counts however old it is, since it is yet to take effect."""
+    """The condition for a send to count in a window.
+
+    One that is still in flight counts however old it is, since it is yet to take effect.
+    """
     is_recent = (SendTable.nonce_taken_at > moment) & (
         ~SendTable.final | (SendTable.status == SendStatus.CONFIRMED)
     )
@@ -22,7 +25,7 @@ def _counts_since(moment: datetime) -> ColumnElement[bool]:
 async def spent(
     db: Connection, chain_id: int, sender: str, tokens: Collection[str] | None, since: datetime
 ) -> int:
-    """Of the tokens at these addresses, or of native coin for None."""
+    """How much the account has spent of the tokens at these addresses, or of native coin for None."""
     query = (
         select(func.sum(SendTable.value))
         if tokens is None

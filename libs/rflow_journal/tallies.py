@@ -18,7 +18,7 @@ _ADD = _NEW.on_conflict_do_update(
 
 
 async def add(db: Connection, changes: Mapping[tuple[str, str], int]) -> None:
-    """The caller holds the workflows' locks, so this waits for nobody."""
+    """Changes the counts of settled runs. The caller holds the workflows' locks, so this waits for nobody."""
     if changes:
         await db.execute(
             _ADD,

@@ -114,7 +114,7 @@ async def change(db: Connection, name: str, **values: Unpack[WorkflowChanges]) -
 
 
 async def tripped(db: Connection) -> list[str]:
-    """Those whose breaker is not closed and has no trial under way."""
+    """The workflows whose breaker is not closed and has no trial under way."""
     is_tripped = WorkflowTable.circuit_state != CircuitState.CLOSED
     return list(
         await db.scalars(

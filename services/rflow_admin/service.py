@@ -6,7 +6,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from rflow_admin import console, problems
+from rflow_admin import console, problems, triggers
 from rflow_admin.calls import Caller
 from rflow_admin.routes import (
     approvals,
@@ -22,7 +22,6 @@ from rflow_admin.routes import (
     workflows,
 )
 from rflow_admin.tokens import Tokens
-from rflow_admin.triggers import webhook
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal.database import Database
 from rflow_runtime.incident_metrics import IncidentMetrics
@@ -73,9 +72,10 @@ class Admin(Service):
             records,
             outside,
             rehearsals,
-            webhook,
         ):
             app.include_router(module.router)
+        for router in triggers.ROUTERS:
+            app.include_router(router)
         console.install(app)
         return app
 

@@ -11,7 +11,7 @@ _LINEAGES_AT_ONCE = 500
 
 
 async def tidy(database: Database) -> bool:
-    """True if there is more to prune."""
+    """Whether there is more to prune, after pruning one batch of each workflow."""
     await database.transact(activity.forget_old)
     if (await database.transact(definitions.load)).project.config.retention is None:
         return False

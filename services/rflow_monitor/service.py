@@ -84,7 +84,7 @@ class Monitor(Service):
             self._pings.nudge()
 
     async def _look_at(self, project: Project, name: str) -> Heights | str:
-        """With its own eyes, since a dead indexer publishes nothing."""
+        """The network's heights, or why there are none. It asks the node itself: a dead indexer publishes nothing."""
         try:
             async with asyncio.timeout(_DEADLINE):
                 node = self._nodes.get(project, name)
@@ -96,7 +96,7 @@ class Monitor(Service):
             return secrets.redact_text(str(error)) or f"network {name}: no answer in time"
 
     async def _ping(self) -> None:
-        """Only after a whole round, so that a monitor which cannot check falls silent too."""
+        """Fetches heartbeat_url, only after a whole round, so that a monitor which cannot check falls silent too."""
         monitoring = self.revision.project.config.monitoring
         field = "config.monitoring.heartbeat_url"
         is_fresh = time.monotonic() - self._checked_at < _DEADLINE

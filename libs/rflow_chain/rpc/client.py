@@ -107,7 +107,7 @@ class Rpc:
         return []
 
     async def _ask_any(self, requests: Sequence[Request]) -> list[Any]:
-        """What one endpoint cannot answer goes to the next. A refusal says nothing of an endpoint's health."""
+        """The answers of the first endpoint that can give them. A refusal says nothing of an endpoint's health."""
         results: dict[int, Any] = {}
         failures: dict[int, ChainError] = {}
         wanted = list(range(len(requests)))

@@ -36,7 +36,12 @@ class Unsigned:
     bid: Bid
 
     def encode(self, signature: Signature | None = None) -> bytes:
-        """EIP-1559, or EIP-155 for a legacy bid. Without a signature, it is the payload to sign."""
+        """The transaction's bytes, or without a signature the payload to sign. A legacy bid gives EIP-155.
+
+        eth-account makes the same bytes, as a test holds. It is not used because it takes three times as long to
+        sign, in a loop that is bound by its CPU, and because it offers only the payload's hash, where Web3Signer
+        needs the payload.
+        """
         call: list[Any] = [self.gas_limit, to_bytes(self.call.to), self.call.value, self.call.data]
         if self.bid.tip is not None:
             fields: list[Any] = [self.chain_id, self.nonce, self.bid.tip, self.bid.max_fee, *call, []]
@@ -60,7 +65,7 @@ class Signer(ABC):
         return Signed(to_hex(keccak(raw)), raw)
 
     def complete(self, payload: bytes, r: int, s: int) -> Signature:
-        """For a signature from elsewhere: lowers s as EIP-2 demands, and finds the v that gives our address."""
+        """A signature from elsewhere, with s lowered as EIP-2 demands and the v that gives our address."""
         for v in (0, 1):
             with suppress(BadSignature, ValueError):
                 signature = Signature(vrs=(v, r, min(s, SECPK1_N - s)))

@@ -1,15 +1,11 @@
 """/v1/workflows."""
 
 from functools import partial
-from typing import Any
-
-from pydantic import Field
 
 from rflow_admin.calls import Call
-from rflow_admin.changes.base import ChangeReply, ChangeRequest, Words, submit
+from rflow_admin.changes.base import ChangeReply, ChangeRequest, submit
 from rflow_admin.changes.pause import Pause, Resume
 from rflow_admin.routes.params import NameInPath, Paging
-from rflow_admin.triggers.manual import TriggerWorkflow
 from rflow_admin.views.common import Listing, listing
 from rflow_admin.views.workflows import WorkflowView, workflow_view
 from rflow_admin.wire import REFUSALS, api_router
@@ -18,13 +14,6 @@ from rflow_journal import listings
 from rflow_journal.base import Connection
 
 router = api_router("workflows")
-
-
-class TriggerRequest(ChangeRequest):
-    input: Any = Field(default_factory=dict)
-    """What the run sees as `trigger.input`."""
-    key: Words | None = None
-    """Marks a repeat. A workflow that sends needs one."""
 
 
 @router.get("/workflows")
@@ -47,10 +36,3 @@ async def pause(call: Call, workflow: NameInPath, request: ChangeRequest | None 
 async def resume(call: Call, workflow: NameInPath, request: ChangeRequest | None = None) -> ChangeReply:
     """Lifts an operator's pause and a halt, but not the breaker's."""
     return await submit(call, Resume(workflow), request)
-
-
-@router.post("/workflows/{workflow}/trigger", responses=REFUSALS)
-async def trigger(call: Call, workflow: NameInPath, request: TriggerRequest | None = None) -> ChangeReply:
-    """Starts a manual or cron workflow. The result holds `run_ids`."""
-    request = request or TriggerRequest()
-    return await submit(call, TriggerWorkflow(workflow, request.input, request.key), request)

@@ -12,7 +12,10 @@ from rflow_values import exact_json
 
 
 def identity_for(workflow: Workflow, key: Any, how: str, status: int | None = None) -> str:
-    """A key counts for either kind of trigger, so that turning one into the other repeats nothing."""
+    """The identity of a trigger that came with this key. Raises if it has none, and the workflow sends.
+
+    A key counts for either kind of trigger, so that turning one into the other repeats nothing.
+    """
     if key is not None and key != "":
         return f"key:{key_part(key)}"
     if workflow.sends:
@@ -22,6 +25,7 @@ def identity_for(workflow: Workflow, key: Any, how: str, status: int | None = No
 
 
 async def earlier_runs(db: Connection, name: str, identity: str, content: Any) -> list[UUID]:
+    """The runs that this identity has started already. Raises if they came with other content."""
     if not await runs.claimed(db, name, [identity]):
         return []
     run_ids = [run_id for _, run_id in await runs.claimed(db, name, [identity], MAX_COMBINATIONS)]

@@ -1,13 +1,18 @@
-"""`workflow trigger`."""
+"""`workflow trigger`, which starts any workflow whose trigger may be started by hand."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from rflow_admin.changes.base import Context, Plan, wrong_state
+from pydantic import Field
+
+from rflow_admin.calls import Call
+from rflow_admin.changes.base import ChangeReply, ChangeRequest, Context, Plan, Words, submit, wrong_state
 from rflow_admin.changes.results import TriggerResult
 from rflow_admin.changes.targets import WorkflowChange
 from rflow_admin.problems import ApiError, Code
+from rflow_admin.routes.params import NameInPath
 from rflow_admin.triggers import keys
+from rflow_admin.wire import REFUSALS, api_router
 from rflow_engine.runs import settling
 from rflow_engine.triggers.firings import Firing
 from rflow_engine.workflows import pausing
@@ -15,6 +20,15 @@ from rflow_journal import workflows
 from rflow_journal.base import now
 from rflow_runtime.secrets import redact
 from rflow_values.times import time_text
+
+router = api_router("workflows")
+
+
+class TriggerRequest(ChangeRequest):
+    input: Any = Field(default_factory=dict)
+    """What the run sees as `trigger.input`."""
+    key: Words | None = None
+    """Marks a repeat. A workflow that sends needs one."""
 
 
 @dataclass
@@ -47,3 +61,10 @@ class TriggerWorkflow(WorkflowChange):
             trigger["scheduled_at"] = time_text(await now(cx.db))
         claims = await settling.fire(cx.db, cx.revision, self._state, [Firing(self._identity, trigger)])
         return {"run_ids": sorted(claims.new), "duplicate": False}
+
+
+@router.post("/workflows/{workflow}/trigger", responses=REFUSALS)
+async def trigger(call: Call, workflow: NameInPath, request: TriggerRequest | None = None) -> ChangeReply:
+    """Starts a manual or cron workflow. The result holds `run_ids`."""
+    request = request or TriggerRequest()
+    return await submit(call, TriggerWorkflow(workflow, request.input, request.key), request)

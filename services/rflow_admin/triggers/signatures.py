@@ -14,6 +14,7 @@ _DEFAULT_HEADERS = {"standard": "webhook-signature", "bearer": "authorization", 
 
 
 def proof_header(trigger: WebhookTrigger) -> str:
+    """The header that carries the token or signature."""
     return (trigger.header or _DEFAULT_HEADERS[trigger.scheme]).lower()
 
 
@@ -47,6 +48,7 @@ _SCHEMES: dict[str, Callable[[str, str, Mapping[str, str], bytes], bool]] = {
 
 
 def verify(trigger: WebhookTrigger, secret: str, headers: Mapping[str, str], body: bytes) -> None:
+    """Raises unless the request proves that its sender has the secret."""
     name = proof_header(trigger)
     if not _SCHEMES[trigger.scheme](secret, headers.get(name, ""), headers, body):
         raise ApiError(Code.UNAUTHORIZED, f"the {name} header is missing or wrong")

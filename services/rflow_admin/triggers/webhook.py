@@ -62,6 +62,7 @@ async def receive(workflow: NameInPath, request: Request) -> Response:
 
 
 def _parsed(body: bytes, content_type: str) -> Any:
+    """The body as JSON if it is that, and otherwise as text."""
     if "json" in content_type and body:
         return parse_json(body)
     with suppress(ApiError):  # `curl -d` labels JSON as a form
@@ -70,6 +71,7 @@ def _parsed(body: bytes, content_type: str) -> Any:
 
 
 def _key(project: Project, hook: WebhookTrigger, trigger: dict[str, Any]) -> Any:
+    """What marks a repeat of this request."""
     if hook.key is None:
         headers = trigger["headers"]
         return headers.get("webhook-id") or headers.get("idempotency-key", "").strip('"')
@@ -86,6 +88,7 @@ def _key(project: Project, hook: WebhookTrigger, trigger: dict[str, Any]) -> Any
 
 
 async def _claim(db: Connection, name: str, hook: WebhookTrigger, firing: Firing) -> Accepted:
+    """The request's runs, whether it made them now or an earlier one did."""
     states = await workflows.lock(db, [name])
     revision = await definitions.load(db)
     workflow = revision.project.workflows.get(name)

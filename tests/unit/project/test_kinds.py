@@ -67,3 +67,9 @@ def test_an_action_without_a_handler_fails_at_import(package, source, message):
 def test_an_action_that_can_be_approved_must_say_what_it_would_send():
     with pytest.raises(TypeError, match="needs a preview"):
         Handler(ACTIONS["send_transaction"], print)
+
+
+def test_each_service_finds_its_part_of_every_kind():
+    assert import_module("rflow_executor.steps").HANDLERS.keys() == ACTIONS.keys()
+    assert import_module("rflow_indexer.triggers").SCANS.keys() >= {"event", "block"}
+    assert len(import_module("rflow_admin.triggers").ROUTERS) >= 2
