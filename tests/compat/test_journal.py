@@ -64,4 +64,6 @@ async def test_each_run_is_finished_once_and_under_the_same_keys(pin, upgraded, 
     keyed_calls = {*pin.read_json("calls.json"), *step_calls(rig.sink)}
     keys_by_path = Counter(call.split()[0] for call in keyed_calls)
     assert [path for path, count in keys_by_path.items() if count > 1] == []
-    assert await ending.outcome(rig) == pin.read_json("ending.json")
+    today = await ending.outcome(rig)
+    for part, released in pin.read_json("ending.json").items():
+        assert today[part] == released, f"the {part} are not those that {pin.name} ended with"

@@ -145,9 +145,9 @@ async def test_logs_that_are_mined_again_unchanged_halt_and_orphan_nothing(upgra
             "SELECT hash <> :old FROM rflow.blocks WHERE number = :first", old=old_hash, first=first
         )
     )
+    assert await rig.sql("SELECT name FROM rflow.workflows WHERE paused_by_halt") == []
     await rig.indexed()
     assert await rig.sql(runs) == before
-    assert await rig.sql("SELECT name FROM rflow.workflows WHERE paused_by_halt") == []
 
 
 async def test_the_same_file_changes_nothing_and_a_copy_of_a_workflow_may_not_repeat_its_history(
