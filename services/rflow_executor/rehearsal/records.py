@@ -1,5 +1,6 @@
 """The records that the journal would hold of a rehearsed run, made in memory."""
 
+from dataclasses import fields, replace
 from datetime import datetime
 from typing import Any
 from uuid import uuid4
@@ -7,7 +8,6 @@ from uuid import uuid4
 from rflow_engine.triggers.firings import Firing, trigger_key
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal.approvals import ApprovalRequest, NewApproval
-from rflow_journal.base import field_names
 from rflow_journal.documents import ErrorRecord, SendOutput
 from rflow_journal.runs import Run
 from rflow_journal.sends import NewSend, Send
@@ -96,9 +96,15 @@ def decided(
 def concluded(new: NewWait, result: WaitResult, moment: datetime) -> Wait:
     """The wait once it has ended."""
     # On no chain, so that later reads do not ask for the log's block: the sandbox stays where the run began.
-    fields = _fields(new) | {"chain_id": 0}
-    return Wait(**fields, seq=0, status=result.status, joined=True, output=result.output, created_at=moment)
+    return Wait(
+        **_fields(replace(new, chain_id=0)),
+        seq=0,
+        status=result.status,
+        joined=True,
+        output=result.output,
+        created_at=moment,
+    )
 
 
 def _fields(new: NewApproval | NewSend | NewWait) -> dict[str, Any]:
-    return {name: getattr(new, name) for name in field_names(type(new))}
+    return {field.name: getattr(new, field.name) for field in fields(new)}
