@@ -27,13 +27,13 @@ async def run(*command, cwd, variables=None, timeout=240):
 class Process:
     def __init__(self, arguments, variables, log, program=None):
         self._log, self.is_rigged = log, bool(variables.get("RFLOW_FAULT"))
-        with log.open("wb") as output:
-            self.popen = subprocess.Popen(
-                [*(program or [BIN / "rflow"]), *arguments],
-                env=environment(variables),
-                cwd=log.parent,
-                stdout=output,
-                stderr=output,
+        self.popen = self._start(arguments, environment(variables), program)
+
+    def _start(self, arguments, variables, program):
+        command = [*(program or [BIN / "rflow"]), *arguments]
+        with self._log.open("wb") as output:
+            return subprocess.Popen(
+                command, env=variables, cwd=self._log.parent, stdout=output, stderr=output
             )
 
     @property
@@ -54,7 +54,9 @@ class Process:
         return self.popen.returncode
 
     async def until_frozen(self):
-        await until(lambda: os.waitid(os.P_PID, self.popen.pid, os.WSTOPPED | os.WNOHANG))
+        """Reads /proc, since only a parent can wait for a process, and a forked one is not our child."""
+        status = Path(f"/proc/{self.popen.pid}/status")
+        await until(lambda: "State:\tT" in status.read_text())
 
     def signal(self, name):
         self.popen.send_signal(signal.Signals[f"SIG{name}"])

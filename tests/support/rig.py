@@ -26,6 +26,8 @@ TOKEN = "the-admin-token"
 class Rig:
     """With None for a chain, its project has no network, signer or contract."""
 
+    process_type = processes.Process
+
     def __init__(self, folder, database_url, chain, sink):
         self.folder, self.chain, self.sink = folder, chain, sink
         self.database = Database(database_url, "rflow test")
@@ -92,7 +94,7 @@ class Rig:
         """As a process of its own, for tests that kill it."""
         log = self.folder / f"{arguments[0]}-{next(self._numbers)}.log"
         variables = {**self.variables, "RFLOW_LEASE": "2s", "RFLOW_PARENT_PID": str(os.getpid()), **variables}
-        self._processes.append(processes.Process([*arguments, "--port", "0"], variables, log, program))
+        self._processes.append(self.process_type([*arguments, "--port", "0"], variables, log, program))
         return self._processes[-1]
 
     async def command(self, *command, **variables):

@@ -13,6 +13,8 @@ from tests.support.effort import IS_LONG
 from tests.support.projects import merge, on_order
 from tests.system.chaos.storm import DEEPEST_REORG, Storm
 
+pytestmark = pytest.mark.usefixtures("forks")
+
 SEEDS, EVENTS, ROUNDS = (range(1, 21), 500, 20) if IS_LONG else ([1], 100, 10)
 PATIENCE = 60  # with no run ending
 PROJECT = merge(

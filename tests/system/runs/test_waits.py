@@ -1,8 +1,12 @@
 """Waiting runs outlive the processes that parked them."""
 
+import pytest
+
 from tests.support.chain import ALICE
 from tests.support.projects import on_order
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.usefixtures("forks")
 
 
 async def test_a_saga_across_two_chains_survives_a_kill_in_each_waiting_status_and_pays_once(

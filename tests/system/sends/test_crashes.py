@@ -3,10 +3,14 @@
 import asyncio
 import random
 
+import pytest
+
 from tests.support.chain import ALICE
 from tests.support.projects import PAYOUT, on_order
 from tests.support.sending import BOOK_AND_PAY, assert_each_paid_once
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.usefixtures("forks")
 
 FROM_GENESIS = "workflows: {payout: {trigger: {event: {from_block: 0}}}}"
 

@@ -1,6 +1,10 @@
 """A budget holds while executors freeze."""
 
+import pytest
+
 from tests.support.projects import PAYOUT
+
+pytestmark = pytest.mark.usefixtures("forks")
 
 
 async def test_executors_that_freeze_on_either_side_of_taking_nonces_share_one_budget(rig, chain):
