@@ -1,5 +1,8 @@
 import asyncio
+import base64
 import gc
+import hashlib
+import hmac
 import itertools
 import tempfile
 from contextlib import contextmanager
@@ -7,6 +10,7 @@ from pathlib import Path
 
 import asyncpg
 import pytest
+import structlog
 from hypothesis import settings
 
 from rflow.local.anvil import running_anvil
@@ -21,11 +25,19 @@ from tests.support.proxy import proxying
 from tests.support.rig import Rig
 from tests.support.sink import Sink, serving
 
-pytest_plugins = [f"tests.support.{name}" for name in ("tiers", "examples", "vendors", "webhooks")]
+pytest_plugins = [f"tests.support.{name}" for name in ("tiers", "caches", "examples", "vendors", "webhooks")]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+# By default structlog draws each traceback with all its local variables, which takes seconds.
+structlog.configure(
+    processors=[
+        *structlog.get_config()["processors"][:-1],
+        structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback),
+    ]
+)
 
+_PASSWORD = "test-password"
 _database_numbers = itertools.count()
 
 
@@ -40,7 +52,7 @@ def running_postgres():
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o711)
         # fsync only guards against the machine itself going down.
-        server = Postgres(Path(folder) / "postgres", "test-password", ["fsync=off", "max_connections=300"])
+        server = Postgres(Path(folder) / "postgres", _PASSWORD, ["fsync=off", "max_connections=300"])
         server.start()
         try:
             asyncio.run(_make_template(server))
@@ -55,7 +67,17 @@ async def _execute(server, statement):
     await connection.close()
 
 
+def _cheap_verifier(password):
+    """A SCRAM verifier of one round. The usual 4,096 would be worked through for each of a test's connections."""
+    salt = b"rflow"
+    salted = hashlib.pbkdf2_hmac("sha256", password.encode(), salt, 1)
+    client_key, server_key = (hmac.digest(salted, name, "sha256") for name in (b"Client Key", b"Server Key"))
+    parts = (salt, hashlib.sha256(client_key).digest(), server_key)
+    return "SCRAM-SHA-256$1:{}${}:{}".format(*(base64.b64encode(part).decode() for part in parts))
+
+
 async def _make_template(server):
+    await _execute(server, f"ALTER ROLE rflow PASSWORD '{_cheap_verifier(_PASSWORD)}'")
     await _execute(server, "CREATE DATABASE migrated")
     database = Database(server.url("migrated"), "rflow test")
     await database.transact(schema.migrate)
@@ -63,7 +85,7 @@ async def _make_template(server):
 
 
 @pytest.fixture(scope="session")
-def postgres():
+def postgres(shared_statements, shared_routes):
     """One server per worker, so a test may stop it, provided that it starts it again."""
     with running_postgres() as server:
         yield server
@@ -71,7 +93,7 @@ def postgres():
 
 async def _database(server, template):
     name = f"test_{next(_database_numbers)}"
-    await _execute(server, f"CREATE DATABASE {name} TEMPLATE {template}")
+    await _execute(server, f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY file_copy")
     return name
 
 

@@ -41,8 +41,13 @@ class Rig:
         self._stacks, self._processes, self._numbers = {}, [], itertools.count()
 
     def write(self, *overlays):
-        path = self.folder / "rflow.yaml"
-        path.write_text(exact_json.dumps(projects.merge(self.base, *overlays)))
+        path, project = self.folder / "rflow.yaml", projects.merge(self.base, *overlays)
+        for name, contract in self.base.get("contracts", {}).items():
+            # Written inline, the three ABIs would be most of what each apply spends on reading YAML.
+            if isinstance(abi := contract["abi"], list) and project["contracts"][name]["abi"] is abi:
+                (self.folder / f"{name}.json").write_text(exact_json.dumps(abi))
+                project = projects.merge(project, {"contracts": {name: {"abi": f"{name}.json"}}})
+        path.write_text(exact_json.dumps(project))
         return path
 
     async def apply(self, *overlays, **options):

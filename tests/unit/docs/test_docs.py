@@ -33,15 +33,24 @@ SNIPPETS = [block for text in PAGES.values() for block in blocks(text, "yaml")] 
 ]
 
 
+@pytest.fixture(scope="module")
+def validator():
+    """`jsonschema.validate` would check the schema itself again for each example, which is most of its work."""
+    schema = json_schema()
+    kind = jsonschema.validators.validator_for(schema)
+    kind.check_schema(schema)
+    return kind(schema)
+
+
 @pytest.mark.parametrize("snippet", SNIPPETS, ids=range(len(SNIPPETS)))
-def test_every_yaml_example_is_valid_and_fits_the_json_schema(files, snippet):
+def test_every_yaml_example_is_valid_and_fits_the_json_schema(files, validator, snippet):
     if snippet.startswith("# mocks.yaml"):
         assert Script(workflow="any", trigger={}, mocks=snippet).mocks
         return
     base = {} if "name" in parse(snippet) else parse(blocks(PAGES["docs/project-file.md"], "yaml")[0])
     text = exact_json.dumps(merge(base, snippet))
     assert files.load(text, variables={"PAGERDUTY_URL": "https://pager.example"}).warnings == []
-    jsonschema.validate(json.loads(text), json_schema())
+    validator.validate(json.loads(text))
 
 
 def test_the_json_schema_refuses_an_unknown_key():
