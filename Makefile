@@ -4,16 +4,22 @@ BIN := .venv/bin
 # Tests start many Python processes. With this set, as in many images, each compiles its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-system soak chaos bench lint install system contracts docs migration lock
+.PHONY: demo check test test-unit system-for-tests soak chaos bench lint types style install system contracts docs pin migration lock
 
 demo: install system  ## Run rflow on a local chain until Ctrl-C
 	$(BIN)/rflow demo
 
-test:  ## Everything that CI runs
-	@$(MAKE) --no-print-directory --jobs 2 lint test-system
-	$(BIN)/pytest -n 3 --dist worksteal
+check:  ## Lint, types and the tests that need no server
+	@$(MAKE) --no-print-directory --jobs 2 types test-unit style
 
-test-system:
+# The tests wait about as long as they compute, so there are two workers for each of two cores.
+test: check system-for-tests  ## Everything that CI runs
+	$(BIN)/pytest -n 4 --dist load --maxschedchunk 1 --ignore tests/unit
+
+test-unit: install
+	$(BIN)/pytest -q tests/unit
+
+system-for-tests:
 	@scripts/install-system.sh tests
 
 soak: install system  ## The slow tests, with more seeds and cases
@@ -26,10 +32,14 @@ bench: install system  ## rflow beside its peers; ONLY="http set" picks some
 	$(BIN)/uv pip install --quiet --python .venv --constraint requirements.lock --editable '.[dev,bench]'
 	$(BIN)/python -m benchmarks $(ONLY)
 
-lint: install
+lint: style types
+
+types: install
+	$(BIN)/mypy
+
+style: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 install: .venv/installed
