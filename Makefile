@@ -59,6 +59,9 @@ contracts: install system  ## Recompile the demo's contracts
 docs: install  ## Redraw the diagrams of docs/states.md
 	$(BIN)/python scripts/draw_states.py
 
+pin: install system  ## Record what a release offers and stores: make pin COMMIT=f246d2f
+	$(BIN)/python -m scripts.pin_release $(COMMIT)
+
 migration: install system  ## Draft a migration: make migration NAME="Add a column"
 	$(BIN)/python scripts/new_migration.py "$(NAME)"
 	$(BIN)/ruff format alembic

@@ -1,6 +1,6 @@
 """Pins what a commit offers and stores, under tests/compat/releases, for every later commit to be tested against.
 
-Run it from the root of the checkout: .venv/bin/python -m scripts.pin_release COMMIT
+Run it with: make pin COMMIT=...
 """
 
 import asyncio
