@@ -12,9 +12,9 @@ demo: install system  ## Run rflow on a local chain until Ctrl-C
 check:  ## Lint, types and the tests that need no server
 	@$(MAKE) --no-print-directory --jobs 2 types test-unit style
 
-# The tests wait about as long as they compute, so there are two workers for each of two cores.
+# Three workers fill two cores. With more, each test takes longer, and its services poll all that time.
 test: check system-for-tests  ## Everything that CI runs
-	$(BIN)/pytest -n 4 --dist load --maxschedchunk 1 --ignore tests/unit
+	$(BIN)/pytest -n 3 --dist load --maxschedchunk 1 --ignore tests/unit
 
 test-unit: install
 	$(BIN)/pytest -q tests/unit

@@ -54,7 +54,8 @@ async def test_a_cursor_that_is_set_during_a_fetch_keeps_the_operators_block(rig
 
 
 async def test_a_wait_cancelled_as_its_event_arrives_ends_one_way(rig, chain):
-    await rig.run(manual("[{id: hear, wait_for: <WAIT>}, {id: pay, send_transaction: <PAY_INPUT>}]"), WATCHER)
+    steps = "[{id: hear, wait_for: <WAIT>}, {id: pay, send_transaction: <PAY_INPUT>}]"
+    await rig.run(manual(steps), WATCHER, "networks: {main: {poll_interval: 50ms}}")
     run_ids = [await rig.trigger(id=n, amount=n) for n in range(1, 31)]
     await rig.runs_in("waiting_event", 30)
     cancelled = {}
