@@ -1,4 +1,4 @@
-"""Fetching logs from nodes that lag, omit and limit. node_errors.json holds real replies, each with its source."""
+"""Fetching logs from nodes that lag, omit and limit."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Editing, renaming and removing workflows while they run."""
+"""Renaming workflows, and applying ones that would read another's history."""
 
 import pytest
 

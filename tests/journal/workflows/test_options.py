@@ -1,4 +1,4 @@
-"""on_failure, matrix and concurrency."""
+"""on_failure and concurrency."""
 
 from tests.support.chain import ALICE
 from tests.support.projects import manual

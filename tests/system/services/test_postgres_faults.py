@@ -1,4 +1,4 @@
-"""Connections that go silent, and transactions that never end."""
+"""Connections that go silent."""
 
 import asyncio
 from contextlib import asynccontextmanager, closing, suppress

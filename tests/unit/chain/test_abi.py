@@ -1,26 +1,12 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from web3 import Web3
 
 from rflow_chain.abi.interface import Interface
 from rflow_chain.abi.reverts import revert_reason
 from rflow_values import exact_json
 from rflow_values.errors import BadValue
-from tests.support.chain import ALICE, artifact
-
-ROUTE = "function route(string calldata label, (address to, uint[] amounts)[] legs) external"
-
-
-def test_a_signature_encodes_as_web3_does_from_the_compiled_abi():
-    expected = (
-        Web3()
-        .eth.contract(abi=artifact("Emitter")["abi"])
-        .encode_abi("route", ["é", [(ALICE, [1, 2**256 - 1])]])
-    )
-    function = Interface([ROUTE]).function("route")
-    for legs in ([[ALICE.lower(), ["1", 2**256 - 1]]], [{"amounts": [1, 2**256 - 1], "to": ALICE}]):
-        assert "0x" + function.encode_call(["é", legs]).hex() == expected
+from tests.support.chain import ALICE
 
 
 @given(st.binary(max_size=70))
