@@ -159,6 +159,7 @@ async def chainless_rig(tmp_path, database_url, sink):
 def _no_secrets_from_other_tests(monkeypatch):
     monkeypatch.setattr(secrets, "_known", set())
     monkeypatch.setattr(secrets, "_pattern", None)
+    monkeypatch.setattr(secrets, "_escaped_pattern", None)
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from rflow_project.variables import VARIABLE
 from rflow_values.errors import RflowError
@@ -16,6 +16,7 @@ _SHORTEST_PART = 10
 
 _known: set[str] = set()
 _pattern: re.Pattern[str] | None = None
+_escaped_pattern: re.Pattern[str] | None = None  # slower, so it is only for text that has an escape
 
 
 class MissingVariable(RflowError):
@@ -45,17 +46,40 @@ def resolve(
 
 
 def hide(secret: str) -> None:
-    global _pattern
+    """Has this process redact the secret from now on."""
+    global _pattern, _escaped_pattern
     if len(secret) >= _SHORTEST_SECRET and secret not in _known:
-        raw = secret.encode("utf-8", "surrogateescape")
-        _known.update(
-            (secret, quote(raw, safe=""), quote_plus(raw), json.dumps(secret)[1:-1], repr(secret)[1:-1])
-        )
-        _pattern = re.compile("|".join(map(re.escape, sorted(_known, key=len, reverse=True))), re.IGNORECASE)
+        _known.add(secret)
+        longest_first = sorted(_known, key=len, reverse=True)
+        _pattern = re.compile("|".join(map(re.escape, longest_first)), re.IGNORECASE)
+        spellings = ("".join(map(_any_spelling, known)) for known in longest_first)
+        _escaped_pattern = re.compile("|".join(spellings), re.IGNORECASE)
+
+
+@cache
+def _any_spelling(character: str) -> str:
+    """A pattern for the character as it is, or as JSON, Python or a URL may escape it, once or twice over."""
+    units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    octets = character.encode(
+        "utf-8", "surrogateescape" if "\udc80" <= character <= "\udcff" else "surrogatepass"
+    )
+    short = {json.dumps(character)[1:-1], repr(character)[1:-1], "\\" + character * (character in "/'")}
+    forms = [
+        "".join(rf"\\{{1,2}}u{unit}" for unit in units),
+        "".join(f"%(?:25)?{octet:02x}" for octet in octets),
+        *(r"\\{1,3}" + re.escape(form[1:]) for form in sorted(short) if len(form) > 1),
+        *([r"\+"] if character == " " else []),
+        re.escape(character),
+    ]
+    return f"(?:{'|'.join(forms)})"
 
 
 def redact_text(text: str) -> str:
-    return _pattern.sub(REDACTED, text) if _pattern else text
+    """The text without any secret that this process knows, however it is escaped."""
+    if _pattern is None or _escaped_pattern is None:
+        return text
+    has_escape = "\\" in text or "%" in text or "+" in text
+    return (_escaped_pattern if has_escape else _pattern).sub(REDACTED, text)
 
 
 def redact(value: Any) -> Any:
