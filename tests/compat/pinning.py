@@ -21,6 +21,7 @@ from tests.compat.journal.scenario import Scenario, rewind_clock
 from tests.compat.pins import RELEASES, Pin
 from tests.compat.surface import facts, introspection, schemas
 from tests.compat.surface.examples import example_files, variables_for
+from tests.compat.surface.free_form import free_form_fields
 from tests.compat.surface.metrics import metrics
 from tests.support.sink import Sink, serving
 
@@ -48,6 +49,7 @@ async def pin_release(revision):
             await _pin_journal(release, pin, postgres, folder)
             pin.write_json("release.json", {"commit": commit, "stopped_at": datetime.now(UTC).isoformat()})
             await _pin_ending(release, pin, postgres, folder)
+            await _pin_free_form(release, pin, postgres, folder)
         finally:
             postgres.stop("immediate")
         _refuse_local_names(pin, [temporary, str(ROOT), f"{Path.home()}/", socket.gethostname()])
@@ -97,6 +99,13 @@ async def _pin_ending(release, pin, postgres, folder):
         pin.write("surface/metrics.txt", facts.to_text(await metrics(rig, urls)))
         document = (await rig.api.get(f"{urls['admin']}/openapi.json")).json()
         pin.write("surface/routes.txt", facts.to_text(schemas.routes(document)))
+
+
+async def _pin_free_form(release, pin, postgres, folder):
+    async with _new_sink() as sink, restored(pin, folder, _new_database(postgres, "changed"), sink) as rig:
+        await release.start(rig, "admin", "monitor")
+        fields = await free_form_fields(rig, lambda: release.start(rig, "executor"))
+        pin.write("surface/free-form.txt", facts.to_text(fields))
 
 
 def _new_database(postgres, name):

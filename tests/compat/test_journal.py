@@ -9,6 +9,7 @@ from tests.compat.journal.deployment import step_calls
 from tests.compat.journal.replies import differences, read_replies
 from tests.compat.pins import parse_lines
 from tests.compat.surface import facts
+from tests.compat.surface.free_form import free_form_fields
 from tests.support.chain import ALICE, BOB
 from tests.support.effort import IS_LONG
 from tests.support.waiting import until
@@ -26,6 +27,12 @@ async def test_every_run_send_and_audit_row_opens_as_the_release_showed_it(upgra
     """)
     assert {name for (name,) in stored} <= released.keys()
     assert list(differences(released, await read_replies(upgraded))) == []
+
+
+async def test_each_change_and_rehearsal_still_answers_with_the_releases_fields(pin, upgraded):
+    await upgraded.start("admin", "monitor")
+    today = await free_form_fields(upgraded, lambda: upgraded.start("executor"))
+    assert sorted(facts.from_text(pin.read("surface/free-form.txt")).keys() - today.keys()) == []
 
 
 async def test_the_journal_holds_every_status_and_each_kind_of_half_done_work(pin, unmigrated):
