@@ -14,6 +14,7 @@ class Header:
     timestamp: int
     base_fee: int | None
     bloom: int
+    gas_limit: int
 
     @classmethod
     def parse(cls, block: dict[str, Any]) -> "Header":
@@ -25,6 +26,7 @@ class Header:
             timestamp=int(block["timestamp"], 16),
             base_fee=None if base_fee is None else int(base_fee, 16),
             bloom=int((block.get("logsBloom") or "0x")[2:] or "0", 16),
+            gas_limit=int(block.get("gasLimit") or "0x0", 16),
         )
 
 

@@ -1,30 +1,22 @@
-"""Trying calls on a block's state before any nonce is spent on them."""
+"""Trying calls before any nonce is spent on them: whether each would do its job, and with how much gas."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from rflow_chain import gas
 from rflow_chain.abi.members import Function
 from rflow_chain.abi.reverts import revert_reason
 from rflow_chain.errors import Meaning, NodeError
+from rflow_chain.hexes import to_bytes
+from rflow_chain.next_block import CallResult, run_next
 from rflow_chain.node import Node
-from rflow_chain.records import Call
+from rflow_chain.records import Call, Header
 from rflow_chain.rpc.endpoint import Request
-from rflow_chain.tokens import token_move
 
 _CANNOT_RUN = (Meaning.REVERTED, Meaning.NEEDS_MORE_GAS)
-RETURNED_FALSE = "the token returned false"
-_FALSE = "0x" + "00" * 32
-_PLAIN_TRANSFER_GAS = 21_000
-# State moves between the estimate and the block. One storage slot going from zero to non-zero costs 20,000.
-_SPARE_GAS = 25_000
-
-
-@dataclass(frozen=True, slots=True)
-class Trial:
-    call: Call
-    gas_limit: int | None
-    needs_code: bool  # a function called on an address without code succeeds, and does nothing
+_MOST_AHEAD = 256  # of our own unmined calls, the newest are run first
+_MOST_RAISES = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +27,7 @@ class Passes:
 @dataclass(frozen=True, slots=True)
 class Fails:
     reason: str
+    is_revert: bool = True  # or else the call would succeed, and not do its job
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,23 +38,56 @@ class Unclear:
 Verdict = Passes | Fails | Unclear
 
 
-def verdict_on_success(call: Call, returned: object) -> Fails | None:
-    """The failure that a token reports by returning false, if it does."""
-    return Fails(RETURNED_FALSE) if token_move(call.data) and returned == _FALSE else None
-
-
-def with_margin(estimate: int) -> int:
-    return estimate if estimate == _PLAIN_TRANSFER_GAS else estimate * 6 // 5 + _SPARE_GAS
+@dataclass(frozen=True, slots=True)
+class Trial:
+    call: Call
+    gas_limit: int | None
+    min_gas: int
+    needs_code: bool  # a call to an address without code succeeds, and does nothing
+    # Whether it is also run in the next block, behind our own calls. An estimate alone misses work that is done
+    # once a block, calls that make each other dearer, and an inner call whose failure is caught.
+    is_intricate: bool
+    judge: Callable[[CallResult], Fails | None]  # of a call that did not revert
 
 
 def why_reverted(error: NodeError, custom_errors: Iterable[Function]) -> str:
+    """A revert's reason, in words."""
     return revert_reason(error.revert_data, custom_errors) if error.revert_data else error.reply
 
 
+def failure_of(trial: Trial, result: CallResult, custom_errors: list[Function]) -> Fails | None:
+    """How a call that ran with this result has failed, if it has."""
+    if not result.succeeded:
+        return Fails(
+            revert_reason(result.returned, custom_errors) if result.returned else "it gave no reason"
+        )
+    return trial.judge(result)
+
+
 async def simulate(
-    node: Node, trials: Sequence[Trial], block: int, custom_errors: list[Function]
+    node: Node,
+    trials: Sequence[Trial],
+    head: Header,
+    custom_errors: list[Function],
+    ahead: Sequence[Trial] = (),
 ) -> list[Verdict]:
-    at = hex(block)
+    """The verdict on each trial. `ahead` are our own unmined calls, each with its limit."""
+    verdicts = await _try_alone(node, trials, head, custom_errors)
+    limits = {
+        place: verdict.gas_limit for place, verdict in enumerate(verdicts) if isinstance(verdict, Passes)
+    }
+    if any(trials[place].is_intricate for place in limits):
+        before = [(trial.call, trial.gas_limit or 0) for trial in ahead[-_MOST_AHEAD:]]
+        in_order = await _try_in_order(node, head, before, trials, limits, custom_errors)
+        return [in_order.get(place, verdict) for place, verdict in enumerate(verdicts)]
+    return verdicts
+
+
+async def _try_alone(
+    node: Node, trials: Sequence[Trial], head: Header, custom_errors: list[Function]
+) -> list[Verdict]:
+    """The verdict on each trial by itself, on the head's state."""
+    at = hex(head.number)
     requests: dict[Any, Request] = {}
     for number, trial in enumerate(trials):
         fields = trial.call.as_json()
@@ -69,9 +95,9 @@ async def simulate(
             requests[trial.call.to] = ("eth_getCode", [trial.call.to, at])
         if trial.gas_limit is None:
             requests[number, "gas"] = ("eth_estimateGas", [fields, at])
-        if trial.gas_limit is not None or token_move(trial.call.data):
-            gas = {} if trial.gas_limit is None else {"gas": hex(trial.gas_limit)}
-            requests[number, "result"] = ("eth_call", [fields | gas, at])
+        if trial.gas_limit is not None or trial.call.data or trial.is_intricate:
+            limit = {} if trial.gas_limit is None else {"gas": hex(trial.gas_limit)}
+            requests[number, "result"] = ("eth_call", [fields | limit, at])
     replies = dict(zip(requests, await node.rpc.each(list(requests.values())), strict=True))
 
     def judge(number: int, trial: Trial) -> Verdict:
@@ -84,21 +110,98 @@ async def simulate(
         if revert := next((error for error in errors if error.meaning in _CANNOT_RUN), None):
             return Fails(why_reverted(revert, custom_errors))
         if errors:
-            return Unclear(
-                "the signer's balance is too low" if errors[0].meaning == Meaning.NO_FUNDS else str(errors[0])
-            )
-        if failure := verdict_on_success(trial.call, result):
+            is_short = errors[0].meaning == Meaning.NO_FUNDS
+            return Unclear("the signer's balance is too low" if is_short else str(errors[0]))
+        if result is not None and (failure := trial.judge(CallResult(True, node.parse(to_bytes, result), 0))):
             return failure
         if trial.gas_limit is not None:
+            if trial.gas_limit > head.gas_limit > 0:
+                return Fails(f"its gas_limit is {trial.gas_limit}, and a block holds only {head.gas_limit}")
             return Passes(trial.gas_limit)
-        return Passes(with_margin(node.parse(lambda text: int(text, 16), estimate)))
+        needed = node.parse(lambda text: int(text, 16), estimate)
+        if needed > head.gas_limit > 0:
+            return Fails(f"it needs {needed} gas, and a block holds only {head.gas_limit}")
+        earlier = gas.raised(trial.min_gas, head.gas_limit) if trial.min_gas else 0
+        return Passes(max(gas.with_margin(needed, head.gas_limit), earlier))
 
     return [judge(number, trial) for number, trial in enumerate(trials)]
 
 
-async def why_it_failed(node: Node, call: Call, block: int, custom_errors: list[Function]) -> str | None:
-    """How the call fails on the state that this block left, if it does. A receipt itself gives no reason."""
+async def _try_in_order(
+    node: Node,
+    head: Header,
+    before: Sequence[tuple[Call, int]],
+    trials: Sequence[Trial],
+    limits: dict[int, int],
+    custom_errors: list[Function],
+) -> dict[int, Verdict]:
+    """The verdict on each intricate trial that has a limit, when all run in the next block, if the node can do that."""
+
+    async def run(given: dict[int, int]) -> dict[int, CallResult]:
+        calls = [*before, *((trials[place].call, limit) for place, limit in given.items())]
+        results = await run_next(node, head, calls)
+        return dict(zip(given, results[len(before) :], strict=True)) if results else {}
+
+    intricate = [place for place in limits if trials[place].is_intricate]
+    is_ours_to_set = [place for place in intricate if trials[place].gas_limit is None]
+    ample = {place: gas.ample(limits[place], head.gas_limit) for place in is_ours_to_set}
+    wanted = await run(limits | ample)
+    if not wanted:
+        return {}
+
+    failures: dict[int, Verdict] = {}
+    for place in intricate:
+        if failure := failure_of(trials[place], wanted[place], custom_errors):
+            # What is ahead of it may never be mined, so only a failure of its own is the last word.
+            alone = await run_next(node, head, [(trials[place].call, (limits | ample)[place])])
+            waits = Unclear(f"behind this signer's earlier sends it would fail: {failure.reason}")
+            failures[place] = (alone and failure_of(trials[place], alone[0], custom_errors)) or waits
+    limits = {place: limit for place, limit in limits.items() if place not in failures}
+    unsettled = [place for place in is_ours_to_set if place in limits]
+    for place in unsettled:
+        limits[place] = max(limits[place], gas.with_margin(wanted[place].gas_used, head.gas_limit))
+
+    again: dict[int, CallResult] | None = None
+    for _ in range(_MOST_RAISES):
+        got = await run(limits) if unsettled else {}
+        starved = [place for place in unsettled if got and _outcome(got[place]) != _outcome(wanted[place])]
+        if starved and again is None:
+            again = await run(limits | {place: ample[place] * 63 // 64 for place in unsettled})
+        if again:
+            starved = [
+                place
+                for place in starved
+                if not _differs_only_by_gas(got[place], wanted[place], again[place])
+            ]
+        higher = {place: gas.raised(limits[place], head.gas_limit) for place in starved}
+        if all(limit == limits[place] for place, limit in higher.items()):
+            break
+        limits |= higher
+    return {place: Passes(limits[place]) for place in intricate if place in limits} | failures
+
+
+def _outcome(result: CallResult) -> list[object]:
+    """What a call has done, word by word."""
+    parts: list[object] = [result.succeeded, *_words(result.returned)]
+    for log in result.logs or ():
+        parts += [log.address, *log.topics, *_words(log.data)]
+    return parts
+
+
+def _words(data: bytes) -> list[bytes]:
+    return [data[start : start + 32] for start in range(0, len(data), 32)]
+
+
+def _differs_only_by_gas(got: CallResult, wanted: CallResult, again: CallResult) -> bool:
+    """Whether `got` has every word that two runs with ample gas agree on. A contract may log how much gas it had."""
+    outcomes = [_outcome(result) for result in (got, wanted, again)]
+    if len({len(outcome) for outcome in outcomes}) > 1:
+        return False
+    return all(word == first or first != second for word, first, second in zip(*outcomes, strict=True))
+
+
+async def why_it_reverts(node: Node, call: Call, block: int, custom_errors: list[Function]) -> str | None:
+    """Why the call reverts with ample gas on the state that this block left, if it does. A receipt gives no reason."""
     (result,) = await node.rpc.each([("eth_call", [call.as_json(), hex(block)])])
-    if isinstance(result, NodeError):
-        return why_reverted(result, custom_errors) if result.meaning == Meaning.REVERTED else None
-    return RETURNED_FALSE if verdict_on_success(call, result) else None
+    is_revert = isinstance(result, NodeError) and result.meaning == Meaning.REVERTED
+    return why_reverted(result, custom_errors) if is_revert else None

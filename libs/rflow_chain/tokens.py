@@ -1,11 +1,14 @@
-"""Recognises the ERC-20 calls that move or release tokens."""
+"""Recognises the ERC-20 calls that move or release tokens, and the logs that prove them."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
 from rflow_chain.abi.interface import Interface
 from rflow_chain.abi.params import Undecodable
+from rflow_chain.hexes import checksummed, to_bytes, to_hex
+from rflow_chain.records import Call, Log
 
 ERC20 = Interface(
     [
@@ -15,7 +18,15 @@ ERC20 = Interface(
         "function increaseAllowance(address to, uint256 amount) returns (bool)",
     ]
 )
+FALSE = bytes(32)
 (DECIMALS,) = Interface(["function decimals() returns (uint256)"]).functions
+(BALANCE_OF,) = Interface(["function balanceOf(address) returns (uint256)"]).functions
+_TRANSFER, _APPROVAL = (
+    event.topic
+    for event in Interface(
+        ["event Transfer(address, address, uint256)", "event Approval(address, address, uint256)"]
+    ).events
+)
 _BY_SELECTOR = {function.selector: function for function in ERC20.functions}
 
 
@@ -24,6 +35,58 @@ class TokenMove:
     function: str
     recipient: str
     amount: int
+    owner: str | None  # whose tokens they are, if not the caller's
+
+
+@dataclass(frozen=True, slots=True)
+class LoggedMove:
+    owner: str
+    recipient: str
+    is_empty: bool
+    is_nft: bool
+
+
+def is_transfer(move: TokenMove) -> bool:
+    """Whether it moves tokens, and does not only release them."""
+    return move.function in ("transfer", "transferFrom")
+
+
+def topic_of(move: TokenMove) -> str:
+    """The first topic of what a token logs for it."""
+    return _TRANSFER if is_transfer(move) else _APPROVAL
+
+
+def logged_moves(call: Call, move: TokenMove, logs: Iterable[Log]) -> list[LoggedMove]:
+    """What the called token has logged of this kind, for the same owner."""
+    owner = move.owner or call.sender
+    # An NFT's approval names its owner, for whom the caller may only be an operator.
+    return [
+        logged
+        for logged in _all_moves(call, move, logs)
+        if logged.owner == owner or (logged.is_nft and not is_transfer(move))
+    ]
+
+
+def reaches_recipient(call: Call, move: TokenMove, logs: Iterable[Log]) -> bool:
+    """Whether the token has logged something for the recipient. Compound III does so as a burn and a mint."""
+    return any(
+        each.recipient == move.recipient and not each.is_empty for each in _all_moves(call, move, logs)
+    )
+
+
+def _all_moves(call: Call, move: TokenMove, logs: Iterable[Log]) -> Iterator[LoggedMove]:
+    for log in logs:
+        if log.address == call.to and log.topics[:1] == (topic_of(move),):
+            # Tokens differ in which of the three they index, and an NFT's third is its id.
+            words = b"".join(to_bytes(topic) for topic in log.topics[1:]) + log.data
+            if len(words) >= 96:
+                yield LoggedMove(
+                    _address(words[:32]), _address(words[32:64]), not any(words[64:96]), len(log.topics) == 4
+                )
+
+
+def _address(word: bytes) -> str:
+    return checksummed(to_hex(word[12:]))
 
 
 def has_token_selector(data: bytes) -> bool:
@@ -35,5 +98,5 @@ def token_move(data: bytes) -> TokenMove | None:
     if function := _BY_SELECTOR.get(data[:4]):
         with suppress(Undecodable):
             arguments = function.decode_call(data)
-            return TokenMove(function.name, arguments["to"], arguments["amount"])
+            return TokenMove(function.name, arguments["to"], arguments["amount"], arguments.get("from"))
     return None

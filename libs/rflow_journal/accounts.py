@@ -8,7 +8,12 @@ from sqlalchemy import delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from rflow_journal.base import Connection, row, rows, select_record
-from rflow_journal.tables.accounts import AccountTable, SignerAddressTable, SignerFreezeTable
+from rflow_journal.tables.accounts import (
+    AccountTable,
+    AddressFreezeTable,
+    SignerAddressTable,
+    SignerFreezeTable,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,25 +77,50 @@ async def signer_addresses(db: Connection) -> dict[str, str]:
     return dict((await db.execute(select(SignerAddressTable.name, SignerAddressTable.address))).all())
 
 
-async def freezes(db: Connection) -> dict[str, str]:
-    """The reason for each operator's freeze, by the signer's name."""
+async def frozen_names(db: Connection) -> dict[str, str]:
+    """The reason for each freeze that an operator gave by name."""
     return dict((await db.execute(select(SignerFreezeTable.name, SignerFreezeTable.reason))).all())
+
+
+async def freezes(db: Connection) -> dict[str, str]:
+    """The reason for the operator's freeze of each name, whether it was given for that name or for its key."""
+    named = await frozen_names(db)
+    addresses = await signer_addresses(db)
+    by_address = dict((await db.execute(select(AddressFreezeTable.address, AddressFreezeTable.reason))).all())
+    by_address |= {addresses[name]: reason for name, reason in named.items() if name in addresses}
+    return {name: by_address[address] for name, address in addresses.items() if address in by_address} | named
 
 
 async def freeze(db: Connection, name: str, reason: str) -> None:
     """Stops the signer of this name, once any signing that is being journaled is over."""
-    await db.execute(
-        select_record(Account, AccountTable).with_for_update()
-    )  # waits out any signing that is being journaled
+    await db.execute(select(AccountTable.address).with_for_update())
     await db.execute(insert(SignerFreezeTable).values(name=name, reason=reason).on_conflict_do_nothing())
+    await pin_freezes(db)
+
+
+async def pin_freezes(db: Connection) -> None:
+    """Makes each frozen name's freeze that of its address too, so that it outlasts the name."""
+    frozen = select(SignerAddressTable.address, SignerFreezeTable.reason).join(
+        SignerFreezeTable, SignerFreezeTable.name == SignerAddressTable.name
+    )
+    await db.execute(
+        insert(AddressFreezeTable).from_select(["address", "reason"], frozen).on_conflict_do_nothing()
+    )
+
+
+async def forget_freeze(db: Connection, name: str) -> None:
+    """Drops the freeze of a name that has left the file. That of its address stays."""
+    await db.execute(delete(SignerFreezeTable).where(SignerFreezeTable.name == name))
 
 
 async def unfreeze(db: Connection, name: str, address: str | None) -> None:
-    """Lifts an operator's freeze of the name, and any that an unknown nonce put on the address.
+    """Lifts the freeze of the name, and that of its address unless another of its names is frozen.
 
     An account that met an unknown nonce starts again from the chain's count.
     """
     await db.execute(delete(SignerFreezeTable).where(SignerFreezeTable.name == name))
+    await db.execute(delete(AddressFreezeTable).where(AddressFreezeTable.address == address))
+    await pin_freezes(db)
     statement = update(AccountTable).where(AccountTable.address == address, AccountTable.frozen.is_not(None))
     await db.execute(statement.values(frozen=None, next_nonce=None))
 
@@ -100,10 +130,9 @@ async def is_frozen(db: Connection, address: str) -> bool:
 
     A freeze holds on every network, and for every name that the key goes by.
     """
-    if await db.scalar(
-        select(exists().where(AccountTable.address == address, AccountTable.frozen.is_not(None)))
-    ):
+    met_stranger = exists().where(AccountTable.address == address, AccountTable.frozen.is_not(None))
+    if await db.scalar(select(met_stranger | exists().where(AddressFreezeTable.address == address))):
         return True
-    frozen = await freezes(db)
+    frozen = await frozen_names(db)
     addresses = await signer_addresses(db) if frozen else {}
     return any(addresses.get(name, address) == address for name in frozen)

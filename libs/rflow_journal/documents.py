@@ -15,6 +15,7 @@ class ErrorRecord(TypedDict):
     message: str
     step_id: str | None
     outcome_unknown: NotRequired[bool]
+    out_of_gas_at: NotRequired[int]  # the limit that a send ran out at
 
 
 class StoredProgress(TypedDict):
@@ -84,6 +85,23 @@ class SendOutput(TypedDict):
     gas_used: int
     fee: int
     events: list[DecodedEvent]
+
+
+class ExpectedEvent(TypedDict):
+    name: str
+    where: str | bool
+    abi: list[Any]  # each entry of this name that the project had
+
+
+class Expectation(TypedDict):
+    """A step's `expect`, with all that is needed to judge it whatever becomes of the file."""
+
+    event: ExpectedEvent | None
+    not_events: list[ExpectedEvent]
+    returns: str | bool | None  # a condition, or the word any
+    function: Any  # the ABI entry that decodes `result`
+    code: bool
+    scope: dict[str, Any]  # the values that its conditions refer to
 
 
 class AwaitedEvent(TypedDict):

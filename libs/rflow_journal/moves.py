@@ -63,15 +63,21 @@ RETRY = _run("retry", Cause.OPERATOR, _FAILED, ["queued"])
 SKIP_ON_RETRY = _run("retry an event that fails `where`", Cause.OPERATOR, _FAILED, ["skipped"])
 DISMISS = _run("dismiss", Cause.OPERATOR, ["dead_letter"], ["failed"])
 ROLL_BACK = _run(
-    "roll back", Cause.OPERATOR, ["completed", *_FAILED, "cancelled", "rollback_failed"], ["rolling_back"]
+    "roll back",
+    Cause.OPERATOR,
+    ["completed", *_FAILED, "cancelled", "rollback_failed", "orphaned"],
+    ["rolling_back"],
 )
 
-ORPHAN = _run("orphan", Cause.REORG, [*_GOING_FORWARD, "completed", *_FAILED], ["orphaned"])
-START_OVER = _run("start over", Cause.REORG, [*_GOING_FORWARD, "completed", *_FAILED, "orphaned"], ["queued"])
+ORPHAN = _run("orphan", Cause.REORG, [*_GOING_FORWARD, "completed", *_FAILED, "superseded"], ["orphaned"])
+START_OVER = _run(
+    "start over", Cause.REORG, [*_GOING_FORWARD, "completed", *_FAILED, "orphaned", "superseded"], ["queued"]
+)
+CALL_OFF_ROLLBACK = _run("call a rollback off", Cause.REORG, ["rolling_back"], ["queued"])
 ROLL_BACK_REORG = _run(
     "roll back for a lost log",
     Cause.REORG,
-    [*_GOING_FORWARD, "completed", *_FAILED, "cancelled", "skipped"],
+    [*_GOING_FORWARD, "completed", *_FAILED, "cancelled", "skipped", "orphaned"],
     ["rolling_back"],
 )
 
@@ -84,7 +90,7 @@ UNDO = _send("undo, unless it is final", Cause.REORG, DECIDE.targets, ["pending"
 RUN_MOVES = (
     *(END_AT_CLAIM, LEASE, PARK, FINISH, SUPERSEDE, ROLL_BACK_FAILURE, FINISH_ROLLBACK),
     *(CANCEL, CANCEL_WAIT, RETRY, SKIP_ON_RETRY, DISMISS, ROLL_BACK),
-    *(ORPHAN, START_OVER, ROLL_BACK_REORG),
+    *(ORPHAN, START_OVER, CALL_OFF_ROLLBACK, ROLL_BACK_REORG),
 )
 SEND_MOVES = (REFUSE, TAKE_NONCE, DECIDE, UNDO)
 

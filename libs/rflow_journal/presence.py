@@ -26,6 +26,7 @@ class Replica:
     host: str
     revision: int | None
     reasons: list[str]  # why it is degraded
+    version: str | None  # None for the first release, which wrote none
 
 
 @dataclass(frozen=True, slots=True)

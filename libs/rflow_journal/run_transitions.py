@@ -9,7 +9,7 @@ from uuid import UUID
 
 from sqlalchemy import case, func, select, text, update
 
-from rflow_journal import activity, bulk, moves, revisions, tallies, workflows
+from rflow_journal import activity, bulk, lineage_notes, moves, revisions, tallies, workflows
 from rflow_journal.base import Connection, among, columns_of, rows
 from rflow_journal.documents import ErrorRecord, StoredProgress
 from rflow_journal.moves import Move
@@ -229,14 +229,16 @@ async def settle(db: Connection, endings: Sequence[Settlement]) -> None:
     ]
     await bulk.update(db, RunTable, values, _SAME_EPOCH, **_AT_REST)
     ended = Counter[tuple[str, str]]((ending.run.workflow_name, ending.status) for ending in endings)
-    await _untally(db, [ending.run for ending in endings])
+    await _unsettle(db, [ending.run for ending in endings])
     await tallies.add(db, ended)
     await activity.add(db, ended)
 
 
-async def _untally(db: Connection, found: Iterable[Run]) -> None:
+async def _unsettle(db: Connection, found: Sequence[Run]) -> None:
+    """Takes those of these runs that are settled out of the tallies, and keeps when they settled."""
     settled = Counter((run.workflow_name, run.status) for run in found if run.settled_at)
     await tallies.add(db, {key: -count for key, count in settled.items()})
+    await lineage_notes.keep_settlements(db, found)
 
 
 class RunChanges(TypedDict, total=False):
@@ -258,12 +260,21 @@ async def reopen(
     (status,) = move.targets
     for run in found:
         move.check(run.status, status)
-    await _untally(db, found)
+    await _unsettle(db, found)
     return await _release(db, found, status, changes)
 
 
+async def begin_new_life(db: Connection, run: Run) -> Run:
+    """A locked, settled run with an empty record of steps, and otherwise as it was."""
+    statement = update(RunTable).where(RunTable.id == run.id, RunTable.settled_at.is_not(None))
+    (renewed,) = await rows(
+        db, Run, statement.values(life=run.life + 1).returning(*columns_of(Run, RunTable))
+    )
+    return renewed
+
+
 async def take_from_executor(db: Connection, run: Run) -> Run:
-    """A locked run that is rolling back, with its lease ended so that its rollback is worked out again."""
+    """A locked run that is running or rolling back, with its lease ended so that its next move is worked out again."""
     (released,) = await _release(db, [run], run.status, {})
     return released
 

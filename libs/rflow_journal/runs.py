@@ -14,6 +14,7 @@ from sqlalchemy import (
     Text,
     Uuid,
     cast,
+    exists,
     func,
     or_,
     select,
@@ -30,6 +31,7 @@ from rflow_journal.tables.base import (
     SCHEMA,
     sql_list,
 )
+from rflow_journal.tables.lineage_notes import ClosureTable
 from rflow_journal.tables.runs import UNDECODABLE, RunTable
 from rflow_journal.tables.workflows import WorkflowTable
 
@@ -73,6 +75,7 @@ class Run(NewRun):
     woken: bool  # something that it may wait for happened since it was leased
     created_at: datetime
     settled_at: datetime | None
+    superseded_by: UUID | None  # the run that last took its place
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +108,7 @@ class FailureCount:
 IS_NEWEST = text(
     f"NOT EXISTS (SELECT FROM {SCHEMA}.workflow_runs replay WHERE replay.parent_run_id = workflow_runs.id)"
 )
+IS_OPEN_TO_REPAIR = ~exists().where(ClosureTable.lineage_id == RunTable.lineage_id)
 IS_UNFINISHED = text(f"workflow_runs.status IN {sql_list(UNFINISHED)}")
 
 
@@ -202,10 +206,10 @@ async def count_unfinished(db: Connection, examples: int) -> list[UnfinishedRuns
 async def lock_in_status(
     db: Connection, statuses: Collection[str], workflow: str | None, limit: int
 ) -> Sequence[Run]:
-    """The oldest runs in these statuses, locked. Those that have been replayed are left out."""
+    """The oldest runs in these statuses, locked. Those that have been replayed or closed are left out."""
     query = (
         select_record(Run, RunTable)
-        .where(among(RunTable.status, statuses), IS_NEWEST)
+        .where(among(RunTable.status, statuses), IS_NEWEST, IS_OPEN_TO_REPAIR)
         .order_by(RunTable.seq)
         .limit(limit)
     )
@@ -215,11 +219,15 @@ async def lock_in_status(
 
 
 async def count_in_status(db: Connection, status: RunStatus) -> list[FailureCount]:
-    """How many runs have the status, by workflow and kind of error. Replayed runs are left out."""
+    """How many runs have the status, by workflow and kind of error. Replayed and closed ones are left out."""
     group = (RunTable.workflow_name, RunTable.error_kind)
     example = cast(func.min(cast(RunTable.id, Text)), Uuid)
     query = select(*group, func.count().label("count"), example.label("example"))
-    return await rows(db, FailureCount, query.where(RunTable.status == status, IS_NEWEST).group_by(*group))
+    return await rows(
+        db,
+        FailureCount,
+        query.where(RunTable.status == status, IS_NEWEST, IS_OPEN_TO_REPAIR).group_by(*group),
+    )
 
 
 def newest_by_workflow(query: AnySelect, limit: int) -> AnySelect:
@@ -247,3 +255,16 @@ async def count_undecodable(db: Connection) -> dict[str, int]:
         .group_by(RunTable.workflow_name)
     )
     return {name: count for name, count in await db.execute(query)}  # noqa: C416
+
+
+async def note_rivals(db: Connection, rivals: Mapping[UUID, UUID]) -> None:
+    """Records which run takes the place of each of these."""
+    await bulk.update(
+        db, RunTable, [{"id": run_id, "superseded_by": by} for run_id, by in rivals.items()], "true"
+    )
+
+
+async def superseded_by(db: Connection, run_ids: Collection[UUID]) -> list[Run]:
+    """The runs whose place one of these has taken."""
+    query = select_record(Run, RunTable).where(among(RunTable.superseded_by, run_ids))
+    return await rows(db, Run, query.where(RunTable.status == RunStatus.SUPERSEDED).order_by(RunTable.seq))

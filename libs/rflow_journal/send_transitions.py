@@ -8,7 +8,8 @@ from uuid import UUID
 from rflow_journal import bulk, moves
 from rflow_journal.base import Connection
 from rflow_journal.documents import ErrorRecord, SendOutput
-from rflow_journal.statuses import CancelReason, SendStatus
+from rflow_journal.sends import Send
+from rflow_journal.statuses import CancelReason, SendEffect, SendStatus
 from rflow_journal.tables.base import sql_list
 from rflow_journal.tables.sends import SendTable
 
@@ -37,6 +38,7 @@ class Decision:
     block_hash: str
     output: SendOutput | None
     error: ErrorRecord | None
+    effect: SendEffect | None = None
 
 
 async def take_nonces(db: Connection, grants: Mapping[UUID, NonceGrant], head: int, moment: datetime) -> None:
@@ -97,11 +99,21 @@ async def decide(db: Connection, decisions: Mapping[UUID, Decision]) -> None:
             "block_hash": decision.block_hash,
             "output": decision.output,
             "error": decision.error,
+            "effect": decision.effect,
             "waiting_for": None,
         }
         for send_id, decision in decisions.items()
     }
-    await _update(db, moves.DECIDE.sources, changes)
+    await _update(db, moves.DECIDE.sources, changes, decided_at="clock_timestamp()")
+
+
+async def record_word(db: Connection, sends: Iterable[Send]) -> None:
+    """Stores what an operator says of sends whose effect was unknown. They may be final."""
+    rows = [
+        {"id": send.id, "effect": send.effect, "effect_said_by": send.effect_said_by, "error": send.error}
+        for send in sends
+    ]
+    await bulk.update(db, SendTable, rows, f"old.status = '{SendStatus.CONFIRMED}'")
 
 
 async def finalize(db: Connection, send_ids: Iterable[UUID]) -> None:
@@ -111,13 +123,29 @@ async def finalize(db: Connection, send_ids: Iterable[UUID]) -> None:
 
 async def undo(db: Connection, cancels: Mapping[UUID, CancelReason | None]) -> None:
     """Puts sends whose block was replaced back in flight, each with the reason to keep cancelling it, if any."""
-    forgotten = dict.fromkeys(("tx_hash", "block_number", "block_hash", "output", "error", "expires_after"))
+    forgotten = dict.fromkeys(
+        (
+            "tx_hash",
+            "block_number",
+            "block_hash",
+            "output",
+            "error",
+            "expires_after",
+            "effect",
+            "effect_said_by",
+            "decided_at",
+        )
+    )
     shared = {"status": SendStatus.PENDING, "was_undone": True, **forgotten}
     await _update(
         db, moves.UNDO.sources, {send_id: {**shared, "cancel": why} for send_id, why in cancels.items()}
     )
 
 
-async def _update(db: Connection, expected: Collection[SendStatus], changes: _Changes) -> None:
+async def _update(
+    db: Connection, expected: Collection[SendStatus], changes: _Changes, **computed: str
+) -> None:
     rows = [{"id": send_id, **values} for send_id, values in changes.items()]
-    await bulk.update(db, SendTable, rows, f"NOT old.final AND old.status IN {sql_list(expected)}")
+    await bulk.update(
+        db, SendTable, rows, f"NOT old.final AND old.status IN {sql_list(expected)}", **computed
+    )

@@ -18,8 +18,8 @@ from sqlalchemy.dialects.postgresql import distinct_on
 
 from rflow_journal import bulk, moves, workflows
 from rflow_journal.base import Connection, among, rows, select_record
-from rflow_journal.documents import DecodedCall, ErrorRecord, GasSettings, SendOutput
-from rflow_journal.statuses import CancelReason, RunStatus, SendStatus
+from rflow_journal.documents import DecodedCall, ErrorRecord, Expectation, GasSettings, SendOutput
+from rflow_journal.statuses import CancelReason, RunStatus, SendEffect, SendStatus
 from rflow_journal.tables.accounts import AccountTable
 from rflow_journal.tables.runs import RunTable
 from rflow_journal.tables.sends import SendAttemptTable, SendTable
@@ -50,6 +50,11 @@ class NewSend:
     cooldown: timedelta | None
     cooldown_key: str | None
     min_block: int  # it is never simulated on older state than this
+    # Where its step is written. The first release did not record it.
+    steps_revision: int | None
+    defined_as: str | None
+    expect: Expectation | None
+    min_gas: int | None  # more than an earlier send of its step ran out at
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +75,9 @@ class Send(NewSend):
     output: SendOutput | None
     error: ErrorRecord | None
     created_at: datetime
+    decided_at: datetime | None
+    effect: SendEffect | None  # as it is stored. Read it through `effect_of`
+    effect_said_by: str | None  # the operator, if the chain could not tell
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,14 +114,31 @@ IS_OPEN = text("NOT sends.final")
 _MAY_GO = or_(RunTable.status == RunStatus.ROLLING_BACK, workflows.lets_go(RunTable.id))
 
 
+def effect_of(send: Send) -> SendEffect | None:
+    """What the send has done, or None unless it was mined without reverting."""
+    if send.status != SendStatus.CONFIRMED:
+        return None
+    # The first release stored no effect, and its one error here was a suspicion that it could not prove.
+    return send.effect or (SendEffect.UNKNOWN if send.error else SendEffect.TOOK_EFFECT)
+
+
+def took_effect(send: Send) -> bool:
+    return effect_of(send) == SendEffect.TOOK_EFFECT
+
+
+def may_have_paid(send: Send) -> bool:
+    """Whether it was mined, and nothing shows that it had no effect."""
+    return effect_of(send) in (SendEffect.TOOK_EFFECT, SendEffect.UNKNOWN)
+
+
 def is_void(send: Send) -> bool:
     """Whether it can be treated as not having happened."""
-    return send.nonce is None or (send.final and send.status != SendStatus.CONFIRMED)
+    return send.nonce is None or (send.final and not may_have_paid(send))
 
 
 def is_in_doubt(send: Send) -> bool:
-    """Whether it has not taken effect, but still could."""
-    return not is_void(send) and send.status != SendStatus.CONFIRMED
+    """Whether it has not taken effect, but the chain could still give it one."""
+    return not is_void(send) and not may_have_paid(send)
 
 
 def _of_account(chain_id: int, sender: str) -> ColumnElement[bool]:
@@ -248,7 +273,9 @@ async def in_flight(db: Connection) -> list[SendsInFlight]:
 
 async def chains_with_unfinal_failures(db: Connection) -> list[int]:
     query = select(SendTable.chain_id).where(
-        IS_OPEN, SendTable.status.in_([SendStatus.REVERTED, SendStatus.REPLACED])
+        IS_OPEN,
+        SendTable.status.in_([SendStatus.REVERTED, SendStatus.REPLACED])
+        | (SendTable.effect == SendEffect.NO_EFFECT),
     )
     return list(await db.scalars(query.distinct()))
 
@@ -284,22 +311,21 @@ async def oldest_parked(db: Connection) -> Sequence[Send]:
     )
 
 
-def _uncancelled(signer: str) -> ColumnElement[bool]:
+def _uncancelled(signer: str, address: str | None) -> ColumnElement[bool]:
+    is_its = (SendTable.signer == signer) | (SendTable.sender == address)
+    return ~SendTable.final & (SendTable.status == SendStatus.PENDING) & is_its & SendTable.cancel.is_(None)
+
+
+async def count_uncancelled(db: Connection, signer: str, address: str | None) -> int:
+    """How many sends of this signer, or of its address under any name, are in flight and not being raced."""
+    return await db.scalar(select(func.count()).where(_uncancelled(signer, address))) or 0
+
+
+async def cancel_pending(db: Connection, signer: str, address: str | None) -> int:
     return (
-        ~SendTable.final
-        & (SendTable.status == SendStatus.PENDING)
-        & (SendTable.signer == signer)
-        & SendTable.cancel.is_(None)
-    )
-
-
-async def count_uncancelled(db: Connection, signer: str) -> int:
-    return await db.scalar(select(func.count()).where(_uncancelled(signer))) or 0
-
-
-async def cancel_pending(db: Connection, signer: str) -> int:
-    return (
-        await db.execute(update(SendTable).where(_uncancelled(signer)).values(cancel=CancelReason.OPERATOR))
+        await db.execute(
+            update(SendTable).where(_uncancelled(signer, address)).values(cancel=CancelReason.OPERATOR)
+        )
     ).rowcount
 
 

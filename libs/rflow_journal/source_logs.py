@@ -1,6 +1,6 @@
 """The logs that each lineage rests on, for as long as a reorg could take them away."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Literal
@@ -109,15 +109,18 @@ async def note_moved(db: Connection, moved: Mapping[SourceLog, LogPlace]) -> Non
     await _change(db, {log: asdict(place) for log, place in moved.items()})
 
 
-async def note_gone(db: Connection, halting: Mapping[SourceLog, bool], moment: datetime) -> None:
-    """Records that these logs have left the chain or changed, each with whether that halts its workflow."""
-    await _change(
-        db, {log: {"gone_at": moment, "look_at": moment, "halting": halts} for log, halts in halting.items()}
-    )
+async def note_gone(db: Connection, logs: Iterable[SourceLog], moment: datetime) -> None:
+    """Records that these logs have left the chain, or changed."""
+    await _change(db, {log: {"gone_at": moment, "look_at": moment} for log in logs})
 
 
 async def note_back(db: Connection, log: SourceLog, place: LogPlace, *, halting: bool) -> None:
     await _change(db, {log: {**asdict(place), "gone_at": None, "look_at": None, "halting": halting}})
+
+
+async def halt_for(db: Connection, logs: Iterable[SourceLog]) -> None:
+    """Records that these logs' workflows are halted on their account."""
+    await _change(db, {log: {"halting": True} for log in logs})
 
 
 async def look_again_at(db: Connection, times: Mapping[SourceLog, datetime]) -> None:

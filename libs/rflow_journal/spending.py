@@ -1,4 +1,4 @@
-"""What counts against budgets and cooldowns: each send that took a nonce in the window, unless it is void."""
+"""What counts against budgets and cooldowns: each send that was in flight during the window, and is not void."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -6,20 +6,20 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, func, select
 
 from rflow_journal.base import Connection, among
-from rflow_journal.statuses import SendStatus
+from rflow_journal.statuses import SendEffect, SendStatus
 from rflow_journal.tables.runs import RunTable
 from rflow_journal.tables.sends import SendTable
 
 
 def _counts_since(moment: datetime) -> ColumnElement[bool]:
-    """The condition for a send to count in a window.
-
-    One that is still in flight counts however old it is, since it is yet to take effect.
-    """
-    is_recent = (SendTable.nonce_taken_at > moment) & (
-        ~SendTable.final | (SendTable.status == SendStatus.CONFIRMED)
+    """The condition for a send to count in a window: while it is in flight, and for all of it once it is decided."""
+    is_recent = (SendTable.nonce_taken_at > moment) | (SendTable.decided_at > moment)
+    may_have_paid = (SendTable.status == SendStatus.CONFIRMED) & SendTable.effect.is_distinct_from(
+        SendEffect.NO_EFFECT
     )
-    return is_recent | (~SendTable.final & (SendTable.status == SendStatus.PENDING))
+    return (is_recent & (~SendTable.final | may_have_paid)) | (
+        ~SendTable.final & (SendTable.status == SendStatus.PENDING)
+    )
 
 
 async def spent(
@@ -46,3 +46,10 @@ async def is_cooling(db: Connection, workflow: str, key: str, since: datetime) -
         .where(SendTable.cooldown_key == key, RunTable.workflow_name == workflow, _counts_since(since))
     )
     return await db.scalar(query.limit(1)) is not None
+
+
+async def cooling_steps(db: Connection, workflow: str, since: datetime) -> set[str]:
+    """The keys of the workflow's steps that have a cooldown, and a send that counts against it."""
+    query = select(SendTable.step_key).join(RunTable).distinct()
+    cooling = (SendTable.cooldown_key.is_not(None), RunTable.workflow_name == workflow, _counts_since(since))
+    return set(await db.scalars(query.where(*cooling)))

@@ -35,6 +35,14 @@ class SendStatus(StrEnum):
     REPLACED = "replaced"  # something else was mined at its nonce
 
 
+class SendEffect(StrEnum):
+    """What a transaction that was mined and did not revert has done."""
+
+    TOOK_EFFECT = "took_effect"
+    NO_EFFECT = "no_effect"
+    UNKNOWN = "unknown"
+
+
 class CancelReason(StrEnum):
     """Why a nonce is raced with a no-op."""
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import bindparam, delete, select, text, update
+from sqlalchemy import bindparam, case, delete, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
 from rflow_journal import bulk
@@ -44,6 +44,9 @@ class Wait(NewWait):
     joined: bool  # its look-back is over, and the chain's shared scan serves it
     output: Any  # the log as the workflow sees it, or the error of its `where`
     created_at: datetime
+    # The block whose time ended it. An open wait that has one is being checked again, since a reorg replaced it.
+    timed_out_block: int | None
+    timed_out_hash: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,8 +96,11 @@ async def of_runs(db: Connection, run_ids: Collection[UUID]) -> dict[UUID, list[
 
 
 async def withdraw(db: Connection, run_ids: Collection[UUID]) -> None:
+    """Ends these runs' open waits, but for those that are being checked again."""
     await db.execute(
-        update(WaitTable).where(among(WaitTable.run_id, run_ids), IS_OPEN).values(status=WaitStatus.WITHDRAWN)
+        update(WaitTable)
+        .where(among(WaitTable.run_id, run_ids), IS_OPEN, WaitTable.timed_out_block.is_(None))
+        .values(status=WaitStatus.WITHDRAWN)
     )
 
 
@@ -142,6 +148,41 @@ async def conclude(db: Connection, results: Mapping[UUID, WaitResult]) -> None:
     await _change(
         db, {wait_id: {"status": end.status, "output": end.output} for wait_id, end in results.items()}
     )
+
+
+async def time_out(db: Connection, wait_ids: Collection[UUID], block: int, block_hash: str | None) -> None:
+    """Ends waits by the time of this block. Without a hash it is final, and need not be watched."""
+    witness = {"timed_out_block": block if block_hash else None, "timed_out_hash": block_hash}
+    await _change(db, {wait_id: {"status": WaitStatus.TIMED_OUT, **witness} for wait_id in wait_ids})
+
+
+async def timed_out_above(db: Connection, chain_id: int, block: int) -> list[Wait]:
+    """The waits that a block above this one timed out."""
+    query = select_record(Wait, WaitTable).where(
+        WaitTable.chain_id == chain_id, WaitTable.timed_out_block > block
+    )
+    return await rows(db, Wait, query.where(WaitTable.status == WaitStatus.TIMED_OUT))
+
+
+async def watched_in_lineage(db: Connection, lineage_id: UUID) -> list[Wait]:
+    """The lineage's waits whose time-out a reorg could still take back."""
+    query = select_record(Wait, WaitTable).where(WaitTable.lineage_id == lineage_id)
+    return await rows(db, Wait, query.where(WaitTable.timed_out_block.is_not(None)))
+
+
+async def check_again(db: Connection, wait_ids: Collection[UUID], after_block: int) -> None:
+    """Opens timed-out waits again, to hear the logs after this block."""
+    statement = update(WaitTable).where(
+        among(WaitTable.id, wait_ids), WaitTable.status == WaitStatus.TIMED_OUT
+    )
+    await db.execute(statement.values(status=WaitStatus.OPEN, joined=False, scanned_block=after_block))
+
+
+async def stop_watching(db: Connection, wait_ids: Collection[UUID]) -> None:
+    """Forgets the blocks that timed these waits out. One that was being checked again is timed out once more."""
+    status = case((IS_OPEN, WaitStatus.TIMED_OUT), else_=WaitTable.status)
+    statement = update(WaitTable).where(among(WaitTable.id, wait_ids), WaitTable.timed_out_block.is_not(None))
+    await db.execute(statement.values(status=status, timed_out_block=None, timed_out_hash=None))
 
 
 async def start_from(db: Connection, blocks: Mapping[UUID, int]) -> None:

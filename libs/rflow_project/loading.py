@@ -41,9 +41,8 @@ def load_project(path: Path, variables: Mapping[str, str] | None = None) -> Proj
     def describe(problems: list[Problem]) -> list[str]:
         lines = {(p.line or root.line_of((*p.location, p.key or "")), p): None for p in problems}
         return [
-            _KEY_LIKE.sub(
-                "<32 bytes>", problem.describe(str(path), line)
-            )  # it may be a misplaced private key
+            # Such a value may be a misplaced private key.
+            _KEY_LIKE.sub("<32 bytes>", problem.describe(str(path), line))
             for line, problem in sorted(lines, key=lambda pair: pair[0])
         ]
 

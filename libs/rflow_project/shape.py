@@ -127,7 +127,8 @@ def _stand_in(document: dict[str, Any], location: Location, *, bad_key: bool) ->
     match location:
         case ("workflows", str(name), "steps", int(index), *_):
             workflow = document["workflows"].get(name, {})
-            steps = workflow["steps"] = _as_list(workflow.get("steps"))
+            steps = _as_list(workflow.get("steps"))
+            workflow["steps"] = steps
             step_id = steps[index].get("id") if isinstance(steps[index], dict) else None
             usable = isinstance(step_id, str) and location[4:] != ("id",)
             steps[index] = {"id": step_id if usable else f"step{index}", "set": {}}

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from contextlib import suppress
+from importlib.metadata import version
 from typing import ClassVar
 from uuid import uuid4
 
@@ -22,6 +23,7 @@ from rflow_runtime.settings import Settings
 from rflow_values.errors import RflowError
 
 _FAREWELL_DEADLINE = 3
+_VERSION = version("rflow")
 
 
 class Service:
@@ -112,7 +114,12 @@ class Service:
 
     async def _beat(self) -> None:
         replica = Replica(
-            self.instance_id, self.name, socket.gethostname(), self.revision.number, self.loops.problems
+            self.instance_id,
+            self.name,
+            socket.gethostname(),
+            self.revision.number,
+            self.loops.problems,
+            _VERSION,
         )
         await self._control.transact(presence.beat, replica, self.lease)
 

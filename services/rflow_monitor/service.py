@@ -58,7 +58,8 @@ class Monitor(Service):
         self._incident_metrics.begin()
 
     async def follow(self, revision: Revision) -> None:
-        self._checks.every = self._refreshes.every = revision.project.check_interval.total_seconds()
+        self._checks.every = revision.project.check_interval.total_seconds()
+        self._refreshes.every = self._checks.every
         self._checks.nudge()
         if (line := rounds.describe(revision.project)) != self._announced:
             self._announced = line

@@ -12,6 +12,12 @@ _LONGEST_RESULT = 3000  # --json has the rest
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Apply the plan. Without it, it is only printed.")]
 Reason = Annotated[str | None, typer.Option(help="Why, for the audit log.")]
 RequiredReason = Annotated[str, typer.Option("--reason", help="Why, for the audit log.")]
+Paid = Annotated[
+    list[str] | None, typer.Option(metavar="KEY", help="A step whose outcome is unknown did pay.")
+]
+Unpaid = Annotated[
+    list[str] | None, typer.Option(metavar="KEY", help="Such a step did not pay, and may be sent again.")
+]
 
 
 class RawJson(str):

@@ -22,6 +22,13 @@ def artifact(name):
         build = npm.installed("@uniswap/v2-core", "1.0.1") / "@uniswap/v2-core/build"
         built = json.loads((build / f"{name.removeprefix('uniswap:')}.json").read_bytes())
         return {"abi": built["abi"], "bytecode": built["bytecode"]}
+    if name.startswith("safe:"):
+        build = (
+            npm.installed("@safe-global/safe-contracts", "1.4.1")
+            / "@safe-global/safe-contracts/build/artifacts"
+        )
+        built = json.loads(next(build.glob(f"contracts/**/{name.removeprefix('safe:')}.json")).read_bytes())
+        return {"abi": built["abi"], "bytecode": built["bytecode"]}
     sources = [DEMO / "Demo.sol", *Path(__file__).parent.glob("*.sol")]
     return next(built[name] for built in map(compile_contracts, sources) if name in built)
 

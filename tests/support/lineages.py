@@ -15,3 +15,16 @@ PAY = "{id: pay, send_transaction: <PAY_INPUT>, compensate: {send_transaction: <
 
 async def completed(rig, **input):
     return (await rig.reaches(await rig.trigger(**input), "completed"))["id"]
+
+
+async def plan_of(rig, path, **fields):
+    reply = await rig.post(path, **fields)
+    assert reply.status_code == 200, reply.text
+    return reply.json()["plan"]
+
+
+async def flagged(rig):
+    """The ids of the runs that doctor names."""
+    return {
+        found["subject"] for found in (await rig.get("doctor"))["findings"] if found["kind"] == "flagged_run"
+    }

@@ -81,3 +81,24 @@ def on_chain(chain, network="main"):
             for name, contract in contracts.items()
         },
     }
+
+
+def declared(**contracts):
+    """A project's part that declares these deployed contracts."""
+    return {
+        "contracts": {
+            name: {"abi": contract.abi, "deployments": {"main": {"address": contract.address}}}
+            for name, contract in contracts.items()
+        }
+    }
+
+
+def calling(contract, function, args="", more=""):
+    """The action that sends this call."""
+    call = f"network: main, signer: hot, contract: {contract}, function: {function}, args: [{args}]"
+    return f"send_transaction: {{{', '.join(filter(None, [call, more]))}}}"
+
+
+def passing(number):
+    """The action that takes this number through the gate, which logs it and dedupes nothing."""
+    return calling("Gate", "pass", f'"{number}", x')

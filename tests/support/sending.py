@@ -18,6 +18,12 @@ async def age_attempts(rig):
     await rig.sql("UPDATE rflow.send_attempts SET created_at = created_at - interval '1 hour'")
 
 
+async def age_sends(rig, interval):
+    """Moves the clock on for budgets and cooldowns."""
+    earlier = [f"{column} = {column} - interval '{interval}'" for column in ("nonce_taken_at", "decided_at")]
+    await rig.sql(f"UPDATE rflow.sends SET {', '.join(earlier)}")
+
+
 async def waiting_for(rig, text):
     await until(
         lambda: rig.value(

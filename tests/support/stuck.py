@@ -30,5 +30,5 @@ async def get_stuck(rig):
     await rig.runs_in("completed")
 
 
-async def holdup(rig, run_id):
+async def what_it_waits_for(rig, run_id):
     return (await rig.show(run_id))["waiting_for"]

@@ -36,9 +36,8 @@ class KmsSigner(Signer):
         key = await _in_thread(signer._client.get_public_key, KeyId=key_id)
         if key.get("KeySpec", key.get("CustomerMasterKeySpec")) != "ECC_SECG_P256K1":
             raise SignerUnavailable("the KMS key's spec must be ECC_SECG_P256K1")
-        signer.address = str(
-            PublicKey(key["PublicKey"][-64:]).to_checksum_address()
-        )  # the DER ends in X and Y
+        # The DER ends in X and Y.
+        signer.address = str(PublicKey(key["PublicKey"][-64:]).to_checksum_address())
         return signer
 
     async def sign_payload(self, payload: bytes) -> Signature:

@@ -8,16 +8,29 @@ from uuid import UUID
 
 from uuid_utils.compat import uuid7
 
-from rflow_engine.lineages.history import History, engine_attempt
-from rflow_engine.lineages.resume_plan import ResumePlan, plan_resume
-from rflow_engine.runs import concurrency
+from rflow_engine.lineages.account import LineageAccount
+from rflow_engine.lineages.history import engine_attempt
+from rflow_engine.lineages.resume_plan import ResumePlan
+from rflow_engine.runs import concurrency, interruptions
+from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.workflows.definitions import Revision
-from rflow_journal import moves, run_transitions, runs, source_logs, steps
+from rflow_journal import (
+    approvals,
+    lineage_notes,
+    moves,
+    rollbacks,
+    run_transitions,
+    runs,
+    sends,
+    source_logs,
+    steps,
+    waits,
+)
 from rflow_journal.base import Connection, now
 from rflow_journal.documents import ReplayOrigin
-from rflow_journal.run_transitions import RunChanges
+from rflow_journal.run_transitions import RunChanges, Settlement
 from rflow_journal.runs import NewRun, Run
-from rflow_journal.statuses import Outcome, RunStatus
+from rflow_journal.statuses import RESULTS, Outcome, RunStatus
 from rflow_journal.steps import NewAttempt, StepAttempt
 from rflow_project.models.workflows import Workflow
 
@@ -26,7 +39,7 @@ async def retry(
     db: Connection,
     revision: Revision,
     name: str,
-    failed: Sequence[tuple[History, ResumePlan]],
+    failed: Sequence[tuple[LineageAccount, ResumePlan]],
     trigger: dict[str, Any] | None = None,
 ) -> None:
     """Queues failed runs again under the current steps, and with `trigger` in place of theirs if it is given.
@@ -36,32 +49,43 @@ async def retry(
     changes = RunChanges(revision=revision.number, defined_as=name, error=None, error_kind=None)
     if trigger is not None:
         changes["trigger"] = trigger
-    reopened = await run_transitions.reopen(
-        db, [history.newest for history, _ in failed], moves.RETRY, **changes
-    )
-    by_id = {run.id: run for run in reopened}
+    found = [
+        account.newest
+        if len(plan.kept) == len(account.record)
+        else await rewrite(db, account.newest, plan.kept)
+        for account, plan in failed
+    ]
+    reopened = {run.id: run for run in await run_transitions.reopen(db, found, moves.RETRY, **changes)}
     workflow = revision.project.workflows[name]
     moment = await now(db)
     skips = []
-    for history, plan in failed:
-        run = by_id[history.newest.id]
-        skips += _skips(run, workflow, plan, len(history.attempts[run.id]), moment)
+    for account, plan in failed:
+        skips += _skips(reopened[account.newest.id], workflow, plan, moment)
     await steps.add(db, skips)
-    await concurrency.rekey(db, revision.project, name, reopened)
+    await lineage_notes.clear_notices(db, [run.lineage_id for run in found])
+    await concurrency.rekey(db, revision.project, name, list(reopened.values()))
+
+
+async def rewrite(db: Connection, run: Run, kept: Sequence[StepAttempt]) -> Run:
+    """A locked, settled run with only these steps on its record. Its earlier ones stay in the journal."""
+    renewed = await run_transitions.begin_new_life(db, run)
+    await steps.add(db, _copies(kept, renewed))
+    return renewed
 
 
 async def replay(
     db: Connection,
     revision: Revision,
-    parent: Run,
-    inherited: Sequence[StepAttempt],
+    account: LineageAccount,
+    plan: ResumePlan,
     trigger: dict[str, Any],
     origin: ReplayOrigin,
 ) -> UUID:
-    """The id of a new run of the parent's lineage, which begins with these results.
+    """The id of a new run of the lineage, which begins with the plan's record.
 
     The caller holds the locks of the lineage and of its workflow.
     """
+    parent = account.newest
     name = parent.workflow_name
     new = NewRun(
         id=uuid7(),
@@ -83,12 +107,18 @@ async def replay(
         moved_to=parent.moved_to,
     )
     await runs.add(db, [new])
-    await source_logs.forget_awaited(db, parent.lineage_id, but=[done.step_key for done in inherited])
+    # A log that has been acted on stays watched, though its wait is made again.
+    acted_on = [
+        log.step_key for log in account.history.source_logs if log.step_key and account.relied_on(log)
+    ]
+    await source_logs.forget_awaited(db, parent.lineage_id, but=[*acted_on, *_completed(plan.kept)])
     run = (await runs.lock(db, [new.id]))[new.id]
     workflow = revision.project.workflows[name]
-    copies = [replace(copy, inherited=True) for copy in _copies(inherited, run)]
-    skips = _skips(run, workflow, plan_resume(workflow, inherited), len(copies), await now(db))
+    copies = [replace(copy, inherited=True) for copy in _copies(plan.kept, run)]
+    skips = _skips(run, workflow, plan, await now(db))
     await steps.add(db, [*copies, *skips])
+    await lineage_notes.clear_notices(db, [parent.lineage_id])
+    await _stop_watching_waits(db, parent, plan.kept)
     await concurrency.rekey(db, revision.project, name, [run])
     return new.id
 
@@ -96,20 +126,44 @@ async def replay(
 async def start_over(
     db: Connection, run: Run, kept: Sequence[StepAttempt], **changes: Unpack[RunChanges]
 ) -> Run:
-    """The locked run, queued again with only these steps done. Its earlier steps stay in the journal."""
+    """The locked run, queued again with only these steps done. Its earlier steps stay in the journal.
+
+    A rollback that it was in is called off, so the caller must know that nothing has been compensated.
+    """
+    if run.progress and not run.lease_owner:  # it may be between two tries of a poll
+        await interruptions.record(db, [run], will_resume=True)
+    move = moves.START_OVER
+    if run.status == RunStatus.ROLLING_BACK:
+        move = moves.CALL_OFF_ROLLBACK
+        why = error_record(ErrorKind.REORG, "a reorg changed what it was for, so it was called off")
+        await rollbacks.finish(db, [Settlement(run, RunStatus.DEAD_LETTER, why)])
+    for family in (sends, waits, approvals):
+        await family.withdraw(db, [run.id])
+    await source_logs.forget_awaited(db, run.lineage_id, but=_completed(kept))
+    await _stop_watching_waits(db, run, kept)
     changes |= RunChanges(life=run.life + 1, error=None, error_kind=None)
-    (restarted,) = await run_transitions.reopen(db, [run], moves.START_OVER, **changes)
+    (restarted,) = await run_transitions.reopen(db, [run], move, **changes)
     await steps.add(db, _copies(kept, restarted))
     return restarted
 
 
-def _skips(run: Run, workflow: Workflow, plan: ResumePlan, after: int, moment: datetime) -> list[NewAttempt]:
+async def _stop_watching_waits(db: Connection, run: Run, kept: Sequence[StepAttempt]) -> None:
+    """Forgets the time-outs of waits that will be made again."""
+    made = await waits.watched_in_lineage(db, run.lineage_id)
+    await waits.stop_watching(db, [wait.id for wait in made if wait.step_key not in _completed(kept)])
+
+
+def _completed(kept: Sequence[StepAttempt]) -> set[str]:
+    return {done.step_key for done in kept if done.outcome in RESULTS}
+
+
+def _skips(run: Run, workflow: Workflow, plan: ResumePlan, moment: datetime) -> list[NewAttempt]:
     """A skipped attempt for each step that the plan passes over."""
     return [
         engine_attempt(
             run, number, step_id, workflow.steps_by_id[step_id].action.kind, Outcome.SKIPPED, moment
         )
-        for number, step_id in enumerate(plan.skipped, start=after + 1)
+        for number, step_id in enumerate(plan.skipped, start=len(plan.kept) + 1)
     ]
 
 

@@ -1,24 +1,26 @@
-"""What a rollback has to undo, and what it cannot."""
+"""What a rollback has to undo, and what it cannot. Its plan and the executor that carries it out both use this one."""
 
-from collections.abc import Mapping, Sequence
+import math
 from dataclasses import dataclass, field
+from typing import Any
 
 from rflow_engine.lineages import step_keys
-from rflow_engine.lineages.history import History
-from rflow_journal.statuses import Outcome, SendStatus
-from rflow_journal.steps import StepAttempt
+from rflow_engine.lineages.account import LineageAccount
+from rflow_engine.lineages.entries import Entry, State
+from rflow_engine.runs.scope import outputs_of
+from rflow_journal.statuses import RESULTS
 from rflow_project.models.action import Effect
 from rflow_project.models.steps import Step
-from rflow_project.models.workflows import Workflow
-
-# Where a step is written: a revision, and the workflow's name in that revision.
-Origin = tuple[int, str]
 
 
 @dataclass(frozen=True)
 class Undo:
+    key: str
     step: Step
-    done: StepAttempt  # its newest completion, whose revision and outputs the compensation uses
+    revision: int  # whose vars and contracts made the effect
+    output: Any
+    earlier_outputs: dict[str, Any]  # of the run that made it
+    is_done: bool
 
 
 @dataclass
@@ -28,54 +30,55 @@ class RollbackPlan:
     uncompensated: list[str] = field(default_factory=list)  # calls that have acted, and are left as they are
 
     @property
+    def left(self) -> list[Undo]:
+        """The steps that are yet to be compensated."""
+        return [undo for undo in self.undos if not undo.is_done]
+
+    @property
     def obstacles(self) -> str:
         """The first few steps that cannot be undone, in words."""
         return "; ".join(f"step {key} {why}" for key, why in list(self.irreversible.items())[:20])
 
 
-def origins(history: History) -> set[Origin]:
-    """Where the lineage's completed steps are written."""
-    return {(done.steps_revision, done.defined_as) for done in _completions(_own_steps(history)).values()}
-
-
-def plan_rollback(history: History, written: Mapping[Origin, Workflow]) -> RollbackPlan:
-    """What rolling the lineage back means. `written` has the workflow at each of its `origins`."""
+def plan_rollback(account: LineageAccount) -> RollbackPlan:
+    """What rolling the lineage back means. Only an effect that stands is compensated."""
     plan = RollbackPlan()
-    attempts = _own_steps(history)
-    completed = _completions(attempts)
-    confirmed = [send.step_key for send in history.sends if send.status == SendStatus.CONFIRMED]
-    paid = set(confirmed)
-    reversible = set()
-    for key, done in reversed(completed.items()):
-        step = written[done.steps_revision, done.defined_as].steps_by_id.get(step_keys.step_id_of(key))
-        if step is None or done.action != step.action.kind:  # the bookkeeping of a for_each
-            continue
-        if step.is_send and key not in paid:  # a reorg has undone it already
-            continue
-        if step.compensate is not None:
-            reversible.add(key)
-            plan.undos += [Undo(step, done)] if step.compensate else []
-        elif step.action.effect is Effect.REQUEST:
-            plan.uncompensated.append(key)
-    for key in confirmed:
-        if key not in reversible and not step_keys.is_undo(key):
-            plan.irreversible[key] = "is a confirmed send with no compensate"
-    for attempt in attempts:
-        if attempt.error and attempt.error.get("outcome_unknown") and attempt.step_key not in completed:
-            plan.irreversible[attempt.step_key] = "is a call whose outcome is unknown"
+    compensated = {done.step_key for done in account.standing_record if done.outcome in RESULTS}
+    outputs: dict[object, dict[str, Any]] = {}
+    standing = [entry for entry in account.in_state(State.TOOK_EFFECT) if not entry.is_undo]
+    standing.sort(key=lambda entry: math.inf if entry.place is None else entry.place)
+    for entry in reversed(standing):
+        step = entry.task
+        if isinstance(step, Step) and step.compensate is not None and entry.revision is not None:
+            if step.compensate:
+                is_done = all(
+                    step_keys.undo_key(entry.key, task.id) in compensated for task in step.compensate
+                )
+                earlier = _earlier_outputs(account, entry, outputs)
+                plan.undos.append(Undo(entry.key, step, entry.revision, _output(entry), earlier, is_done))
+        elif entry.effect is Effect.TRANSACTION:
+            plan.irreversible[entry.key] = "is a confirmed send with no compensate"
+        elif entry.effect is Effect.REQUEST:
+            plan.uncompensated.append(entry.key)
+    plan.irreversible = dict(reversed(plan.irreversible.items()))
+    for entry in account.in_state(State.UNKNOWN):
+        if not entry.is_undo:
+            plan.irreversible[entry.key] = f"is a {'send' if entry.send else 'call'} whose outcome is unknown"
     return plan
 
 
-def _own_steps(history: History) -> list[StepAttempt]:
-    """The attempts that the lineage's runs really made, compensations aside."""
-    return [
-        attempt
-        for run in history.runs
-        for attempt in history.attempts[run.id]
-        if not attempt.inherited and not step_keys.is_undo(attempt.step_key)
-    ]
+def _output(entry: Entry) -> Any:
+    recorded = entry.done.output if entry.done else None
+    # A send that was mined again says what its newest receipt does.
+    return {**(recorded or {}), **entry.send.output} if entry.send and entry.send.output else recorded
 
 
-def _completions(attempts: Sequence[StepAttempt]) -> dict[str, StepAttempt]:
-    """The last completion of each key, in the order of their first."""
-    return {attempt.step_key: attempt for attempt in attempts if attempt.outcome == Outcome.COMPLETED}
+def _earlier_outputs(
+    account: LineageAccount, entry: Entry, known: dict[object, dict[str, Any]]
+) -> dict[str, Any]:
+    run_id = entry.done.run_id if entry.done else entry.send and entry.send.run_id
+    life = entry.done.life if entry.done else None
+    if (run_id, life) not in known:
+        run = next(run for run in account.history.runs if run.id == run_id)
+        known[run_id, life] = outputs_of(account.attempts_of(run, life))
+    return known[run_id, life]

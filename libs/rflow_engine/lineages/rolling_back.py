@@ -1,9 +1,6 @@
-"""Reading a rollback's plan from the journal, and beginning one."""
+"""Beginning a rollback."""
 
-from rflow_engine.lineages.history import History
-from rflow_engine.lineages.rollback_plan import RollbackPlan, origins, plan_rollback
 from rflow_engine.runs import interruptions
-from rflow_engine.workflows import definitions
 from rflow_journal import approvals, moves, notify, rollbacks, run_transitions, sends, steps, waits
 from rflow_journal.base import Connection
 from rflow_journal.documents import ErrorRecord
@@ -17,12 +14,6 @@ _MOVES = {
     RollbackCause.FAILURE: moves.ROLL_BACK_FAILURE,
     RollbackCause.REORG: moves.ROLL_BACK_REORG,
 }
-
-
-async def load_plan(db: Connection, history: History) -> RollbackPlan:
-    """What rolling the lineage back means, by its steps as they were written when each ran."""
-    written = {origin: await definitions.workflow_at(db, *origin) for origin in origins(history)}
-    return plan_rollback(history, written)
 
 
 async def begin(db: Connection, run: Run, request: RollbackRequest, error: ErrorRecord | None = None) -> None:

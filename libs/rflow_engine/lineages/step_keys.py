@@ -14,6 +14,11 @@ def external_id(lineage_id: UUID, step_key: str) -> UUID:
     return uuid5(lineage_id, step_key)
 
 
+def resend_id(first: UUID, mined_before: int) -> UUID:
+    """The external id of a send whose step has had this many mined without effect. Each of those keeps its own."""
+    return uuid5(first, f"resend/{mined_before}") if mined_before else first
+
+
 def step_id_of(step_key: str) -> str:
     """The id of the step that a key belongs to.
 

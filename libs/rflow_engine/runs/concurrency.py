@@ -49,7 +49,9 @@ async def arbitrate(db: Connection, name: str, rule: Concurrency, new_runs: Sequ
         for rival in await slots.contenders(db, name, keys):
             by_key.setdefault(rival.concurrency_key, []).append(rival)
     new = {run.id for run in new_runs}
-    ending = [run_id for rivals in by_key.values() for run_id in losers(rule, rivals, new)]
+    ending = {run_id: rivals[-1].id for rivals in by_key.values() for run_id in losers(rule, rivals, new)}
+    if rule.on_conflict == "supersede":
+        await runs.note_rivals(db, ending)
     await slots.fill(db, name, keys, rule.limit)
     status = RunStatus.SKIPPED if rule.on_conflict == "skip" else RunStatus.SUPERSEDED
     return [Ending(run, status) for run in (await runs.lock(db, ending)).values()] if ending else []

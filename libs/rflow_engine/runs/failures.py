@@ -25,6 +25,7 @@ class ErrorKind(StrEnum):
     POLICY_DENIED = "policy_denied"
     COOLDOWN = "cooldown"
     NO_EFFECT = "no_effect"
+    OUTCOME_UNKNOWN = "outcome_unknown"
     REORG = "reorg"
     INTERNAL = "internal"
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from rflow_chain.hexes import to_bytes
 from rflow_chain.tokens import token_move
+from rflow_journal.approvals import ApprovalRequest
 from rflow_journal.documents import CallBatch, DecodedCall, TokenTotal
 from rflow_project.expressions.helpers import format_units
 from rflow_values import exact_json
@@ -63,3 +64,8 @@ def _describe_one(call: DecodedCall) -> str:
     else:
         what = f"{coins} to {call['to']}" + (f" with data {call['data']}" if call["data"] != "0x" else "")
     return f"{what}, from {call['signer']} on {call['network']}"
+
+
+def describe_rejection(request: ApprovalRequest) -> str:
+    """Who rejected a call, and why."""
+    return f"REJECTED before, by {request.decided_by}: {request.reason or 'no reason given'}"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rflow_engine.triggers import repeats
 from rflow_engine.triggers.sources import LogSource
 from rflow_journal import cursors
 from rflow_journal.base import Connection
@@ -63,11 +64,16 @@ async def repeated_history(db: Connection, old: Project, new: Project, renames: 
             own = known.get((name, placement.chain_id))
             start = own.block if own and own.block is not None else placement.block
             fresh = set(placement.events) - set(own.events if own and own.active and name in senders else ())
-            warnings += [
+            by_cursors = [
                 f"{name} sends, and would read blocks {start + 1} to {other.block}, "
                 f"where {other_name} has handled the same event"
                 for (other_name, chain_id), other in known.items()
                 if other is not own and chain_id == placement.chain_id and fresh.intersection(other.events)
                 if start is not None and other.block is not None and other.block > start
             ]
+            warnings += by_cursors
+            if fresh and start is not None and not by_cursors:
+                known_as = next((before for before, after in renames.items() if after == name), name)
+                paid = await repeats.paid_by_another(db, new, name, placement.chain_id, start, known_as)
+                warnings += [paid] if paid else []
     return warnings

@@ -9,9 +9,18 @@ from rflow_engine.incidents import alerts
 from rflow_engine.incidents.alerts import IncidentKind
 from rflow_engine.runs import concurrency
 from rflow_engine.triggers import placement
-from rflow_engine.workflows import breaker, definitions
+from rflow_engine.workflows import apply_guards, breaker, definitions
 from rflow_engine.workflows.definitions import NoRevision, Revision
-from rflow_journal import accounts, audit, notify, revisions, runs, schedules, sends, slots, workflows
+from rflow_journal import (
+    accounts,
+    audit,
+    notify,
+    revisions,
+    runs,
+    schedules,
+    slots,
+    workflows,
+)
 from rflow_journal.base import Connection, now
 from rflow_journal.notify import Topic
 from rflow_journal.statuses import AuditKind
@@ -59,16 +68,20 @@ async def apply(
     )
     renames = await _renames(db, new)
     plan.changes += [f"~ workflows.{before} becomes {after}" for before, after in renames.items()]
-    refusals = await _sends_left_behind(db, current.project, new)
+    refusals = await apply_guards.sends_left_behind(db, current.project, new)
+    refusals += await apply_guards.unreadable_by_older_replicas(db, new)
     history = await placement.repeated_history(db, current.project, new, renames)
     if history and not allow_history:
         refusals += [
             f"{line}. If it is a rename, add renamed_from. If it is meant, use --allow-history."
             for line in history
         ]
+    cooldowns = await apply_guards.forgotten_cooldowns(db, current.project, new, renames)
+    if not allow_history:
+        refusals += [f"{line}. Wait until it is over, or use --allow-history." for line in cooldowns]
     if refusals:
         raise ApplyRefused("\n".join(refusals))
-    plan.consequences = history + await _affected_runs(db, new, renames)
+    plan.consequences = history + cooldowns + await _affected_runs(db, new, renames)
     if not dry_run:
         await revisions.add(db, plan.revision, file.document)
         await _update_state(db, current.project, new, renames)
@@ -138,33 +151,6 @@ async def _affected_runs(db: Connection, new: Project, renames: dict[str, str]) 
     ]
 
 
-async def _sends_left_behind(db: Connection, old: Project, new: Project) -> list[str]:
-    """A refusal for each signer or network that the file takes from under a send."""
-    refusals = []
-    for group in await sends.in_flight(db):
-        signer = group.signer
-        chain_id = group.chain_id
-        wait = f"{group.count} send(s) are in flight. Apply again once they are confirmed."
-        network = old.network_name(chain_id)
-        if network and (network not in new.networks or new.networks[network].chain_id != chain_id):
-            refusals.append(f"network {network} cannot be removed or given another chain_id: {wait}")
-        if _repoints(old, new, signer):
-            refusals.append(f"signer {signer} cannot be removed or given another key: {wait}")
-    for chain_id in await sends.chains_with_unfinal_failures(db):
-        if old.network_name(chain_id) and not new.network_name(chain_id):
-            refusals.append(
-                f"network {old.network_name(chain_id)} cannot be removed yet: a send that failed there is not final."
-            )
-    return refusals
-
-
-def _repoints(old: Project, new: Project, signer: str) -> bool:
-    """Whether the signer is removed, or given another key."""
-    before = old.signers.get(signer)
-    after = new.signers.get(signer)
-    return before is not None and (after is None or after.source != before.source)
-
-
 async def _update_state(db: Connection, old: Project, new: Project, renames: dict[str, str]) -> None:
     for before, after in renames.items():
         await workflows.rename(db, before, after)
@@ -175,11 +161,7 @@ async def _update_state(db: Connection, old: Project, new: Project, renames: dic
         await alerts.resolve_for(db, name, *set(IncidentKind) - {IncidentKind.LIVENESS})
     for name in new.workflows:
         await _update_workflow(db, new, name, earlier.get(name))
-    for name in old.signers:
-        if _repoints(old, new, name):
-            await accounts.forget_address(db, name)
-        if name not in new.signers:
-            await accounts.unfreeze(db, name, None)
+    await _update_signers(db, old, new)
     await placement.place_cursors(db, new)
 
 
@@ -196,3 +178,20 @@ async def _update_workflow(db: Connection, project: Project, name: str, before: 
         await concurrency.rekey(db, project, name, await slots.lock_unfinished(db, name))
     if after.timetable and (before is None or before.timetable != after.timetable):
         await schedules.mark(db, name, await now(db))
+
+
+async def _update_signers(db: Connection, old: Project, new: Project) -> None:
+    """Forgets the addresses of names that have lost their keys. A frozen key stays frozen under any other name."""
+    await accounts.pin_freezes(db)
+    frozen = await accounts.frozen_names(db)
+    for name, before in old.signers.items():
+        if not apply_guards.repoints(old, new, name):
+            continue
+        await accounts.forget_address(db, name)
+        # No executor may have said what the key's address is, so its new names are frozen too.
+        heirs = [heir for heir, signer in new.signers.items() if signer.source == before.source]
+        heirs = [heir for heir in heirs if heir not in old.signers] or heirs
+        for heir in heirs if name in frozen else ():
+            await accounts.freeze(db, heir, frozen[name])
+        if name not in new.signers:
+            await accounts.forget_freeze(db, name)

@@ -32,7 +32,8 @@ async def load(db: Connection, number: int | None = None) -> Revision:
     if digest not in _by_digest:
         document = await revisions.document(db, number)
         _by_digest.setdefault(digest, Project.model_validate(document))  # another task may have been quicker
-    project = _by_digest[digest] = _by_digest.pop(digest)  # the least recently used goes first
+    project = _by_digest.pop(digest)
+    _by_digest[digest] = project  # at the end again, so that the least recently used goes first
     if len(_by_digest) > _KEPT:
         del _by_digest[next(iter(_by_digest))]
     return Revision(number, project)

@@ -35,3 +35,12 @@ class SignerFreezeTable(Base):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     reason: Mapped[Document]
+
+
+class AddressFreezeTable(Base):
+    """The same stop for the key itself, whatever the file comes to call it."""
+
+    __tablename__ = "address_freezes"
+
+    address: Mapped[str] = mapped_column(primary_key=True)
+    reason: Mapped[Document]

@@ -19,6 +19,7 @@ class HeartbeatTable(Base):
     started_at: Mapped[Stamp]
     seen_at: Mapped[Stamp]
     expires_at: Mapped[datetime]
+    version: Mapped[str | None]
 
 
 class NetworkTable(Base):

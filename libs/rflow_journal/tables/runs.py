@@ -55,6 +55,7 @@ class RunTable(Base):
         ),
         Index("runs_prunable", "workflow_name", "settled_at", postgresql_where=PRUNABLE),
         Index("runs_undecodable", "workflow_name", postgresql_where=UNDECODABLE),
+        Index("runs_superseded", "superseded_by", postgresql_where="superseded_by IS NOT NULL"),
         Index("runs_replays", "lineage_id", postgresql_where="parent_run_id IS NOT NULL"),
         Index("runs_one_replay", "parent_run_id", unique=True, postgresql_where="parent_run_id IS NOT NULL"),
         Index(
@@ -93,3 +94,4 @@ class RunTable(Base):
     moved_to: Mapped[int | None]
     created_at: Mapped[Stamp]
     settled_at: Mapped[datetime | None]
+    superseded_by: Mapped[UUID | None]

@@ -11,7 +11,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
-from rflow_journal.statuses import CancelReason, SendStatus
+from rflow_journal.statuses import CancelReason, SendEffect, SendStatus
 from rflow_journal.tables.base import Base, Document, Flag, RunId, Serial, Stamp, Wei, Word, one_of
 
 
@@ -29,6 +29,7 @@ class SendTable(Base):
         Index("sends_open", "chain_id", "sender", "status", "seq", postgresql_where="NOT final"),
         Index("sends_newest", "seq"),
         Index("sends_spending", "chain_id", "sender", "nonce_taken_at"),
+        Index("sends_decided", "chain_id", "sender", "decided_at", postgresql_where="decided_at IS NOT NULL"),
         Index("sends_cooling", "cooldown_key", "nonce_taken_at", postgresql_where="cooldown_key IS NOT NULL"),
     )
 
@@ -70,6 +71,13 @@ class SendTable(Base):
     output: Mapped[Document]
     error: Mapped[Document]
     created_at: Mapped[Stamp]
+    steps_revision: Mapped[int | None]
+    defined_as: Mapped[str | None]
+    expect: Mapped[Document]
+    min_gas: Mapped[int | None]
+    decided_at: Mapped[datetime | None]
+    effect: Mapped[SendEffect | None] = mapped_column(Word(SendEffect))
+    effect_said_by: Mapped[str | None]
 
 
 class SendAttemptTable(Base):

@@ -24,9 +24,8 @@ class StepAttemptTable(Base):
         ),
     )
 
-    run_id: Mapped[UUID] = mapped_column(
-        primary_key=True
-    )  # no foreign key: runs stay, and this is the busiest table
+    # It has no foreign key: runs stay, and this is the busiest table.
+    run_id: Mapped[UUID] = mapped_column(primary_key=True)
     life: Mapped[int] = mapped_column(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
     step_key: Mapped[str]

@@ -33,6 +33,13 @@ class WaitTable(Base):
         ),
         Index("waits_looking_back", "chain_id", "seq", postgresql_where="status = 'open' AND NOT joined"),
         Index("waits_by_deadline", "chain_id", "deadline", postgresql_where="status = 'open' AND joined"),
+        Index(
+            "waits_timed_out_in",
+            "chain_id",
+            "timed_out_block",
+            postgresql_where="timed_out_block IS NOT NULL",
+        ),
+        Index("waits_timed_out_of", "lineage_id", postgresql_where="timed_out_block IS NOT NULL"),
         Index("waits_newest", "seq", postgresql_where="status = 'open'"),
     )
 
@@ -56,6 +63,8 @@ class WaitTable(Base):
     status: Mapped[WaitStatus] = mapped_column(Word(WaitStatus), server_default=WaitStatus.OPEN)
     output: Mapped[Document]
     created_at: Mapped[Stamp]
+    timed_out_block: Mapped[int | None]
+    timed_out_hash: Mapped[str | None]
 
 
 class WaitScanTable(Base):

@@ -1,15 +1,23 @@
 """`send_transaction`: a contract call, raw calldata or a plain transfer."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, PlainValidator, model_validator
 
+from rflow_chain.abi.members import Function
 from rflow_chain.hexes import to_bytes
 from rflow_project.checks.names import Outline, outline_of
+from rflow_project.expressions import templates
 from rflow_project.models.action import ActionFacts, Effect
 from rflow_project.models.base import (
+    Condition,
+    Many,
+    Model,
+    OrScalar,
     Period,
     Text,
+    accepting,
+    shorthand,
     to_amount,
     to_height,
 )
@@ -20,6 +28,43 @@ from rflow_values.errors import BadValue, declared
 
 if TYPE_CHECKING:
     from rflow_project.checks.checker import Checker
+
+
+ANY = "any"
+
+
+def _returns(value: Any) -> Any:
+    if value != ANY and not templates.whole_expression(value):
+        raise BadValue('expected any, or a test of the result such as "${{ result == 0 }}"')
+    return value
+
+
+class ExpectedEvent(Model):
+    name: Text
+    where: Condition = True
+
+
+class Expect(Model):
+    event: Annotated[ExpectedEvent | None, shorthand("name"), OrScalar] = None
+    """An event of any declared ABI that the transaction must log."""
+    where: Condition = True
+    """A test of that event, which sees it as `event` and its arguments as `args`."""
+    not_event: Many[Text] = Field(default_factory=list)
+    """Events that it must not log."""
+    returns: Annotated[str, PlainValidator(_returns), accepting("string")] | None = None
+    """A test of `result` in simulation, or any to take whatever it returns."""
+    code: bool = True
+    """false lets data that is shaped like a call go to an address without code."""
+
+    @property
+    def event_test(self) -> str | bool:
+        return self.event.where if self.event and self.where is True else self.where
+
+    @model_validator(mode="after")
+    def _tests_one_event(self) -> Self:
+        if self.where is not True and (self.event is None or self.event.where is not True):
+            raise BadValue("where goes beside an event or inside it, and only once")
+        return self
 
 
 class SendTransaction(ContractCall):
@@ -42,6 +87,8 @@ class SendTransaction(ContractCall):
     """Overrides the network's."""
     expires_after: Period | None = None
     """How long after taking its nonce it is raced with a no-op."""
+    expect: Expect | None = None
+    """What shows that the call has done its job, for a contract that can fail without reverting."""
 
     @model_validator(mode="after")
     def _has_one_payload(self) -> Self:
@@ -55,14 +102,35 @@ class SendTransaction(ContractCall):
     def effect(self) -> Effect:
         return Effect.TRANSACTION
 
+    def names_for(self, key: str, output: Outline) -> dict[str, Outline]:
+        event = outline_of(["name", "address", "args"])
+        return {"event": event, "args": None, "result": None} if key == "expect" else {}
+
+    @property
+    def needs_newer_replicas(self) -> str | None:
+        return "expect" if "expect" in self.model_fields_set else None
+
     @property
     def gas_settings(self) -> Gas | None:
         return self.gas
 
     def check(self, checker: "Checker", location: Location) -> Outline:
-        self.check_call(checker, location)
+        function = self.check_call(checker, location)
+        if self.expect:
+            _check_expect(checker, self.expect, function, (*location, "expect"))
         checker.check_constants(self, location, value=to_amount, data=to_bytes, gas_limit=to_height)
         if not checker.draft.is_broken("signers", self.signer):
             with checker.report.at(*location, "signer"):
                 declared(checker.project.signers, self.signer, "signer")
         return outline_of(["tx_hash", "block_number", "gas_used", "fee", "events"])
+
+
+def _check_expect(checker: "Checker", expect: Expect, function: Function | None, location: Location) -> None:
+    names = {"event": [expect.event.name] if expect.event else [], "not_event": expect.not_event}
+    for key in names if not checker.draft.broken else ():
+        for name in names[key]:
+            with checker.report.at(*location, key):
+                declared(checker.project.event_entries, name, "event")
+    if function and not function.outputs and expect.returns not in (None, ANY):
+        fix = "Add `returns (...)` to its signature in the ABI."
+        checker.report.error((*location, "returns"), f"{function.signature} returns nothing to test. {fix}")

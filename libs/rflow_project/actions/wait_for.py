@@ -44,6 +44,10 @@ class WaitFor(Action):
     def effect(self) -> Effect:
         return Effect.NONE
 
+    @property
+    def takes_a_log(self) -> bool:
+        return not self.shared
+
     def check(self, checker: "Checker", location: Location) -> Outline:
         event = checker.event(self.event, (*location, "event"))
         if event:

@@ -88,10 +88,7 @@ def _check_approval(
 ) -> None:
     check_expressions(approval.if_, scope, (*location, "if"), checker.report)
     checker.check_channels(approval.notify, (*location, "notify"))
-    approvers = {
-        "admin",
-        *(name for name, token in checker.project.config.tokens.items() if "approver" in token.roles),
-    }
+    approvers = checker.project.config.approvers
     if approval.required > len(approvers) and not checker.draft.is_broken("config", "tokens"):
         message = (
             f"only {len(approvers)} token(s) can approve, counting RFLOW_TOKEN. Add more under config.tokens."

@@ -60,8 +60,18 @@ class Action(Kind):
         return {}
 
     @property
+    def takes_a_log(self) -> bool:
+        """Whether it uses up a log, which then satisfies no other run."""
+        return False
+
+    @property
     def gas_settings(self) -> Gas | None:
         """What it overrides of its network's."""
+        return None
+
+    @property
+    def needs_newer_replicas(self) -> str | None:
+        """A key of its own that it uses, and that the first release cannot read."""
         return None
 
     @property

@@ -115,5 +115,10 @@ class Contract(Model):
     def interface(self) -> Interface:
         return Interface(self.abi)
 
+    @cached_property
+    def abi_entries(self) -> list[tuple[Interface, Any]]:
+        """Each entry of the ABI as it is written, beside what it declares."""
+        return [(Interface([entry]), entry) for entry in self.abi]
+
     def is_at(self, address: str) -> bool:
         return any(address in deployment.addresses for deployment in self.deployments.values())

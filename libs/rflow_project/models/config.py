@@ -39,6 +39,11 @@ class Config(Model):
     retention: Period | None = None
     """How long a settled lineage keeps its steps. By default, for ever."""
 
+    @property
+    def approvers(self) -> set[str]:
+        """The names of the tokens that may approve. admin is that of RFLOW_TOKEN."""
+        return {"admin", *(name for name, token in self.tokens.items() if "approver" in token.roles)}
+
     @model_validator(mode="before")
     @classmethod
     def _bare_monitoring_is_on(cls, data: Any) -> Any:

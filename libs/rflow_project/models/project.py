@@ -90,6 +90,16 @@ class Project(Model):
         return [error for contract in self.contracts.values() for error in contract.interface.errors]
 
     @cached_property
+    def event_entries(self) -> dict[str, list[Any]]:
+        """The entries of every declared ABI for each name of an event."""
+        found: dict[str, list[Any]] = {}
+        for contract in self.contracts.values():
+            for declares, entry in contract.abi_entries:
+                for event in declares.events:
+                    found.setdefault(event.name, []).append(entry)
+        return found
+
+    @cached_property
     def events_by_topic(self) -> dict[str, list[tuple[Contract, Event]]]:
         found: dict[str, list[tuple[Contract, Event]]] = {}
         for contract in self.contracts.values():

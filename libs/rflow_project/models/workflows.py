@@ -2,11 +2,12 @@
 
 import itertools
 import math
+from collections.abc import Set
 from datetime import timedelta
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, PlainValidator
+from pydantic import AfterValidator, BaseModel, Field, PlainValidator
 
 from rflow_project.expressions import templates
 from rflow_project.expressions.values import identity
@@ -118,6 +119,18 @@ class Workflow(Model):
     def steps_by_id(self) -> dict[str, Step]:
         return {step.id: step for step in self.steps}
 
+    def steps_that_read(self, step_id: str) -> set[str]:
+        """The steps whose outcome can depend on this one's output, at first hand or through another's."""
+        found = {step_id}
+        for step in self.steps:
+            if _refers_to(step, found, leave_out="compensate"):
+                found.add(step.id)
+        return found - {step_id}
+
+    def is_read(self, step_id: str) -> bool:
+        """Whether any step or compensation refers to this step's output."""
+        return any(_refers_to(step, {step_id}) for step in self.steps)
+
     @cached_property
     def combinations(self) -> list[dict[str, Any]]:
         """Each combination of the matrix's values, or one empty one when there is no matrix."""
@@ -132,3 +145,18 @@ class Workflow(Model):
             self.concurrency and self.concurrency.key,
         ]
         return {reference[0] for reference in templates.references(expressions)}
+
+
+def _refers_to(step: Step, step_ids: Set[str], leave_out: str = "") -> bool:
+    written = [_as_data(value) for name, value in step if name != leave_out]
+    # `steps` by itself, or indexed by an expression, may mean any of them.
+    return any(
+        path[0] == "steps" and (len(path) == 1 or path[1] in step_ids)
+        for path in templates.references(written)
+    )
+
+
+def _as_data(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_as_data(member) for member in value]
+    return [_as_data(member) for _, member in value] if isinstance(value, BaseModel) else value

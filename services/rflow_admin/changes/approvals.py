@@ -8,7 +8,7 @@ from rflow_admin.changes.results import RunResult
 from rflow_admin.changes.targets import lock_for_repair
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.runs import find_run
-from rflow_engine.sends.calls import describe_call, describe_total
+from rflow_engine.sends.calls import describe_call, describe_rejection, describe_total
 from rflow_journal import approvals, notify, run_transitions
 from rflow_journal.approvals import ApprovalRequest
 from rflow_journal.base import now
@@ -23,7 +23,7 @@ class _Decision(Change):
     async def lock_pending(self, cx: Context, *, even_if_overdue: bool = False) -> ApprovalRequest:
         if (request := await approvals.get(cx.db, self.approval_id)) is None:
             raise ApiError(Code.NOT_FOUND, f"there is no approval {self.approval_id}")
-        await lock_for_repair(cx, self, await find_run(cx.db, request.run_id))
+        self.account = await lock_for_repair(cx, self, await find_run(cx.db, request.run_id))
         if request.status != ApprovalStatus.PENDING:
             raise wrong_state(f"approval {request.id} is {request.status}, not pending")
         if not even_if_overdue and request.expires_at and request.expires_at <= await now(cx.db):
@@ -48,9 +48,15 @@ class Approve(_Decision):
             raise wrong_state(
                 f"{cx.actor.name} has approved this already, and it needs {request.required} distinct approvers"
             )
-        count = len(request.approvers) + 1
+        # The vote of a token that may no longer approve has lapsed.
+        self._approvers = [name for name in request.approvers if name in cx.project.config.approvers]
+        count = len(self._approvers) + 1
         warnings = ["this will BROADCAST the transaction"] if count >= request.required else []
         warnings += [f"it moves {describe_total(total)}" for total in request.totals]
+        warnings += [
+            f"it was {describe_rejection(earlier)}"
+            for earlier in self.account.entry(request.step_key).rejections
+        ]
         return Plan(
             f"approve ({count} of {request.required}): {describe_call(request.call)}",
             warnings,
@@ -58,7 +64,7 @@ class Approve(_Decision):
         )
 
     async def apply(self, cx: Context) -> RunResult:
-        approvers = [*self._request.approvers, cx.actor.name]
+        approvers = [*self._approvers, cx.actor.name]
         await approvals.count_vote(cx.db, self.approval_id, approvers)
         if len(approvers) >= self._request.required:
             return await self.decide(cx, ApprovalStatus.APPROVED)

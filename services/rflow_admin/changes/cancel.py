@@ -1,14 +1,15 @@
-"""`runs cancel`, for one run or many, and `runs dismiss`."""
+"""`runs cancel` and `runs dismiss`, for one run or many."""
 
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.results import BulkResult, RunResult
 from rflow_admin.changes.targets import BulkChange, RunChange, ended_by_operator
-from rflow_engine.lineages.history import History
+from rflow_engine.lineages.account import LineageAccount
+from rflow_engine.lineages.entries import State
 from rflow_engine.runs import settling
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_journal.runs import Run
-from rflow_journal.statuses import UNFINISHED, RunStatus, SendStatus
+from rflow_journal.statuses import UNFINISHED, RunStatus
 
 _NO_UNDO = "no compensation runs, and no watcher hears of it"
 
@@ -20,7 +21,7 @@ class CancelRun(RunChange):
         run = await self.lock_run(cx)
         if run.status not in UNFINISHED:
             raise wrong_state(f"run {run.id} is already {run.status}")
-        paid = [send.step_key for send in self.history.sends if send.status == SendStatus.CONFIRMED]
+        paid = [entry.key for entry in self.account.live_sends if entry.state is not State.NO_EFFECT]
         warnings = [f"already sent: {', '.join(paid[:20])}; {_NO_UNDO}"] if paid else []
         if is_undoing := run.status == RunStatus.ROLLING_BACK:
             warnings.append("this stops its rollback halfway. `runs rollback` goes on from there")
@@ -39,7 +40,7 @@ class CancelRuns(BulkChange):
     action = "runs.cancel"
     statuses = tuple(sorted(UNFINISHED))
 
-    async def admit(self, cx: Context, run: Run, history: History) -> None:
+    async def admit(self, cx: Context, run: Run, account: LineageAccount) -> None:
         if run.status == RunStatus.ROLLING_BACK and self.status is None:
             raise wrong_state("it is rolling back. Name that status to stop it.")
 
@@ -63,9 +64,29 @@ class DismissRun(RunChange):
         )
 
     async def apply(self, cx: Context) -> RunResult:
-        before = self.run.error
-        assert before is not None
-        message = f"{cx.reason or 'dismissed'} (it was {before['kind']}: {before['message']})"
-        error = error_record(ErrorKind.OPERATOR, message, before["step_id"])
-        await settling.settle(cx.db, [Ending(self.run, RunStatus.FAILED, error)])
+        await settling.settle(cx.db, [dismissal(cx, self.run)])
         return {"run_id": self.run_id, "status": RunStatus.FAILED}
+
+
+class DismissRuns(BulkChange):
+    action = "runs.dismiss"
+    statuses = (RunStatus.DEAD_LETTER,)
+
+    async def admit(self, cx: Context, run: Run, account: LineageAccount) -> None:
+        if account.unknown_sends:
+            raise wrong_state("nothing shows whether it paid, so it must be dismissed by itself")
+
+    async def plan(self, cx: Context) -> Plan:
+        return await self.sort_runs(cx, "dismiss")
+
+    async def apply(self, cx: Context) -> BulkResult:
+        await settling.settle(cx.db, [dismissal(cx, run) for run in self.taken])
+        return self.result
+
+
+def dismissal(cx: Context, run: Run) -> Ending:
+    """The ending of a dead letter that needs no more attention. It keeps what the error was."""
+    before = run.error
+    assert before is not None
+    message = f"{cx.reason or 'dismissed'} (it was {before['kind']}: {before['message']})"
+    return Ending(run, RunStatus.FAILED, error_record(ErrorKind.OPERATOR, message, before["step_id"]))

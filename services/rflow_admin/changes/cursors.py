@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from rflow_admin.changes.base import Context, Plan
+from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.results import CursorResult
 from rflow_admin.changes.targets import WorkflowChange
 from rflow_admin.problems import ApiError, Code
+from rflow_engine.triggers import repeats
 from rflow_engine.triggers.placement import placements
 from rflow_journal import cursors, notify, presence
 from rflow_journal.notify import Topic
@@ -17,6 +18,7 @@ class SetCursor(WorkflowChange):
 
     network: str
     block: int
+    allow_history: bool = False
 
     async def plan(self, cx: Context) -> Plan:
         await self.lock_workflow(cx)
@@ -46,6 +48,12 @@ class SetCursor(WorkflowChange):
             warnings = [
                 f"this SKIPS blocks {(cursor.block or 0) + 1} to {block}: their events will never fire"
             ]
+        if is_rescan and (
+            paid := await repeats.paid_by_another(cx.db, cx.project, self.workflow, cursor.chain_id, block)
+        ):
+            if not self.allow_history:
+                raise wrong_state(f"{paid}. If it is meant to pay again, use --allow-history.")
+            warnings.append(f"this will PAY AGAIN: {paid}")
         view = (await presence.networks(cx.db)).get(cursor.chain_id)
         if view and view.head is not None and block > view.head:
             warnings.append(

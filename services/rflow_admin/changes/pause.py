@@ -1,8 +1,11 @@
 """`workflow pause` and `workflow resume`."""
 
+from collections.abc import Sequence
+
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.results import PauseResult
 from rflow_admin.changes.targets import WorkflowChange
+from rflow_engine.lineages.account import LineageAccount, load_flagged
 from rflow_engine.workflows import pausing
 from rflow_journal.statuses import CircuitState
 
@@ -45,11 +48,20 @@ class Resume(WorkflowChange):
             raise wrong_state(
                 "; ".join([f"{self.workflow} is not paused by an operator or a halt", *breaker])
             )
+        flagged = await load_flagged(cx.db, self.workflow)
         return Plan(
             f"resume {self.workflow}, paused by {' and '.join(causes)}: held runs and missed events go ahead",
-            breaker,
+            breaker + _flag_warnings(flagged),
+            {"flagged": [account.newest.id for account in flagged]},
         )
 
     async def apply(self, cx: Context) -> PauseResult:
         await pausing.resume(cx.db, self.workflow)
         return {"paused_by": "circuit_breaker" if self._is_tripped else None}
+
+
+def _flag_warnings(flagged: Sequence[LineageAccount]) -> list[str]:
+    warnings = [f"run {account.newest.id} is flagged: {'; '.join(account.flags)}" for account in flagged]
+    if flagged:
+        warnings.append("a request that has come back under another transaction hash will be PAID AGAIN")
+    return warnings

@@ -1,6 +1,6 @@
 """`runs replay`."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from rflow_admin.changes import rerun
@@ -22,32 +22,31 @@ class ReplayRun(RunChange):
 
     async def plan(self, cx: Context) -> Plan:
         run = await self.lock_run(cx)
-        history = self.history
-        workflow = await rerun.current_steps(cx, run, history)
+        account = self.account
+        workflow = await rerun.current_steps(cx, run, account)
         start = (
-            find_checkpoint(run, history.attempts[run.id], self.from_checkpoint_id)
-            if self.from_checkpoint_id
-            else 0
+            find_checkpoint(run, account.record, self.from_checkpoint_id) if self.from_checkpoint_id else 0
         )
-        trigger = await rerun.vetted_trigger(cx, run, history, workflow)
+        trigger = await rerun.vetted_trigger(cx, run, account, workflow)
         if trigger is None:
             raise wrong_state(
                 f"the event of run {run.id} does not pass `where`. `runs retry` marks it as skipped."
             )
         self._trigger = trigger
-        self._inherited = resume_plan.inheritance(history, start)
-        resume = resume_plan.plan_resume(workflow, self._inherited)
+        resume = resume_plan.plan_replay(account, workflow, start)
+        self._resume = resume
+        rerun.refuse_renames(account, workflow, resume)
         summary = f"replay run {run.id} of {run.workflow_name} as a new run: {rerun.describe(resume)}"
         return Plan(
             summary,
-            rerun.warnings_for(workflow, resume, history),
-            asdict(resume),
-            essence=[summary, cx.revision.number],
+            rerun.warnings_for(workflow, resume, account, is_replay=True),
+            rerun.details_of(resume),
+            essence=[summary, resume.may_send, cx.revision.number],
         )
 
     async def apply(self, cx: Context) -> ReplayResult:
         origin = ReplayOrigin(from_checkpoint_id=self.from_checkpoint_id, metadata=redact(self.metadata))
-        new_id = await resuming.replay(cx.db, cx.revision, self.run, self._inherited, self._trigger, origin)
+        new_id = await resuming.replay(cx.db, cx.revision, self.account, self._resume, self._trigger, origin)
         return {
             "new_run_id": new_id,
             "parent_run_id": self.run_id,

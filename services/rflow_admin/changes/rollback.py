@@ -1,18 +1,21 @@
 """`runs rollback`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from rflow_admin.changes import outcomes
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.results import RollbackResult
-from rflow_admin.changes.targets import RunChange, expect_settled_and_newest
+from rflow_admin.changes.targets import RunChange, expect_repairable
 from rflow_admin.problems import ApiError, Code
-from rflow_engine.lineages import rolling_back, step_keys
-from rflow_engine.runs.scope import outputs_of
-from rflow_engine.workflows import definitions
+from rflow_engine.lineages import resuming, rolling_back
+from rflow_engine.lineages.account import LineageAccount
+from rflow_engine.lineages.entries import State
+from rflow_engine.lineages.rollback_plan import RollbackPlan, plan_rollback
+from rflow_journal import lineage_notes
 from rflow_journal.base import now
 from rflow_journal.rollbacks import RollbackRequest
-from rflow_journal.runs import Run
 from rflow_journal.statuses import RollbackCause, RunStatus
 from rflow_runtime.secrets import redact
 from rflow_values.durations import duration_text
@@ -24,51 +27,46 @@ class RollBack(RunChange):
 
     metadata: Any
     allow_partial: bool
+    paid: Sequence[str] = ()
+    unpaid: Sequence[str] = ()
 
     async def plan(self, cx: Context) -> Plan:
         run = await self.lock_run(cx)
-        expect_settled_and_newest(run, self.history)
+        expect_repairable(run, self.account, even_if_orphaned=bool(self.account.flags))
         if run.status == RunStatus.ROLLED_BACK:
             raise wrong_state(f"run {run.id} is already rolled back")
-        earlier = [
-            asked
-            for asked in self.history.rollbacks
-            if asked.run_id == run.id and asked.status != RunStatus.DEAD_LETTER
-        ]
+        account = outcomes.with_word(cx, self.account, self.paid, self.unpaid)
+        self.account = account
+        await outcomes.refuse_during_upgrade(cx, account)
+        for entry in account.unknown_sends:
+            if entry.is_undo:
+                raise wrong_state(
+                    f"nothing shows whether {entry.key} paid. Say so with --paid KEY or --unpaid KEY."
+                )
+        earlier = [asked for asked in account.rollbacks if asked.run_id == run.id]
         if not earlier:
-            await _check_window(cx, run)
-        found = await rolling_back.load_plan(cx.db, self.history)
+            await _check_window(cx, account)
+        plan = plan_rollback(account)
         self._is_partial = self.allow_partial or any(asked.allow_partial for asked in earlier)
-        if found.irreversible and not self._is_partial:
+        if plan.irreversible and not self._is_partial:
             raise ApiError(
-                Code.IRREVERSIBLE_STEP, f"{found.obstacles}. With allow_partial the rest is undone."
+                Code.IRREVERSIBLE_STEP, f"{plan.obstacles}. With allow_partial the rest is undone."
             )
-        done = outputs_of(self.history.attempts[run.id])
-        left = [
-            undo
-            for undo in found.undos
-            if any(
-                step_keys.undo_key(undo.done.step_key, task.id) not in done
-                for task in undo.step.compensate or ()
-            )
-        ]
-        keys = [undo.done.step_key for undo in left]
-        warnings = [f"this CANNOT be undone: {found.obstacles}"] if found.irreversible else []
-        if any(task.is_send for undo in left for task in undo.step.compensate or ()):
-            warnings.append("the compensations will SEND transactions")
-        if found.uncompensated:
-            warnings.append(
-                f"these calls have no compensate, and stay as they are: {', '.join(found.uncompensated[:20])}"
-            )
+
+        keys = [undo.key for undo in plan.left]
         listed = ", ".join(keys[:20]) + (f" and {len(keys) - 20} more" if len(keys) > 20 else "")
-        details = {"compensate": keys, "irreversible": list(found.irreversible)}
         return Plan(
             f"roll back run {run.id} of {run.workflow_name}: compensate {listed or 'nothing'}",
-            warnings,
-            details,
+            outcomes.describe_word(self.paid, self.unpaid) + _warnings(account, plan),
+            {"compensate": keys, "irreversible": list(plan.irreversible)},
         )
 
     async def apply(self, cx: Context) -> RollbackResult:
+        await outcomes.store_word(cx, self.account, [*self.paid, *self.unpaid])
+        await lineage_notes.clear_notices(cx.db, [self.run.lineage_id])
+        # A compensation that is on the record may have been undone by a reorg, and is then made again.
+        if self.account.lost_sends:
+            self.run = await resuming.rewrite(cx.db, self.run, self.account.standing_record)
         request = RollbackRequest(
             RollbackCause.OPERATOR, cx.reason, cx.actor.name, redact(self.metadata), self._is_partial
         )
@@ -76,13 +74,31 @@ class RollBack(RunChange):
         return {"status": RunStatus.ROLLING_BACK, "checkpoint_restored": False, "reversed_at": None}
 
 
-async def _check_window(cx: Context, run: Run) -> None:
-    workflow = cx.project.workflows.get(run.workflow_name) or await definitions.workflow_at(
-        cx.db, run.revision, run.defined_as
-    )
+def _warnings(account: LineageAccount, plan: RollbackPlan) -> list[str]:
+    warnings = [f"this CANNOT be undone: {plan.obstacles}"] if plan.irreversible else []
+    if any(task.is_send for undo in plan.left for task in undo.step.compensate or ()):
+        is_barred = account.lost_its_cause_at and account.rollbacks and not account.rolls_back_for_reorg
+        warnings.append(
+            "what this rollback began for has left the chain, so its sends will be refused. `runs close` ends it"
+            if is_barred
+            else "the compensations will SEND transactions"
+        )
+    notes = {
+        "these calls have no compensate, and stay as they are": plan.uncompensated,
+        "it first waits until these sends are final, and compensates any that then has paid": [
+            entry.key for entry in account.in_state(State.NO_EFFECT) if not entry.is_undo
+        ],
+    }
+    warnings += [f"{note}: {', '.join(keys[:20])}" for note, keys in notes.items() if keys]
+    return warnings + [f"it is flagged: {why}" for why in account.flags]
+
+
+async def _check_window(cx: Context, account: LineageAccount) -> None:
+    run = account.newest
+    workflow = cx.project.workflows.get(run.workflow_name) or account.workflow
     window = workflow.rollback_window
     if window == "never":
         raise ApiError(Code.ROLLBACK_WINDOW_EXPIRED, f"the rollback_window of {run.workflow_name} is never")
-    if window != "unlimited" and run.settled_at + window < await now(cx.db):
-        detail = f"run {run.id} settled more than {duration_text(window)} ago, which is its workflow's rollback_window"
+    if window != "unlimited" and account.window_start + window < await now(cx.db):
+        detail = f"run {run.id} is past its rollback_window: its lineage settled more than {duration_text(window)} ago"
         raise ApiError(Code.ROLLBACK_WINDOW_EXPIRED, detail)

@@ -18,8 +18,9 @@ class Freeze(Change):
 
     async def plan(self, cx: Context) -> Plan:
         find_declared(cx.project.signers, self.name, "signer")
-        in_flight = await sends.count_uncancelled(cx.db, self.name)
-        if self.name in await accounts.freezes(cx.db) and not (self.cancel_pending and in_flight):
+        self._address = (await accounts.signer_addresses(cx.db)).get(self.name)
+        in_flight = await sends.count_uncancelled(cx.db, self.name, self._address)
+        if self.name in await accounts.frozen_names(cx.db) and not (self.cancel_pending and in_flight):
             raise wrong_state(f"signer {self.name} is already frozen")
         warning = (
             "each is raced with a no-op, and whichever is mined decides its run"
@@ -36,7 +37,7 @@ class Freeze(Change):
         await accounts.freeze(
             cx.db, self.name, f"by {cx.actor.name}" + (f": {cx.reason}" if cx.reason else "")
         )
-        cancelling = await sends.cancel_pending(cx.db, self.name) if self.cancel_pending else 0
+        cancelling = await sends.cancel_pending(cx.db, self.name, self._address) if self.cancel_pending else 0
         await notify.send(cx.db, Topic.SENDS)
         return {"frozen": True, "cancelling": cancelling}
 
@@ -49,7 +50,8 @@ class Unfreeze(Change):
 
     async def plan(self, cx: Context) -> Plan:
         find_declared(cx.project.signers, self.name, "signer")
-        self._address = (await accounts.signer_addresses(cx.db)).get(self.name)
+        addresses = await accounts.signer_addresses(cx.db)
+        self._address = addresses.get(self.name)
         causes = [
             account.frozen
             for account in await accounts.list_all(cx.db)
@@ -59,9 +61,20 @@ class Unfreeze(Change):
             raise wrong_state(f"signer {self.name} is not frozen")
         warnings = [
             f"{cause}. If the database was restored from a backup, waiting runs may have been paid already, "
-            "and would be PAID AGAIN: cancel those first"
+            "and would be PAID AGAIN: close those first"
             for cause in causes
         ]
+        frozen = await accounts.frozen_names(cx.db)
+        aliases = [name for name in frozen if name in addresses and addresses[name] == self._address]
+        aliases = [name for name in aliases if name != self.name]
+        if aliases and not causes and self.name not in frozen:
+            raise wrong_state(
+                f"the key of {self.name} was frozen as {', '.join(aliases)}. Unfreeze it by that name."
+            )
+        if aliases:
+            return Plan(
+                f"unfreeze signer {self.name}: its key stays frozen as {', '.join(aliases)}", warnings
+            )
         return Plan(f"unfreeze signer {self.name}: its waiting sends go ahead", warnings)
 
     async def apply(self, cx: Context) -> UnfreezeResult:

@@ -12,12 +12,13 @@ from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.runs import find_run
 from rflow_admin.views.workflows import find_workflow
 from rflow_engine.lineages import step_keys
-from rflow_engine.lineages.history import History, load_histories, load_history
+from rflow_engine.lineages.account import LineageAccount, load_account, load_accounts
+from rflow_engine.lineages.entries import State
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_journal import runs, workflows
 from rflow_journal.runs import Run
-from rflow_journal.statuses import UNFINISHED, RunStatus, SendStatus
+from rflow_journal.statuses import UNFINISHED, RunStatus
 from rflow_journal.workflows import WorkflowState
 from rflow_values.errors import BadValue, declared
 
@@ -46,7 +47,7 @@ class RunChange(Change):
 
     async def lock_run(self, cx: Context, *statuses: RunStatus) -> Run:
         self.run = await find_run(cx.db, self.run_id)
-        self.history = await lock_for_repair(cx, self, self.run)
+        self.account = await lock_for_repair(cx, self, self.run)
         if statuses:
             expect(self.run, *statuses)
         return self.run
@@ -63,8 +64,13 @@ class BulkChange(Change):
     status: RunStatus | None
 
     @abstractmethod
-    async def admit(self, cx: Context, run: Run, history: History) -> None:
+    async def admit(self, cx: Context, run: Run, account: LineageAccount) -> None:
         """Takes the run into the change, or raises ApiError."""
+
+    async def find_runs(self, cx: Context) -> Sequence[Run]:
+        """The runs to consider, locked. One more than the limit shows that there are more."""
+        statuses = [self.status] if self.status else self.statuses
+        return await runs.lock_in_status(cx.db, statuses, self.workflow, MAX_RUNS + 1)
 
     async def sort_runs(self, cx: Context, verb: str) -> Plan:
         self.workflow_name = self.workflow
@@ -74,16 +80,14 @@ class BulkChange(Change):
             raise wrong_state(
                 f"only a run that is {' or '.join(self.statuses)} can be taken, not one that is {self.status}"
             )
-        found = await runs.lock_in_status(
-            cx.db, [self.status] if self.status else self.statuses, self.workflow, MAX_RUNS + 1
-        )
-        histories = await load_histories(cx.db, [run.lineage_id for run in found])
+        found = await self.find_runs(cx)
+        accounts = await load_accounts(cx.db, [run.lineage_id for run in found])
         self.taken = list[Run]()
         self.left_out = list[LeftOut]()
         for run in found[:MAX_RUNS]:
             try:
-                refuse_in_flight(histories[run.lineage_id])
-                await self.admit(cx, run, histories[run.lineage_id])
+                refuse_in_flight(accounts[run.lineage_id])
+                await self.admit(cx, run, accounts[run.lineage_id])
                 self.taken.append(run)
             except ApiError as refusal:
                 self.left_out.append({"run_id": run.id, "code": refusal.code, "detail": refusal.detail})
@@ -115,13 +119,21 @@ def expect(run: Run, *statuses: RunStatus) -> None:
         raise wrong_state(f"run {run.id} is {run.status}, not {' or '.join(statuses)}")
 
 
-def expect_settled_and_newest(run: Run, history: History) -> None:
-    """What retry, replay and rollback all need."""
+def expect_newest(run: Run, account: LineageAccount) -> None:
+    if run.id != account.newest.id:
+        raise wrong_state(f"run {run.id} has been replayed. Its lineage's newest run is {account.newest.id}.")
+
+
+def expect_repairable(run: Run, account: LineageAccount, *, even_if_orphaned: bool = False) -> None:
+    """Raises unless the run is what retry, replay and rollback all need: settled, newest and not closed."""
     if run.pruned:
         raise ApiError(Code.NO_CHECKPOINT, f"retention has removed the checkpoints of run {run.id}")
-    if run.id != history.newest.id:
-        raise wrong_state(f"run {run.id} has been replayed. Its lineage's newest run is {history.newest.id}.")
-    if run.status in (*UNFINISHED, RunStatus.SUPERSEDED, RunStatus.SKIPPED, RunStatus.ORPHANED):
+    expect_newest(run, account)
+    if closure := account.closure:
+        raise wrong_state(f"run {run.id} was closed by {closure.actor}: {closure.reason}")
+    if run.status in (*UNFINISHED, RunStatus.SUPERSEDED, RunStatus.SKIPPED) or (
+        run.status == RunStatus.ORPHANED and not even_if_orphaned
+    ):
         raise wrong_state(f"run {run.id} is {run.status}")
 
 
@@ -132,18 +144,18 @@ def ended_by_operator(cx: Context, run: Run, status: RunStatus) -> Ending:
     )
 
 
-def refuse_in_flight(history: History) -> None:
-    for send in history.sends:
-        if send.status == SendStatus.PENDING:
-            where = f"step {send.step_key} of run {send.run_id} is in flight at nonce {send.nonce}"
-            raise ApiError(Code.SEND_IN_FLIGHT, f"{where}. Only the chain can decide it.")
+def refuse_in_flight(account: LineageAccount) -> None:
+    for entry in account.in_state(State.IN_FLIGHT):
+        assert entry.send is not None
+        where = f"step {entry.key} of run {entry.send.run_id} is in flight at nonce {entry.send.nonce}"
+        raise ApiError(Code.SEND_IN_FLIGHT, f"{where}. Only the chain can decide it.")
 
 
-async def lock_for_repair(cx: Context, change: Change, run: Run) -> History:
-    history = await load_history(cx.db, run, lock=True)
+async def lock_for_repair(cx: Context, change: Change, run: Run) -> LineageAccount:
+    account = await load_account(cx.db, run, lock=True)
     change.workflow_name = run.workflow_name
-    refuse_in_flight(history)
-    return history
+    refuse_in_flight(account)
+    return account
 
 
 def find_declared(section: Mapping[str, _Declared], name: str, kind: str) -> _Declared:

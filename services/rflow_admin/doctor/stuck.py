@@ -7,6 +7,7 @@ from rflow_admin.doctor.findings import Finding, repair
 from rflow_admin.views.cursors import list_cursors
 from rflow_admin.views.parked import scan_lag
 from rflow_engine.incidents import overview
+from rflow_engine.lineages.account import load_flagged
 from rflow_engine.runs.failures import ErrorKind
 from rflow_journal import listings, runs, workflows
 from rflow_journal.base import Connection, now
@@ -17,6 +18,20 @@ from rflow_values.times import time_text
 
 _MOST = Window(100)
 _APPROVAL_PATIENCE = timedelta(hours=24)  # for one with no timeout
+
+
+async def check_flags(db: Connection) -> AsyncIterator[Finding]:
+    """A finding for each run that has done what the chain no longer justifies."""
+    for account in await load_flagged(db):
+        run = account.newest
+        advice = "Settle with whoever it concerns, or roll it back. The hint closes it for good."
+        yield Finding(
+            kind="flagged_run",
+            subject=str(run.id),
+            workflow=run.workflow_name,
+            message=f"run {run.id} of {run.workflow_name} is flagged: {'; '.join(account.flags)}. {advice}",
+            hint=repair("runs", "close", run.id, "--reason", "settled by hand"),
+        )
 
 
 async def check_stuck_work(db: Connection, project: Project) -> AsyncIterator[Finding]:

@@ -6,10 +6,10 @@ from rflow_admin.calls import Call
 from rflow_admin.changes.approvals import Approve, Expire, Reject
 from rflow_admin.changes.base import ChangeReply, ChangeRequest, submit
 from rflow_admin.routes.params import Paging
-from rflow_admin.views.approvals import ApprovalView, approval_view
+from rflow_admin.views import approvals
+from rflow_admin.views.approvals import ApprovalView
 from rflow_admin.views.common import Listing
 from rflow_admin.wire import REFUSALS, api_router
-from rflow_journal import listings
 
 router = api_router("approvals")
 
@@ -17,7 +17,12 @@ router = api_router("approvals")
 @router.get("/approvals")
 async def list_approvals(call: Call, window: Paging, all: bool = False) -> Listing[ApprovalView]:
     """The pending approvals, or with `all` the decided ones too."""
-    return await call.list("approvals.ls", listings.approvals, approval_view, window, include_decided=all)
+    return await call.inspect(
+        "approvals.ls",
+        window.workflow,
+        lambda db, _: approvals.list_approvals(db, window, all),
+        include_decided=all,
+    )
 
 
 @router.post("/approvals/{id}/approve", responses=REFUSALS)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field, StrictInt
+from pydantic import Field, StrictBool, StrictInt
 
 from rflow_admin.calls import Call
 from rflow_admin.changes.base import ChangeReply, ChangeRequest, submit
@@ -19,6 +19,8 @@ router = api_router("cursors")
 class CursorRequest(ChangeRequest):
     block: Annotated[StrictInt, Field(ge=-(2**53), le=2**53)]
     """The last block that counts as processed."""
+    allow_history: StrictBool = False
+    """Rescan even events that another workflow has paid for."""
 
 
 @router.get("/cursors")
@@ -34,4 +36,4 @@ async def set_cursor(
     call: Call, workflow: NameInPath, network: NameInPath, request: CursorRequest
 ) -> ChangeReply:
     """A lower block rescans, and only unclaimed events fire. A higher one skips events for good."""
-    return await submit(call, SetCursor(workflow, network, request.block), request)
+    return await submit(call, SetCursor(workflow, network, request.block, request.allow_history), request)

@@ -10,6 +10,7 @@ from pydantic import Field, StrictBool
 
 from rflow_admin.calls import Call
 from rflow_admin.changes.base import ChangeReply, ChangeRequest, Words, submit
+from rflow_admin.changes.outcomes import OutcomesRequest
 from rflow_admin.changes.replay import ReplayRun
 from rflow_admin.changes.rollback import RollBack
 from rflow_admin.routes.params import NameInPath
@@ -35,7 +36,7 @@ class ReplayRequest(ChangeRequest):
     metadata: dict[str, Any] | None = None
 
 
-class RollbackRequest(ChangeRequest):
+class RollbackRequest(OutcomesRequest):
     metadata: dict[str, Any] | None = None
     allow_partial: StrictBool = False
     """Undo what can be undone, even if some step cannot."""
@@ -87,7 +88,9 @@ async def roll_back_run(
 ) -> ChangeReply:
     """Runs the `compensate` of every completed step, last first. It makes no new run."""
     request = request or RollbackRequest()
-    reply = await submit(call, RollBack(id, request.metadata, request.allow_partial), request)
+    reply = await submit(
+        call, RollBack(id, request.metadata, request.allow_partial, request.paid, request.unpaid), request
+    )
     database: Database = http.app.state.admin.database
     if reply.applied and request.wait:
         # The change is made by now, so no trouble while waiting may turn the reply into an error.

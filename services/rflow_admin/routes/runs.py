@@ -4,11 +4,13 @@ from typing import Annotated, Self
 from uuid import UUID
 
 from fastapi import Query
-from pydantic import model_validator
+from pydantic import StrictBool, model_validator
 
 from rflow_admin.calls import Call
 from rflow_admin.changes.base import ChangeReply, ChangeRequest, submit
-from rflow_admin.changes.cancel import CancelRun, CancelRuns, DismissRun
+from rflow_admin.changes.cancel import CancelRun, CancelRuns, DismissRun, DismissRuns
+from rflow_admin.changes.close import CloseRun, CloseRuns
+from rflow_admin.changes.outcomes import OutcomesRequest
 from rflow_admin.changes.retry import RetryRun, RetryRuns
 from rflow_admin.routes.params import NameInBody, Paging
 from rflow_admin.views.common import Listing
@@ -56,10 +58,40 @@ class BulkRequest(ChangeRequest):
         return self
 
 
+class BulkRetryRequest(BulkRequest):
+    include_rejected: StrictBool = False
+    """Take runs whose send an approver rejected, too."""
+
+
+class CloseRequest(ChangeRequest):
+    @model_validator(mode="after")
+    def _says_why(self) -> Self:
+        if self.confirm and not (self.reason or "").strip():
+            raise ValueError("give a reason, which says how it was settled")
+        return self
+
+
+class BulkCloseRequest(CloseRequest):
+    workflow: NameInBody | None = None
+    status: RunStatus | None = None
+    flagged: StrictBool = False
+    """Only flagged runs."""
+
+    @model_validator(mode="after")
+    def _is_narrowed(self) -> Self:
+        if self.status is None and not self.flagged:
+            raise ValueError("give a status, or flagged")
+        return self
+
+
 @router.post("/runs/retry", responses=REFUSALS)
-async def retry_runs(call: Call, request: BulkRequest) -> ChangeReply:
+async def retry_runs(call: Call, request: BulkRetryRequest) -> ChangeReply:
     """Retries many runs, by default the dead letters. The plan lists those that it leaves out."""
-    return await submit(call, RetryRuns(request.workflow, request.status or RunStatus.DEAD_LETTER), request)
+    return await submit(
+        call,
+        RetryRuns(request.workflow, request.status or RunStatus.DEAD_LETTER, request.include_rejected),
+        request,
+    )
 
 
 @router.post("/runs/cancel", responses=REFUSALS)
@@ -68,10 +100,29 @@ async def cancel_runs(call: Call, request: BulkRequest) -> ChangeReply:
     return await submit(call, CancelRuns(request.workflow, request.status), request)
 
 
+@router.post("/runs/dismiss", responses=REFUSALS)
+async def dismiss_runs(call: Call, request: BulkRequest) -> ChangeReply:
+    """Dismisses many dead letters. The plan lists those that it leaves out."""
+    return await submit(call, DismissRuns(request.workflow, request.status), request)
+
+
+@router.post("/runs/close", responses=REFUSALS)
+async def close_runs(call: Call, request: BulkCloseRequest) -> ChangeReply:
+    """Closes many lineages. The plan lists those that it leaves out."""
+    return await submit(call, CloseRuns(request.workflow, request.status, request.flagged), request)
+
+
+@router.post("/runs/{id}/close", responses=REFUSALS)
+async def close_run(call: Call, id: UUID, request: CloseRequest | None = None) -> ChangeReply:
+    """Records that a lineage was settled outside rflow. It clears its flags, and nothing acts on it again."""
+    return await submit(call, CloseRun(id), request)
+
+
 @router.post("/runs/{id}/retry", responses=REFUSALS)
-async def retry_run(call: Call, id: UUID, request: ChangeRequest | None = None) -> ChangeReply:
+async def retry_run(call: Call, id: UUID, request: OutcomesRequest | None = None) -> ChangeReply:
     """A `failed` or `dead_letter` run goes on from its failed step, under the current steps."""
-    return await submit(call, RetryRun(id), request)
+    request = request or OutcomesRequest()
+    return await submit(call, RetryRun(id, request.paid, request.unpaid), request)
 
 
 @router.post("/runs/{id}/cancel", responses=REFUSALS)

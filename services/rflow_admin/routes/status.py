@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from rflow_admin.calls import Call
 from rflow_admin.doctor.findings import Diagnosis
 from rflow_admin.doctor.setup import check_setup
-from rflow_admin.doctor.stuck import check_stuck_work
+from rflow_admin.doctor.stuck import check_flags, check_stuck_work
 from rflow_admin.routes.params import Limit, WorkflowFilter
 from rflow_admin.views.activity import Activity, read_activity
 from rflow_admin.views.state import State, read_state
@@ -44,6 +44,7 @@ async def doctor(call: Call, deep: bool = False, workflow: WorkflowFilter = None
         findings = [
             found async for found in check_setup(db, revision.project, await read_status(db, revision))
         ]
+        findings += [found async for found in check_flags(db)]
         if deep:
             findings += [found async for found in check_stuck_work(db, revision.project)]
         findings = [found for found in findings if workflow is None or found.workflow in (None, workflow)]

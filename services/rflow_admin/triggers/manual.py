@@ -38,7 +38,8 @@ class TriggerWorkflow(WorkflowChange):
     key: str | None
 
     async def plan(self, cx: Context) -> Plan:
-        self._state = state = await self.lock_workflow(cx)
+        state = await self.lock_workflow(cx)
+        self._state = state
         workflow = cx.project.workflows.get(self.workflow)
         if workflow is None or not workflow.trigger.facts.starts_by_hand:
             raise wrong_state(f"{self.workflow} has no manual or cron trigger")

@@ -8,8 +8,9 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rflow_admin.views.common import ErrorView, view_of
-from rflow_engine.lineages import rolling_back, step_keys
-from rflow_engine.lineages.history import load_history
+from rflow_engine.lineages import step_keys
+from rflow_engine.lineages.account import load_account
+from rflow_engine.lineages.rollback_plan import plan_rollback
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run
 from rflow_journal.statuses import Outcome, RunStatus
@@ -46,17 +47,17 @@ class RollbackView(BaseModel):
 
 async def rollback_log(db: Connection, run: Run) -> list[RollbackView]:
     """Newest first."""
-    history = await load_history(db, run)
+    account = await load_account(db, run)
     left_out = (
-        list((await rolling_back.load_plan(db, history)).irreversible)
-        if history.rollbacks and not run.pruned
-        else []
+        list(plan_rollback(account).irreversible) if account.history.rollbacks and not run.pruned else []
     )
-    undone = [attempt for attempt in history.attempts[run.id] if step_keys.is_undo(attempt.step_key)]
+    undone = [attempt for attempt in account.attempts_of(run) if step_keys.is_undo(attempt.step_key)]
     is_whole = not left_out and all(attempt.outcome != Outcome.CONTINUED for attempt in undone)
     views = []
     until = math.inf
-    for rollback in reversed([rollback for rollback in history.rollbacks if rollback.run_id == run.id]):
+    for rollback in reversed(
+        [rollback for rollback in account.history.rollbacks if rollback.run_id == run.id]
+    ):
         is_done = rollback.status == RunStatus.ROLLED_BACK
         compensations = [
             view_of(

@@ -10,8 +10,10 @@ from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.common import ErrorView, view_of
 from rflow_admin.views.sends import SendView, send_views
 from rflow_admin.views.waiting_for import run_waits_for
+from rflow_engine.lineages.account import load_account
+from rflow_engine.lineages.entries import State
 from rflow_engine.lineages.step_keys import external_id
-from rflow_journal import runs, sends, steps
+from rflow_journal import runs, sends
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run
 from rflow_journal.statuses import RESULTS, Outcome, RunStatus
@@ -48,11 +50,19 @@ class StepView(BaseModel):
     action: str | None
     status: str
     external_id: UUID
+    state: State
+    """What the lineage as a whole knows of this step."""
     inherited: bool
     output: Any
     error: ErrorView | None
     attempts: list[AttemptView]
     transactions: list[SendView]
+
+
+class Closed(BaseModel):
+    by: str
+    reason: str
+    at: datetime
 
 
 class RunDetail(RunSummary):
@@ -62,6 +72,9 @@ class RunDetail(RunSummary):
     lineage: list[UUID]
     """The original run and its replays, oldest first."""
     replay_metadata: Any
+    flags: list[str]
+    """What the lineage has done that the chain no longer justifies."""
+    closed: Closed | None
 
 
 def run_summary(run: Run) -> RunSummary:
@@ -75,8 +88,9 @@ async def find_run(db: Connection, run_id: UUID) -> Run:
 
 
 async def run_detail(db: Connection, run: Run) -> RunDetail:
+    account = await load_account(db, run)
     by_step: dict[str, list[StepAttempt]] = {}
-    for attempt in (await steps.of_runs(db, [run.id]))[run.id]:
+    for attempt in account.attempts_of(run):
         by_step.setdefault(attempt.step_key, []).append(attempt)
     current = run.progress["step"] if run.progress else None
     if current:
@@ -95,6 +109,7 @@ async def run_detail(db: Connection, run: Run) -> RunDetail:
             action=last and last.action,
             status=run.status if is_open or last is None else _STATUSES.get(last.outcome, last.outcome),
             external_id=external_id(run.lineage_id, key),
+            state=account.entry(key).state,
             inherited=bool(last and last.inherited),
             output=last and last.output,
             error=last and last.error,
@@ -102,7 +117,8 @@ async def run_detail(db: Connection, run: Run) -> RunDetail:
             transactions=transactions.get(key, []),
         )
 
-    members = [member.id for member in await runs.of_lineages(db, [run.lineage_id])]
+    members = [member.id for member in account.history.runs]
+    closure = account.closure
     notes = [
         (key, send.waiting_for) for key, made in transactions.items() for send in made if send.waiting_for
     ]
@@ -111,5 +127,7 @@ async def run_detail(db: Connection, run: Run) -> RunDetail:
         run,
         steps=[step_view(*step) for step in by_step.items()],
         lineage=members,
+        flags=account.flags,
+        closed=closure and Closed(by=closure.actor, reason=closure.reason, at=closure.closed_at),
         waiting_for=await run_waits_for(db, run, notes),
     )

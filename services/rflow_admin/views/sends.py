@@ -12,7 +12,7 @@ from rflow_admin.views.waiting_for import send_waits_for
 from rflow_journal import accounts, sends
 from rflow_journal.base import Connection
 from rflow_journal.sends import SendAttempt, SendOfWorkflow
-from rflow_journal.statuses import SendStatus
+from rflow_journal.statuses import SendEffect, SendStatus
 
 
 class TransactionView(BaseModel):
@@ -31,6 +31,8 @@ class SendView(BaseModel):
     step_id: str
     external_id: UUID
     status: SendStatus
+    effect: SendEffect | None
+    """What it did, once it is mined without reverting."""
     final: bool
     void: bool
     network: str
@@ -54,6 +56,7 @@ def _view(send: SendOfWorkflow, attempts: Sequence[SendAttempt], frozen: set[str
     return view_of(
         SendView,
         send,
+        effect=sends.effect_of(send),
         void=send.final and sends.is_void(send),
         tx_hash=send.tx_hash or (attempts[-1].tx_hash if attempts else None),
         waiting_for=send_waits_for(send, frozen),

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rflow_admin.views.approvals import ApprovalView, approval_view
+from rflow_admin.views.approvals import ApprovalView, list_approvals
 from rflow_admin.views.audit import AuditView, audit_view
 from rflow_admin.views.common import Listing, listing
 from rflow_admin.views.cursors import CursorView, list_cursors
@@ -42,7 +42,7 @@ async def read_state(db: Connection, project: Project, window: Window) -> State:
     lists: dict[str, Listing[Any]] = {
         "waits": listing(await listings.open_waits(db, window), wait_view),
         "delays": listing(await listings.runs(db, window, RunStatus.WAITING_DELAY), delay_view),
-        "approvals": listing(await listings.approvals(db, window), approval_view),
+        "approvals": await list_approvals(db, window),
         "cursors": await list_cursors(db, project, window),
         "circuits": await list_circuits(db, project, window),
         "sessions": listing(await listings.sessions(db, window), session_view),

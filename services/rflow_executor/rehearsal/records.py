@@ -47,6 +47,7 @@ def running(revision: Revision, name: str, firing: Firing, matrix: dict[str, Any
         woken=False,
         created_at=moment,
         settled_at=None,
+        superseded_by=None,
     )
 
 
@@ -90,6 +91,9 @@ def decided(
         output=output,
         error=error,
         created_at=moment,
+        decided_at=moment,
+        effect=None,
+        effect_said_by=None,
     )
 
 
@@ -103,6 +107,8 @@ def concluded(new: NewWait, result: WaitResult, moment: datetime) -> Wait:
         joined=True,
         output=result.output,
         created_at=moment,
+        timed_out_block=None,
+        timed_out_hash=None,
     )
 
 

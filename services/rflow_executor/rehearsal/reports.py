@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from rflow_engine.lineages import step_keys
-from rflow_engine.lineages.history import load_history
+from rflow_engine.lineages.account import load_account
 from rflow_engine.runs.endings import Ending
 from rflow_engine.sends.calls import describe_call
 from rflow_executor.effects.recording import RecordingEffects
 from rflow_executor.rehearsal.simulated_run import SimulatedRun
-from rflow_journal import runs
+from rflow_journal import runs, sends
 from rflow_journal.base import Connection
 from rflow_journal.documents import RehearsedNotice, RehearsedSend, RehearsedStep, RunReport
 from rflow_journal.sends import Send
@@ -73,11 +73,11 @@ async def compare(db: Connection, ending: Ending, simulated: Sequence[Send]) -> 
     live = await runs.by_key(db, ending.run.workflow_name, ending.run.trigger_key)
     if live is None:
         return Comparison(None, [])
-    history = await load_history(db, live)
-    real = _confirmed(history.sends)
+    account = await load_account(db, live)
+    real = _confirmed(account.history.sends)
     would = _confirmed(simulated)
     differences = (
-        [] if history.newest.status == ending.status else [f"the live run is {history.newest.status}"]
+        [] if account.newest.status == ending.status else [f"the live run is {account.newest.status}"]
     )
     for key in {**real, **would}:
         if _payload(real.get(key)) != _payload(would.get(key)):
@@ -85,7 +85,7 @@ async def compare(db: Connection, ending: Ending, simulated: Sequence[Send]) -> 
                 f"in step {key} the live run sent "
                 f"{describe_call(real[key].call) if key in real else 'nothing'}"
             )
-    return Comparison(history.newest.id, differences)
+    return Comparison(account.newest.id, differences)
 
 
 def _payload(send: Send | None) -> object:
@@ -93,4 +93,4 @@ def _payload(send: Send | None) -> object:
 
 
 def _confirmed(made: Sequence[Send]) -> dict[str, Send]:
-    return {send.step_key: send for send in made if send.status == SendStatus.CONFIRMED}
+    return {send.step_key: send for send in made if sends.may_have_paid(send)}

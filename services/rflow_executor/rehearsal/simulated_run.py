@@ -9,7 +9,7 @@ from functools import partial
 
 from prometheus_client import CollectorRegistry
 
-from rflow_chain.sandbox import Effect
+from rflow_chain.simulation import Fails
 from rflow_engine.lineages import step_keys
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
@@ -17,6 +17,7 @@ from rflow_engine.runs.scope import outputs_of, project_scope, run_scope
 from rflow_engine.sends import policy
 from rflow_engine.sends.events import decoded_events
 from rflow_engine.sends.policy import Directory
+from rflow_engine.sends.proof import call_of, simulation_error, trial_of
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.effects.recording import RecordingEffects
 from rflow_executor.metrics import ExecutorMetrics
@@ -28,7 +29,6 @@ from rflow_executor.runner.driver import drive
 from rflow_executor.runner.leasing import Leased
 from rflow_executor.runner.stepper import ExecutorContext
 from rflow_executor.runner.writer import Exit, Suspension
-from rflow_executor.sending.turn import call_of, trial_of
 from rflow_journal.approvals import ApprovalRequest
 from rflow_journal.database import Database
 from rflow_journal.documents import SendOutput
@@ -150,16 +150,14 @@ class SimulatedRun:
             if why := policy.denial(rules, directory, call):
                 return decided(error=policy.denied(send.signer, why))
         effect = await sandbox.send(trial_of(send), project.custom_errors)
-        if not isinstance(effect, Effect):
-            return decided(
-                error=error_record(ErrorKind.REVERTED, f"the simulation reverted: {effect.reason}")
-            )
+        if isinstance(effect, Fails):
+            return decided(error=simulation_error(effect))
         head = await sandbox.head()
         output = SendOutput(
             tx_hash=NO_HASH,
             block_number=head.number,
             gas_used=effect.gas_used,
             fee=effect.gas_used * (head.base_fee or 0),
-            events=decoded_events(project, effect.logs),
+            events=decoded_events(project, effect.logs or ()),
         )
         return decided(output=output)

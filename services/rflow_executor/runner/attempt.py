@@ -94,6 +94,7 @@ class Done:
     """The step is over, with this output."""
 
     output: Any
+    revision: int | None = None  # that rendered it, if it was parked since
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from rflow_engine.lineages import rolling_back, step_keys
-from rflow_engine.lineages.history import History, load_history
-from rflow_engine.lineages.rollback_plan import RollbackPlan, Undo
+from rflow_engine.lineages import step_keys
+from rflow_engine.lineages.account import LineageAccount, load_account
+from rflow_engine.lineages.rollback_plan import RollbackPlan, Undo, plan_rollback
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
-from rflow_engine.runs.scope import outputs_of
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.runner.progress import Progress
 from rflow_executor.runner.stepper import Failed, Job, Stepper, Stop, Waiting
 from rflow_journal import sends
 from rflow_journal.base import Connection
+from rflow_journal.rollbacks import Rollback
 from rflow_journal.runs import Run
 from rflow_journal.statuses import RollbackCause, RunStatus
 from rflow_project.models.project import Project
@@ -27,27 +27,21 @@ async def roll_back(stepper: Stepper) -> Waiting | Ending:
         sends.is_in_doubt(send) and not step_keys.is_undo(send.step_key)
         for send in stepper.leased.records.sends
     ):
-        return Waiting(
-            RunStatus.WAITING_TX,
-            Progress.of(run.progress, run.progress["step"] if run.progress else ""),
-            None,
-        )
-    history, found, projects = await stepper.context.database.transact(_read, run)
-    rollback = history.rollbacks[-1]
-    if found.irreversible and not rollback.allow_partial:
+        step = run.progress["step"] if run.progress else ""
+        return Waiting(RunStatus.WAITING_TX, Progress.of(run.progress, step), None)
+    account, plan, projects = await stepper.context.database.transact(_read, run)
+    rollback = account.history.rollbacks[-1]
+    if obstacle := _obstacle(account, plan, rollback):
         cause = f"{run.error['message']}. " if run.error else ""
-        error = error_record(
-            ErrorKind.IRREVERSIBLE,
-            f"{cause}It was not rolled back: {found.obstacles}",
-            run.error["step_id"] if run.error else None,
-        )
-        has_begun = rollback.cause == RollbackCause.OPERATOR or any(map(step_keys.is_undo, stepper.outputs))
+        step_id = run.error["step_id"] if run.error else None
+        error = error_record(ErrorKind.IRREVERSIBLE, f"{cause}It was not rolled back: {obstacle}", step_id)
+        has_begun = rollback.cause == RollbackCause.OPERATOR or any(map(step_keys.is_undo, account.entries))
         return Ending(
             run, RunStatus.ROLLBACK_FAILED if has_begun else RunStatus.DEAD_LETTER, error, rollback=rollback
         )
-    outputs = {run_id: outputs_of(attempts) for run_id, attempts in history.attempts.items()}
-    for undo in found.undos:
-        stop = await _undo(stepper, undo, projects[undo.done.revision], outputs[undo.done.run_id])
+
+    for undo in plan.undos:
+        stop = await _undo(stepper, undo, projects[undo.revision])
         if isinstance(stop, Failed):
             return Ending(run, RunStatus.ROLLBACK_FAILED, stop.error, rollback=rollback)
         if stop:
@@ -56,15 +50,23 @@ async def roll_back(stepper: Stepper) -> Waiting | Ending:
     return Ending(run, RunStatus.ROLLED_BACK, cause_of_failure, rollback=rollback)
 
 
-async def _undo(stepper: Stepper, undo: Undo, then: Project, outputs: dict[str, Any]) -> Stop | None:
+def _obstacle(account: LineageAccount, plan: RollbackPlan, rollback: Rollback) -> str | None:
+    """Why nothing may be compensated, if that is so."""
+    if rollback.cause == RollbackCause.FAILURE and account.has_completed:
+        return "its lineage had completed, so only an operator can ask for that"
+    return plan.obstacles if plan.irreversible and not rollback.allow_partial else None
+
+
+async def _undo(stepper: Stepper, undo: Undo, then: Project) -> Stop | None:
     """Why the compensations of one step cannot go on, or None once all have a result."""
-    own: dict[str, Any] = {undo.step.id: undo.done.output}
+    outputs = undo.earlier_outputs
+    own: dict[str, Any] = {undo.step.id: undo.output}
     scope = {}
     current = stepper.leased.revision
-    if step_keys.is_item(undo.done.step_key):
-        scope["item"] = outputs[step_keys.items_key(undo.step.id)]["items"][undo.done.step_key.split("/")[2]]
+    if step_keys.is_item(undo.key):
+        scope["item"] = outputs[step_keys.items_key(undo.step.id)]["items"][undo.key.split("/")[2]]
     for task in undo.step.compensate or ():
-        key = step_keys.undo_key(undo.done.step_key, task.id)
+        key = step_keys.undo_key(undo.key, task.id)
         if key not in stepper.outputs:
             job = Job(
                 task,
@@ -89,12 +91,13 @@ def _as_it_ran(then: Project, current: Project) -> Project:
         "signers": current.signers,
         "notifications": current.notifications,
         "secrets": then.secrets | current.secrets,
+        "config": current.config,
     }
     return then.model_copy(update={"networks": networks, **means})
 
 
-async def _read(db: Connection, run: Run) -> tuple[History, RollbackPlan, dict[int, Project]]:
-    history = await load_history(db, run)
-    found = await rolling_back.load_plan(db, history)
-    numbers = {undo.done.revision for undo in found.undos}
-    return history, found, {number: (await definitions.load(db, number)).project for number in numbers}
+async def _read(db: Connection, run: Run) -> tuple[LineageAccount, RollbackPlan, dict[int, Project]]:
+    account = await load_account(db, run)
+    plan = plan_rollback(account)
+    numbers = {undo.revision for undo in plan.undos}
+    return account, plan, {number: (await definitions.load(db, number)).project for number in numbers}

@@ -13,8 +13,9 @@ from rflow_executor.runner.attempt import StepFailed
 from rflow_executor.runner.progress import Progress
 from rflow_executor.runner.stepper import Failed, Job, Stepper, Stop, Waiting, waiting_on
 from rflow_executor.steps import HANDLERS, approval
+from rflow_journal import sends
 from rflow_journal.documents import CallBatch
-from rflow_journal.statuses import Outcome, RunStatus, SendStatus
+from rflow_journal.statuses import Outcome, RunStatus
 from rflow_project.expressions import templates
 from rflow_project.expressions.templates import Scope
 from rflow_project.models.binding import bound
@@ -77,7 +78,7 @@ class ForEachRunner:
                 if stop := stepper.hold(self._progress):
                     return stop
                 scope = stepper.attempt(self._whole, self._progress).scope
-                if not step.tests_each_item and not templates.holds(step.if_, scope):
+                if not step.tests_each_item and not await stepper.passes_if(self._whole, scope):
                     stepper.record(self._whole, self._progress, Outcome.SKIPPED)
                     return None
                 stepper.record(
@@ -133,9 +134,7 @@ class ForEachRunner:
         calls = []
         scopes = []
         paid = {
-            made.step_key: made.call
-            for made in stepper.leased.records.sends
-            if made.status == SendStatus.CONFIRMED
+            made.step_key: made.call for made in stepper.leased.records.sends if sends.may_have_paid(made)
         }
         for job in jobs:
             attempt = stepper.attempt(job, self._progress)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any, Protocol
 
-from rflow_engine.lineages import step_keys
+from rflow_engine.lineages import branches, step_keys
+from rflow_engine.runs import interruptions
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.runs.scope import clock, outputs_of, run_scope
 from rflow_engine.workflows import definitions
@@ -25,9 +26,10 @@ from rflow_journal.database import Database, DatabaseUnavailable
 from rflow_journal.documents import ErrorRecord
 from rflow_journal.leases import LeaseLost
 from rflow_journal.sends import Send
-from rflow_journal.statuses import RESULTS, Outcome, RunStatus, SendStatus
+from rflow_journal.statuses import RESULTS, Outcome, RunStatus
 from rflow_journal.steps import NewAttempt
 from rflow_project.expressions import templates
+from rflow_project.models.action import Effect
 from rflow_project.models.binding import bound
 from rflow_project.models.steps import Task
 from rflow_project.models.workflows import Workflow
@@ -96,7 +98,7 @@ class Stepper:
         self._recorded = len(leased.attempts)
         self._unwritten: list[NewAttempt] = []
         made = leased.records.sends
-        self._confirmed = {send.step_key: send for send in made if send.status == SendStatus.CONFIRMED}
+        self._mined = {send.step_key: send for send in made if sends.may_have_paid(send)}
         self._in_doubt = {send.step_key for send in made if sends.is_in_doubt(send)}
 
     @property
@@ -122,14 +124,16 @@ class Stepper:
         """Why the job cannot go on, or None once it has a result."""
         task = job.task
         handler = HANDLERS[task.action.kind]
-        if send := self._confirmed.get(job.key):
-            return self._take_confirmed(job, progress, send)
+        if send := self._mined.get(job.key):
+            return self._take_mined(job, progress, send)
         if progress.not_before and progress.not_before > self.leased.now():
             return Waiting(RunStatus.WAITING_DELAY, progress, progress.not_before)
         if not (underway := self.is_underway(job, progress)):
             if task.action.facts.reaches_outside and self._unwritten:
                 await self.commit()
             if stop := self.hold(progress):
+                if isinstance(stop, Failed):
+                    self._note_unfinished_poll(job, progress)
                 return stop
         if self.leased.has_lapsed:  # the process was frozen, and the run may be another's by now
             raise LeaseLost
@@ -138,7 +142,8 @@ class Stepper:
         )
         attempt = self.attempt(job, progress)
         try:
-            if not underway and task.if_ is not True and not templates.holds(task.if_, attempt.scope):
+            if not underway and task.if_ is not True and not await self.passes_if(job, attempt.scope):
+                self._note_unfinished_poll(job, progress)
                 self.record(job, progress, Outcome.SKIPPED)
                 return None
             action = bound(task.action, self.run.matrix) if task.needs_binding else task.action
@@ -153,7 +158,13 @@ class Stepper:
         if isinstance(result, Skipped):
             self.record(job, progress, Outcome.SKIPPED)
         else:
-            self.record(job, progress, Outcome.COMPLETED, result.output)
+            self.record(
+                job,
+                progress,
+                Outcome.COMPLETED,
+                result.output,
+                revision=result.revision or attempt.revision.number,
+            )
         return None
 
     def is_underway(self, job: Job, progress: Progress | None) -> bool:
@@ -164,20 +175,39 @@ class Stepper:
             and HANDLERS[job.task.action.kind].is_underway(self.attempt(job, progress))
         )
 
-    def _take_confirmed(self, job: Job, progress: Progress, send: Send) -> Stop | None:
-        """Records a transfer that was made as the result, whatever `if` says now.
+    def _note_unfinished_poll(self, job: Job, progress: Progress) -> None:
+        """Records that a call is left between two tries of its poll, since those have no attempt yet."""
+        if job.task.poll and progress.state and job.task.action.effect is Effect.REQUEST:
+            self.record(job, progress, Outcome.FAILED, error=interruptions.unfinished_poll(job.task.id))
 
-        If it had no effect, the step first fails once.
+    async def passes_if(self, job: Job, scope: Mapping[str, Any]) -> bool:
+        """Whether the job's `if` holds. A send's must also hold under the vars by which another branch has paid."""
+        if not templates.holds(job.task.if_, scope):
+            return False
+        if not step_keys.is_undo(job.key):
+            paid = branches.rivals_that_paid(self.leased.began, job.task, self._mined.values())
+            for number in {send.revision for send in paid} - {self.leased.revision.number}:
+                then = await self.context.database.transact(definitions.load, number)
+                if not templates.holds(
+                    job.task.if_, {**scope, "vars": {**scope["vars"], **then.project.vars}}
+                ):
+                    return False
+        return True
+
+    def _take_mined(self, job: Job, progress: Progress, send: Send) -> Stop | None:
+        """Records a payment that was made as the result, whatever `if` says now.
+
+        One that may or may not have been made fails the step, until an operator says which.
         """
-        if send.error and not any(
-            done.step_key == job.key and done.error and done.error["kind"] == ErrorKind.NO_EFFECT
-            for done in self.leased.attempts
-        ):
-            return self.fail(
-                job, progress, StepFailed(send.error["kind"], send.error["message"], needs_operator=True)
-            )
-        self.record(job, progress, Outcome.COMPLETED, send.output)
-        return None
+        if sends.took_effect(send):
+            self.record(job, progress, Outcome.COMPLETED, send.output, revision=send.revision)
+            return None
+        message = send.error["message"] if send.error else f"nothing shows whether {send.tx_hash} paid"
+        return self.fail(
+            job,
+            progress,
+            StepFailed(ErrorKind.OUTCOME_UNKNOWN, message, may_have_acted=True, needs_operator=True),
+        )
 
     def hold(self, progress: Progress) -> Stop | None:
         """Why the run may not begin a job now, or None if it may."""
@@ -220,6 +250,7 @@ class Stepper:
         output: Any = None,
         error: ErrorRecord | None = None,
         action: str | None = None,
+        revision: int | None = None,
     ) -> None:
         """Notes a finished attempt, for the next commit."""
         run = self.run
@@ -238,7 +269,7 @@ class Stepper:
             output=output,
             error=error,
             inherited=False,
-            revision=self.leased.revision.number,
+            revision=revision or self.leased.revision.number,
             steps_revision=run.revision,
             defined_as=run.defined_as,
             started_at=started_at,

@@ -1,18 +1,19 @@
 """From queued to in flight: simulate, then commit the nonce together with its owner."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from uuid import UUID
 
 from rflow_chain.fees import opening_bid
 from rflow_chain.simulation import Fails, Unclear, simulate
 from rflow_engine.runs.failures import ErrorKind, error_record
+from rflow_engine.sends.proof import simulation_error, trial_of
 from rflow_engine.workflows import definitions
 from rflow_executor.sending.canonical_check import LogStatus
 from rflow_executor.sending.freezing import freeze
 from rflow_executor.sending.limits import Limits
-from rflow_executor.sending.turn import AccountState, Turn, trial_of, wake
+from rflow_executor.sending.turn import AccountState, Turn, wake
 from rflow_journal import accounts, leases, run_transitions, runs, send_transitions, sends, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.documents import ErrorRecord
@@ -65,7 +66,7 @@ async def admit(
     for send in unmined:
         made = state.attempts.get(send.id)
         funds -= await _cost(turn, send, send.gas_limit or 0, made[-1].max_fee if made else None)
-    simulated = await _simulate(turn, queued, funds, log_statuses)
+    simulated = await _simulate(turn, queued, unmined, funds, log_statuses)
     mined = await turn.node.transaction_count(turn.address, turn.head.number)
     counts = _Counts(mined, max(mined, await turn.node.transaction_count(turn.address, "pending")))
     faults.reach("send.before_nonce")
@@ -84,7 +85,11 @@ async def _cost(turn: Turn, send: SendOfWorkflow, gas_limit: int, price: int | N
 
 
 async def _simulate(
-    turn: Turn, queued: Sequence[SendOfWorkflow], funds: int, log_statuses: Mapping[UUID, LogStatus]
+    turn: Turn,
+    queued: Sequence[SendOfWorkflow],
+    unmined: Sequence[SendOfWorkflow],
+    funds: int,
+    log_statuses: Mapping[UUID, LogStatus],
 ) -> _Simulated:
     """Which queued sends may go, must wait or have failed, by their logs, a simulation and the balance."""
     simulated = _Simulated()
@@ -92,7 +97,7 @@ async def _simulate(
     for send in queued:
         if log_statuses[send.id] == LogStatus.REMOVED:
             simulated.refusals[send.id] = error_record(
-                ErrorKind.REORG, "a log that this run rests on has left the chain"
+                ErrorKind.REORG, "a log that this run rests on has left the chain, or changed"
             )
         elif log_statuses[send.id] != LogStatus.CONFIRMED:
             simulated.waits[send.id] = (
@@ -103,11 +108,16 @@ async def _simulate(
         else:
             ready.append(send)
     trials = [trial_of(send) for send in ready]
-    verdicts = await simulate(turn.node, trials, turn.head.number, turn.revision.project.custom_errors)
+    ahead = (
+        [trial_of(send) for send in unmined if not send.cancel]
+        if any(trial.is_intricate for trial in trials)
+        else []
+    )
+    verdicts = await simulate(turn.node, trials, turn.head, turn.revision.project.custom_errors, ahead)
     for send, verdict in zip(ready, verdicts, strict=True):
         if isinstance(verdict, Fails):
-            simulated.refusals[send.id] = error_record(
-                ErrorKind.REVERTED, redact_text(f"the simulation reverted: {verdict.reason}")
+            simulated.refusals[send.id] = simulation_error(
+                replace(verdict, reason=redact_text(verdict.reason))
             )
         elif isinstance(verdict, Unclear):
             simulated.waits[send.id] = verdict.reason

@@ -6,13 +6,14 @@ from contextlib import suppress
 from uuid import UUID
 
 from rflow_chain.errors import Meaning, NodeError
+from rflow_chain.gas import with_margin
 from rflow_chain.records import Call
 from rflow_chain.signers.base import SignerUnavailable, Unsigned
-from rflow_chain.simulation import with_margin
+from rflow_engine.sends.proof import call_of
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.sending.canonical_check import LogStatus
 from rflow_executor.sending.pricing import Keep, decide
-from rflow_executor.sending.turn import AccountState, Turn, call_of
+from rflow_executor.sending.turn import AccountState, Turn
 from rflow_executor.sending.verdicts import cancel_reason
 from rflow_journal import accounts, leases, send_transitions, sends
 from rflow_journal.base import Connection
@@ -70,14 +71,16 @@ class Broadcaster:
             send.id: notes[send.id]
             for send in unmined
             if notes.get(send.id, send.waiting_for) != send.waiting_for
+            # The node's reason for never taking a send is kept, for its error.
+            and (notes[send.id] or cancels.get(send.id) != CancelReason.INVALID)
         }
         if changed:
             await turn.database.transact(_note_waiting, turn, changed)
 
     async def _cancels(
         self, turn: Turn, state: AccountState, unmined: Sequence[Send], log_statuses: Mapping[UUID, LogStatus]
-    ) -> set[UUID]:
-        """The sends that are to be raced with a no-op. A new reason is journaled before anything is done about it."""
+    ) -> dict[UUID, CancelReason]:
+        """Why each send is raced with a no-op, if it is. A new reason is journaled before it is acted on."""
         new: dict[UUID, CancelReason] = {}
         for send in unmined:
             rejection = self._rejection(state.attempts.get(send.id, ()))
@@ -88,7 +91,7 @@ class Broadcaster:
                 new[send.id] = why
         if new:
             await turn.database.transact(_cancel, turn, new)
-        return {send.id for send in unmined if send.cancel or send.id in new}
+        return {send.id: send.cancel for send in unmined if send.cancel} | new
 
     def _rejection(self, made: Sequence[SendAttempt]) -> NodeError | None:
         """What the node said against the last of these transactions, if anything."""
@@ -99,7 +102,7 @@ class Broadcaster:
         turn: Turn,
         state: AccountState,
         unmined: Sequence[SendOfWorkflow],
-        cancels: set[UUID],
+        cancels: Mapping[UUID, CancelReason],
         notes: _Notes,
     ) -> list[NewSendAttempt]:
         """A new transaction for each send that needs one and that the balance can pay for, in the order of nonces."""
@@ -166,7 +169,9 @@ class Broadcaster:
             return made[-1].gas_limit
         if made or as_noop:
             with suppress(NodeError):
-                estimate = with_margin(await turn.node.estimate_gas(call, turn.head.number))
+                estimate = with_margin(
+                    await turn.node.estimate_gas(call, turn.head.number), turn.head.gas_limit
+                )
         return (
             max(estimate, rejection.minimum, made[-1].gas_limit * 3 // 2)
             if rejection

@@ -1,17 +1,21 @@
-"""Asks the chain whether the logs that a send rests on still stand. The indexer may not have noticed yet."""
+"""Asks the chain whether the facts that a send rests on still stand. The indexer may not have noticed yet."""
 
-from collections.abc import Mapping, Sequence
-from enum import Enum, auto
+from collections.abc import Sequence
+from enum import IntEnum, auto
 from uuid import UUID
 
 from rflow_engine.lineages import step_keys
+from rflow_executor.sending.causes import Causes
 from rflow_executor.sending.turn import Turn
 from rflow_journal.sends import Send
 from rflow_journal.source_logs import SourceLog
+from rflow_journal.watched_blocks import WatchedBlock
 from rflow_values.errors import RflowError
 
+_Fact = SourceLog | WatchedBlock
 
-class LogStatus(Enum):
+
+class LogStatus(IntEnum):
     """How a log that a send rests on stands, from best to worst."""
 
     CONFIRMED = auto()
@@ -20,69 +24,55 @@ class LogStatus(Enum):
     REMOVED = auto()
 
 
-async def log_statuses(
-    turn: Turn, found: Sequence[Send], logs_by_lineage: Mapping[UUID, Sequence[SourceLog]]
-) -> dict[UUID, LogStatus]:
-    """The status of the worst-off log that each send rests on."""
-    rests_on = {
-        send.id: () if step_keys.is_undo(send.step_key) else logs_by_lineage[send.lineage_id]
-        for send in found
-    }
-    by_chain: dict[int, list[SourceLog]] = {}
-    for source_log in (
-        source_log for own in rests_on.values() for source_log in own if not source_log.gone_at
-    ):
-        by_chain.setdefault(source_log.chain_id, []).append(source_log)
-    judged: dict[tuple[UUID, str], LogStatus] = {}
-    for chain_id, present in by_chain.items():
+async def log_statuses(turn: Turn, found: Sequence[Send], causes: Causes) -> dict[UUID, LogStatus]:
+    """The status of the worst-off fact that each send rests on."""
+    by_chain: dict[int, list[_Fact]] = {}
+    logs: list[_Fact] = [log for own in causes.logs.values() for log in own if not log.gone_at]
+    for fact in [*logs, *causes.blocks]:
+        by_chain.setdefault(fact.chain_id, []).append(fact)
+    of_logs: dict[UUID, LogStatus] = dict.fromkeys(causes.lost, LogStatus.REMOVED)
+    of_blocks: dict[UUID, LogStatus] = {}
+    for chain_id, facts in by_chain.items():
         try:
-            verdicts = await _judge(turn, chain_id, present)
+            verdicts = await _judge(turn, chain_id, facts)
         except RflowError:
             if chain_id == turn.chain_id:
                 raise
-            verdicts = [LogStatus.UNCONFIRMED] * len(present)
-        judged |= {
-            (source_log.lineage_id, source_log.identity): verdict
-            for source_log, verdict in zip(present, verdicts, strict=True)
-        }
-    return {
-        send_id: max(
-            (
-                judged.get((source_log.lineage_id, source_log.identity), LogStatus.REMOVED)
-                for source_log in own
-            ),
-            key=lambda log_status: log_status.value,
-            default=LogStatus.CONFIRMED,
-        )
-        for send_id, own in rests_on.items()
-    }
+            verdicts = [LogStatus.UNCONFIRMED] * len(facts)
+        for fact, verdict in zip(facts, verdicts, strict=True):
+            worst = of_logs if isinstance(fact, SourceLog) else of_blocks
+            worst[fact.lineage_id] = max(verdict, worst.get(fact.lineage_id, verdict))
+
+    def status_of(send: Send) -> LogStatus:
+        if step_keys.is_undo(send.step_key) and send.lineage_id in causes.undoing_for_reorg:
+            return LogStatus.CONFIRMED
+        sources = (of_logs, of_blocks) if send.nonce is None else (of_logs,)
+        return max(source.get(send.lineage_id, LogStatus.CONFIRMED) for source in sources)
+
+    return {send.id: status_of(send) for send in found}
 
 
-async def _judge(turn: Turn, chain_id: int, present: Sequence[SourceLog]) -> list[LogStatus]:
-    """The status of each of these logs, by the hash that its block's height has now."""
+async def _judge(turn: Turn, chain_id: int, facts: Sequence[_Fact]) -> list[LogStatus]:
+    """The status of each of these facts, by the hash that its block's height has now."""
     project = turn.revision.project
     if (name := project.network_name(chain_id)) is None:
-        return [LogStatus.CONFIRMED] * len(present)
+        return [LogStatus.CONFIRMED] * len(facts)
     node = turn.nodes.get(project, name)
     head = turn.head if chain_id == turn.chain_id else await node.head()
-    headers = await node.headers(
-        source_log.block_number for source_log in present if source_log.block_number < head.number
-    ) | {head.number: head}
-    heights = {
-        depth: await node.confirmed_height(head, depth)
-        for depth in {source_log.depth for source_log in present}
-    }
+    final = head.number - project.networks[name].max_reorg_depth
+    watched = [fact for fact in facts if isinstance(fact, SourceLog) or fact.block_number >= final]
+    headers = await node.headers(fact.block_number for fact in watched if fact.block_number < head.number)
+    headers[head.number] = head
+    depths = {fact.depth for fact in facts if isinstance(fact, SourceLog)}
+    heights = {depth: await node.confirmed_height(head, depth) for depth in depths}
 
-    def judge(source_log: SourceLog) -> LogStatus:
-        if (
-            source_log.block_number not in headers
-            or headers[source_log.block_number].hash != source_log.block_hash
-        ):
+    def judge(fact: _Fact) -> LogStatus:
+        stands = fact.block_number in headers and headers[fact.block_number].hash == fact.block_hash
+        if not isinstance(fact, SourceLog):
+            still_holds = not fact.is_replaced and (stands or fact.block_number < final)
+            return LogStatus.CONFIRMED if still_holds else LogStatus.BLOCK_REPLACED
+        if not stands:
             return LogStatus.BLOCK_REPLACED
-        return (
-            LogStatus.CONFIRMED
-            if source_log.block_number <= heights[source_log.depth]
-            else LogStatus.UNCONFIRMED
-        )
+        return LogStatus.CONFIRMED if fact.block_number <= heights[fact.depth] else LogStatus.UNCONFIRMED
 
-    return [judge(source_log) for source_log in present]
+    return [judge(fact) for fact in facts]

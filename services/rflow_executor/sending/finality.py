@@ -5,9 +5,8 @@ from collections.abc import Collection
 from rflow_engine.reorgs import changed_logs, remined_sends
 from rflow_executor.sending.turn import Turn, lock_lineages, wake
 from rflow_executor.sending.verdicts import cancel_reason_after_reorg
-from rflow_journal import leases, send_transitions, sends
+from rflow_journal import leases, lineage_notes, send_transitions, sends
 from rflow_journal.base import Connection
-from rflow_journal.statuses import SendStatus
 
 _BLOCKS_PER_TURN = 200
 
@@ -45,16 +44,19 @@ async def _undone(turn: Turn, blocks: Collection[tuple[int, str]]) -> set[str]:
 
 async def _commit(db: Connection, turn: Turn, final: set[str], undone: set[str]) -> None:
     decided = await sends.decided_in(db, turn.chain_id, turn.address, final | undone)
-    # A confirmed send that becomes final changes nothing for its run.
-    news = [send for send in decided if send.block_hash in undone or send.status != SendStatus.CONFIRMED]
+    # A payment that becomes final changes nothing for its run.
+    news = [send for send in decided if send.block_hash in undone or not sends.may_have_paid(send)]
     voided = {send.lineage_id for send in news if send.block_hash in final}
     await changed_logs.lock_owners(db, voided)
     await leases.fence(db, turn.lease)
     run_ids = await lock_lineages(db, news)
     await send_transitions.finalize(db, [send.id for send in decided if send.block_hash in final])
+    reopened = [send for send in decided if send.block_hash in undone]
+    closures = await lineage_notes.closures_of(db, {send.lineage_id for send in reopened}) if undone else ()
+    closed = {closure.lineage_id for closure in closures}
     await send_transitions.undo(
         db,
-        {send.id: cancel_reason_after_reorg(send) for send in decided if send.block_hash in undone},
+        {send.id: cancel_reason_after_reorg(send, is_closed=send.lineage_id in closed) for send in reopened},
     )
     if undone:  # a later send must not go ahead on the strength of one that is in doubt again
         await sends.withdraw(db, run_ids)

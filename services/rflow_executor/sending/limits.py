@@ -6,7 +6,8 @@ from datetime import datetime
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.sends import policy
 from rflow_engine.sends.policy import Directory
-from rflow_executor.sending.turn import Turn, call_of
+from rflow_engine.sends.proof import call_of
+from rflow_executor.sending.turn import Turn
 from rflow_journal import spending
 from rflow_journal.base import Connection
 from rflow_journal.documents import ErrorRecord

@@ -10,10 +10,11 @@ from rflow_executor.effects.live import Effects
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.sending import admission, canonical_check
 from rflow_executor.sending.broadcast import Broadcaster
+from rflow_executor.sending.causes import read_causes
 from rflow_executor.sending.finality import FinalityWatch
 from rflow_executor.sending.outcomes import OutcomeWatch
 from rflow_executor.sending.turn import AccountState, Turn
-from rflow_journal import accounts, presence, sends, source_logs
+from rflow_journal import accounts, presence, sends
 from rflow_journal.base import Connection, now
 from rflow_journal.notify import Topic
 from rflow_project.models.project import Project
@@ -53,9 +54,8 @@ class SendLoop:
         if not self._has_work:
             return False
         if self._leadership is None:
-            self._signer(
-                self._service.revision.project
-            )  # one that lacks the key leaves the account to others
+            # An executor that lacks the key raises here, and so leaves the account to others.
+            self._signer(self._service.revision.project)
             self._leadership = Leadership(
                 self._service, f"sends:{self._chain_id}:{self._address}", self._loop.nudge
             )
@@ -90,9 +90,7 @@ class SendLoop:
     async def _take_turn(self, turn: Turn, state: AccountState) -> bool:
         """Whether more sends may be queued, after deciding, admitting and broadcasting."""
         mined = await self._outcomes.review(turn, state.pending, state.attempts)
-        log_statuses = await canonical_check.log_statuses(
-            turn, [*mined.unmined, *state.queued], state.source_logs
-        )
+        log_statuses = await canonical_check.log_statuses(turn, [*mined.unmined, *state.queued], state.causes)
         admitted = await admission.admit(
             turn, state, mined.unmined, log_statuses, may_sign=mined.all_explained and not state.is_frozen
         )
@@ -118,7 +116,7 @@ class SendLoop:
             pending=pending,
             attempts=await sends.attempts_of(db, [send.id for send in pending]),
             queued=queued,
-            source_logs=await source_logs.of_lineages(db, {send.lineage_id for send in (*pending, *queued)}),
+            causes=await read_causes(db, pending, queued),
             lowest_unmined=account.lowest_unmined if account else None,
             is_frozen=await accounts.is_frozen(db, self._address),
             is_halted=bool(network and network.halted),

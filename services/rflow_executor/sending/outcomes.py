@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from uuid import UUID
 
+from rflow_chain import token_evidence
 from rflow_chain.errors import NodeError
-from rflow_chain.simulation import why_it_failed
+from rflow_chain.simulation import why_it_reverts
 from rflow_engine.reorgs import changed_logs, remined_sends
+from rflow_engine.sends.proof import call_of, unproven_move
 from rflow_executor.sending import verdicts
 from rflow_executor.sending.freezing import freeze
-from rflow_executor.sending.turn import Turn, call_of, lock_lineages, wake
+from rflow_executor.sending.turn import Turn, lock_lineages, wake
 from rflow_executor.sending.verdicts import Mined
 from rflow_journal import leases, send_transitions
 from rflow_journal.base import Connection
@@ -60,7 +62,9 @@ class OutcomeWatch:
         receipts = await turn.node.receipts([attempt.tx_hash for attempt in sought])
         for attempt in sought:
             if receipt := receipts.get(attempt.tx_hash):
-                self._mined[attempt.send_id] = Mined(receipt, is_payload=not attempt.is_noop, is_ours=True)
+                self._mined[attempt.send_id] = Mined(
+                    receipt, is_payload=not attempt.is_noop, is_ours=True, gas_limit=attempt.gas_limit
+                )
 
     async def _find_stranger(self, turn: Turn, send: Send, attempts: Sequence[SendAttempt]) -> None:
         """Looks for somebody else's transaction at the send's nonce, and freezes the signer if there is one.
@@ -101,26 +105,31 @@ class OutcomeWatch:
 
 
 async def _decision(turn: Turn, send: Send, mined: Mined) -> Decision:
+    """The verdict on a mined send, after asking the node whatever its receipt leaves open."""
     project = turn.revision.project
+    receipt = mined.receipt
     why = None
-    if verdicts.needs_explaining(send, mined):
-        why = await why_it_failed(turn.node, call_of(send), mined.receipt.block_number, project.custom_errors)
-    return verdicts.decision_on(send, mined, project, why)
+    evidence = None
+    if mined.is_payload and not receipt.succeeded:
+        why = await why_it_reverts(turn.node, call_of(send), receipt.block_number, project.custom_errors)
+    elif mined.is_payload and (move := unproven_move(send, receipt.logs)):
+        evidence = await token_evidence.gather(turn.node, call_of(send), move, receipt)
+    return verdicts.decision_on(send, mined, project, why, evidence)
 
 
 async def _commit(
     db: Connection, turn: Turn, decided: Sequence[Send], decisions: dict[UUID, Decision]
 ) -> None:
-    paid_again = [
+    mined_again = [
         send for send in decided if send.was_undone and decisions[send.id].status == SendStatus.CONFIRMED
     ]
-    await changed_logs.lock_owners(db, {send.lineage_id for send in paid_again})
+    await changed_logs.lock_owners(db, {send.lineage_id for send in mined_again})
     await leases.fence(db, turn.lease)
     run_ids = await lock_lineages(db, decided)
     await send_transitions.decide(db, decisions)
     await wake(db, run_ids)
-    if paid_again:
-        await remined_sends.note_late_payments(db, paid_again)
+    if mined_again:
+        await remined_sends.note_mined_again(db, mined_again)
 
 
 async def _freeze(db: Connection, turn: Turn, nonce: int) -> None:

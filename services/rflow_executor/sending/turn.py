@@ -7,18 +7,17 @@ from uuid import UUID
 
 from rflow_chain.fees import Market
 from rflow_chain.node import Node
-from rflow_chain.records import Call, Header
+from rflow_chain.records import Header
 from rflow_chain.signers.base import Signer
-from rflow_chain.simulation import Trial
 from rflow_engine.lineages import step_keys
 from rflow_engine.workflows.definitions import Revision
+from rflow_executor.sending.causes import Causes
 from rflow_journal import notify, run_transitions, runs
 from rflow_journal.base import Connection
 from rflow_journal.database import Database
 from rflow_journal.leases import Lease
 from rflow_journal.notify import Topic
-from rflow_journal.sends import NewSend, Send, SendAttempt, SendOfWorkflow
-from rflow_journal.source_logs import SourceLog
+from rflow_journal.sends import Send, SendAttempt, SendOfWorkflow
 from rflow_project.models.chain import Gas, Network
 from rflow_runtime.nodes import Nodes
 
@@ -31,7 +30,7 @@ class AccountState:
     pending: Sequence[SendOfWorkflow]
     attempts: dict[UUID, list[SendAttempt]]
     queued: Sequence[SendOfWorkflow]
-    source_logs: dict[UUID, list[SourceLog]]
+    causes: Causes
     lowest_unmined: int | None
     is_frozen: bool
     is_halted: bool
@@ -88,16 +87,6 @@ class Turn:
         if self._balance is None:
             self._balance = await self.node.balance(self.address, self.head.number)
         return self._balance
-
-
-def call_of(send: NewSend) -> Call:
-    """What the send's transaction does."""
-    return Call(send.sender, send.to, send.value, send.data)
-
-
-def trial_of(send: NewSend) -> Trial:
-    """The send as it is simulated."""
-    return Trial(call_of(send), send.gas_limit, needs_code=bool(send.call["function"]))
 
 
 async def lock_lineages(db: Connection, changed: Iterable[Send]) -> list[UUID]:

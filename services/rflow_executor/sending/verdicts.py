@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
+from rflow_chain import gas
 from rflow_chain.errors import Meaning, NodeError
 from rflow_chain.records import Receipt
-from rflow_chain.simulation import RETURNED_FALSE
+from rflow_chain.token_evidence import Evidence
+from rflow_engine.lineages import step_keys
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.sends.events import decoded_events
+from rflow_engine.sends.proof import proof_of
 from rflow_journal.documents import ErrorRecord, SendOutput
 from rflow_journal.send_transitions import Decision
 from rflow_journal.sends import Send
-from rflow_journal.statuses import CancelReason, SendStatus
+from rflow_journal.statuses import CancelReason, SendEffect, SendStatus
 from rflow_project.models.project import Project
 from rflow_runtime.secrets import redact_text
 
@@ -23,27 +27,28 @@ class Mined:
     receipt: Receipt
     is_payload: bool  # it does what the send meant to do
     is_ours: bool
+    gas_limit: int | None = None  # if it is ours
 
 
-def needs_explaining(send: Send, mined: Mined) -> bool:
-    """Whether the call must be tried again to learn why it reverted, or why a token transfer logged nothing."""
-    return mined.is_payload and (not mined.receipt.succeeded or bool(send.amount and not mined.receipt.logs))
+def decision_on(
+    send: Send, mined: Mined, project: Project, why: str | None = None, evidence: Evidence | None = None
+) -> Decision:
+    """What the mined transaction makes of the send.
 
-
-def decision_on(send: Send, mined: Mined, project: Project, why: str | None = None) -> Decision:
-    """What the mined transaction makes of the send. `why` is how the call fails when it is tried again, if it does."""
+    `why` is how the call reverts when it is tried again with ample gas, if it does. `evidence` is for a token call that
+    logged nothing.
+    """
     receipt = mined.receipt
-
-    def decided(status: SendStatus, error: ErrorRecord | None, output: SendOutput | None = None) -> Decision:
-        return Decision(status, receipt.tx_hash, receipt.block_number, receipt.block_hash, output, error)
-
+    decided = partial(
+        Decision, tx_hash=receipt.tx_hash, block_number=receipt.block_number, block_hash=receipt.block_hash
+    )
     if not mined.is_payload:
-        cause = f"{send.cancel or 'it was cancelled'}, and the no-op " if mined.is_ours else ""
+        said = f" ({send.waiting_for})" if send.cancel == CancelReason.INVALID and send.waiting_for else ""
+        cause = f"{send.cancel or 'it was cancelled'}{said}, and the no-op " if mined.is_ours else ""
         message = f"{cause}{receipt.tx_hash} was mined at its nonce"
-        return decided(SendStatus.REPLACED, error_record(ErrorKind.REPLACED, message))
+        return decided(SendStatus.REPLACED, output=None, error=error_record(ErrorKind.REPLACED, message))
     if not receipt.succeeded:
-        message = f"{receipt.tx_hash} was mined and reverted" + (f": {why}" if why else "")
-        return decided(SendStatus.REVERTED, error_record(ErrorKind.REVERTED, redact_text(message)))
+        return decided(SendStatus.REVERTED, output=None, error=_revert_error(mined, why))
     output = SendOutput(
         tx_hash=receipt.tx_hash,
         block_number=receipt.block_number,
@@ -51,11 +56,27 @@ def decision_on(send: Send, mined: Mined, project: Project, why: str | None = No
         fee=receipt.fee,
         events=decoded_events(project, receipt.logs),
     )
-    if why != RETURNED_FALSE:
-        return decided(SendStatus.CONFIRMED, None, output)
-    # No receipt shows what a call returned, so this is a strong hint and never a proof that it is void.
-    message = f"{receipt.tx_hash} was mined, but logged no transfer, and {why}. A retry goes on without sending again."
-    return decided(SendStatus.CONFIRMED, error_record(ErrorKind.NO_EFFECT, message), output)
+    proof = proof_of(send, receipt.logs, evidence)
+    message = redact_text(f"{receipt.tx_hash} was mined, but {proof.why}") if proof.why else ""
+    error = None
+    if proof.effect == SendEffect.NO_EFFECT:
+        error = error_record(ErrorKind.NO_EFFECT, message)
+    elif proof.effect == SendEffect.UNKNOWN:
+        repair = "roll back" if step_keys.is_undo(send.step_key) else "retry"
+        advice = (
+            f"See whether it paid, then {repair} with --paid {send.step_key} or --unpaid {send.step_key}."
+        )
+        error = error_record(ErrorKind.OUTCOME_UNKNOWN, f"{message}. {advice}", outcome_unknown=True)
+    return decided(SendStatus.CONFIRMED, output=output, error=error, effect=proof.effect)
+
+
+def _revert_error(mined: Mined, why: str | None) -> ErrorRecord:
+    message = f"{mined.receipt.tx_hash} was mined and reverted"
+    if why or not (mined.gas_limit and gas.ran_out(mined.receipt.gas_used, mined.gas_limit)):
+        return error_record(ErrorKind.REVERTED, redact_text(f"{message}: {why}") if why else message)
+    error = error_record(ErrorKind.REVERTED, f"{message}: it ran out of gas at a limit of {mined.gas_limit}")
+    error["out_of_gas_at"] = mined.gas_limit
+    return error
 
 
 def cancel_reason(
@@ -71,11 +92,14 @@ def cancel_reason(
     return CancelReason.INVALID if rejection and rejection.meaning == Meaning.INVALID else None
 
 
-def cancel_reason_after_reorg(send: Send) -> CancelReason | None:
+def cancel_reason_after_reorg(send: Send, *, is_closed: bool = False) -> CancelReason | None:
     """The reason to keep cancelling a send that a reorg has put back in flight, if any.
 
-    One that was mined in spite of its deadline has been relied on, and must be made again.
+    One that was mined in spite of its deadline has been relied on, and must be made again. One of a closed lineage
+    is raced, since that may have been paid by hand.
     """
+    if is_closed:
+        return CancelReason.OPERATOR
     is_moot = send.status == SendStatus.CONFIRMED and send.cancel in (
         CancelReason.EXPIRED,
         CancelReason.INVALID,

@@ -1,14 +1,14 @@
 """Holds a send until people have said yes to exactly that call."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from uuid import uuid4
 
 from rflow_channels.alert import Alert
 from rflow_engine.runs.failures import ErrorKind
-from rflow_engine.sends.calls import calls_in, describe_call, describe_total, totals_of
+from rflow_engine.sends.calls import calls_in, describe_call, describe_rejection, describe_total, totals_of
 from rflow_executor.effects.token_decimals import with_decimals
 from rflow_executor.runner.attempt import Attempt, Parked, StepFailed
-from rflow_journal.approvals import NewApproval
+from rflow_journal.approvals import ApprovalRequest, NewApproval
 from rflow_journal.documents import CallBatch, DecodedCall
 from rflow_journal.statuses import ApprovalStatus, RunStatus
 from rflow_project.expressions import templates
@@ -32,25 +32,34 @@ async def gate(attempt: Attempt, call: DecodedCall | CallBatch, scopes: Sequence
         )
     if asked and asked.status == ApprovalStatus.EXPIRED and asked.on_timeout == "fail":
         raise StepFailed(ErrorKind.TIMEOUT, "the approval expired")
-    if asked and asked.call_digest == digest and asked.status != ApprovalStatus.WITHDRAWN:
+    approvers = attempt.project.config.approvers
+    if asked and asked.call_digest == digest and _stands(asked, approvers):
         is_pending = asked.status == ApprovalStatus.PENDING
         return Parked(RunStatus.WAITING_APPROVAL, attempt.state, asked.expires_at) if is_pending else None
-    last_no = max(
-        (request.seq for request in history if request.status == ApprovalStatus.REJECTED), default=0
-    )
+    rejections = [request for request in history if request.status == ApprovalStatus.REJECTED]
+    last_no = rejections[-1].seq if rejections else 0
     for request in history:
         is_quorate = request.status == ApprovalStatus.APPROVED and request.required >= (
             rule.required if rule else 1
         )
-        if is_quorate and request.call_digest == digest and request.seq > last_no:
+        if (
+            is_quorate
+            and _stands(request, approvers)
+            and request.call_digest == digest
+            and request.seq > last_no
+        ):
             return None
     if asked or last_no or (rule and any(templates.holds(rule.if_, scope) for scope in scopes)):
-        return await _ask(attempt, rule or Approval(), call, digest, needs_explicit_yes=bool(last_no))
+        return await _ask(attempt, rule or Approval(), call, digest, rejections)
     return None
 
 
 async def _ask(
-    attempt: Attempt, rule: Approval, call: DecodedCall | CallBatch, digest: str, *, needs_explicit_yes: bool
+    attempt: Attempt,
+    rule: Approval,
+    call: DecodedCall | CallBatch,
+    digest: str,
+    rejections: Sequence[ApprovalRequest],
 ) -> Parked:
     """The parking that makes a new request."""
     run = attempt.run
@@ -60,6 +69,7 @@ async def _ask(
     lines = [
         f"{run.workflow_name}/{attempt.key} needs approval: {describe_call(call)}",
         *(f"It moves {describe_total(total)}" for total in totals),
+        *(f"It was {describe_rejection(request)}" for request in rejections),
         *(
             [f"{url.rstrip('/')}/#/approvals/{approval_id}"]
             if (url := attempt.project.config.console_url)
@@ -76,7 +86,7 @@ async def _ask(
         call_digest=digest,
         totals=totals,
         required=rule.required,
-        on_timeout="fail" if needs_explicit_yes else rule.on_timeout,
+        on_timeout="fail" if rejections else rule.on_timeout,
         expires_at=expires_at,
     )
     alert = Alert("approval", run.workflow_name, "firing", "warning", "\n".join(lines), str(approval_id))
@@ -87,3 +97,10 @@ async def _ask(
         new_approval=request,
         notice=(rule.notify, alert),
     )
+
+
+def _stands(request: ApprovalRequest, approvers: Set[str]) -> bool:
+    """Whether the request still counts. A yes does not once it rests on a token that may no longer approve."""
+    if request.status == ApprovalStatus.APPROVED and not set(request.approvers) <= approvers:
+        return len(approvers & set(request.approvers)) >= request.required
+    return request.status != ApprovalStatus.WITHDRAWN

@@ -27,12 +27,12 @@ async def perform(attempt: Attempt, action: WaitFor) -> Done | Parked:
     if wait.status == WaitStatus.OPEN:
         return Parked(RunStatus.WAITING_EVENT, attempt.state)
     if wait.status == WaitStatus.MATCHED:
-        return Done({**wait.output, "timed_out": False})
+        return Done({**wait.output, "timed_out": False}, wait.revision)
     if wait.status == WaitStatus.FAILED:
         # The log may be the very one that was awaited, so no refund may follow from this.
         raise StepFailed(ErrorKind.EXPRESSION, wait.output["error"], needs_operator=True)
     if action.on_timeout == "proceed":
-        return Done({**dict.fromkeys(("args", *LOG_FIELDS)), "timed_out": True})
+        return Done({**dict.fromkeys(("args", *LOG_FIELDS)), "timed_out": True}, wait.revision)
     raise StepFailed(ErrorKind.TIMEOUT, f"no matching {action.event.name} came in time", Retryable.IF_ASKED)
 
 

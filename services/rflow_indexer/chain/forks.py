@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from rflow_chain.logs import NEAR_HEAD, find_again
-from rflow_engine.reorgs import changed_logs
+from rflow_engine.reorgs import changed_logs, timed_out_waits
 from rflow_engine.reorgs.changed_logs import LogLookup
 from rflow_indexer.chain.recent_blocks import NewBlocks, Outdated
 from rflow_indexer.chain.view import ChainView
@@ -54,10 +54,11 @@ async def _take_fork(view: ChainView, new_blocks: NewBlocks, oldest: int) -> Non
         await _extend(db, view, new_blocks, oldest, accepted_reorg=True)
         await cursors.rewind(db, view.chain_id, new_blocks.ancestor)
         await factories.rewind(db, view.chain_id, new_blocks.ancestor)
-        await changed_logs.note_departures(db, view.revision.project, lookups)
+        await changed_logs.note_departures(db, view.revision, lookups)
         await waits.rewind(
             db, view.chain_id, new_blocks.ancestor, datetime.fromtimestamp(header.timestamp, UTC)
         )
+        await timed_out_waits.check_again(db, view.chain_id, new_blocks.ancestor)
         await source_logs.forget_final(db, view.chain_id, view.final_block)
         await notify.send(db, Topic.SENDS)
 

@@ -35,6 +35,10 @@ class RecentBlocks:
         """The number of the highest known block, or -1."""
         return max(self._hashes, default=-1)
 
+    def hash_at(self, number: int) -> str | None:
+        """The hash of the block at this height, or None if it is too old to be known."""
+        return self._hashes.get(number)
+
     def contradicts(self, number: int, block_hash: str) -> bool:
         """Whether another hash is known at this height."""
         return self._hashes.get(number, block_hash) != block_hash

@@ -1,6 +1,6 @@
 """Gives logs to the waits that they satisfy: oldest log first, and to the oldest run first."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +8,7 @@ from uuid import UUID
 
 from rflow_chain.abi.params import Undecodable
 from rflow_chain.logs import Page, payload_digest
+from rflow_engine.reorgs import timed_out_waits
 from rflow_engine.runs.scope import outputs_of, project_scope, run_scope
 from rflow_engine.triggers.sources import LogSource
 from rflow_engine.waits.keys import match_digest
@@ -97,6 +98,11 @@ async def offer(db: Connection, heard: Sequence[AwaitedLog], wait_ids: Sequence[
     for wait in sorted(found, key=lambda wait: (owners[wait.run_id].triggered_at, owners[wait.run_id].seq)):
         queues.setdefault((wait.shape, wait.match_digest), []).append(wait)
     claimed = await waits.claims_on(db, [log.claim for log in heard])
+    holders: dict[str, dict[LogClaim, UUID]] = {}
+    for claim, lineage_id in claimed.items():
+        holders.setdefault(claim.log_identity, {})[claim] = lineage_id
+    origins = {(run.revision, run.defined_as) for run in owners.values()}
+    step_ids = {origin: (await definitions.workflow_at(db, *origin)).steps_by_id.keys() for origin in origins}
     new_claims = {}
     scopes = await _scopes(db, [wait for wait in found if wait.condition is not True], owners)
     results: dict[UUID, WaitResult] = {}
@@ -105,7 +111,9 @@ async def offer(db: Connection, heard: Sequence[AwaitedLog], wait_ids: Sequence[
         for wait in queues.get((log.shape, log.digest), ()):
             run = owners[wait.run_id]
             claim = LogClaim(log.claim, run.workflow_name, wait.step_key)
-            is_free = wait.shared or claimed.get(claim, wait.lineage_id) == wait.lineage_id
+            is_free = wait.shared or _is_free(
+                claim, wait, holders.get(log.claim, {}), step_ids[run.revision, run.defined_as]
+            )
             if wait.id in results or not is_free or not _is_in_view(wait, run, log):
                 continue
             try:
@@ -120,10 +128,31 @@ async def offer(db: Connection, heard: Sequence[AwaitedLog], wait_ids: Sequence[
             if log.source_log:
                 new_source_logs.append(source_logs.held_by(log.source_log, wait.lineage_id, wait.step_key))
             if not wait.shared and claim not in claimed:
-                claimed[claim] = new_claims[claim] = wait.lineage_id
+                claimed[claim] = wait.lineage_id
+                new_claims[claim] = wait.lineage_id
+                holders.setdefault(log.claim, {})[claim] = wait.lineage_id
     await waits.claim_logs(db, new_claims)
     await source_logs.add(db, new_source_logs)
-    await conclude(db, [wait for wait in found if wait.id in results], results)
+    await waits.conclude(db, results)
+    ended = [wait for wait in found if wait.id in results]
+    await wake(db, ended)
+    if late := [wait for wait in ended if wait.timed_out_block is not None]:
+        await timed_out_waits.note_late_logs(db, late)
+
+
+def _is_free(
+    claim: LogClaim, wait: Wait, holders: Mapping[LogClaim, UUID], step_ids: Collection[str]
+) -> bool:
+    """Whether no other lineage has the log for this step.
+
+    A step that the wait's workflow lacks may be this one under another id, so its claim counts too.
+    """
+    return all(
+        lineage_id == wait.lineage_id
+        for other, lineage_id in holders.items()
+        if other.workflow_name == claim.workflow_name
+        and (other.step_key == claim.step_key or other.step_key not in step_ids)
+    )
 
 
 def _is_in_view(wait: Wait, run: Run, heard: AwaitedLog) -> bool:
@@ -162,9 +191,8 @@ async def _scopes(
     }
 
 
-async def conclude(db: Connection, ended: Sequence[Wait], results: Mapping[UUID, WaitResult]) -> None:
-    """Ends these waits, and wakes their runs."""
+async def wake(db: Connection, ended: Sequence[Wait]) -> None:
+    """Wakes the runs of waits that have ended."""
     if ended:
-        await waits.conclude(db, results)
         await run_transitions.wake(db, [wait.run_id for wait in ended])
         await notify.send(db, Topic.RUNS)

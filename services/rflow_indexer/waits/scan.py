@@ -15,10 +15,10 @@ from rflow_engine.workflows import definitions
 from rflow_indexer.chain.view import ChainView
 from rflow_indexer.waits import matching
 from rflow_indexer.waits.matching import Shape
-from rflow_journal import leases, runs, waits
+from rflow_journal import leases, notify, runs, waits
 from rflow_journal.base import Connection
-from rflow_journal.statuses import WaitStatus
-from rflow_journal.waits import Wait, WaitResult, WaitScan
+from rflow_journal.notify import Topic
+from rflow_journal.waits import Wait, WaitScan
 from rflow_project.models.events import EventSource
 
 _WAITS_PER_TURN = 1000
@@ -163,8 +163,12 @@ async def _time_out(db: Connection, view: ChainView) -> int:
     """How many waits it timed out, by the time of the last block that the shared scan has read."""
     scan = await waits.scan_of(db, view.chain_id)
     overdue = await waits.past_deadline(db, view.chain_id, scan.block_time, _WAITS_PER_TURN) if scan else []
-    if overdue:
+    if scan and overdue:
         await leases.fence(db, view.lease)
         await runs.lock(db, [wait.run_id for wait in overdue])
-        await matching.conclude(db, overdue, {wait.id: WaitResult(WaitStatus.TIMED_OUT) for wait in overdue})
+        await waits.time_out(
+            db, [wait.id for wait in overdue], scan.block, view.leader.recent.hash_at(scan.block)
+        )
+        await matching.wake(db, overdue)
+        await notify.send(db, Topic.SENDS)
     return len(overdue)

@@ -18,7 +18,9 @@ COLUMNS: output.Columns = {
     "id": "id",
     "workflow": "workflow",
     "run": "run_id",
-    "status": "status",
+    "status": lambda approval: (
+        approval["status"] + (" (REJECTED before)" if approval.get("rejections") else "")
+    ),
     "approvals": lambda approval: f"{len(approval['approvers'])} of {approval['required']}",
     "expires": lambda approval: moment(approval["expires_at"]),
     "then": "on_timeout",

@@ -26,9 +26,19 @@ def set_cursor(
     workflow: WorkflowName,
     network: str,
     block: Annotated[int, typer.Option(help="The last block that counts as processed.")],
+    allow_history: Annotated[
+        bool, typer.Option("--allow-history", help="Rescan even events that another workflow has paid for.")
+    ] = False,
     reason: Reason = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Rescan from a lower block, or skip to a higher one."""
-    change(route("cursors", workflow, network, "set"), yes, as_json, block=block, reason=reason)
+    change(
+        route("cursors", workflow, network, "set"),
+        yes,
+        as_json,
+        block=block,
+        allow_history=allow_history or None,
+        reason=reason,
+    )

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from rflowctl import client, output
-from rflowctl.changing import Reason, RequiredReason, Yes, change, raw_json
+from rflowctl.changing import Paid, Reason, RequiredReason, Unpaid, Yes, change, raw_json
 from rflowctl.client import route
 from rflowctl.output import Json, RunId
 from rflowctl.text import moment
@@ -64,13 +64,17 @@ def rollback(
     reason: RequiredReason,
     metadata: Metadata = None,
     allow_partial: Annotated[bool, typer.Option("--allow-partial", help="Undo what can be undone.")] = False,
+    paid: Paid = None,
+    unpaid: Unpaid = None,
     wait: Annotated[float, typer.Option(metavar="SECONDS", help="How long to wait for the end.")] = _A_DAY,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Run the compensations, last step first, and wait for them."""
     fields = {"metadata": raw_json(metadata, "--metadata"), "allow_partial": allow_partial, "wait": wait}
-    result = change(route("runs", run_id, "rollback"), yes, as_json, reason=reason, **fields)
+    result = change(
+        route("runs", run_id, "rollback"), yes, as_json, reason=reason, paid=paid, unpaid=unpaid, **fields
+    )
     if result["status"] not in ("rolled_back", "rolling_back"):
         raise typer.Exit(client.REFUSED)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from rflowctl import client, output
-from rflowctl.changing import Reason, RequiredReason, Yes, change
+from rflowctl.changing import Paid, Reason, RequiredReason, Unpaid, Yes, change
 from rflowctl.client import route
 from rflowctl.commands import lineages
 from rflowctl.commands import sends as send_commands
@@ -60,6 +60,8 @@ def _render(run: Any) -> None:
             "status": run["status"],
             "waits for": run["waiting_for"],
             "error": run["error"] and f"{run['error']['kind']}: {_message(run)}",
+            "flagged": "; ".join(run.get("flags", ())) or None,
+            "closed": run.get("closed") and f"by {run['closed']['by']}: {run['closed']['reason']}",
             "replay of": run["parent_run_id"],
             "matrix": run["matrix"],
             "created": moment(run["created_at"]),
@@ -106,13 +108,21 @@ def retry(
     run_id: OneRun = None,
     workflow: Workflow = None,
     status: Status = None,
+    paid: Paid = None,
+    unpaid: Unpaid = None,
+    include_rejected: Annotated[
+        bool, typer.Option("--include-rejected", help="With many: take those that an approver rejected, too.")
+    ] = False,
     reason: Reason = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Go on from the failed step, under the current steps."""
     path = _one_or_many("retry", run_id, workflow, status)
-    change(path, yes, as_json, workflow=workflow, status=status, reason=reason)
+    if run_id is None and (paid or unpaid):
+        client.fail("--paid and --unpaid need a run's id", client.USAGE)
+    fields = {"paid": paid, "unpaid": unpaid} if run_id else {"include_rejected": include_rejected or None}
+    change(path, yes, as_json, workflow=workflow, status=status, reason=reason, **fields)
 
 
 @app.command()
@@ -130,6 +140,29 @@ def cancel(
 
 
 @app.command()
-def dismiss(run_id: RunId, reason: RequiredReason, yes: Yes = False, as_json: Json = False) -> None:
-    """Mark a dead letter as failed, when it needs no more attention."""
-    change(route("runs", run_id, "dismiss"), yes, as_json, reason=reason)
+def dismiss(
+    reason: RequiredReason,
+    run_id: OneRun = None,
+    workflow: Workflow = None,
+    status: Status = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Mark dead letters as failed, when they need no more attention."""
+    path = _one_or_many("dismiss", run_id, workflow, status)
+    change(path, yes, as_json, workflow=workflow, status=status, reason=reason)
+
+
+@app.command()
+def close(
+    reason: RequiredReason,
+    run_id: OneRun = None,
+    workflow: Workflow = None,
+    status: Status = None,
+    flagged: Annotated[bool, typer.Option("--flagged", help="Only runs that a reorg has flagged.")] = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Record that runs were settled outside rflow. Nothing acts on them again."""
+    path = _one_or_many("close", run_id, workflow, status or ("flagged" if flagged else None))
+    change(path, yes, as_json, workflow=workflow, status=status, flagged=flagged or None, reason=reason)

@@ -10,7 +10,7 @@ from rflowctl.output import After, Json, Limit, Workflow
 app = output.group("List transactions.")
 COLUMNS: output.Columns = {
     "step": "step_id",
-    "status": "status",
+    "status": lambda send: send["status"] if send.get("effect") in (None, "took_effect") else send["effect"],
     "network": "network",
     "signer": "signer",
     "nonce": "nonce",

@@ -16,6 +16,7 @@ PROJECT = merge(
     manual("{id: nap, delay: 1h}", "naps"),
     manual("{id: pay, send_transaction: <PAY_INPUT>, approval: {}}", "asks"),
     manual(FAIL, "fails"),
+    manual(FAIL, "gives_up"),
     manual(FAIL, "trips", circuit_breaker="{failure_threshold: 1}"),
     manual(FAIL, "halts", on_failure="halt"),
     manual("{id: note, set: {}}", "works"),
@@ -39,6 +40,7 @@ async def every_change(rig):
     await run_of("halts", "failed")
     await run_of("fails", "dead_letter")
     await run_of("naps", "waiting_delay")
+    await run_of("gives_up", "dead_letter")
     changes = [
         ("cursors/payout/main/set", {"block": 1}),
         (f"waits/{await run_of('waits', 'waiting_event')}/cancel", {}),
@@ -55,6 +57,9 @@ async def every_change(rig):
         (f"runs/{await run_of('fails', 'dead_letter')}/dismiss", {}),
         (f"runs/{await run_of('naps', 'waiting_delay')}/cancel", {}),
         ("runs/retry", {"workflow": "fails", "status": "dead_letter"}),
+        ("runs/dismiss", {"workflow": "gives_up"}),
+        (f"runs/{await run_of('works', 'completed')}/close", {"reason": "why"}),
+        ("runs/close", {"workflow": "halts", "status": "failed", "reason": "why"}),
         ("runs/cancel", {"workflow": "naps", "status": "waiting_delay"}),
         (f"runs/{await run_of('works', 'completed')}/replay", {}),
         (f"runs/{await run_of('works', 'completed')}/rollback", {}),
@@ -111,7 +116,9 @@ async def test_of_ten_racing_copies_one_is_applied_and_audited(rig):
     for path, fields in changes:
         before = len((await rig.get("audit", limit=1000))["items"])
         urls = [f"{rig.urls[name]}/v1/{path}" for name in ("admin", "admin:2")] * 5
-        replies = await asyncio.gather(*(rig.post(url, confirm=True, reason="why", **fields) for url in urls))
+        replies = await asyncio.gather(
+            *(rig.post(url, confirm=True, **fields | {"reason": "why"}) for url in urls)
+        )
         assert Counter(reply.status_code for reply in replies) == {200: 1, 409: 9}, path
         entries = (await rig.get("audit", limit=1000))["items"]
         assert (len(entries), entries[0]["actor"], entries[0]["reason"]) == (before + 1, "admin", "why")

@@ -194,7 +194,7 @@ async def test_a_retry_goes_on_from_the_failed_step_and_fires_no_second_watcher(
     assert len((await rig.reaches(run_id, "dead_letter"))["step"]["check"]["attempts"]) == 2
     await rig.apply(manual(f"[{PAY.replace('id: pay', 'id: bonus')}, {PAY}, {CHECK}]"), WATCHER, MENDED)
     plan = (await rig.change(f"runs/{run_id}/retry"))["plan"]
-    assert plan["details"] == {"recorded": ["pay"], "skipped": ["bonus"], "to_run": ["check"]}
+    assert plan["details"] == {"recorded": ["pay"], "skipped": ["bonus"], "to_run": ["check"], "may_send": []}
     assert (await rig.reaches(run_id, "completed"))["error"] is None
     assert (len(chain.payments()), len(await rig.statuses("watch"))) == (1, 1)
     await settled(rig)

@@ -9,6 +9,7 @@ from aiohttp import web
 from rflow.local.anvil import running_anvil
 from tests.support.chain import ALICE, BOB, HOT, Chain
 from tests.support.examples import FOUR, ONE, THREE, TWO, held
+from tests.support.sending import age_sends
 from tests.support.waiting import until
 
 ETHER = 10**18
@@ -71,7 +72,7 @@ async def test_two_keeper_runs_at_the_same_moment_harvest_once_and_again_an_hour
         "status"
     ] == "skipped"
     assert held(strategy, HOT) == 2 * ETHER
-    await rig.sql("UPDATE rflow.sends SET nonce_taken_at = nonce_taken_at - interval '1 hour'")
+    await age_sends(rig, "1 hour")
     await rig.reaches(await rig.trigger("harvest"), "completed")
     assert held(strategy, HOT) == 4 * ETHER
 

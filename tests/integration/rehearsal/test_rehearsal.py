@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.chain import ALICE, BOB, artifact
-from tests.support.projects import manual, on_order
+from tests.support.projects import calling, declared, manual, on_order
 from tests.support.waiting import until
 
 LEFT_BY_ANY_CALL = (
@@ -132,3 +132,10 @@ async def test_waits_polls_and_items_end_by_mocks_or_by_real_logs(rig, chain):
         )
     )["runs"]
     assert (run["error"]["step_id"], run["error"]["kind"]) == ("ask", "timeout")
+
+
+async def test_a_rehearsal_judges_a_send_by_its_expect(rig, chain):
+    redeem = calling("Market", "redeem", "1000000", "expect: {not_event: Failure}")
+    await rig.run(declared(Market=chain.deploy("Market")), manual(f"{{id: take, {redeem}}}"))
+    (run,) = (await rehearse(rig, trigger={}))["runs"]
+    assert (run["error"]["kind"], "it logs Failure" in run["error"]["message"]) == ("no_effect", True)

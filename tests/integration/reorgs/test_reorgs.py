@@ -332,10 +332,7 @@ async def test_an_awaited_log_that_returns_under_another_hash_does_not_strand_it
     chain.reorg(1)
     resubmit(chain, chain.emitter.functions.message(1, 1))
     if has_sent:
-        await rig.incident("__reorg:payout")
-        await rig.change(f"runs/{run_id}/cancel")
-        run_id = (await rig.change(f"runs/{run_id}/replay"))["result"]["new_run_id"]
-        await rig.change("workflows/payout/resume")
+        await until(lambda: rig.value("SELECT life = 1 FROM rflow.workflow_runs"))
     else:
         await rig.reaches(run_id, "orphaned")
         await until(

@@ -146,6 +146,9 @@ async def test_tokens_that_return_nothing_or_false_or_are_not_there(rig, chain):
         "returned false"
         in (await rig.reaches(await rig.trigger(at=odd.address), "dead_letter"))["error"]["message"]
     )
+    chain.rpc("anvil_setStorageAt", odd.address, "0x0", f"0x{0:064x}")
+    chain.mine_on_demand(True)
+    chain.mine(3)
     await rig.change(f"runs/{late}/retry")
     await rig.reaches(late, "completed")
-    assert (chain.payments(odd), chain.nonce()) == ([(ALICE, 5)], 2)
+    assert (chain.payments(odd), chain.nonce()) == ([(ALICE, 5)] * 2, 3)

@@ -1,5 +1,6 @@
 from tests.support.chain import ALICE, BOB
 from tests.support.projects import PAYOUT, manual
+from tests.support.sending import age_sends
 
 
 async def test_two_executors_racing_for_one_budget_never_overspend_it_and_it_rolls_on(rig, chain):
@@ -23,7 +24,7 @@ async def test_two_executors_racing_for_one_budget_never_overspend_it_and_it_rol
     assert (900 < sum(amount for _, amount in chain.payments()) <= 1000, chain.nonce()) == (True, 9)
     run = await rig.run_in("dead_letter")
     assert run["error"]["kind"] == "policy_denied"
-    await rig.sql("UPDATE rflow.sends SET nonce_taken_at = nonce_taken_at - interval '1 day'")
+    await age_sends(rig, "1 day")
     await rig.change(f"runs/{run['id']}/retry")
     await rig.reaches(run["id"], "completed")
 

@@ -30,6 +30,7 @@ async def test_each_command_reaches_its_route_and_prints_the_outcome(rig):
         f"runs cancel {run['waits']} --reason gone": "runs.cancel",
         f"runs retry {run['trips']}": "runs.retry",
         f"approvals reject {approval} --reason no": "approvals.reject",
+        "runs close --workflow halts --status failed --reason 'paid by hand'": "runs.close",
         "workflow pause payout": "workflow.pause",
     }
 

@@ -128,9 +128,8 @@ async def test_the_hints_for_an_empty_signer_and_a_wrong_chain_id_clear_their_fi
     await rig.run(PAYOUT)
     await rig.start("monitor")
     await until(lambda: found("low_balance"))
-    _, _, address, _, value, *_ = (await findings())[
-        "low_balance"
-    ]  # cast would ask for a key at the terminal
+    # cast would ask for a key at the terminal.
+    _, _, address, _, value, *_ = (await findings())["low_balance"]
     chain.rpc(
         "eth_sendTransaction", {"from": chain.rpc("eth_accounts")[0], "to": address, "value": hex(int(value))}
     )

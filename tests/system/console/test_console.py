@@ -2,7 +2,8 @@ from playwright.async_api import expect
 
 from tests.support.browser import chromium, sign_in
 from tests.support.chain import ALICE
-from tests.support.projects import manual, merge
+from tests.support.projects import PAYOUT, calling, declared, manual, merge
+from tests.support.rig import TOKEN
 from tests.support.waiting import PATIENCE, until
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
@@ -110,3 +111,34 @@ async def test_an_operator_mends_approves_and_rolls_back_and_a_viewer_can_only_l
                 f"because {button}"
             )
     assert (trouble, len(chain.payments()), chain.balance(ALICE)) == ([], 1, 0)
+
+
+async def test_an_operator_says_whether_a_send_paid_and_closes_a_flagged_run(rig, chain):
+    market = chain.deploy("Market")
+    redeem = calling("Market", "redeem", "5", "expect: {event: Redeemed}")
+    await rig.run(declared(Market=market), manual(f"{{id: take, {redeem}}}"), PAYOUT)
+    chain.mine_on_demand(False)
+    unknown = await rig.trigger()
+    await until(chain.pool)
+    chain.rpc("anvil_setStorageAt", market.address, "0x0", f"0x{1:064x}")  # its rate
+    chain.mine_on_demand(True)
+    chain.mine()
+    await rig.reaches(unknown, "dead_letter")
+    chain.order(amount=7)
+    (flagged,) = await rig.runs_in("completed")
+    (payment,) = chain.token.events.Transfer.get_logs(from_block=chain.head)
+    chain.reorg(2, (chain.raw(payment), 1))
+    await rig.incident("__reorg:payout")
+    await until(lambda: rig.value("SELECT true FROM rflow.sends WHERE was_undone AND status = 'confirmed'"))
+
+    async with chromium() as browser:
+        page = await browser.new_page()
+        await sign_in(page, f"{rig.urls['admin']}/#/runs/{unknown}", TOKEN)
+        await expect(page.get_by_text("it logs no Redeemed").first).to_be_visible()
+        await confirm(page, "It paid", "on your word these have PAID: take")
+        await rig.reaches(unknown, "completed")
+        await page.goto(f"{rig.urls['admin']}/#/runs/{flagged}")
+        await expect(page.get_by_text("Flagged: its trigger has left the chain")).to_be_visible()
+        await confirm(page, "Close run", "this clears its flag")
+        await expect(page.get_by_text("because Close run")).to_be_visible()
+    assert (chain.nonce(), (await rig.show(flagged))["flags"]) == (2, [])

@@ -19,6 +19,10 @@ def with_option(line):
     return STEP, f"{STEP}        {line}\n"
 
 
+def expecting(value):
+    return "signer: hot", f"signer: hot\n          expect: {value}"
+
+
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
@@ -31,6 +35,10 @@ def with_option(line):
             'trigger.args has no "from"',
         ),
         (("signer: hot", "signer: '${{ trigger.args.to }}'"), "signer may depend on matrix alone"),
+        (expecting("{event: Withdrawl}"), 'Did you mean "Withdrawal"'),
+        (expecting("{where: '${{ args.to }}'}"), "where goes beside an event"),
+        (expecting("{returns: 0}"), "expected any, or a test of the result"),
+        (expecting("{event: Withdrawal, where: '${{ secrets.key }}'}"), "cannot use a secret"),
         (("signer: hot", "signer: '${{ matrix.who }}'"), 'matrix has no "who"'),
         ((ADDRESS, f"{{address: [{ALICE}, 0x{'1' * 40}]}}"), "has many addresses on base. Add `to`"),
         (

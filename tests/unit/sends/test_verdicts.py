@@ -1,21 +1,23 @@
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
 from rflow_chain.errors import NodeError
 from rflow_chain.records import Log, Receipt
-from rflow_chain.simulation import RETURNED_FALSE
 from rflow_executor.sending.verdicts import (
     Mined,
     cancel_reason,
     cancel_reason_after_reorg,
     decision_on,
-    needs_explaining,
 )
 from rflow_journal.statuses import CancelReason
 from rflow_project.models.project import Project
-from tests.support.records import NOW, send
+from tests.support import records
+from tests.support.chain import ALICE, HOT
+from tests.support.records import NOW
 
+send = partial(records.send, sender=HOT, to=ALICE, value=0)
 PROJECT = Project(name="test")
 A_LOG = Log("0x" + "11" * 20, (), b"", 7, "0xb1", "0xaa", 0, 0)
 
@@ -55,23 +57,14 @@ def test_the_same_call_from_a_stranger_counts_as_the_payment():
     assert decision_on(send(), mined(is_ours=False), PROJECT).status == "confirmed"
 
 
-def test_a_transfer_that_returns_false_is_reported_and_never_taken_for_void():
-    decision = decision_on(send(amount=5), mined(logs=()), PROJECT, RETURNED_FALSE)
-    assert (decision.status, decision.error["kind"]) == ("confirmed", "no_effect")
-
-
-@pytest.mark.parametrize(
-    ("amount", "found", "expected"),
-    [
-        (None, mined(succeeded=False), True),
-        (5, mined(logs=()), True),
-        (5, mined(), False),
-        (None, mined(logs=()), False),
-        (5, mined(logs=(), is_payload=False), False),
-    ],
-)
-def test_only_a_revert_or_a_silent_transfer_is_tried_again(amount, found, expected):
-    assert needs_explaining(send(amount=amount), found) is expected
+def test_running_out_of_gas_is_reported_in_those_words():
+    spent = Mined(
+        Receipt("0xaa", 7, "0xb1", False, 54_000, 42, ()), is_payload=True, is_ours=True, gas_limit=54_497
+    )
+    error = decision_on(send(), spent, PROJECT).error
+    assert error["message"] == "0xaa was mined and reverted: it ran out of gas at a limit of 54497"
+    assert error["out_of_gas_at"] == 54_497
+    assert "out_of_gas_at" not in decision_on(send(), spent, PROJECT, "shut").error
 
 
 def test_a_send_is_raced_for_the_first_reason_that_holds():

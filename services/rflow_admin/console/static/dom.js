@@ -18,7 +18,7 @@ export function el(spec, ...children) {
 const TONES = {
   good: /^(completed|confirmed|approved|healthy|OK|closed)$/,
   wait: /^(waiting_.*|running|queued|pending|rolling_back|half_open|low|degraded|paused.*|warning)$/,
-  bad: /^(failed|dead_letter|rollback_failed|reverted|refused|replaced|rejected|unhealthy|BREACHED|open|down|frozen|halted|error|critical)$/,
+  bad: /^(failed|dead_letter|rollback_failed|reverted|refused|replaced|no_effect|unknown|rejected|unhealthy|BREACHED|open|down|frozen|halted|error|critical)$/,
 };
 export const tone = (word) => Object.keys(TONES).find((name) => TONES[name].test(word)) ?? "plain";
 export const badge = (word) => word && el(`span.badge.${tone(word)}`, word.replaceAll("_", " "));

@@ -1,6 +1,6 @@
 import { get } from "../api.js";
 import { action } from "../change.js";
-import { badge, el, facts, link, pager, runLink, text, time, units } from "../dom.js";
+import { badge, el, facts, link, note, pager, runLink, text, time, units } from "../dom.js";
 
 /** The decoded call, as pairs for `facts`. */
 export function callFacts(call) {
@@ -33,6 +33,7 @@ function request(approval) {
     "section.card.narrow",
     el("div.row", el("b", `${approval.workflow} / ${approval.step_id}`), badge(approval.status),
       el("span.apart", runLink(approval.run_id))),
+    approval.rejections.map(({ by, reason, at }) => note("bad", `Rejected before by ${by}, `, time(at), `: ${reason ?? "no reason given"}`)),
     approval.totals.map(amount),
     approval.call.items ? batch(approval.call.items) : facts(callFacts(approval.call)),
     el("p.faint", `${approval.approvers.length} of ${approval.required} approved`,

@@ -8,7 +8,12 @@ const REPAIRABLE = ["completed", "failed", "dead_letter", "cancelled", "rollback
 function repairs(run) {
   const on = (statuses, label, path) => statuses.includes(run.status) && action(label, path);
   const own = (verb) => `runs/${run.id}/${verb}`;
-  return run.id === run.lineage.at(-1) && [
+  const unknown = run.steps.filter((step) => step.transactions.at(-1)?.effect === "unknown").map((step) => step.id);
+  const say = (label, fields) => action(label, own(run.status === "rollback_failed" ? "rollback" : "retry"), { fields });
+  if (run.id !== run.lineage.at(-1) || (run.closed && !run.flags.length)) return null;
+  return [
+    // With several, each needs its own answer, which `rflowctl runs retry` takes.
+    unknown.length === 1 && [say("It paid", { paid: unknown }), say("It did not pay", { unpaid: unknown })],
     on(["waiting_event"], "Cancel wait", `waits/${run.id}/cancel`),
     on(["waiting_delay"], "Wake", `delays/${run.id}/wake`),
     on(["failed", "dead_letter"], "Retry", own("retry")),
@@ -16,13 +21,15 @@ function repairs(run) {
     on(REPAIRABLE.slice(0, -1), "Replay", own("replay")),
     on(REPAIRABLE, "Roll back", own("rollback")),
     !run.settled_at && action("Cancel run", own("cancel")),
+    run.status === "orphaned" && run.flags.length > 0 && action("Roll back", own("rollback")),
+    (run.flags.length > 0 || run.status !== "completed") && action("Close run", own("close")),
   ];
 }
 
 function transaction(send) {
   return el(
     "div.transaction",
-    el("div.row", badge(send.status), send.nonce != null && el("span.faint", `nonce ${send.nonce}`),
+    el("div.row", badge(send.status), send.effect && send.effect !== "took_effect" && badge(send.effect), send.nonce != null && el("span.faint", `nonce ${send.nonce}`),
       send.block_number != null && el("span.faint", `block ${send.block_number}`),
       send.fee != null && el("span.faint", `fee ${units(send.fee)}`)),
     facts([...callFacts(send.call), ["Hash", send.tx_hash && el("code", send.tx_hash)], ["Waits for", send.waiting_for]]),
@@ -68,11 +75,13 @@ export async function run(page) {
   return [
     el("div.row", el("h1", found.workflow), badge(found.status), el("div.row.apart", repairs(found))),
     found.error && note("bad", `${found.error.kind}: ${found.error.message}`),
+    found.flags.map((why) => note("bad", `Flagged: ${why}`)),
     card(null, facts([
       ["Run", el("code", found.id)],
       ["Waits for", found.waiting_for],
       ["Started", time(found.created_at)],
       ["Settled", time(found.settled_at)],
+      ["Closed", found.closed && [`by ${found.closed.by}, `, time(found.closed.at), `: ${found.closed.reason}`]],
       ["Matrix", found.matrix && text(found.matrix)],
       ["Lineage", found.lineage.length > 1 && found.lineage.map((id, index) =>
         [index > 0 && " → ", id === found.id ? "this run" : runLink(id)])],

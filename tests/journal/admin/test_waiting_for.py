@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.projects import manual
-from tests.support.stuck import holdup
+from tests.support.stuck import what_it_waits_for
 from tests.support.waiting import until
 
 
@@ -16,10 +16,10 @@ async def test_a_run_that_lacks_a_variable_says_so_and_goes_on_once_it_is_there(
     first, second = await rig.trigger(), await rig.trigger()
 
     async def names_the_variable():
-        return "the variable LATE is not set" in (await holdup(rig, first) or "")
+        return "the variable LATE is not set" in (await what_it_waits_for(rig, first) or "")
 
     await until(names_the_variable)
-    assert await holdup(rig, second) == "its turn under `concurrency`"
+    assert await what_it_waits_for(rig, second) == "its turn under `concurrency`"
     await rig.stop("executor")
     await rig.start("executor", LATE="it-has-come")
     await rig.runs_in("completed", 2)

@@ -1,0 +1,77 @@
+"""What `apply` refuses: a file that would strand a send, escape a cooldown, or be misread during an upgrade."""
+
+from rflow_engine.lineages import step_keys
+from rflow_engine.workflows import upgrading
+from rflow_journal import (
+    runs,
+    sends,
+    spending,
+)
+from rflow_journal.base import Connection, now
+from rflow_project.models.project import Project
+
+
+async def sends_left_behind(db: Connection, old: Project, new: Project) -> list[str]:
+    """A refusal for each signer or network that the file takes from under a send."""
+    refusals = []
+    for group in await sends.in_flight(db):
+        signer = group.signer
+        chain_id = group.chain_id
+        wait = f"{group.count} send(s) are in flight. Apply again once they are confirmed."
+        network = old.network_name(chain_id)
+        if network and (network not in new.networks or new.networks[network].chain_id != chain_id):
+            refusals.append(f"network {network} cannot be removed or given another chain_id: {wait}")
+        if repoints(old, new, signer):
+            refusals.append(f"signer {signer} cannot be removed or given another key: {wait}")
+    for chain_id in await sends.chains_with_unfinal_failures(db):
+        if old.network_name(chain_id) and not new.network_name(chain_id):
+            refusals.append(
+                f"network {old.network_name(chain_id)} cannot be removed yet: a send that failed there is not final."
+            )
+    return refusals
+
+
+def repoints(old: Project, new: Project, signer: str) -> bool:
+    """Whether the signer is removed, or given another key."""
+    before = old.signers.get(signer)
+    after = new.signers.get(signer)
+    return before is not None and (after is None or after.source != before.source)
+
+
+async def forgotten_cooldowns(
+    db: Connection, old: Project, new: Project, renames: dict[str, str]
+) -> list[str]:
+    """A line for each step that is gone while its cooldown runs, if a new step with a cooldown takes its place."""
+    lines = []
+    moment = await now(db)
+    for name, before in old.workflows.items():
+        after = new.workflows.get(renames.get(name, name))
+        if after is None or not any(
+            step.cooldown and step.id not in before.steps_by_id for step in after.steps
+        ):
+            continue
+        # A run that finishes under the old steps has yet to begin the cooldown.
+        unfinished = await runs.count_unfinished(db, 1) if after.on_definition_change == "finish" else ()
+        may_still_send = any(group.workflow_name == name for group in unfinished)
+        for step in before.steps:
+            if step.cooldown and step.id not in after.steps_by_id:
+                cooling = await spending.cooling_steps(db, name, moment - step.cooldown.period)
+                if may_still_send or step.id in map(step_keys.step_id_of, cooling):
+                    lines.append(
+                        f"step {step.id} of {name} has a cooldown under way or to come, which a new id would escape"
+                    )
+    return lines
+
+
+async def unreadable_by_older_replicas(db: Connection, new: Project) -> list[str]:
+    """A refusal for each key of the file that a live replica does not know."""
+    keys = {
+        task.action.needs_newer_replicas
+        for workflow in new.workflows.values()
+        for step in workflow.steps
+        for task in (step, *(step.compensate or ()))
+    }
+    refusals = [
+        await upgrading.why_not_yet(db, f"a file that has `{key}`") for key in sorted(filter(None, keys))
+    ]
+    return list(filter(None, refusals))
