@@ -1,0 +1,187 @@
+"""What operators and approvers do, through the API."""
+
+from tests.integration.model.decisions import Promise
+from tests.integration.model.rest_checks import UNFINISHED
+from tests.integration.model.tags import job_of
+from tests.integration.model.workflows import WINDOW
+
+_LIKELY = {
+    "completed": ["replay"] * 3 + ["rollback"] * 2,
+    "dead_letter": ["retry"] * 4 + ["replay"] * 2 + ["rollback"] * 3 + ["dismiss"],
+    "failed": ["retry", "replay", "rollback"],
+    "cancelled": ["replay", "rollback"],
+    "rollback_failed": ["rollback"],
+}
+_ANY = ["retry", "replay", "rollback", "cancel", "cancel", "dismiss", "close"]
+
+
+async def repair(sequence):
+    dice = sequence.dice
+    await sequence.read_runs()
+    lineages = list(sequence.decisions.lineages.items())
+    if not lineages:
+        return
+    settled = [pair for pair in lineages if pair[1].status in _LIKELY]
+    subject, lineage = dice.choice(settled * 3 + lineages)
+    verb = dice.choice(_LIKELY.get(lineage.status, _ANY) if dice.random() < 0.85 else _ANY)
+    await repair_one(sequence, subject, lineage, verb)
+
+
+async def repair_one(sequence, subject, lineage, verb):
+    dice = sequence.dice
+    sequence.tell(f"  {verb} {subject}")
+    fields = await _true_word(sequence, subject, lineage) if verb in ("retry", "rollback") else {}
+    if verb == "rollback":
+        fields["allow_partial"] = dice.random() < 0.4
+    if verb == "replay" and dice.random() < 0.3:
+        checkpoints = (await sequence.get(f"runs/{lineage.run['id']}/checkpoints"))["items"]
+        fields |= {"from_checkpoint_id": dice.choice(checkpoints)["id"]} if checkpoints else {}
+    reply = await sequence.change(f"runs.{verb}", f"runs/{lineage.run['id']}/{verb}", **fields)
+    if reply is None:
+        return
+    _note_repair(sequence, subject, lineage, verb)
+    details = reply["plan"]["details"]
+    lineage.is_told |= any("it is flagged" in warning for warning in reply["plan"]["warnings"])
+    if verb in ("retry", "replay") and details:
+        may_send, recorded = ({job_of(key)[0] for key in details[name]} for name in ("may_send", "recorded"))
+        lineage.promise = Promise(may_send, recorded)
+    if verb == "rollback":
+        _note_rollback(sequence, subject, lineage, fields["allow_partial"])
+        lineage.promise = Promise(compensate=set(map(job_of, details["compensate"])))
+    if lineage.met_reorg and not sequence.facts.is_all_final(subject):  # rflow may have yet to hear of it
+        lineage.promise = None
+
+
+async def _true_word(sequence, subject, lineage):
+    """What an operator who has looked at the chain says of each send whose outcome is unknown."""
+    word = {"paid": [], "unpaid": []}
+    paid = {(tag.job, tag.undo) for tag in sequence.facts.effects(subject)}
+    for view in (await sequence.show(lineage))["steps"]:
+        made = view["transactions"]
+        if view["state"] == "unknown" and made and sequence.facts.is_mined(made[-1]["tx_hash"]):
+            word["paid" if (job_of(view["id"]), "undo" in view["id"]) in paid else "unpaid"].append(
+                view["id"]
+            )
+    return word if sequence.dice.random() < 0.8 else {}
+
+
+def _note_repair(sequence, subject, lineage, verb):
+    facts = sequence.facts
+    assert not lineage.is_closed or verb == "close", f"{verb} acts on the closed {subject}"
+    if verb != "dismiss" and not lineage.met_reorg:
+        assert all(map(facts.at_nonce_of, facts.sent_for(subject))), (
+            f"{verb} acts on {subject} with a send in flight"
+        )
+    lineage.promise = None
+    lineage.is_closed |= verb == "close"
+
+
+def _note_rollback(sequence, subject, lineage, is_partial):
+    flow = sequence.flow(subject.flow)
+    is_first = not lineage.was_rolled_back_by_hand and lineage.status != "rollback_failed"
+    is_limited = flow.options["rollback_window"] != "unlimited" and flow.options["on_failure"] != "rollback"
+    if is_first and is_limited and not lineage.met_reorg and sequence.facts.effects(subject):
+        assert sequence.now - lineage.settled_since <= WINDOW, f"{subject} is rolled back past its window"
+    lineage.may_undo_without_cause |= lineage.met_reorg
+    lineage.was_rolled_back_by_hand = True
+    lineage.is_partly_undone |= is_partial
+
+
+async def repair_in_bulk(sequence):
+    dice = sequence.dice
+    await sequence.read_runs()
+    verb = dice.choice(["retry"] * 4 + ["cancel", "dismiss", "close"])
+    fields = {"workflow": dice.choice(sequence.project.flows).name}
+    if verb == "close":
+        fields |= dice.choice([{"flagged": True}, {"status": "dead_letter"}])
+    reply = await sequence.change(f"runs.{verb}", f"runs/{verb}", **fields)
+    for subject, lineage in sequence.decisions.lineages.items():
+        if reply and lineage.run["id"] in reply["result"]["run_ids"]:
+            _note_repair(sequence, subject, lineage, verb)
+            if verb == "retry" and lineage.run["error"]["kind"] == "rejected":
+                steps = {step.number for step in sequence.flow(subject.flow).steps}
+                assert not lineage.rejected & steps, f"a bulk retry takes the rejected {subject}"
+
+
+async def vote(sequence):
+    await sequence.read_runs()
+    for approval in (await sequence.get("approvals"))["items"]:
+        if sequence.dice.random() < 0.8:
+            name = sequence.dice.choice(sequence.project.approvers)
+            await cast_vote(
+                sequence, approval, name, "approve" if sequence.dice.random() < 0.75 else "reject"
+            )
+
+
+async def cast_vote(sequence, approval, name, verb):
+    decisions = sequence.decisions
+    lineage = next(each for each in decisions.lineages.values() if approval["run_id"] in each.run_ids)
+    number, _ = job_of(approval["step_id"])
+    if not await sequence.change(f"approvals.{verb}", f"approvals/{approval['id']}/{verb}", by=name):
+        return
+    if verb == "reject":
+        lineage.rejected.add(number)
+        lineage.approved.discard(number)
+        return
+    decisions.votes[approval["id"]].add(name)
+    if (
+        len(decisions.votes[approval["id"]] & set(sequence.project.approvers))
+        >= sequence.project.steps[number].approvals
+    ):
+        lineage.approved.add(number)
+        lineage.rejected.discard(number)
+
+
+async def _last_nonces(sequence):
+    """A nonce that was taken before a stop may still be broadcast after it, and only the journal knows of those."""
+    made = (await sequence.get("sends", limit=500))["items"]
+    taken = [(send["network"], send["nonce"]) for send in made if send["nonce"] is not None]
+    return {
+        name: max((nonce for network, nonce in taken if network == name), default=-1)
+        for name in sequence.chains
+    }
+
+
+async def pause(sequence):
+    flow = sequence.dice.choice(sequence.project.flows)
+    if await sequence.change("workflow.pause", f"workflows/{flow.name}/pause"):
+        sequence.decisions.paused_at[flow.number, flow.generation] = await _last_nonces(sequence)
+
+
+async def resume(sequence):
+    await sequence.read_runs()
+    for flow in sequence.project.flows:
+        if reply := await sequence.change("workflow.resume", f"workflows/{flow.name}/resume"):
+            sequence.decisions.paused_at.pop((flow.number, flow.generation), None)
+            own = [each for each in sequence.decisions.lineages.values() if each.run["workflow"] == flow.name]
+            flagged = {each.run["id"] for each in own if await sequence.is_flagged(each)}
+            assert set(reply["plan"]["details"]["flagged"]) == flagged
+        if "circuit_breaker" in flow.options:
+            await sequence.change("circuit.reset", f"circuits/{flow.name}/reset")
+
+
+async def freeze(sequence):
+    name = sequence.dice.choice(sequence.project.signers)
+    races = sequence.dice.random() < 0.5
+    if await sequence.change("signers.freeze", f"signers/{name}/freeze", cancel_pending=races):
+        sequence.decisions.frozen_at = await _last_nonces(sequence)
+
+
+async def unfreeze(sequence):
+    if sequence.decisions.frozen_at:
+        for name in sequence.project.signers:
+            await sequence.change("signers.unfreeze", f"signers/{name}/unfreeze")
+        sequence.decisions.frozen_at = None
+
+
+async def rescan(sequence):
+    flow = sequence.dice.choice(sequence.project.flows)
+    if flow.trigger in ("Desk", "Branch"):
+        block = sequence.chains[flow.network].first_block
+        await sequence.change("cursors.set", f"cursors/{flow.name}/{flow.network}/set", block=block)
+
+
+async def is_unfinished(sequence):
+    """Whether any run has yet to end that no operator has been asked to look at."""
+    going = [each for each in sequence.decisions.lineages.values() if each.status in UNFINISHED]
+    return not all([await sequence.is_flagged(lineage) for lineage in going])

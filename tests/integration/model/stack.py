@@ -1,0 +1,66 @@
+"""The servers that all sequences share. Starting them anew for each would cost more than its work."""
+
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import aiohttp
+
+from rflow.local.anvil import running_anvil
+from tests.integration.model.chains import Chain
+from tests.integration.model.journal import Journal
+from tests.integration.model.receiver import Receiver
+from tests.integration.model.services import Services
+from tests.support.chain import HOT_KEY
+from tests.support.sink import serving
+
+APPROVERS = ("ann", "ben", "cat")
+HOOK_SECRET = "the-secret-of-the-hooks"
+
+
+def token_of(name):
+    return f"the-token-of-{name}"
+
+
+@dataclass
+class Stack:
+    folder: Path
+    variables: dict
+    journal: Journal
+    chains: dict
+    receiver: Receiver
+    services: Services
+
+    async def reset(self):
+        await self.services.stop()
+        await self.journal.reset()
+        self.receiver.reset()
+        for chain in self.chains.values():
+            await chain.reset(self.journal.now)
+
+
+@asynccontextmanager
+async def running_stack(database_url, folder):
+    variables = {
+        "DATABASE_URL": database_url,
+        "RFLOW_TOKEN": token_of("admin"),
+        "HOT_KEY": HOT_KEY,
+        "HOOK_SECRET": HOOK_SECRET,
+        **{f"{name.upper()}_TOKEN": token_of(name) for name in APPROVERS},
+    }
+    async with AsyncExitStack() as exits:
+        session = await exits.enter_async_context(aiohttp.ClientSession())
+        chains = {}
+        for name, chain_id in (("main", 31337), ("far", 777)):
+            options = ("--accounts", "1", "--no-mining", "--chain-id", str(chain_id))
+            chains[name] = Chain(name, chain_id, exits.enter_context(running_anvil(*options)), session)
+            await chains[name].deploy()
+        receiver = Receiver()
+        receiver.url = await exits.enter_async_context(serving(receiver.handle))
+        journal = Journal()
+        await journal.open(database_url)
+        exits.push_async_callback(journal.close)
+        services = Services(journal, variables)
+        exits.push_async_callback(services.close)
+        exits.push_async_callback(services.stop)
+        yield Stack(folder, variables, journal, chains, receiver, services)
