@@ -30,7 +30,8 @@ async def note_void_sends(db: Connection, lineage_ids: Collection[UUID]) -> None
     """Acts on sends of these lineages that have just become void."""
     project = (await definitions.load(db)).project
     for account in (await load_accounts(db, lineage_ids)).values():
-        if not account.gone_logs:
+        # A payment waits for its log to return, but a compensation is owed whether that does or not.
+        if account.rollbacks or not account.gone_logs:
             await redo_lost_sends(db, project, account)
 
 

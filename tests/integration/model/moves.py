@@ -101,9 +101,8 @@ async def _see_through(sequence):
         await sequence.pass_time(PERIOD // 4)
         await sequence.finalize()
         await sequence.go_on(20)
-        for _ in range(
-            2
-        ):  # a send loop can take a block to find a receipt again, and another to call it final
+        # A send loop can take a block to find a receipt again, and another to call it final.
+        for _ in range(2):
             await sequence.mine_all()
             await sequence.work(["executor"])
         is_final = all(map(sequence.facts.is_all_final, sequence.decisions.lineages))

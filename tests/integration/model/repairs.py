@@ -150,12 +150,19 @@ async def pause(sequence):
 
 async def resume(sequence):
     await sequence.read_runs()
-    for flow in sequence.project.flows:
-        if reply := await sequence.change("workflow.resume", f"workflows/{flow.name}/resume"):
-            sequence.decisions.paused_at.pop((flow.number, flow.generation), None)
-            own = [each for each in sequence.decisions.lineages.values() if each.run["workflow"] == flow.name]
+    lineages = sequence.decisions.lineages
+    # A workflow that has left the file can still hold its runs.
+    names = {
+        each.run["workflow"]: subject[:2] for subject, each in lineages.items() if each.status in UNFINISHED
+    }
+    names |= {flow.name: (flow.number, flow.generation) for flow in sequence.project.flows}
+    for name, key in names.items():
+        if reply := await sequence.change("workflow.resume", f"workflows/{name}/resume"):
+            sequence.decisions.paused_at.pop(key, None)
+            own = [each for each in lineages.values() if each.run["workflow"] == name]
             flagged = {each.run["id"] for each in own if await sequence.is_flagged(each)}
             assert set(reply["plan"]["details"]["flagged"]) == flagged
+    for flow in sequence.project.flows:
         if "circuit_breaker" in flow.options:
             await sequence.change("circuit.reset", f"circuits/{flow.name}/reset")
 

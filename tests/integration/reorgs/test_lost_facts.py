@@ -165,3 +165,17 @@ async def test_a_replay_does_not_book_a_changed_log_again_or_lose_its_flag(rig, 
     await rig.incident("__reorg:job")
     assert await rig.refusal(f"runs/{run_id}/replay") == "WRONG_STATE"
     assert (await flagged(rig), len(sink.at("/book"))) == ({run_id}, 2)
+
+
+async def test_a_compensation_for_a_lost_trigger_is_flagged_when_a_reorg_makes_it_void(rig, chain):
+    book = call("book")[:-1] + f", compensate: {{{passing(1)}}}}}"
+    await rig.run(on_order(f"[{book}, {NAP}]", on_reorg="rollback"), "networks: {main: {reorg_grace: 0}}")
+    chain.order()
+    (run_id,) = await rig.runs_in("waiting_delay")
+    chain.reorg(1)
+    await rig.reaches(run_id, "rolled_back")
+    chain.reorg(1)
+    chain.shut_gate(True)
+    await until(lambda: chain.nonce() == 1)
+    chain.mine(2)
+    assert (await until(lambda: flagged(rig)), chain.passes()) == ({run_id}, [])
