@@ -187,12 +187,19 @@ class LineageAccount:
         ]
 
     @property
+    def completed_without(self) -> list[str]:
+        """A flag for each void payment of a completed run, which stays as it is while its log may still return."""
+        if self.newest.status != RunStatus.COMPLETED or not self.gone_logs:
+            return []
+        return [f"it is completed, but a reorg has undone step {entry.key}" for entry in self.lost_sends]
+
+    @property
     def flags(self) -> list[str]:
         """Whatever the lineage has done that the chain no longer justifies, in words."""
         notices = [flag.why for flag in self.history.flags if not flag.stops_lineage]
         if self.newest.status == RunStatus.ROLLED_BACK and self.rolls_back_for_reorg:
             return notices
-        return [*self.lost_logs_acted_on, *self.stopping_flags, *notices]
+        return [*self.lost_logs_acted_on, *self.completed_without, *self.stopping_flags, *notices]
 
     def with_word(self, paid: Mapping[str, bool], actor: str) -> "LineageAccount":
         """The account once an operator has said, by step key, whether each of these unknown sends paid."""

@@ -179,3 +179,15 @@ async def test_a_compensation_for_a_lost_trigger_is_flagged_when_a_reorg_makes_i
     await until(lambda: chain.nonce() == 1)
     chain.mine(2)
     assert (await until(lambda: flagged(rig)), chain.passes()) == ({run_id}, [])
+
+
+async def test_a_completed_run_is_flagged_while_its_payment_is_void_and_its_log_away(rig, chain):
+    await rig.run(on_order(f"{{id: pay, {passing(1)}}}", on_reorg="rollback"))
+    chain.order()
+    (run_id,) = await rig.runs_in("completed")
+    chain.reorg(2)
+    await until(lambda: chain.nonce() == 1)
+    chain.mine(2)
+    await until(lambda: rig.value("SELECT final FROM rflow.sends"))
+    shown = await rig.get(f"runs/{run_id}")
+    assert (shown["flags"], chain.passes()) == (["it is completed, but a reorg has undone step pay"], [])
