@@ -86,6 +86,11 @@ async def list_all(db: Connection) -> Sequence[WorkflowState]:
     )
 
 
+async def removed(db: Connection) -> list[str]:
+    """The workflows that have left the file."""
+    return list(await db.scalars(select(WorkflowTable.name).where(~WorkflowTable.declared)))
+
+
 async def declare(db: Connection, name: str, *, is_watcher: bool, concurrency_limit: int | None) -> None:
     values = {"declared": True, "is_watcher": is_watcher, "concurrency_limit": concurrency_limit}
     statement = insert(WorkflowTable).values(name=name, **values)

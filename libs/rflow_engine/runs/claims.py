@@ -12,6 +12,7 @@ from rflow_engine.runs import concurrency
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.runs.scope import project_scope
+from rflow_engine.triggers import returned_logs
 from rflow_engine.triggers.firings import Firing, passes_filter, trigger_key
 from rflow_engine.workflows import pausing
 from rflow_engine.workflows.definitions import Revision
@@ -64,6 +65,8 @@ async def claim(
     addresses = await accounts.signer_addresses(db) if "signers" in workflow.names_used_when_claiming else {}
     scope = project_scope(revision.project, addresses, moment)
 
+    paid = await returned_logs.paid_by_removed(db, firings) if workflow.sends else {}
+
     claims = Claims()
     new_runs: list[NewRun] = []
     new_logs: list[NewSourceLog] = []
@@ -80,6 +83,8 @@ async def claim(
             verdict = _judge(workflow, firing, {**scope, "trigger": firing.trigger, "matrix": matrix}, moment)
             if verdict is None:
                 continue
+            if why := paid.get(firing.identity):
+                verdict = _Stopped(RunStatus.SKIPPED, error_record(ErrorKind.REORG, why))
             run = _new_run(revision, state.name, firing, matrix, verdict, moment)
             new_runs.append(run)
             if isinstance(verdict, _Stopped):

@@ -191,3 +191,18 @@ async def test_a_completed_run_is_flagged_while_its_payment_is_void_and_its_log_
     await until(lambda: rig.value("SELECT final FROM rflow.sends"))
     shown = await rig.get(f"runs/{run_id}")
     assert (shown["flags"], chain.passes()) == (["it is completed, but a reorg has undone step pay"], [])
+
+
+async def test_a_log_that_returns_is_not_paid_again_by_the_workflow_that_replaced_its_payer(rig, chain):
+    steps = f"{{id: pay, {passing(1)}}}"
+    await rig.run(on_order(steps, "old"))
+    order = chain.raw(chain.order())
+    await rig.runs_in("completed")
+    payment = chain.raw(chain.gate.events.Passed.get_logs(from_block=0)[0])
+    await rig.apply(on_order(steps, "new"))
+    chain.reorg(2, (payment, 0))
+    await until(lambda: flagged(rig))
+    chain.resend(order)
+    skipped = await rig.run_in("skipped", "new")
+    assert "of old has paid for it" in skipped["error"]["message"]
+    assert chain.passes() == [1]
