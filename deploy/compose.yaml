@@ -1,4 +1,4 @@
-# The folder in RFLOW_PROJECT holds rflow.yaml, .env, and keys.env with the signers' secrets.
+# The folder in RFLOW_PROJECT holds rflow.yaml, .env, keys.env with the signers' secrets, and any keystores in keys/.
 name: rflow
 
 x-rflow: &rflow
@@ -41,6 +41,8 @@ services:
     <<: *service
     command: [executor, --host, 0.0.0.0]
     env_file: ["${RFLOW_PROJECT}/.env", "${RFLOW_PROJECT}/keys.env"]
+    user: "${RFLOW_USER:-10001}" # one that can read the keystores
+    volumes: ["${RFLOW_PROJECT}/keys:/project/keys:ro"]
   monitor:
     <<: *service
     command: [monitor, --host, 0.0.0.0]

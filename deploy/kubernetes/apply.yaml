@@ -19,8 +19,6 @@ spec:
         - name: apply
           image: rflow
           command: [sh, -c, rflow migrate && rflow apply]
-          envFrom:
-            - secretRef: {name: rflow-env}
           volumeMounts: [{name: project, mountPath: /project, readOnly: true}]
           resources:
             requests: {cpu: 100m, memory: 256Mi}
@@ -28,4 +26,7 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-      volumes: [{name: project, configMap: {name: rflow-project}}]
+      volumes:
+        - name: project
+          projected:
+            sources: [{configMap: {name: rflow-project}}, {secret: {name: rflow-env}}]

@@ -20,11 +20,11 @@ spec:
       containers:
         - name: executor
           image: rflow
-          args: [executor, --host, 0.0.0.0]
+          args: [executor, --host, 0.0.0.0, --env-file, .env, --env-file, keys/keys.env]
           ports: [{name: http, containerPort: 8402}]
-          envFrom:
-            - secretRef: {name: rflow-env}
-            - secretRef: {name: rflow-keys} # no other pod gets these
+          volumeMounts:
+            - {name: env, mountPath: /project/.env, subPath: .env, readOnly: true}
+            - {name: keys, mountPath: /project/keys, readOnly: true}
           startupProbe: {httpGet: {path: /health, port: http}, periodSeconds: 2, failureThreshold: 60}
           livenessProbe: {httpGet: {path: /health, port: http}, periodSeconds: 15, timeoutSeconds: 10}
           readinessProbe: {httpGet: {path: /ready, port: http}, periodSeconds: 5, timeoutSeconds: 5}
@@ -35,6 +35,9 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+      volumes:
+        - {name: env, secret: {secretName: rflow-env}}
+        - {name: keys, secret: {secretName: rflow-keys}} # no other pod gets these
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

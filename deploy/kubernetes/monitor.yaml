@@ -22,8 +22,7 @@ spec:
           image: rflow
           args: [monitor, --host, 0.0.0.0]
           ports: [{name: http, containerPort: 8403}]
-          envFrom:
-            - secretRef: {name: rflow-env}
+          volumeMounts: [{name: env, mountPath: /project/.env, subPath: .env, readOnly: true}]
           startupProbe: {httpGet: {path: /health, port: http}, periodSeconds: 2, failureThreshold: 60}
           livenessProbe: {httpGet: {path: /health, port: http}, periodSeconds: 15, timeoutSeconds: 10}
           readinessProbe: {httpGet: {path: /ready, port: http}, periodSeconds: 5, timeoutSeconds: 5}
@@ -34,6 +33,7 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+      volumes: [{name: env, secret: {secretName: rflow-env}}]
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

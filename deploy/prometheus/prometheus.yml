@@ -1,6 +1,10 @@
 global:
   scrape_interval: 15s
 rule_files: [rules.yml]
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["alertmanager:9093"] # your own. Without one, the rules fire and page nobody
 scrape_configs:
   - job_name: rflow
     static_configs:

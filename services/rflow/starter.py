@@ -48,7 +48,7 @@ def write(folder: Path, template: str) -> None:
         "README.md": (source / "README.md").read_text(),
         "rflow.schema.json": schema_text(),
         ".env": _env_file(project),
-        ".gitignore": ".env\n.rflow/\n",
+        ".gitignore": ".env\n*.env\nkeys/\n.rflow/\n",
     }
     if (folder / "rflow.yaml").exists():
         raise RflowError(f"{folder / 'rflow.yaml'} already exists. Nothing was written.")
@@ -59,7 +59,7 @@ def write(folder: Path, template: str) -> None:
             if path.exists():
                 typer.echo(
                     f"Kept {path} as it is."
-                    + (" Make sure that it lists .env." if name == ".gitignore" else "")
+                    + (" Make sure that it lists .env, keys.env and keys/." if name == ".gitignore" else "")
                 )
                 continue
             path.touch(mode=0o600 if name == ".env" else 0o666)
