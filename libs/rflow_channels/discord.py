@@ -9,7 +9,9 @@ _NO_PREVIEWS = 4
 
 
 def build(settings: Settings, alert: Alert) -> Request:
-    content = fit(alert.text, 2000, lambda char: f"\\{char}" if char in _MARKDOWN else char)
+    content = fit(
+        alert.text, 2000, lambda char: f"\\{char}" if char in _MARKDOWN else char, spares_links=True
+    )
     body = {"content": content, "allowed_mentions": {"parse": []}, "flags": _NO_PREVIEWS}
     # Without wait, Discord answers 204 even for a message that it did not save.
     url = str(URL(settings["url"]).update_query(wait="true"))

@@ -1,5 +1,6 @@
 """A Telegram bot."""
 
+import re
 from typing import Any
 from urllib.parse import quote
 
@@ -14,6 +15,8 @@ def build(settings: Settings, alert: Alert) -> Request:
         "link_preview_options": {"is_disabled": True},
     }
     if "@" in text:  # even in plain text @name is a mention, but not inside a code block
-        body["entities"] = [{"type": "pre", "offset": 0, "length": len(text.encode("utf-16-le")) // 2}]
+        # The block ends with the last such word, so that a link after it can still be followed.
+        quoted = re.sub(r"(?s)(.*@\S*).*", r"\1", text)
+        body["entities"] = [{"type": "pre", "offset": 0, "length": len(quoted.encode("utf-16-le")) // 2}]
     path = f"/bot{quote(settings['token'], safe=':')}/sendMessage"
     return Request.of_json(endpoint(settings, "https://api.telegram.org", path), body)
