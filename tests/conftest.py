@@ -21,6 +21,7 @@ from rflow_runtime import secrets
 from tests.support.chain import Chain
 from tests.support.files import Files
 from tests.support.projects import merge, on_chain
+from tests.support.providers.provider import Provider
 from tests.support.proxy import proxying
 from tests.support.rig import Rig
 from tests.support.sink import Sink, serving
@@ -128,7 +129,7 @@ def far_chain(rig):
 @pytest.fixture
 async def proxy(rig, chain):
     """Stands between the rig's services and the chain."""
-    async with proxying(chain.url) as proxy:
+    async with proxying(chain.url, Provider) as proxy:
         rig.variables["MAIN_RPC"] = proxy.url
         yield proxy
         await rig.stop(*rig.services)

@@ -1,32 +1,27 @@
-"""Fetching every log of a block range, and giving each an identity that outlives a reorg."""
+"""Fetching every wanted log of a block range, from nodes that limit, lag and prune."""
 
-import hashlib
-from collections import Counter
-from collections.abc import Awaitable, Callable, Collection, Iterable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any
 
-from eth_utils.crypto import keccak
-
-from rflow_chain.errors import ChainError, Meaning, NodeError, RateLimited
+from rflow_chain import history
+from rflow_chain.errors import ChainError, ChainMoved, Meaning, MissingHistory, NodeError, RateLimited
+from rflow_chain.log_filters import Wanted
+from rflow_chain.log_identity import identify
 from rflow_chain.node import Node
 from rflow_chain.records import Header, Log
 
 # A lagging backend answers a range that it lacks with nothing, but a block hash that it lacks with an
-# error. So blocks this close to the head are asked for by hash.
+# error. So blocks this close to the head are asked for by hash, unless they come too fast for that.
 NEAR_HEAD = 64
+_HASHES_A_PAGE = 16
 _FIRST_SPAN = 100
 _MAX_SPAN = 10_000
 _COMFORTABLE_LOGS = 2000
-_SUCCESSES_BEFORE_GROWING = 4
-
-
+_PAGES_BEFORE_TRYING_MORE = 50
 # Some providers cut a reply at such a count, and say nothing.
 _ROUND_COUNTS = (100, 1000, 2000, 5000, 10_000, 20_000)
-# Past this, providers refuse the filter, so logs of any address are fetched and sifted here.
-_MOST_ADDRESSES = 500
+_MOST_RECEIPTS_A_BLOCK = 8
+
 Headers = Callable[[range], Awaitable[list[Header]]]
 
 
@@ -36,95 +31,146 @@ class Page:
     logs: list[tuple[str, Log]]  # each with its identity, in the chain's order
 
 
-@dataclass(frozen=True)
-class Wanted:
-    addresses: Collection[str]
-    topics: Collection[str]
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The chain that is being read."""
 
-    @cached_property
-    def as_filter(self) -> dict[str, Any]:
-        narrow = {"address": sorted(self.addresses)} if len(self.addresses) <= _MOST_ADDRESSES else {}
-        return {**narrow, "topics": [sorted(self.topics)]}
-
-    def sift(self, logs: Iterable[Log]) -> list[Log]:
-        return [
-            log
-            for log in logs
-            if log.address in self.addresses and log.topics and log.topics[0] in self.topics
-        ]
-
-    def may_be_in(self, header: Header) -> bool:
-        return all(
-            any(_bloom_bits(value) & ~header.bloom == 0 for value in values)
-            for values in (self.topics, self.addresses)
-        )
-
-
-@lru_cache(maxsize=20_000)
-def _bloom_bits(value: str) -> int:
-    digest = keccak(hexstr=value)
-    return sum({1 << (int.from_bytes(digest[n : n + 2]) % 2048) for n in (0, 2, 4)})
+    node: Node
+    headers: Headers  # of that chain, and not of another fork
+    head: int
+    is_fast: bool = False  # it makes more blocks than can be asked for one by one
 
 
 class LogReader:
-    """Reads a page at a time, and learns how wide a range the node allows."""
+    """Reads a page at a time, and learns how wide a range is allowed."""
 
     def __init__(self) -> None:
         self._span = _FIRST_SPAN
-        self._successes = 0
+        self._refused_span = _MAX_SPAN + 1
+        self._pages_since_refusal = 0
 
-    async def read(
-        self, node: Node, headers: Headers, wanted: Wanted, first: int, last: int, head: int
-    ) -> Page:
-        """The logs of one or more blocks, from `first` up to `last` at most."""
-        if not wanted.addresses:
+    async def read(self, chain: Reading, filters: Sequence[Wanted], first: int, last: int) -> Page:
+        """The logs of one or more blocks, from `first` up to `last` at most. It may hold more than was asked for."""
+        if not filters:
             return Page(last, [])
-        if first > head - NEAR_HEAD:
-            return Page(
-                last,
-                identify(
-                    node.rpc.chain_id, await _by_hash(node, wanted, await headers(range(first, last + 1)))
-                ),
-            )
+        takes_ranges = chain.is_fast and last - first > 1 and chain.node.rpc.endpoints[0].batch_size > 1
+        if first > chain.head - NEAR_HEAD and not takes_ranges:
+            return await _by_hashes(chain, filters, first, min(last, first + _HASHES_A_PAGE - 1))
         while True:
-            last = min(last, head - NEAR_HEAD, first + self._span - 1)
-            logs = await self._by_range(node, wanted, first, last)
-            if logs is None and first == last:
-                logs = await _by_hash(node, wanted, await headers(range(first, last + 1)))
+            last = min(last, first + self._span - 1, last if takes_ranges else chain.head - NEAR_HEAD)
+            try:
+                logs = await _from_any_endpoint(chain, filters, first, last)
+            except (RateLimited, ChainMoved, MissingHistory):
+                raise
+            except ChainError:  # it may have timed out on the range
+                self._span = max((last - first + 1) // 2, 1)
+                raise
             if logs is not None:
-                self._adapt(len(logs))
-                return Page(last, identify(node.rpc.chain_id, wanted.sift(logs)))
+                self._widen(last - first + 1, len(logs))
+                return Page(last, identify(chain.node.rpc.chain_id, logs))
+            self._refused_span = last - first + 1
+            self._pages_since_refusal = 0
+            self._span = max(self._refused_span // 2, 1)
+            if first == last:
+                if first <= chain.head - NEAR_HEAD and not await history.has_logs(
+                    chain.node, first, last, chain.head
+                ):
+                    raise MissingHistory(chain.node.rpc.network, first)
+                return await _by_hashes(chain, filters, first, last)
 
-    async def _by_range(self, node: Node, wanted: Wanted, first: int, last: int) -> list[Log] | None:
-        """None if a narrower range must be tried."""
-        span = self._span
-        self._span = max((last - first + 1) // 2, 1)  # it stays so if the node times out
-        log_filter = {**wanted.as_filter, "fromBlock": hex(first), "toBlock": hex(last)}
-        try:
-            # In one batch, so that the backend which answers also shows that it has the whole range.
-            logs, end = await node.rpc.each(
-                [("eth_getLogs", [log_filter]), ("eth_getBlockByNumber", [hex(last), False])]
-            )
-        except RateLimited:
-            self._span = span
-            raise
-        if isinstance(logs, NodeError) and logs.meaning == Meaning.BEHIND:
-            self._span = span
-            raise logs
-        if isinstance(logs, NodeError) or (isinstance(logs, list) and len(logs) in _ROUND_COUNTS):
-            self._successes = 0
-            return None
-        self._span = span
-        node.parse(Header.parse, end)
-        return node.parse_logs(logs)
-
-    def _adapt(self, found: int) -> None:
-        self._successes += 1
+    def _widen(self, span: int, found: int) -> None:
+        """Moves halfway to the span that was refused. That is forgotten in time: it may have been crowded."""
+        self._pages_since_refusal += 1
+        if self._pages_since_refusal % _PAGES_BEFORE_TRYING_MORE == 0:
+            self._refused_span = min(2 * self._refused_span, _MAX_SPAN + 1)
         if found > _COMFORTABLE_LOGS:
-            self._span = max(self._span // 2, 1)
-        elif self._successes >= _SUCCESSES_BEFORE_GROWING and found < _COMFORTABLE_LOGS // 2:
-            self._span = min(self._span * 2, _MAX_SPAN)
-            self._successes = 0
+            self._span = max(span // 2, 1)
+        elif span == self._span and found < _COMFORTABLE_LOGS // 2:
+            self._span = max(span, min(2 * span, (span + self._refused_span) // 2))
+
+
+async def _from_any_endpoint(
+    chain: Reading, filters: Sequence[Wanted], first: int, last: int
+) -> list[Log] | None:
+    """The range's logs from the first endpoint that has them, or None if a narrower range must be tried."""
+    failure = None
+    is_refused = False
+    for node in chain.node.each_endpoint():
+        if history.is_known_to_lack(node, first):
+            continue
+        try:
+            logs = await _from_endpoint(chain, node, filters, first, last)
+        except MissingHistory:
+            continue
+        except ChainError as error:
+            failure = failure or error
+            continue
+        if logs is not None:
+            return logs
+        is_refused = True
+    if is_refused:
+        return None
+    raise failure or MissingHistory(chain.node.rpc.network, first)
+
+
+async def _from_endpoint(
+    chain: Reading, node: Node, filters: Sequence[Wanted], first: int, last: int
+) -> list[Log] | None:
+    logs: list[Log] = []
+    for wanted in filters:
+        found = await _by_range(chain, node, wanted, first, last)
+        if found and wanted.narrowing:
+            whole = await _with_siblings(node, wanted, found, last - first + 1)
+            found = whole or await _by_range(chain, node, wanted.widened, first, last)
+        if found is None:
+            return None
+        logs += found
+    earliest = min((log.block_number for log in logs), default=last + 1)
+    if not await history.has_logs(node, first, min(earliest - 1, chain.head - NEAR_HEAD), chain.head):
+        raise MissingHistory(node.rpc.network, first)
+    if logs:
+        history.note_log(node, earliest, chain.head)
+    return logs
+
+
+async def _by_range(chain: Reading, node: Node, wanted: Wanted, first: int, last: int) -> list[Log] | None:
+    # The backend that answers must show that it has the whole range, and near the head that it is on our fork.
+    end = last if last <= chain.head - NEAR_HEAD else chain.head
+    logs, block = await node.rpc.together(
+        ("eth_getLogs", [{**wanted.as_filter, "fromBlock": hex(first), "toBlock": hex(last)}]),
+        ("eth_getBlockByNumber", [hex(end), False]),
+    )
+    if end == chain.head:
+        (known,) = await chain.headers(range(end, end + 1))
+        if not isinstance(block, dict) or node.parse(Header.parse, block).hash != known.hash:
+            raise ChainMoved(
+                f"network {node.rpc.network}: the node does not have the block that it gave as its head"
+            )
+    if isinstance(logs, NodeError) and first <= chain.head - NEAR_HEAD and history.says_it_is_pruned(logs):
+        history.note_lack(node, first)
+        raise MissingHistory(node.rpc.network, first)
+    if isinstance(logs, NodeError) and logs.meaning == Meaning.BEHIND:
+        raise logs
+    if isinstance(logs, NodeError) or (isinstance(logs, list) and len(logs) in _ROUND_COUNTS):
+        return None
+    node.parse(Header.parse, block)
+    return wanted.sift(node.parse_logs(logs))
+
+
+async def _by_hashes(chain: Reading, filters: Sequence[Wanted], first: int, last: int) -> Page:
+    node = chain.node
+    headers = await chain.headers(range(first, last + 1))
+    logs: list[Log] = []
+    for wanted in filters:
+        found = await _by_hash(node, wanted, headers)
+        if found and wanted.narrowing:
+            blocks = {log.block_hash for log in found}
+            whole = await _with_siblings(node, wanted, found, len(blocks))
+            found = whole or await _by_hash(
+                node, wanted.widened, [each for each in headers if each.hash in blocks]
+            )
+        logs += found
+    return Page(last, identify(node.rpc.chain_id, logs))
 
 
 async def _by_hash(node: Node, wanted: Wanted, headers: list[Header]) -> list[Log]:
@@ -134,10 +180,11 @@ async def _by_hash(node: Node, wanted: Wanted, headers: list[Header]) -> list[Lo
     logs: list[Log] = []
     for header, reply in zip(headers, replies, strict=True):
         found = None if isinstance(reply, NodeError) else node.parse_logs(reply)
-        # A bloom has false positives, so it is only a reason to look at the receipts too.
-        is_suspect = found is None or len(found) in _ROUND_COUNTS or (not found and wanted.may_be_in(header))
+        is_suspect = (
+            found is None or len(found) in _ROUND_COUNTS or (not found and wanted.is_likely_in(header))
+        )
         whole = await node.block_logs(header) if is_suspect else None
-        if whole or (whole is not None and not wanted.may_be_in(header)):
+        if whole or (whole is not None and not header.bloom):
             found = max(wanted.sift(whole), found or [], key=len)
         if found is None:
             raise reply
@@ -149,41 +196,17 @@ async def _by_hash(node: Node, wanted: Wanted, headers: list[Header]) -> list[Lo
     return logs
 
 
-def payload_digest(log: Log) -> str:
-    """Tells whether a log that was mined again says the same. It is stored."""
-    return hashlib.sha256("".join(log.topics).encode() + log.data).hexdigest()[:32]
+async def _with_siblings(node: Node, wanted: Wanted, logs: Sequence[Log], blocks: int) -> list[Log] | None:
+    """These logs, and those of their transactions that the narrowing left out. None if a wider read must give them.
 
-
-async def find_again(node: Node, identities: Collection[str]) -> dict[str, Log]:
-    """Those of these logs that the node has now, in whatever block."""
-    origins = {identity.split(":")[1] for identity in identities}
-    receipts = await node.receipts([origin for origin in origins if origin.startswith("0x")], or_raise=True)
-    batches = [receipt.logs for receipt in receipts.values()]
-    for origin in origins:
-        if origin.startswith("block-"):
-            with suppress(ChainError):  # the chain may be shorter now
-                batches.append(tuple(await node.block_logs(await node.header(int(origin[6:]))) or ()))
-    return {
-        identity: log
-        for logs in batches
-        for identity, log in identify(node.rpc.chain_id, list(logs))
-        if identity in identities
-    }
-
-
-def identify(chain_id: int, logs: list[Log]) -> list[tuple[str, Log]]:
-    """Identities are stored as trigger keys, so their form must never change.
-
-    Block hash, block number and log index all change when a transaction is mined again. Its hash and
-    the log's place among those with the same address and first topic do not.
+    A log's identity counts its siblings, so it must not depend on the filter that found it.
     """
-    by_position = {(log.block_number, log.tx_index, log.log_index): log for log in logs if log.topics}
-    seen: Counter[str] = Counter()
-    identified = []
-    for _, log in sorted(by_position.items()):
-        # Some chains emit system logs under a zero transaction hash.
-        origin = log.tx_hash if int(log.tx_hash, 16) else f"block-{log.block_number}"
-        family = f"{chain_id}:{origin}:{log.address.lower()}:{log.topics[0]}"
-        identified.append((f"{family}:{seen[family]}", log))
-        seen[family] += 1
-    return identified
+    hashes = list({log.tx_hash for log in logs})
+    if len(hashes) > _MOST_RECEIPTS_A_BLOCK * blocks:
+        return None
+    receipts = await node.receipts(hashes)
+    whole = [log for receipt in receipts.values() for log in wanted.sift(receipt.logs)]
+    places = {(log.tx_hash, log.block_hash, log.topics, log.data) for log in whole}
+    return (
+        whole if all((log.tx_hash, log.block_hash, log.topics, log.data) in places for log in logs) else None
+    )

@@ -1,21 +1,26 @@
 """Typed questions to a network."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from rflow_chain.abi.interface import Interface
+from rflow_chain.abi.members import Function
 from rflow_chain.errors import ChainError, NodeError
 from rflow_chain.fees import Market
 from rflow_chain.hexes import checksummed, to_bytes, to_hex
 from rflow_chain.records import Call, Header, Log, Receipt
 from rflow_chain.rpc.client import Rpc
-from rflow_chain.rpc.endpoint import Request
+from rflow_chain.rpc.endpoint import Endpoint, Request
 
 Depth = int | Literal["safe", "finalized"]
 _Parsed = TypeVar("_Parsed")
 _L1_ORACLE = "0x420000000000000000000000000000000000000F"
-(_L1_FEE_BOUND,) = Interface(
-    ["function getL1FeeUpperBound(uint256 unsignedSize) returns (uint256)"]
+_L1_FEE_BOUND, _OPERATOR_FEE = Interface(
+    [
+        "function getL1FeeUpperBound(uint256 unsignedSize) returns (uint256)",
+        "function getOperatorFee(uint256 gasUsed) returns (uint256)",
+    ]
 ).functions
 _ENVELOPE_BYTES = 100
 
@@ -28,16 +33,36 @@ def _tag(block: int | str) -> str:
     return hex(block) if isinstance(block, int) else block
 
 
+@dataclass
+class KnownHistory:
+    """What one endpoint has shown of how far back its logs go. `rflow_chain.history` finds that out."""
+
+    depth: int = (
+        0  # it has those of the blocks this far below the head. A pruning line only moves up with that
+    )
+    lacks: int = -1  # a block whose logs it has not got
+    lacked_at: float = 0
+
+
 class Node:
     def __init__(self, rpc: Rpc) -> None:
         self.rpc = rpc
+        self.history = KnownHistory()
         self._has_l1_oracle: bool | None = None
+        self._alone: dict[Endpoint, Node] = {}
 
     def parse(self, parser: Callable[[Any], _Parsed], reply: Any) -> _Parsed:
         try:
             return parser(reply)
         except (KeyError, TypeError, ValueError, AttributeError):
             raise ChainError(f"network {self.rpc.network}: the node's reply is empty or malformed") from None
+
+    def each_endpoint(self) -> list["Node"]:
+        """A node for each endpoint by itself, in the order in which they are asked."""
+        for endpoint in self.rpc.endpoints:
+            if endpoint not in self._alone:
+                self._alone[endpoint] = Node(Rpc([endpoint], self.rpc.meter))
+        return [self._alone[endpoint] for endpoint in self.rpc.endpoints]
 
     async def head(self) -> Header:
         await self.rpc.leave_laggard()
@@ -53,7 +78,15 @@ class Node:
 
     async def confirmed_height(self, head: Header, depth: Depth) -> int:
         """The highest block at confirmation depth. It is negative on a chain that is too young."""
-        return head.number - depth if isinstance(depth, int) else (await self.header(depth)).number
+        if isinstance(depth, int):
+            return head.number - depth
+        (block,) = await self.rpc.each([("eth_getBlockByNumber", [depth, False])])
+        if not isinstance(block, dict):
+            raise ChainError(
+                f"network {self.rpc.network}: the node has no `{depth}` block, which `confirmations: {depth}` needs. "
+                "Give a number of blocks, or use another endpoint."
+            )
+        return self.parse(Header.parse, block).number
 
     async def final_height(self, head: Header, max_reorg_depth: int) -> int:
         (block,) = await self.rpc.each([("eth_getBlockByNumber", ["finalized", False])])
@@ -104,19 +137,29 @@ class Node:
         mined = [reply for reply in replies if isinstance(reply, dict) and reply.get("blockHash")]
         return {receipt.tx_hash: receipt for receipt in (self.parse(Receipt.parse, reply) for reply in mined)}
 
-    async def balance(self, address: str, block: int) -> int:
-        return self.parse(_quantity, await self.rpc.call("eth_getBalance", address, hex(block)))
+    async def block_receipts(self, block_hash: str, hashes: Collection[str]) -> dict[str, Receipt]:
+        """The receipts of those of these transactions that a block holds, if the node gives a block's at once."""
+        (replies,) = await self.rpc.each([("eth_getBlockReceipts", [block_hash])])
+        if not isinstance(replies, list):
+            return {}
+        ours = self.parse(
+            lambda found: [each for each in found if each["transactionHash"].lower() in hashes], replies
+        )
+        return {receipt.tx_hash: receipt for receipt in (self.parse(Receipt.parse, reply) for reply in ours)}
+
+    async def balance(self, address: str, block: int | str) -> int:
+        return self.parse(_quantity, await self.rpc.call("eth_getBalance", address, _tag(block)))
 
     async def transaction_count(self, address: str, block: int | str) -> int:
         return self.parse(_quantity, await self.rpc.call("eth_getTransactionCount", address, _tag(block)))
 
     async def market(self, head: Header) -> Market:
-        tip, price = await self.rpc.each([("eth_maxPriorityFeePerGas", []), ("eth_gasPrice", [])])
-        if head.base_fee is not None and isinstance(tip, str):
-            return Market(head.base_fee, self.parse(_quantity, tip))
-        if isinstance(price, NodeError):
-            raise price
-        return Market(head.base_fee, max(self.parse(_quantity, price) - (head.base_fee or 0), 0))
+        if head.base_fee is not None:
+            (tip,) = await self.rpc.each([("eth_maxPriorityFeePerGas", [])])
+            if isinstance(tip, str):
+                return Market(head.base_fee, self.parse(_quantity, tip))
+        price = self.parse(_quantity, await self.rpc.call("eth_gasPrice"))
+        return Market(head.base_fee, max(price - (head.base_fee or 0), 0))
 
     async def call(self, to: str, data: bytes, block: int) -> bytes:
         return self.parse(
@@ -126,19 +169,24 @@ class Node:
     async def estimate_gas(self, call: Call, block: int) -> int:
         return self.parse(_quantity, await self.rpc.call("eth_estimateGas", call.as_json(), hex(block)))
 
-    async def l1_fee(self, data_size: int, block: int) -> int:
-        """What an OP-stack chain may charge on top of gas for a transaction with this much calldata."""
+    async def surcharge(self, data_size: int, gas_limit: int, block: int) -> int:
+        """What an OP-stack chain may charge on top of gas: the L1 fee for the calldata, and the operator's fee."""
         if self._has_l1_oracle is None:
             self._has_l1_oracle = await self.rpc.call("eth_getCode", _L1_ORACLE, hex(block)) != "0x"
-        if self._has_l1_oracle:
-            call = {
-                "to": _L1_ORACLE,
-                "data": to_hex(_L1_FEE_BOUND.encode_call([data_size + _ENVELOPE_BYTES])),
-            }
-            (fee,) = await self.rpc.each([("eth_call", [call, hex(block)])])
-            if isinstance(fee, str) and len(fee) == 66:
-                return self.parse(_quantity, fee)
-        return 0
+        if not self._has_l1_oracle:
+            return 0
+
+        def asking(function: Function, argument: int) -> Request:
+            return "eth_call", [
+                {"to": _L1_ORACLE, "data": to_hex(function.encode_call([argument]))},
+                hex(block),
+            ]
+
+        # An oracle from before either fee's fork reverts.
+        fees = await self.rpc.each(
+            [asking(_L1_FEE_BOUND, data_size + _ENVELOPE_BYTES), asking(_OPERATOR_FEE, gas_limit)]
+        )
+        return sum(self.parse(_quantity, fee) for fee in fees if isinstance(fee, str) and len(fee) == 66)
 
     async def broadcast(self, signed: Sequence[bytes], repeats: Sequence[bytes]) -> list[NodeError | None]:
         """The node's rejection of each transaction, if any. Whatever it says, the transaction may still be mined."""

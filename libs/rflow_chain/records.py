@@ -75,9 +75,18 @@ class Receipt:
             block_hash=receipt["blockHash"].lower(),
             succeeded=int(receipt["status"], 16) == 1,
             gas_used=gas_used,
-            fee=gas_used * price + l1_fee,
+            fee=gas_used * price + l1_fee + _operator_fee(receipt, gas_used),
             logs=tuple(Log.parse(log) for log in receipt["logs"]),
         )
+
+
+def _operator_fee(receipt: dict[str, Any], gas_used: int) -> int:
+    """An OP-stack chain's. The Jovian fork changed its scale, and added a field by which its receipts are known."""
+    scalar, constant = (
+        int(receipt.get(key) or "0x0", 16) for key in ("operatorFeeScalar", "operatorFeeConstant")
+    )
+    is_jovian = receipt.get("daFootprintGasScalar") is not None
+    return (gas_used * scalar * 100 if is_jovian else gas_used * scalar // 10**6) + constant
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,8 @@ from rflow_chain.rpc.endpoint import Request
 _CANNOT_RUN = (Meaning.REVERTED, Meaning.NEEDS_MORE_GAS)
 _MOST_AHEAD = 256  # of our own unmined calls, the newest are run first
 _MOST_RAISES = 10
+_WORTH_A_BATCH = 16
+_GAS_FOR_A_TOKEN = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +90,7 @@ async def _try_alone(
 ) -> list[Verdict]:
     """The verdict on each trial by itself, on the head's state."""
     at = hex(head.number)
+    passed = await _pass_together(node, trials, head)
     requests: dict[Any, Request] = {}
     for number, trial in enumerate(trials):
         fields = trial.call.as_json()
@@ -95,7 +98,7 @@ async def _try_alone(
             requests[trial.call.to] = ("eth_getCode", [trial.call.to, at])
         if trial.gas_limit is None:
             requests[number, "gas"] = ("eth_estimateGas", [fields, at])
-        if trial.gas_limit is not None or trial.call.data or trial.is_intricate:
+        if number not in passed and (trial.gas_limit is not None or trial.call.data or trial.is_intricate):
             limit = {} if trial.gas_limit is None else {"gas": hex(trial.gas_limit)}
             requests[number, "result"] = ("eth_call", [fields | limit, at])
     replies = dict(zip(requests, await node.rpc.each(list(requests.values())), strict=True))
@@ -125,6 +128,23 @@ async def _try_alone(
         return Passes(max(gas.with_margin(needed, head.gas_limit), earlier))
 
     return [judge(number, trial) for number, trial in enumerate(trials)]
+
+
+async def _pass_together(node: Node, trials: Sequence[Trial], head: Header) -> set[int]:
+    """The places of plain token calls whose results one request shows to be good. It saves a call for each."""
+    plain = {
+        place: trial
+        for place, trial in enumerate(trials)
+        if trial.call.data and not trial.is_intricate and trial.gas_limit is None
+    }
+    if len(plain) < _WORTH_A_BATCH:
+        return set()
+    results = await run_next(node, head, [(trial.call, _GAS_FOR_A_TOKEN) for trial in plain.values()]) or []
+    return {
+        place
+        for place, result in zip(plain, results, strict=False)
+        if result.succeeded and not plain[place].judge(result)
+    }
 
 
 async def _try_in_order(

@@ -20,6 +20,16 @@ _BUILDERS: dict[str, Callable[[Settings, Alert], Request]] = {
     "opsgenie": opsgenie.build,
     "webhook": webhook.build,
 }
+# The seconds between two messages to one channel, by what each vendor says that it takes.
+GAPS = {
+    "slack": 1.0,
+    "discord": 0.5,
+    "telegram": 3.0,
+    "twilio": 1.0,
+    "pagerduty": 0.5,
+    "opsgenie": 0.5,
+    "webhook": 0.0,
+}
 PAGERS = ("pagerduty", "opsgenie")
 _MOST_OF_A_REPLY = 10_000
 DEADLINE = 15
@@ -28,10 +38,11 @@ DEADLINE = 15
 class DeliveryFailed(RflowError):
     """Its message holds nothing of the request or the reply, either of which may hold a secret."""
 
-    def __init__(self, why: str, *, transient: bool, after: float = 0) -> None:
+    def __init__(self, why: str, *, transient: bool, after: float = 0, is_throttled: bool = False) -> None:
         super().__init__(why)
         self.transient = transient
         self.after = after
+        self.is_throttled = is_throttled
 
 
 async def deliver(session: aiohttp.ClientSession, kind: str, settings: Settings, alert: Alert) -> None:
@@ -55,7 +66,10 @@ async def deliver(session: aiohttp.ClientSession, kind: str, settings: Settings,
                     _wait_in(await reply.content.read(_MOST_OF_A_REPLY)),
                 )
                 raise DeliveryFailed(
-                    f"it answered HTTP {reply.status}", transient=is_transient(reply.status), after=wait
+                    f"it answered HTTP {reply.status}",
+                    transient=is_transient(reply.status),
+                    after=wait,
+                    is_throttled=reply.status == 429,
                 )
     except (aiohttp.ClientError, OSError, ValueError) as error:
         raise DeliveryFailed(connection_failure(error), transient=not isinstance(error, ValueError)) from None

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-import re
+import ssl
 from collections.abc import Awaitable, Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -11,18 +11,20 @@ from sqlalchemy import exc
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from rflow_journal.base import Connection
+from rflow_journal.connecting import Connector
 from rflow_values import exact_json
 from rflow_values.errors import RflowError
 
 _Result = TypeVar("_Result")
 _Arguments = ParamSpec("_Arguments")
 
+_READ_ONLY = "25006"
 _CONFLICTS = ("40001", "40P01")
 _NO_SCHEMA = ("42P01", "3F000", "42703")
 # Connection trouble, bad credentials, no such database, exhausted resources, shutdown, a read-only replica.
-_OUTAGES = ("08", "28", "3D", "53", "57", "58", "25006", "25P03")
+_OUTAGES = ("08", "28", "3D", "53", "57", "58", _READ_ONLY, "25P03")
+_UNKNOWN_SETTING = "42704"
 _TRIES = 30
-CONNECT_TIMEOUT = 5
 
 
 class DatabaseUnavailable(RflowError):
@@ -34,24 +36,16 @@ class SchemaOutdated(RflowError):
         super().__init__("the database's schema is missing or out of date. Run `rflow migrate`.")
 
 
-def to_dsn(url: str) -> str:
-    dsn, found = re.subn(r"^postgres(ql)?(\+\w+)?://", "postgresql://", url.strip())
-    if not found:
-        raise RflowError("DATABASE_URL must look like postgresql://user:password@host:5432/database")
-    return dsn
-
-
 class Database:
     def __init__(
         self, url: str, application: str, *, deadline: float | None = 30, isolation: str | None = None
     ) -> None:
-        self.dsn = to_dsn(url)
+        self.connector = Connector(url)
         self._deadline = deadline
         self._engine = create_async_engine(
             "postgresql+asyncpg://",
             connect_args={
-                "dsn": self.dsn,
-                "timeout": CONNECT_TIMEOUT,
+                "async_creator_fn": self.connector.connect,
                 "server_settings": {"application_name": application},
                 # Unnamed statements end with their transaction.
                 "statement_cache_size": 0,
@@ -91,7 +85,17 @@ class Database:
                 lost = isinstance(error, OSError) or getattr(error, "connection_invalidated", False)
                 if state in _NO_SCHEMA:
                     raise SchemaOutdated from error
-                if lost and attempt == 0 and not committing and not isinstance(error, TimeoutError):
+                # After a failover the rest of the pool leads to the old primary too, which is silent or read-only.
+                if state == _READ_ONLY or isinstance(error, TimeoutError):
+                    await self._engine.dispose(
+                        close=state == _READ_ONLY
+                    )  # closing would wait on a silent host
+                if (
+                    (lost or state == _READ_ONLY)
+                    and attempt == 0
+                    and not committing
+                    and not isinstance(error, TimeoutError)
+                ):
                     continue  # a pooled connection from before a restart
                 if lost or state.startswith(_OUTAGES):
                     raise _unavailable(error) from None
@@ -107,6 +111,7 @@ class Database:
             exc.SQLAlchemyError,
             asyncpg.PostgresError,
             asyncpg.InterfaceError,
+            asyncpg.TargetServerAttributeNotMatched,
             OSError,
             ValueError,
         ) as error:
@@ -122,7 +127,16 @@ def _sqlstate(error: BaseException) -> str:
 
 def _unavailable(error: BaseException) -> DatabaseUnavailable:
     cause = getattr(error, "orig", error)
-    if isinstance(cause, TimeoutError | exc.TimeoutError):
+    advice = "Check that it is running."
+    if _sqlstate(error) == _UNKNOWN_SETTING:
+        advice = "Remove that parameter from the URL."
+    if isinstance(cause, asyncpg.TargetServerAttributeNotMatched):
+        why = "it is read-only"
+        advice = "Name the primary, or every host that can become it."
+    elif isinstance(cause, ssl.SSLCertVerificationError):
+        why = f"its certificate is not trusted ({cause.verify_message})"
+        advice = "Name its authority's file in sslrootcert."
+    elif isinstance(cause, TimeoutError | exc.TimeoutError):
         why = "no answer in time"
     elif _sqlstate(error) and not _sqlstate(error).startswith("08"):
         why = str(cause).rpartition(">: ")[2].splitlines()[0]
@@ -134,4 +148,4 @@ def _unavailable(error: BaseException) -> DatabaseUnavailable:
         why = "the URL is malformed. Percent-encode any special character in the password"
     else:
         why = "the connection was lost"
-    return DatabaseUnavailable(f"cannot reach the database at DATABASE_URL: {why}. Check that it is running.")
+    return DatabaseUnavailable(f"cannot reach the database at DATABASE_URL: {why}. {advice}")

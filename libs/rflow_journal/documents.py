@@ -118,6 +118,16 @@ class CircuitOverride(TypedDict, total=False):
     reset_timeout_ms: int
 
 
+class EndpointUse(TypedDict):
+    """How one process is using one RPC endpoint."""
+
+    chain_id: int
+    place: int  # in its network's list
+    label: str
+    calls_a_minute: int
+    is_throttled: bool
+
+
 class BackfillProgress(TypedDict):
     percent: int
     seconds_left: int

@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from sqlalchemy import exists, func, select, text, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.dialects.postgresql import distinct_on, insert
 from sqlalchemy.orm import aliased
 
 from rflow_channels.alert import Alert
@@ -47,6 +47,8 @@ class Notice:
     attempts: int
     due_at: datetime | None  # null once delivered or given up
     outcome: Delivery | None
+    queued_at: datetime
+    given_up_at: datetime | None
 
 
 async def open_one(db: Connection, opening: IncidentOpening) -> Incident | None:
@@ -89,11 +91,10 @@ async def outcome_of(db: Connection, notice_id: int) -> Delivery | None:
     return outcome
 
 
-async def take_due_notices(db: Connection, limit: int, hold: timedelta) -> Sequence[Notice]:
-    """Notices to deliver now, which no other monitor gets until `hold` is over.
-
-    The attempt is counted before it is made, so that a crash in mid-delivery cannot make them endless.
-    """
+async def take_due_notices(
+    db: Connection, limit: int, hold: timedelta, resting: Collection[str]
+) -> Sequence[Notice]:
+    """The next notice of each channel that is not resting. No other monitor gets it until `hold` is over."""
     earlier = aliased(NoticeTable)
     # A recovery must not overtake its alert, or the pager would be left open.
     is_behind = exists().where(
@@ -102,14 +103,18 @@ async def take_due_notices(db: Connection, limit: int, hold: timedelta) -> Seque
         earlier.id < NoticeTable.id,
         earlier.due_at.is_not(None),
     )
-    due = (
-        select(NoticeTable.id)
-        .where(NoticeTable.due_at <= func.now(), ~is_behind)
-        .order_by(NoticeTable.due_at)
-        .limit(limit)
-    )
-    if not (ids := list(await db.scalars(due.with_for_update(skip_locked=True)))):
+    is_due = NoticeTable.due_at <= func.now()
+    firsts = select(NoticeTable.id).where(is_due, ~is_behind, ~among(NoticeTable.channel, resting))
+    # An incident's page must not wait behind a crowd of approval requests.
+    order = (NoticeTable.channel, NoticeTable.incident_id.is_(None), NoticeTable.due_at)
+    if not (
+        ids := list(
+            await db.scalars(firsts.ext(distinct_on(NoticeTable.channel)).order_by(*order).limit(limit))
+        )
+    ):
         return []
+    free = select(NoticeTable.id).where(among(NoticeTable.id, ids), is_due).with_for_update(skip_locked=True)
+    ids = list(await db.scalars(free))
     statement = (
         update(NoticeTable)
         .where(among(NoticeTable.id, ids))
@@ -125,7 +130,12 @@ async def record_delivery(
         NoticeTable.id == notice.id, NoticeTable.attempts == notice.attempts
     )
     changed = await db.execute(
-        statement.values(outcome=outcome, due_at=None if retry_in is None else _NOW + retry_in)
+        statement.values(
+            outcome=outcome,
+            attempts=outcome["attempts"],
+            due_at=None if retry_in is None else _NOW + retry_in,
+            given_up_at=_NOW if outcome["status"] == "failed" else None,
+        )
     )
     if changed.rowcount and notice.incident_id:
         of_incident = IncidentTable.id == notice.incident_id
@@ -134,3 +144,19 @@ async def record_delivery(
         )
         notified.setdefault(notice.channel, {})[notice.alert.state] = outcome
         await db.execute(update(IncidentTable).where(of_incident).values(notified=notified))
+
+
+async def given_up(db: Connection, within: timedelta) -> Sequence[Notice]:
+    """The notices that were given up lately, oldest first, unless their channel has taken a newer one since."""
+    later = aliased(NoticeTable)
+    is_mended = exists().where(
+        later.channel == NoticeTable.channel,
+        later.queued_at > NoticeTable.given_up_at,
+        later.id > NoticeTable.id,
+        later.due_at.is_(None),
+        later.given_up_at.is_(None),
+    )
+    query = select_record(Notice, NoticeTable).where(
+        NoticeTable.given_up_at > func.now() - within, ~is_mended
+    )
+    return await rows(db, Notice, query.order_by(NoticeTable.id).limit(1000))

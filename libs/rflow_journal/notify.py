@@ -9,7 +9,7 @@ import asyncpg
 from sqlalchemy import func, select
 
 from rflow_journal.base import Connection
-from rflow_journal.database import CONNECT_TIMEOUT
+from rflow_journal.connecting import Connector
 
 _CHANNEL = "rflow"
 _PROBE_EVERY = 15
@@ -30,18 +30,22 @@ async def send(db: Connection, *sent: Topic) -> None:
     await db.execute(select(*(func.pg_notify(_CHANNEL, topic.value) for topic in sent)))
 
 
-async def listen(dsn: str, heard: Callable[[str], None]) -> None:
+async def listen(connector: Connector, heard: Callable[[str], None]) -> None:
     """Calls `heard` with the topic of each notification, reconnecting for ever."""
     while True:
-        with suppress(OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError):
-            await _listen_once(dsn, heard)
+        with suppress(
+            OSError,
+            ValueError,
+            asyncpg.PostgresError,
+            asyncpg.InterfaceError,
+            asyncpg.TargetServerAttributeNotMatched,
+        ):
+            await _listen_once(connector, heard)
         await asyncio.sleep(1)
 
 
-async def _listen_once(dsn: str, heard: Callable[[str], None]) -> None:
-    connection = await asyncpg.connect(
-        dsn, timeout=CONNECT_TIMEOUT, command_timeout=10, statement_cache_size=0
-    )
+async def _listen_once(connector: Connector, heard: Callable[[str], None]) -> None:
+    connection = await connector.connect(command_timeout=10, statement_cache_size=0)
     closed = asyncio.Event()
     try:
         connection.add_termination_listener(lambda _: closed.set())

@@ -10,7 +10,7 @@ from sqlalchemy import case, delete, exists, func, literal, select, text
 from sqlalchemy.dialects.postgresql import insert
 
 from rflow_journal.base import Connection, rows, select_record
-from rflow_journal.documents import BackfillProgress, StallWatch
+from rflow_journal.documents import BackfillProgress, EndpointUse, StallWatch
 from rflow_journal.tables.presence import BootTable, HeartbeatTable, NetworkTable
 
 SERVICES = ("admin", "indexer", "executor", "monitor")
@@ -27,6 +27,7 @@ class Replica:
     revision: int | None
     reasons: list[str]  # why it is degraded
     version: str | None  # None for the first release, which wrote none
+    endpoints: list[EndpointUse] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,7 @@ class NetworkView:
     backfill: BackfillProgress | None  # of the slowest cursor
     halted: str | None  # why nothing is read or sent, after a reorg that was too deep
     accepts_reorg: bool  # an operator has resumed it, so the next reorg may be of any depth
+    reorgs: int  # how many an indexer has seen
 
 
 async def beat(db: Connection, replica: Replica, lasts: timedelta) -> None:
@@ -91,6 +93,13 @@ async def publish_outage(db: Connection, chain_id: int, error: str) -> None:
     values = {"error": error, "seen_at": _NOW}
     statement = insert(NetworkTable).values(chain_id=chain_id, **values)
     await db.execute(statement.on_conflict_do_update(index_elements=["chain_id"], set_=values))
+
+
+async def count_reorg(db: Connection, chain_id: int) -> None:
+    statement = insert(NetworkTable).values(chain_id=chain_id, reorgs=1)
+    await db.execute(
+        statement.on_conflict_do_update(index_elements=["chain_id"], set_={"reorgs": NetworkTable.reorgs + 1})
+    )
 
 
 async def networks(db: Connection) -> dict[int, NetworkView]:

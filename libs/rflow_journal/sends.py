@@ -8,6 +8,7 @@ from uuid import UUID
 from sqlalchemy import (
     ColumnElement,
     delete,
+    exists,
     func,
     or_,
     select,
@@ -233,6 +234,14 @@ async def unfinal_blocks(db: Connection, chain_id: int, sender: str) -> list[tup
         _of_account(chain_id, sender), IS_OPEN, SendTable.status.in_(sorted(moves.DECIDE.targets))
     )
     return sorted((number, block_hash) for number, block_hash in await db.execute(query.distinct()))  # type: ignore[misc]
+
+
+async def has_unfinal_failure(db: Connection, chain_id: int, sender: str) -> bool:
+    """Whether one of the account's sends was mined without paying, and so has a run waiting for it to be final."""
+    has_not_paid = SendTable.status.in_([SendStatus.REVERTED, SendStatus.REPLACED]) | (
+        SendTable.effect != SendEffect.TOOK_EFFECT
+    )
+    return bool(await db.scalar(select(exists().where(_of_account(chain_id, sender), IS_OPEN, has_not_paid))))
 
 
 async def decided_in(

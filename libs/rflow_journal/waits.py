@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from sqlalchemy import bindparam, case, delete, select, text, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.dialects.postgresql import distinct_on, insert
 
 from rflow_journal import bulk
 from rflow_journal.base import Connection, among, columns_of, row, rows, select_record
@@ -122,6 +122,18 @@ async def one_of_each_shape(db: Connection, chain_id: int) -> Sequence[Wait]:
     """)
     ids = list(await db.scalars(query, {"chain": chain_id}))
     return await still_open(db, ids) if ids else []
+
+
+async def joined_matches(db: Connection, chain_id: int, shape: str, limit: int) -> list[dict[str, Any]]:
+    """The different values that a shape's joined waits match on, up to the limit."""
+    query = select(WaitTable.match).where(
+        WaitTable.chain_id == chain_id, IS_OPEN, WaitTable.joined, WaitTable.shape == shape
+    )
+    return list(
+        await db.scalars(
+            query.ext(distinct_on(WaitTable.match_digest)).order_by(WaitTable.match_digest).limit(limit)
+        )
+    )
 
 
 async def joined_matching(

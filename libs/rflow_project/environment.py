@@ -50,17 +50,25 @@ _SECRET_PATHS = (
 _SECRET_KEYS = [path.split(".") for path in _SECRET_PATHS]
 
 
-def read_environment(env_file: Path) -> dict[str, str]:
-    """The process's variables, on top of those in the file."""
-    try:
-        from_file = dotenv_values(env_file, encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8. Save it as UTF-8"
-        raise RflowError(f"cannot read {env_file}: {cause}.") from None
+def read_environment(*env_files: Path) -> dict[str, str]:
+    """The process's variables, on top of those in the files."""
+    from_file: dict[str, str | None] = {}
+    for env_file in env_files:
+        try:
+            from_file |= dotenv_values(env_file, encoding="utf-8-sig")
+        except (OSError, UnicodeError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8. Save it as UTF-8"
+            raise RflowError(f"cannot read {env_file}: {cause}.") from None
     return {name: value for name, value in from_file.items() if value is not None} | dict(os.environ)
 
 
 def _is_secret(location: Location) -> bool:
+    if (
+        location[0:1] == ("networks",)
+        and location[-1] in ("rate_limit", "max_batch")
+        and "headers" not in location
+    ):
+        return False
     return any(
         len(location) >= len(path)
         and all(want in ("*", got) for want, got in zip(path, location, strict=False))
@@ -89,7 +97,7 @@ def substitute(document: dict[str, Any], variables: Mapping[str, str], report: R
             )
         # A plain webhook's URL is often no secret at all.
         elif (
-            location[0] in ("secrets", "workflows", "notifications")
+            (location[0] in ("secrets", "workflows", "notifications") or location[-2] == "headers")
             and location[-2:] != ("webhook", "url")
             and not VARIABLE.search(text)
         ):

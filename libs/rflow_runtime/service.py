@@ -2,9 +2,10 @@
 
 import asyncio
 import socket
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import version
-from typing import ClassVar
+from typing import ClassVar, Protocol
 from uuid import uuid4
 
 from fastapi import FastAPI
@@ -15,6 +16,7 @@ from rflow_engine.workflows.definitions import NoRevision, Revision
 from rflow_journal import leases, notify, presence, schema
 from rflow_journal.base import Connection
 from rflow_journal.database import Database, SchemaOutdated
+from rflow_journal.documents import EndpointUse
 from rflow_journal.notify import Topic
 from rflow_journal.presence import Replica
 from rflow_runtime.logs import log
@@ -24,6 +26,17 @@ from rflow_values.errors import RflowError
 
 _FAREWELL_DEADLINE = 3
 _VERSION = version("rflow")
+
+
+class EndpointSharing(Protocol):
+    """What heartbeats carry between the processes that call the same endpoints."""
+
+    @property
+    def has_declared_limit(self) -> bool: ...
+
+    def uses(self) -> list[EndpointUse]: ...
+
+    def share_with(self, others: Sequence[EndpointUse]) -> None: ...
 
 
 class Service:
@@ -41,6 +54,7 @@ class Service:
         self.metrics = CollectorRegistry()
         ProcessCollector(registry=self.metrics)
         self.is_ready = False
+        self.nodes: EndpointSharing | None = None  # of a service that calls chains
         self._revision: Revision | None = None
         self._listener: asyncio.Task[None] | None = None
 
@@ -75,7 +89,7 @@ class Service:
 
     def start(self) -> None:
         self.loops.start("revision", self._follow_revision, every=2, on=[Topic.REVISION])
-        self._listener = asyncio.create_task(notify.listen(self.database.dsn, self.loops.notify))
+        self._listener = asyncio.create_task(notify.listen(self.database.connector, self.loops.notify))
 
     async def stop(self) -> None:
         if self._revision:
@@ -120,8 +134,13 @@ class Service:
             self.revision.number,
             self.loops.problems,
             _VERSION,
+            self.nodes.uses() if self.nodes else [],
         )
         await self._control.transact(presence.beat, replica, self.lease)
+        if self.nodes and self.nodes.has_declared_limit:
+            alive = await self._control.transact(presence.alive)
+            others = [beat for beat in alive if beat.instance_id != self.instance_id]
+            self.nodes.share_with([use for beat in others for use in beat.endpoints or ()])
 
     async def _evict_frozen_peers(self) -> None:
         if evicted := await self._control.transact(leases.evict_frozen_peers, self.lease):

@@ -11,6 +11,7 @@ import typer
 
 from rflow_values.errors import RflowError
 from rflowctl.cli import add_commands, new_app
+from rflowctl.commands import networks
 
 app = new_app("A durable workflow engine for EVM chains. Every rflowctl command works here too.")
 
@@ -116,20 +117,35 @@ def chain(port: Annotated[int, typer.Option(help="The port to listen on.")] = 85
     play.run_chain(port)
 
 
+@networks.app.command()
+def check(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="One network. By default all.")] = None,
+    config: ProjectPath = _PROJECT_FILE,
+) -> None:
+    """Probe each endpoint, without sending anything. Exits 1 if one is of no use."""
+    from rflow import network_check
+
+    if not network_check.run_check(config, name):
+        raise typer.Exit(1)
+
+
 def _service_command(name: str, default_port: int) -> Callable[..., None]:
     def command(
         host: Host = "127.0.0.1",
         port: Annotated[int, typer.Option(help="The port to listen on.")] = default_port,
-        env_file: Annotated[Path, typer.Option(help="Variables to use besides the environment's.")] = Path(
-            ".env"
-        ),
+        env_file: Annotated[
+            list[Path] | None,
+            typer.Option(
+                help="Variables to use besides the environment's. It may be repeated.", show_default=".env"
+            ),
+        ] = None,
     ) -> None:
         from rflow_project.environment import read_environment
         from rflow_runtime.serving import serve
         from rflow_runtime.settings import Settings
 
         service = getattr(import_module(f"rflow_{name}.service"), name.capitalize())
-        serve(service, Settings(read_environment(env_file), host, port))
+        serve(service, Settings(read_environment(*env_file or [Path(".env")]), host, port))
 
     return command
 

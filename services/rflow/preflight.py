@@ -8,8 +8,9 @@ from rflow_chain.signers.base import SignerUnavailable
 from rflow_project.environment import secret_fields
 from rflow_project.loading import ProjectFile
 from rflow_runtime import secrets
+from rflow_runtime.http import http_session
 from rflow_runtime.keys import Keyring
-from rflow_runtime.nodes import Nodes, http_session
+from rflow_runtime.nodes import Nodes
 from rflow_runtime.settings import Settings
 from rflow_values.errors import RflowError
 
@@ -27,7 +28,7 @@ async def check(file: ProjectFile, variables: Mapping[str, str]) -> list[str]:
     if errors:
         raise RflowError("\n".join(errors))
     _ = settings.lease
-    session = http_session()
+    session = http_session(variables)
     nodes = Nodes(settings)
     outages = []
     try:

@@ -13,8 +13,9 @@ from rflow_executor.runner.writer import Writer
 from rflow_executor.sending.balances import BalancePublisher
 from rflow_executor.sending.dispatch import Dispatcher
 from rflow_journal.notify import Topic
+from rflow_runtime.http import http_session
 from rflow_runtime.keys import Keyring
-from rflow_runtime.nodes import Nodes, http_session
+from rflow_runtime.nodes import Nodes
 from rflow_runtime.service import Service
 from rflow_runtime.settings import Settings
 
@@ -24,10 +25,10 @@ class Executor(Service):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        session = http_session()
-        self._effects = Effects(
-            settings.variables, session, Nodes(settings, self.metrics), Keyring(settings.variables, session)
-        )
+        session = http_session(settings.variables)
+        # Broadcasts and receipts must get ahead of an indexer's backfill.
+        self.nodes = Nodes(settings, self.metrics, eagerness=3)
+        self._effects = Effects(settings.variables, session, self.nodes, Keyring(settings.variables, session))
 
     def begin(self) -> None:
         metrics = ExecutorMetrics(self.metrics)

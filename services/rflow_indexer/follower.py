@@ -1,15 +1,16 @@
 """Follows one network, while this indexer is its leader."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 
 from prometheus_client import Counter, Gauge
 
-from rflow_chain.errors import ChainError
+from rflow_chain.errors import ChainError, ChainMoved, MissingHistory
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
-from rflow_indexer.chain import forks
+from rflow_indexer.chain import forks, missing_history
+from rflow_indexer.chain.head_feed import HeadFeed
 from rflow_indexer.chain.recent_blocks import Outdated, RecentBlocks
 from rflow_indexer.chain.view import ChainView, LeaderState
 from rflow_indexer.triggers import SCANS, cursor_commit
@@ -29,6 +30,7 @@ from rflow_runtime.secrets import MissingVariable, redact_text
 from rflow_runtime.service import Service
 
 _REPUBLISH_EVERY = 5
+_WAIT_FOR_FEED = 3  # seconds more than a poll would take
 _ABSENCES_PER_TICK = 200
 
 
@@ -52,6 +54,9 @@ class Follower:
         self._waits = WaitScanner()
         self._backfill = BackfillMeter()
         self._leader: LeaderState | None = None
+        self._feed: HeadFeed | None = None
+        self._is_fast = False
+        self._lacks_history: bool | None = None  # None until this indexer has said either
         self._published: tuple[object, float] = (None, 0)
         self._loop = service.loops.start(
             f"chain {chain_id}", self._tick, every=1, on=[Topic.REVISION, Topic.CURSORS, Topic.WAITS]
@@ -61,10 +66,18 @@ class Follower:
     async def stop(self) -> None:
         await self._leadership.stop()
         await self._loop.stop()
+        self.stop_listening()
+
+    def stop_listening(self) -> None:
+        if self._feed:
+            self._feed.stop()
+            self._feed = None
 
     async def _tick(self) -> bool:
         """Whether there is more to read at once, after following the head and reading on."""
         if (lease := self._leadership.lease) is None:
+            self.stop_listening()
+            self._lacks_history = None
             return False
         database = self._service.database
         revision, network, gone = await database.transact(self._read_journal)
@@ -77,18 +90,37 @@ class Follower:
             )
         try:
             node = self._nodes.get(revision.project, name)
+            if self._feed is None or self._feed.node is not node:
+                self.stop_listening()
+                self._feed = HeadFeed(node, self._wake_for_head)
+            asked_at = time.monotonic()
+            head = await self._feed.head()
             view = ChainView(
-                database, self._leader, revision, name, node, await node.head(), self._metrics.count
+                database, self._leader, revision, name, node, head, asked_at, self._metrics.count
             )
             await forks.follow_head(view, accepts_any_reorg=bool(network and network.accepts_reorg))
             await forks.follow_absences(view, gone)
-            return await self._advance(view)
-        except Outdated:
+            is_behind = await self._advance(view)
+            self._loop.every = self._next_poll(view)
+            return is_behind
+        except (Outdated, ChainMoved):
             return False
         except (ChainError, MissingVariable) as error:
             self._published = (None, 0)
             await database.transact(presence.publish_outage, self._chain_id, redact_text(str(error)))
             raise
+
+    def _wake_for_head(self) -> None:
+        # On a fast chain a turn for each block would cost more than polling does.
+        if not self._is_fast:
+            self._loop.nudge()
+
+    def _next_poll(self, view: ChainView) -> float:
+        self._is_fast = view.is_fast
+        wait = view.network.poll_interval.total_seconds()
+        if "poll_interval" not in view.network.model_fields_set:
+            wait = view.leader.clock.next_poll(time.monotonic())
+        return wait + _WAIT_FOR_FEED if self._feed and self._feed.is_live and not self._is_fast else wait
 
     async def _read_journal(self, db: Connection) -> tuple[Revision, NetworkView | None, Sequence[SourceLog]]:
         network = (await presence.networks(db)).get(self._chain_id)
@@ -101,15 +133,28 @@ class Follower:
     async def _advance(self, view: ChainView) -> bool:
         """Whether any cursor or wait is still behind, after each has read on."""
         movable = await view.database.transact(cursor_commit.movable_cursors, view)
-        try:
-            behind = False
-            for kind, scan in self._scans.items():
-                behind |= await scan.advance(view, _listeners(view, movable, kind))
-        except ChainError:  # a backfill that the node cannot serve must not hold up the waits
-            await self._waits.advance(view)
-            raise
+        failures: list[ChainError] = []
+
+        async def is_behind(reading: Awaitable[bool]) -> bool:
+            try:
+                return await reading
+            except ChainError as error:  # a backfill that the node cannot serve must not hold up the rest
+                failures.append(error)
+                return False
+
+        behind = False
+        for kind, scan in self._scans.items():
+            behind |= await is_behind(scan.advance(view, _listeners(view, movable, kind)))
         slowest = min(cursor.block or 0 for cursor in movable) if behind else None
-        behind |= await self._waits.advance(view)
+        behind |= await is_behind(self._waits.advance(view))
+        missing = [error for error in failures if isinstance(error, MissingHistory)]
+        others = [error for error in failures if error not in missing]
+        if self._lacks_history != bool(missing) and (missing or not others):
+            earliest = min(missing, key=lambda error: error.block, default=None)
+            await view.database.transact(missing_history.report, view, earliest)
+            self._lacks_history = bool(missing)
+        if others:
+            raise others[0]
         await self._publish(view, slowest)
         return behind
 

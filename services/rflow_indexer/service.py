@@ -19,6 +19,7 @@ class Indexer(Service):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._nodes = Nodes(settings, self.metrics)
+        self.nodes = self._nodes
         self._followers: dict[int, Follower] = {}
         self._metrics = IndexerMetrics(
             claimed=Counter("rflow_runs_claimed", "Runs claimed", ["workflow"], registry=self.metrics),
@@ -43,4 +44,6 @@ class Indexer(Service):
             self._followers[chain_id] = Follower(self, self._nodes, chain_id, self._metrics)
 
     async def close(self) -> None:
+        for follower in self._followers.values():
+            follower.stop_listening()
         await self._nodes.close()

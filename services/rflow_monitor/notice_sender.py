@@ -1,28 +1,34 @@
-"""Delivers journaled notices, a bounded number of times each. Any monitor may do it."""
+"""Delivers journaled notices, at each vendor's pace, and tries each for a day. Any monitor may do it."""
 
 import asyncio
+import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 import aiohttp
 
-from rflow_channels.delivery import DEADLINE, PAGERS, DeliveryFailed
+from rflow_channels.delivery import DEADLINE, GAPS, PAGERS, DeliveryFailed
 from rflow_engine.workflows import definitions
 from rflow_journal import incidents
+from rflow_journal.base import Connection, now
 from rflow_journal.documents import Delivery
 from rflow_journal.incidents import Notice
 from rflow_journal.notify import Topic
+from rflow_project.models.project import Project
 from rflow_runtime import channels
 from rflow_runtime.logs import log
 from rflow_runtime.secrets import redact_text
 from rflow_runtime.service import Service
 from rflow_values.errors import RflowError
 
-MAX_ATTEMPTS = 5
-_FIRST_BACKOFF = timedelta(seconds=2)
+_TRIED_FOR = timedelta(days=1)
+_FIRST_BACKOFF = 2.0
+_LONGEST_BACKOFF = 300.0
 _AT_ONCE = 50
+_POLL_EVERY = 2.0
 _HOLD = timedelta(seconds=2 * DEADLINE)
 
 
@@ -31,32 +37,48 @@ class NoticeSender:
         self._service = service
         self._session = session
         self._deliveries: set[asyncio.Task[None]] = set()
+        self._rests_until: dict[str, float] = {}  # by channel, on the monotonic clock
 
     def begin(self) -> None:
-        self._loop = self._service.loops.start("notices", self._dispatch, every=2, on=[Topic.NOTICES])
+        self._loop = self._service.loops.start(
+            "notices", self._dispatch, every=_POLL_EVERY, on=[Topic.NOTICES]
+        )
 
     async def drain(self) -> None:
         await self._loop.finish()
         if self._deliveries:
             await asyncio.wait(self._deliveries)
 
-    async def _dispatch(self) -> None:
-        """Starts a task for each notice that is due, so that one slow channel delays no other."""
-        for notice in await self._service.database.transact(
-            incidents.take_due_notices, _AT_ONCE - len(self._deliveries), _HOLD
-        ):
-            task = asyncio.create_task(self._deliver(notice))
+    async def _dispatch(self) -> bool:
+        """Whether more may be due, after starting a task for each channel's next, so that none delays another."""
+        clock = time.monotonic()
+        self._rests_until = {name: until for name, until in self._rests_until.items() if until > clock}
+        self._loop.every = min([_POLL_EVERY, *(until - clock for until in self._rests_until.values())])
+        project, moment, due = await self._service.database.transact(self._take_due)
+        for notice in due:
+            channel = project.notifications.channels.get(notice.channel)
+            self._rest(notice.channel, GAPS[channel.kind] if channel else 0)
+            task = asyncio.create_task(
+                self._deliver(project, notice, is_last_try=moment - notice.queued_at >= _TRIED_FOR)
+            )
             self._deliveries.add(task)
             task.add_done_callback(self._deliveries.discard)
+        return bool(due)
 
-    async def _deliver(self, notice: Notice) -> None:
+    async def _take_due(self, db: Connection) -> tuple[Project, datetime, Sequence[Notice]]:
+        due = await incidents.take_due_notices(
+            db, _AT_ONCE - len(self._deliveries), _HOLD, list(self._rests_until)
+        )
+        return (await definitions.load(db)).project, await now(db), due
+
+    def _rest(self, channel: str, seconds: float) -> None:
+        self._rests_until[channel] = max(self._rests_until.get(channel, 0), time.monotonic() + seconds)
+
+    async def _deliver(self, project: Project, notice: Notice, *, is_last_try: bool) -> None:
         service = self._service
         outcome = Delivery(status="delivered", attempts=notice.attempts)
         retry_in = None
         try:
-            if notice.attempts > MAX_ATTEMPTS:
-                raise DeliveryFailed("the monitor stopped during the last attempt", transient=False)
-            project = (await service.database.transact(definitions.load)).project
             deliver = partial(
                 channels.deliver, self._session, service.settings.variables, project, notice.channel
             )
@@ -67,8 +89,12 @@ class NoticeSender:
             failure = (
                 error if isinstance(error, DeliveryFailed) else DeliveryFailed(str(error), transient=True)
             )
-            if failure.transient and notice.attempts < MAX_ATTEMPTS and notice.alert.kind != "test":
-                retry_in = max(_FIRST_BACKOFF * 2 ** (notice.attempts - 1), timedelta(seconds=failure.after))
+            if failure.is_throttled:  # it says nothing of this notice, and holds for the whole channel
+                outcome["attempts"] -= 1
+                self._rest(notice.channel, min(max(failure.after, _FIRST_BACKOFF), _LONGEST_BACKOFF))
+            if failure.transient and not is_last_try and notice.alert.kind != "test":
+                backoff = min(_FIRST_BACKOFF * 2 ** min(notice.attempts - 1, 10), _LONGEST_BACKOFF)
+                retry_in = timedelta(seconds=max(backoff, failure.after))
             outcome |= {"status": "retrying" if retry_in else "failed", "error": redact_text(str(failure))}
             log.warning("a notice was not delivered", channel=notice.channel, **outcome)
         with suppress(RflowError):  # the notice comes due again

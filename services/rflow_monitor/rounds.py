@@ -28,6 +28,7 @@ _NOT_OURS = (
     IncidentKind.CIRCUIT,
     IncidentKind.WATCHER,
     IncidentKind.REORG,
+    IncidentKind.HISTORY,
     IncidentKind.LIVENESS,
 )
 # A restart or one dropped request must page nobody.

@@ -16,15 +16,17 @@ from rflow_monitor.gauges import DeploymentGauges
 from rflow_monitor.notice_sender import NoticeSender
 from rflow_project.models.project import Project
 from rflow_runtime import secrets
+from rflow_runtime.http import http_session
 from rflow_runtime.incident_metrics import IncidentMetrics
 from rflow_runtime.leadership import Leadership
-from rflow_runtime.nodes import Nodes, http_session
+from rflow_runtime.nodes import Nodes
 from rflow_runtime.service import Service
 from rflow_runtime.settings import Settings
 from rflow_values.errors import RflowError
 from rflow_values.http import connection_failure
 
 _DEADLINE = 10
+_ROUNDS_BETWEEN_LOOKS = 3  # at a network that answers, since providers charge by the call
 
 
 class Monitor(Service):
@@ -32,8 +34,10 @@ class Monitor(Service):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._session = http_session()
+        self._session = http_session(settings.variables)
         self._nodes = Nodes(settings, self.metrics)
+        self.nodes = self._nodes
+        self._heights: dict[str, tuple[float, Heights]] = {}
         self._notice_sender = NoticeSender(self, self._session)
         self._incident_metrics = IncidentMetrics(self)
         self._rounds = rounds.Rounds(self.lease)
@@ -86,13 +90,21 @@ class Monitor(Service):
 
     async def _look_at(self, project: Project, name: str) -> Heights | str:
         """The network's heights, or why there are none. It asks the node itself: a dead indexer publishes nothing."""
+        asked_at, known = self._heights.get(name, (-math.inf, None))
+        if (
+            known
+            and time.monotonic() - asked_at < _ROUNDS_BETWEEN_LOOKS * project.check_interval.total_seconds()
+        ):
+            return known
         try:
             async with asyncio.timeout(_DEADLINE):
                 node = self._nodes.get(project, name)
                 head = await node.head()
-                return Heights(
+                seen = Heights(
                     head.number, await node.confirmed_height(head, project.networks[name].confirmations)
                 )
+                self._heights[name] = (time.monotonic(), seen)
+                return seen
         except (RflowError, TimeoutError) as error:
             return secrets.redact_text(str(error)) or f"network {name}: no answer in time"
 

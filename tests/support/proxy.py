@@ -21,6 +21,9 @@ class Refusal(Exception):
             status,
         )
 
+    def reply(self, call_id):
+        return {"jsonrpc": "2.0", "id": call_id, "error": self.error}, self.status
+
 
 class Hangup(Exception):
     """Raised by a rule, to drop the connection."""
@@ -31,12 +34,13 @@ class Proxy:
 
     def __init__(self, upstream, session):
         self.url, self.rules, self.calls, self.takes_batches = "", {}, Counter(), True
-        self._upstream, self._session = upstream, session
+        self.bytes_sent = 0
+        self.upstream, self._session = upstream, session
 
     async def ask(self, method, *params):
         """The real node."""
         async with self._session.post(
-            self._upstream, json={"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+            self.upstream, json={"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
         ) as response:
             reply = await response.json()
         if "error" in reply:
@@ -75,38 +79,46 @@ class Proxy:
             released.set()
 
     async def handle(self, request):
-        payload = json.loads(await request.read())
-        if isinstance(payload, list) and not self.takes_batches:
-            return web.json_response(
-                {"jsonrpc": "2.0", "id": None, "error": {"code": -32600, "message": "no batches here"}}
-            )
         try:
-            answers = [
-                await self._answer(call) for call in (payload if isinstance(payload, list) else [payload])
-            ]
+            body, status = await self.answer(json.loads(await request.read()))
         except Hangup:
             if request.transport:
                 request.transport.abort()
             return web.Response()
-        replies = [reply for reply, _ in answers]
-        return web.json_response(
-            replies if isinstance(payload, list) else replies[0], status=max(status for _, status in answers)
-        )
+        text = body if isinstance(body, str) else json.dumps(body)
+        self.bytes_sent += len(text)
+        return web.Response(text=text, status=status, content_type="application/json")
 
-    async def _answer(self, call):
-        method, envelope = call["method"], {"jsonrpc": "2.0", "id": call["id"]}
-        self.calls[method] += 1
+    async def answer(self, payload):
+        """The body and the status of the reply to a call or a batch."""
+        if isinstance(payload, list) and not self.takes_batches:
+            return Refusal("no batches here", -32600).reply(None)
+        answers = [
+            await self.answer_one(call) for call in (payload if isinstance(payload, list) else [payload])
+        ]
+        replies = [reply for reply, _ in answers]
+        return replies if isinstance(payload, list) else replies[0], max(status for _, status in answers)
+
+    async def answer_one(self, call):
+        self.calls[call["method"]] += 1
         try:
-            rule = self.rules.get(method) or self.rules.get("*")
-            result = rule(*call["params"]) if rule else self.ask(method, *call["params"])
-            return {**envelope, "result": await result if inspect.isawaitable(result) else result}, 200
+            return {
+                "jsonrpc": "2.0",
+                "id": call["id"],
+                "result": await self.result_of(call["method"], call["params"]),
+            }, 200
         except Refusal as refusal:
-            return {**envelope, "error": refusal.error}, refusal.status
+            return refusal.reply(call["id"])
+
+    async def result_of(self, method, params):
+        rule = self.rules.get(method) or self.rules.get("*")
+        result = rule(*params) if rule else self.ask(method, *params)
+        return await result if inspect.isawaitable(result) else result
 
 
 @asynccontextmanager
-async def proxying(upstream):
+async def proxying(upstream, kind=Proxy):
     async with aiohttp.ClientSession() as session:
-        proxy = Proxy(upstream, session)
+        proxy = kind(upstream, session)
         async with serving(proxy.handle) as proxy.url:
             yield proxy

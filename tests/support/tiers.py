@@ -16,7 +16,9 @@ _RANKS = {tier: rank for rank, tier in enumerate(TIERS)} | {"compat": len(TIERS)
 # The lowest tier that may run each program. Any other program, such as rflow, needs the system tier.
 _PROGRAMS = {
     # `test` checks that the postgres user can reach the data folder.
-    **dict.fromkeys(("postgres", "initdb", "pg_ctl", "pg_dump", "pg_restore", "test"), "journal"),
+    **dict.fromkeys(
+        ("postgres", "initdb", "pg_ctl", "pg_dump", "pg_restore", "pg_basebackup", "test"), "journal"
+    ),
     **dict.fromkeys(("anvil", "node", "npm"), "integration"),
 }
 _TESTS = Path(__file__).parents[1]

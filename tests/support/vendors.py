@@ -95,8 +95,11 @@ class Vendors:
     def _telegram(self, request):
         body = request.json
         assert body["chat_id"] == "-100" and 0 < _units(body["text"]) <= 4096 and "parse_mode" not in body
-        if body.get("entities") != [{"type": "pre", "offset": 0, "length": _units(body["text"])}]:
-            self.pinged += re.findall(r"@\w+", body["text"])
+        (block,) = body.get("entities") or [{"type": "pre", "offset": 0, "length": 0}]
+        assert (block["type"], block["offset"]) == ("pre", 0)
+        self.pinged += re.findall(
+            r"@\w+", body["text"].encode("utf-16-le")[2 * block["length"] :].decode("utf-16-le")
+        )
         return body["text"], 200
 
     def _twilio(self, request):

@@ -1,6 +1,7 @@
 """The functions, errors and events of a contract."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,8 @@ from eth_utils.crypto import keccak
 
 from rflow_chain.abi.params import Param, decode_wire, encode_values, field_names, from_wire
 from rflow_chain.hexes import to_hex
+from rflow_chain.log_filters import MOST_VALUES, Narrowing
+from rflow_values.errors import BadValue
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,18 @@ class Event(Member):
         """ERC-20 and ERC-721 transfers share their first topic, so the count matters too."""
         return len(topics) == 1 + len(self.inputs) - len(self._unindexed) and topics[0] == self.topic
 
+    def narrowing(self, required: Mapping[str, Sequence[Any]]) -> Narrowing | None:
+        """A topic that a log must have if its arguments have these values: that of the one with the fewest."""
+        indexed = [pair for pair in zip(self.argument_names, self.inputs, strict=True) if pair[1].indexed]
+        found = []
+        for position, (name, param) in enumerate(indexed, start=1):
+            if name in required and len(required[name]) <= MOST_VALUES:
+                with suppress(BadValue):  # then it is for the test itself to say what such a value means
+                    found.append(
+                        Narrowing(position, frozenset(_topic(param, value) for value in required[name]))
+                    )
+        return min(found, key=lambda each: len(each.values), default=None)
+
     def decode(self, topics: Sequence[str], data: bytes) -> dict[str, Any]:
         indexed = iter(topics[1:])
         unindexed = iter(decode_wire(self._unindexed, data))
@@ -77,3 +92,7 @@ class Event(Member):
             else:
                 arguments[name] = param.from_wire(next(unindexed))
         return arguments
+
+
+def _topic(param: Param, value: Any) -> str:
+    return str(param.as_logged(value)) if param.is_hashed else to_hex(encode_values([param], [value]))

@@ -7,26 +7,29 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from rflow_chain.errors import ChainError, Meaning, NodeError, RateLimited, RpcUnreachable
-from rflow_chain.rpc.endpoint import BATCH_SIZE, Endpoint, Request
+from rflow_chain.errors import ChainError, Meaning, NodeError, RateLimited, RpcUnreachable, throttling_message
+from rflow_chain.rpc.endpoint import BATCH_SIZE, Endpoint, Request, is_throttled
 
 _COMPARE_EVERY = 5.0
 _BACKUP_DEADLINE = 2.0
-_LONGEST_WAIT_FOR_RATE = 2.0
+_LONGEST_REST = 5.0
+_PATIENCE = 15.0  # with no call answered
+_TRIES_OF_A_BALANCER = 3
 
 
 @dataclass(frozen=True)
 class Meter:
     requests: Callable[[int], None]
     errors: Callable[[int], None]
+    throttled: Callable[[int], None]
 
 
 class Rpc:
     def __init__(self, endpoints: Sequence[Endpoint], meter: Meter) -> None:
         self.network = endpoints[0].network
         self.chain_id = endpoints[0].chain_id
+        self.meter = meter
         self._endpoints = list(endpoints)
-        self._meter = meter
         self._preferred = self._endpoints[0]
         self._compared_at = 0.0
         self._best_height = 0
@@ -44,19 +47,54 @@ class Rpc:
         return results
 
     async def each(self, requests: Sequence[Request]) -> list[Any]:
-        """For each request its result or its NodeError. They reach the node in the order given."""
+        """For each request its result or its NodeError. They reach the node in order, unless it refuses some."""
         results: list[Any] = []
         for start in range(0, len(requests), BATCH_SIZE):
-            part = requests[start : start + BATCH_SIZE]
-            try:
-                results += await self._ask_any(part)
-            except RateLimited:
-                wait = min(endpoint.rests_until for endpoint in self._endpoints) - time.monotonic()
-                if wait > _LONGEST_WAIT_FOR_RATE:
-                    raise
-                await asyncio.sleep(wait + 0.01)
-                results += await self._ask_any(part)
+            results += await self._until_answered(requests[start : start + BATCH_SIZE])
         return results
+
+    async def together(self, first: Request, second: Request) -> list[Any]:
+        """The answers to two calls that one backend gave in one batch, if the endpoint takes batches."""
+        deadline = time.monotonic() + _PATIENCE
+        while any(map(is_throttled, answers := await self._ask_any([first, second]))):
+            await self._rest(deadline)
+        return answers
+
+    @property
+    def endpoints(self) -> list[Endpoint]:
+        """In the order in which they are asked."""
+        return sorted(self._endpoints, key=lambda endpoint: endpoint is not self._preferred)
+
+    async def _until_answered(self, requests: Sequence[Request]) -> list[Any]:
+        """Keeps each answer that has come, and asks again for the calls that met a limit or a backend that lags."""
+        results = await self._ask_any(requests)
+        deadline = time.monotonic() + _PATIENCE
+        tries = 1
+        while True:
+            if wanted := [place for place, result in enumerate(results) if is_throttled(result)]:
+                await self._rest(deadline)
+            elif tries < _TRIES_OF_A_BALANCER:
+                tries += 1
+                wanted = [
+                    place for place, result in enumerate(results) if _is_behind(requests[place], result)
+                ]
+            if not wanted:
+                return results
+            answers = await self._ask_any([requests[place] for place in wanted])
+            for place, answer in zip(wanted, answers, strict=True):
+                results[place] = answer
+            if not all(map(is_throttled, answers)):
+                deadline = time.monotonic() + _PATIENCE
+
+    async def _rest(self, deadline: float) -> None:
+        """Waits until an endpoint that has throttled us may be asked again. Raises if that is too long."""
+        resting = [endpoint for endpoint in self._endpoints if endpoint.pacer.is_throttled]
+        wait = min((endpoint.pacer.rest_left for endpoint in resting), default=0)
+        if wait > _LONGEST_REST or time.monotonic() + wait > deadline:
+            raise RateLimited(
+                " ".join(throttling_message(self.network, endpoint.label) for endpoint in resting)
+            )
+        await asyncio.sleep(wait + 0.001)
 
     async def tell_backups(self, requests: Sequence[Request]) -> None:
         await asyncio.gather(
@@ -102,8 +140,7 @@ class Rpc:
     ) -> list[Any]:
         with suppress(ChainError, TimeoutError):
             async with asyncio.timeout(deadline):
-                self._meter.requests(len(requests))
-                return await endpoint.ask(requests)
+                return await self._ask(endpoint, requests)
         return []
 
     async def _ask_any(self, requests: Sequence[Request]) -> list[Any]:
@@ -111,40 +148,51 @@ class Rpc:
         results: dict[int, Any] = {}
         failures: dict[int, ChainError] = {}
         wanted = list(range(len(requests)))
-        for place, endpoint in sorted(
-            enumerate(self._endpoints), key=lambda pair: pair[1] is not self._preferred
-        ):
+        for endpoint in self.endpoints:
             asked = [requests[n] for n in wanted]
-            if results:
+            if not all(map(is_throttled, results.values())):
                 # A missing receipt is routine, and must not wait long on a backup that hangs.
                 is_routine = all(results[n] is None for n in wanted)
                 answers = await self._try(endpoint, asked, _BACKUP_DEADLINE if is_routine else None)
             else:
-                self._meter.requests(len(asked))
                 try:
-                    answers = await endpoint.ask(asked)
-                    self._preferred = endpoint
+                    answers = await self._ask(endpoint, asked)
                 except ChainError as error:
-                    failures[place] = error
-                    self._meter.errors(len(asked))
+                    failures[self._endpoints.index(endpoint)] = error
+                    self.meter.errors(len(asked))
                     continue
-            results |= {
-                n: answer
-                for n, answer in zip(wanted, answers, strict=False)
-                if n not in results or answer is not None
-            }
+                if not all(map(is_throttled, answers)):
+                    self._preferred = endpoint
+            for n, answer in zip(wanted, answers, strict=False):
+                if n not in results or not (answer is None or is_throttled(answer)):
+                    results[n] = answer
             wanted = [n for n in wanted if _is_no_answer(requests[n][0], results[n])]
-            self._meter.errors(sum(results[n] is not None for n in wanted))
+            self.meter.errors(sum(results[n] is not None and not is_throttled(results[n]) for n in wanted))
             if not wanted:
                 break
         if results:
             return [results[n] for n in range(len(requests))]
         errors = [error for _, error in sorted(failures.items())]
-        kind = RateLimited if all(isinstance(error, RateLimited) for error in errors) else RpcUnreachable
-        raise errors[0] if len(errors) == 1 else kind(" ".join(map(str, errors)))
+        raise errors[0] if len(errors) == 1 else RpcUnreachable(" ".join(map(str, errors)))
+
+    async def _ask(self, endpoint: Endpoint, requests: Sequence[Request]) -> list[Any]:
+        self.meter.requests(len(requests))
+        answers = await endpoint.ask(requests)
+        self.meter.throttled(sum(map(is_throttled, answers)))
+        return answers
+
+
+def _is_behind(request: Request, result: Any) -> bool:
+    """Whether the backend lacks a block, which another one behind the same URL may have."""
+    method, params = request
+    if isinstance(result, NodeError):
+        return result.meaning == Meaning.BEHIND and method != "eth_sendRawTransaction"
+    return result is None and method == "eth_getBlockByNumber" and params[0].startswith("0x")
 
 
 def _is_no_answer(method: str, result: Any) -> bool:
+    if is_throttled(result):
+        return True
     if isinstance(result, NodeError):
         return method != "eth_sendRawTransaction" and result.meaning not in (
             Meaning.REVERTED,

@@ -18,6 +18,7 @@ class IncidentKind(StrEnum):
     CIRCUIT = "circuit"
     WATCHER = "watcher"
     REORG = "reorg"
+    HISTORY = "history"
     # The monitor opens and resolves the rest.
     LIVENESS = "liveness"
     INDEXER = "indexer"

@@ -1,5 +1,6 @@
 """What the journal knows of each network and signer. `status`, the monitor and the metrics all show it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -10,6 +11,9 @@ from rflow_journal.sends import Send
 from rflow_project.models.project import Project
 
 AT_THE_CEILING = "the fee is at its ceiling: raise gas.max_fee"
+AT_THE_FEE_CAP = (
+    "the fee is at the cap that the node puts on one transaction: use an endpoint with a higher one"
+)
 _BUMPS_BEFORE_STUCK = 10
 
 
@@ -23,6 +27,7 @@ class NetworkFacts:
     halted: str | None = None
     backfill: BackfillProgress | None = None
     seen_at: datetime | None = None
+    throttled_by: Sequence[str] = ()  # the labels of endpoints that have limited our rate in the last minute
 
 
 @dataclass(frozen=True)
@@ -52,10 +57,12 @@ async def networks(db: Connection, project: Project) -> list[NetworkFacts]:
     """What is known of each declared network."""
     views = await presence.networks(db)
     moving = await moving_cursors(db)
+    uses = [use for beat in await presence.alive(db) for use in beat.endpoints or () if use["is_throttled"]]
     found = []
     for name, network in project.networks.items():
+        throttled_by = sorted({use["label"] for use in uses if use["chain_id"] == network.chain_id})
         if (view := views.get(network.chain_id)) is None:
-            found.append(NetworkFacts(name, network.chain_id))
+            found.append(NetworkFacts(name, network.chain_id, throttled_by=throttled_by))
             continue
         blocks = [c.block for c in moving if c.chain_id == network.chain_id and c.block is not None]
         lag = None if view.confirmed is None else max(view.confirmed - min(blocks, default=view.confirmed), 0)
@@ -69,6 +76,7 @@ async def networks(db: Connection, project: Project) -> list[NetworkFacts]:
                 view.halted,
                 view.backfill if lag else None,
                 view.seen_at,
+                throttled_by,
             )
         )
     return found
@@ -120,7 +128,7 @@ async def stuck_sends(db: Connection, project: Project) -> list[Send]:
     stuck = []
     for send in await sends.lowest_unmined(db):
         if (name := project.network_name(send.chain_id)) and send.nonce_taken_at:
-            bumps = 1 if send.waiting_for == AT_THE_CEILING else _BUMPS_BEFORE_STUCK
+            bumps = 1 if send.waiting_for in (AT_THE_CEILING, AT_THE_FEE_CAP) else _BUMPS_BEFORE_STUCK
             if moment - send.nonce_taken_at > project.networks[name].gas.bump_after * bumps:
                 stuck.append(send)
     return stuck

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from rflow_chain.logs import payload_digest
+from rflow_chain.log_identity import payload_digest
 from rflow_chain.records import Log
 from rflow_engine.incidents import alerts
 from rflow_engine.incidents.alerts import IncidentKind

@@ -1,14 +1,15 @@
 """Which logs a trigger or a wait listens to, and how a log looks to a workflow."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from rflow_chain.abi.members import Event
 from rflow_chain.abi.params import Undecodable
 from rflow_chain.hexes import to_hex
+from rflow_chain.log_filters import Narrowing, Wanted, merged
 from rflow_chain.records import Log
 from rflow_project.models.events import EventSource
 from rflow_project.models.project import Project
@@ -68,6 +69,7 @@ class LogSource:
     event: Event
     start_block: int | None
     factory: FactorySource | None
+    narrowing: Narrowing | None = None  # only such logs matter to whoever listens
 
     @classmethod
     def of(cls, project: Project, source: EventSource) -> "LogSource":
@@ -98,6 +100,12 @@ class LogSource:
         first = self.addresses.get(log.address)
         return first is not None and first <= log.block_number and self.event.fits(log.topics)
 
+    def narrowed_to(self, alternatives: Sequence[Mapping[str, Sequence[Any]]]) -> "LogSource":
+        """The source for a listener that wants only logs whose arguments have the values of one of these."""
+        names = set.intersection(*map(set, alternatives)) if alternatives else set()
+        required = {name: [value for each in alternatives for value in each[name]] for name in names}
+        return replace(self, narrowing=self.event.narrowing(required))
+
     def describe(self, log: Log, arguments: dict[str, Any] | None) -> dict[str, Any]:
         """The log as a workflow sees it. `arguments` is None for one that does not decode."""
         return {
@@ -113,3 +121,10 @@ class LogSource:
             # Kept so that a retry can decode it with a corrected ABI.
             **({"topics": list(log.topics), "data": to_hex(log.data)} if arguments is None else {}),
         }
+
+
+def filters_for(sources: Iterable[LogSource]) -> list[Wanted]:
+    """What to ask a node for on behalf of these sources."""
+    return merged(
+        Wanted(source.addresses.keys(), [source.event.topic], source.narrowing) for source in sources
+    )

@@ -71,6 +71,7 @@ async def unreadable_by_older_replicas(db: Connection, new: Project) -> list[str
         for step in workflow.steps
         for task in (step, *(step.compensate or ()))
     }
+    keys |= {network.needs_newer_replicas for network in new.networks.values()}
     refusals = [
         await upgrading.why_not_yet(db, f"a file that has `{key}`") for key in sorted(filter(None, keys))
     ]

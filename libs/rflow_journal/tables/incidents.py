@@ -45,7 +45,10 @@ class IncidentTable(Base):
 
 class NoticeTable(Base):
     __tablename__ = "notices"
-    __table_args__ = (Index("notices_due", "due_at", postgresql_where="due_at IS NOT NULL"),)
+    __table_args__ = (
+        Index("notices_due", "due_at", postgresql_where="due_at IS NOT NULL"),
+        Index("notices_given_up", "given_up_at", postgresql_where="given_up_at IS NOT NULL"),
+    )
 
     id: Mapped[Serial] = mapped_column(primary_key=True)
     incident_id: Mapped[UUID | None] = mapped_column(ForeignKey("liveness_events.id"), index=True)
@@ -54,3 +57,5 @@ class NoticeTable(Base):
     attempts: Mapped[Tally]
     due_at: Mapped[datetime | None] = mapped_column(server_default=func.clock_timestamp())
     outcome: Mapped[Document]
+    queued_at: Mapped[datetime] = mapped_column(server_default=func.now())
+    given_up_at: Mapped[datetime | None]

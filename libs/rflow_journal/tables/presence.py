@@ -5,7 +5,7 @@ from uuid import UUID
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from rflow_journal.tables.base import Base, Document, Flag, Stamp
+from rflow_journal.tables.base import Base, Document, Flag, Stamp, Tally
 
 
 class HeartbeatTable(Base):
@@ -20,6 +20,7 @@ class HeartbeatTable(Base):
     seen_at: Mapped[Stamp]
     expires_at: Mapped[datetime]
     version: Mapped[str | None]
+    endpoints: Mapped[Document]
 
 
 class NetworkTable(Base):
@@ -35,6 +36,7 @@ class NetworkTable(Base):
     backfill: Mapped[Document]
     halted: Mapped[Document]
     accepts_reorg: Mapped[Flag]
+    reorgs: Mapped[Tally]
 
 
 class BootTable(Base):

@@ -34,6 +34,13 @@ def _check_declarations(checker: Checker) -> None:
         ):
             message = f"network {owners[network.chain_id]} has this chain id too. Declare each chain once."
             report.error(("networks", name, "chain_id"), message)
+        if (
+            not checker.draft.is_broken("networks", name)
+            and network.confirmations == "safe"
+            and not network.facts.has_safe
+        ):
+            message = "this chain's nodes have no safe block. Use finalized or a number, or else set has_safe: true."
+            report.error(("networks", name, "confirmations"), message)
     for name, contract in project.contracts.items():
         for network_name, deployment in contract.deployments.items():
             at = ("contracts", name, "deployments", network_name)

@@ -1,6 +1,6 @@
 """Compiles one expression with Jinja, made exact and kept away from Python's objects."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any
@@ -106,7 +106,7 @@ def _filter(name: str, subject: nodes.Node, *arguments: nodes.Node) -> nodes.Fil
 def _holds_headers(node: nodes.Node) -> bool:
     """HTTP headers are stored in lower case, and can be named in any."""
     if isinstance(node, nodes.Getattr) and node.attr == "headers":
-        match list(_references(node)):
+        match list(references_in(node)):
             case [("trigger" | "output", "headers") | ("steps", _, "headers")]:
                 return True
     return False
@@ -177,7 +177,7 @@ class _Rewriter(NodeTransformer):
         return node
 
 
-def _references(node: nodes.Node) -> Iterator[Reference]:
+def references_in(node: nodes.Node) -> Iterator[Reference]:
     path: list[str] = []
     inner = node
     while True:
@@ -190,17 +190,18 @@ def _references(node: nodes.Node) -> Iterator[Reference]:
         inner = inner.node
     if not isinstance(inner, nodes.Name):
         for child in inner.iter_child_nodes():
-            yield from _references(child)
+            yield from references_in(child)
     elif inner.name not in _ENVIRONMENT.globals:
         yield (inner.name, *reversed(path))
 
 
 class Expression:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, part: Callable[[nodes.Expr], nodes.Expr] = lambda whole: whole) -> None:
+        """`part` makes what is to be evaluated out of the parsed source."""
         self.source = source.strip()
         try:
             parser = _Parser(_ENVIRONMENT, _exact_literals(source), state="variable")
-            tree = _Rewriter().visit(parser.parse_expression())
+            tree = _Rewriter().visit(part(parser.parse_expression()))
             if not parser.stream.eos:
                 parser.fail(f"unexpected {parser.stream.current.value!r}")
             body = nodes.Template([nodes.Assign(nodes.Name("result", "store"), tree)]).set_lineno(1)
@@ -208,7 +209,7 @@ class Expression:
                 if used.name not in _ENVIRONMENT.filters:
                     parser.fail(f"there is no filter {used.name!r}")
             body.set_environment(_ENVIRONMENT)
-            self.references = list(_references(tree))
+            self.references = list(references_in(tree))
             self._render = _ENVIRONMENT.from_string(body).root_render_func  # type: ignore[arg-type]
             self._names = {reference[0] for reference in self.references}
             self._helpers = {

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Undefined
 
 from rflow_chain.hexes import is_hex
+from rflow_project.expressions import membership
 from rflow_values import exact_json
 from rflow_values.errors import BadValue, shown
 from rflow_values.numbers import (
@@ -120,6 +121,8 @@ def identity(value: Any) -> str:
 def _contains(container: Any, item: Any) -> bool:
     if isinstance(container, str):
         return item.lower() in container.lower() if is_hex(item) else to_text(item) in container
+    if type(item) in (str, int) and isinstance(container, list | dict) and len(container) > membership.LONG:
+        return membership.has(container, item)
     return any(equal(item, member) for member in container)
 
 

@@ -1,5 +1,7 @@
 """Networks, signers and contracts."""
 
+import re
+from dataclasses import fields, replace
 from datetime import timedelta
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -7,6 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from rflow_chain.abi.interface import Interface
+from rflow_chain.known_chains import KNOWN_CHAINS, ChainFacts
 from rflow_project.models.base import (
     Address,
     Amount,
@@ -17,10 +20,12 @@ from rflow_project.models.base import (
     Many,
     Model,
     Name,
+    OrScalar,
     Period,
     Some,
     Text,
     accepting,
+    shorthand,
     whole_number,
 )
 from rflow_project.variables import VARIABLE
@@ -33,7 +38,31 @@ def _http_url(url: str) -> str:
     return url.strip()
 
 
+_GasAmount = Annotated[int, PlainValidator(whole_number(21_000, 2**40)), accepting("integer", "string")]
 SecretUrl = Annotated[str, AfterValidator(_http_url)]
+
+
+def _rpc_url(url: str) -> str:
+    if not url.strip().lower().startswith(("http://", "https://", "ws://", "wss://")) and not VARIABLE.match(
+        url.strip()
+    ):
+        raise BadValue('expected an http://, https://, ws:// or wss:// URL, or "${NAME}"')
+    return url.strip()
+
+
+def _header_name(name: str) -> str:
+    if not re.fullmatch(r"[\w-]+", name, re.ASCII):
+        raise BadValue("a header's name has only letters, digits and dashes")
+    return name
+
+
+class RpcEntry(Model):
+    url: Annotated[str, AfterValidator(_rpc_url)]
+    rate_limit: Count | None = None
+    """Calls a second, for all services together. Without it, the limit is learned from refusals."""
+    max_batch: Count | None = None
+    """The most calls in one request. Without it, that is learned too."""
+    headers: dict[Annotated[str, AfterValidator(_header_name)], Text] = Field(default_factory=dict)
 
 
 class Gas(Model):
@@ -61,11 +90,12 @@ class Gas(Model):
 
 class Network(Model):
     chain_id: Annotated[int, PlainValidator(whole_number(1, 2**62)), accepting("integer", "string")]
-    rpc: Some[SecretUrl]
+    rpc: Some[Annotated[RpcEntry, shorthand("url"), OrScalar]]
     """One URL or several, tried in order."""
     confirmations: Depth
     """Blocks on top of the block in question, or safe, or finalized."""
     poll_interval: Period = timedelta(seconds=1)
+    """Without it, the indexer follows the chain's block time where that is regular."""
     gas: Gas = Field(default_factory=Gas)
     max_in_flight: Count = 256
     """How many unmined transactions one signer may have."""
@@ -73,6 +103,29 @@ class Network(Model):
     """A block this deep counts as final."""
     reorg_grace: Duration = timedelta(minutes=5)
     """How long a log must stay away before on_reorg: rollback acts."""
+    max_tx_gas: _GasAmount | None = None
+    """The most gas that the chain lets one transaction have."""
+    max_tx_fee: Amount | None = None
+    """The most that its nodes let one transaction pay."""
+    reserve: Amount | None = None
+    """What a send of native coin must leave the signer with."""
+    has_safe: bool | None = None
+    """Whether its nodes have a safe block."""
+
+    @cached_property
+    def facts(self) -> ChainFacts:
+        """What is known of the chain, with whatever the file says of it."""
+        given = {each.name: getattr(self, each.name) for each in fields(ChainFacts)}
+        known = KNOWN_CHAINS.get(self.chain_id, ChainFacts())
+        return replace(known, **{name: value for name, value in given.items() if value is not None})
+
+    @property
+    def needs_newer_replicas(self) -> str | None:
+        """A key of it that the first release does not know, if any."""
+        keys = [each.name for each in fields(ChainFacts) if each.name in self.model_fields_set]
+        keys += [key for entry in self.rpc for key in entry.model_fields_set - {"url"}]
+        keys += ["wss://" for entry in self.rpc if entry.url.lower().startswith("ws")]
+        return min(keys, default=None)
 
 
 class Factory(Model):

@@ -1,16 +1,22 @@
-"""The checks that `doctor` always makes: schema, services, RPCs, chain ids and balances."""
+"""The checks that `doctor` always makes: schema, services, RPCs, chain ids, notices and balances."""
 
+import shlex
 from collections.abc import AsyncIterator
+from datetime import timedelta
 
 from rflow_admin.doctor.findings import Finding, repair
 from rflow_admin.views.status import SignerStatus, Status
+from rflow_chain.errors import throttling_message
 from rflow_engine.incidents import alerts
-from rflow_journal import schema
+from rflow_engine.incidents.alerts import IncidentKind
+from rflow_journal import incidents, schema
 from rflow_journal.base import Connection
+from rflow_journal.incidents import Notice
 from rflow_project.expressions.helpers import format_units
 from rflow_project.models.project import Project
 
 _SOME_GAS = 10**16
+_LOST_NOTICES_SHOWN_FOR = timedelta(days=7)
 
 
 async def check_setup(db: Connection, project: Project, status: Status) -> AsyncIterator[Finding]:
@@ -19,12 +25,29 @@ async def check_setup(db: Connection, project: Project, status: Status) -> Async
             kind="schema", subject="database", message="the schema is out of date", hint="rflow migrate"
         )
     outages = {network.error: network.name for network in status.networks if network.error}
+    limits = {
+        throttling_message(each.name, label): each.name
+        for each in status.networks
+        for label in each.throttled_by
+    }
+    for said, name in limits.items():
+        message = (
+            f"{said} rflow paces itself to that. If work falls behind, get a higher limit or add an endpoint."
+        )
+        yield Finding(kind="throttled", severity="warning", subject=name, message=message, hint=_check(name))
     for error, name in outages.items():
-        message = f"{error} Correct its rpc or chain_id, then apply the file."
-        yield Finding(kind="rpc", subject=name, message=message, hint="rflow apply")
+        if not any(said in error for said in limits):
+            message = f"{error} Correct its rpc or chain_id, then apply the file."
+            yield Finding(kind="rpc", subject=name, message=message, hint="rflow apply")
+    for incident in status.incidents:
+        if incident.kind == IncidentKind.HISTORY:
+            name = incident.subject.partition(":")[2]
+            yield Finding(kind="missing_history", subject=name, message=incident.message, hint=_check(name))
+    for finding in await _lost_notices(db, project):
+        yield finding
     for service in status.services:
         for reason in service.reasons if service.replicas else [alerts.service_is_down(service.name)]:
-            if reason not in outages:
+            if reason not in outages and not any(said in reason for said in limits):
                 yield Finding(
                     kind="service", subject=service.name, message=reason, hint=f"rflow {service.name}"
                 )
@@ -48,6 +71,28 @@ async def check_setup(db: Connection, project: Project, status: Status) -> Async
     for signer in status.signers:
         if signer.address and (signer.low_balance or signer.balance == 0):
             yield _short_of_gas(project, signer, signer.address)
+
+
+def _check(network: str) -> str:
+    return shlex.join(["rflow", "networks", "check", network])
+
+
+async def _lost_notices(db: Connection, project: Project) -> list[Finding]:
+    """A finding for each channel that has notices which were given up."""
+    lost: dict[str, list[Notice]] = {}
+    for notice in await incidents.given_up(db, _LOST_NOTICES_SHOWN_FOR):
+        if notice.channel in project.notifications.channels and notice.alert.kind != "test":
+            lost.setdefault(notice.channel, []).append(notice)
+    findings = []
+    for channel, notices in lost.items():
+        last = notices[-1]
+        why = last.outcome.get("error") if last.outcome else None
+        message = (
+            f"{len(notices)} notice(s) to {channel} were given up: {why}. The last was {last.alert.text}"
+        )
+        hint = shlex.join(["rflowctl", "channels", "test", channel])
+        findings.append(Finding(kind="lost_notice", subject=channel, message=message, hint=hint))
+    return findings
 
 
 def _short_of_gas(project: Project, signer: SignerStatus, address: str) -> Finding:

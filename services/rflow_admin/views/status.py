@@ -40,6 +40,8 @@ class NetworkStatus(BaseModel):
     error: str | None
     halted: str | None
     seen_at: datetime | None
+    throttled_by: list[str]
+    """The endpoints that have limited our rate in the last minute."""
 
 
 class SignerStatus(BaseModel):

@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 
-from rflow_chain.logs import LogReader, Page, Wanted
+from rflow_chain.logs import LogReader, Page, Reading
 from rflow_chain.node import Node
 from rflow_chain.records import Header
-from rflow_engine.triggers.sources import LogSource
+from rflow_engine.triggers.sources import LogSource, filters_for
 
 
 class PastLogs:
@@ -29,12 +29,9 @@ class PastLogs:
 
     async def pages(self, sources: Sequence[LogSource], first: int, last: int) -> AsyncIterator[Page]:
         """The sources' logs in a range of blocks, a page at a time."""
-        wanted = Wanted(
-            {address for source in sources for address in source.addresses},
-            {source.event.topic for source in sources},
-        )
+        chain = Reading(self._node, self._headers, self.head)
         while first <= last:
-            page = await self._reader.read(self._node, self._headers, wanted, first, last, self.head)
+            page = await self._reader.read(chain, filters_for(sources), first, last)
             yield page
             first = page.last_block + 1
 

@@ -53,13 +53,14 @@ async def admit(
     log_statuses: Mapping[UUID, LogStatus],
     *,
     may_sign: bool,
+    most_unmined: int,
 ) -> Sequence[SendOfWorkflow]:
     """The queued sends that took a nonce. The rest are refused, deferred, or left for a later turn."""
     queued = state.queued
     if stale := [send for send in queued if send.revision != turn.revision.number or turn.signer is None]:
         await turn.database.transact(send_back, turn.lease, stale)
         queued = [send for send in queued if send not in stale]
-    queued = queued[: max(turn.network.max_in_flight - len(unmined), 0)]
+    queued = queued[: max(most_unmined - len(unmined), 0)]
     if not queued or not may_sign:
         return []
     funds = await turn.balance()
@@ -81,7 +82,7 @@ async def _cost(turn: Turn, send: SendOfWorkflow, gas_limit: int, price: int | N
     if price is None:
         gas = turn.gas_of(send)
         price = opening_bid(await turn.market(), gas.min_tip, gas.max_fee).max_fee
-    return send.value + gas_limit * price + await turn.surcharge(send)
+    return send.value + gas_limit * price + await turn.surcharge(send, gas_limit)
 
 
 async def _simulate(
@@ -121,13 +122,14 @@ async def _simulate(
             )
         elif isinstance(verdict, Unclear):
             simulated.waits[send.id] = verdict.reason
-        elif (cost := await _cost(turn, send, verdict.gas_limit)) > funds:
-            simulated.waits[send.id] = (
-                f"the signer's balance is too low: top it up by {cost - funds} wei or more"
-            )
         else:
-            simulated.gas_limits[send.id] = verdict.gas_limit
-            funds -= cost
+            cost = await _cost(turn, send, verdict.gas_limit)
+            lack = cost + (turn.network.facts.reserve if send.value else 0) - funds
+            if lack > 0:
+                simulated.waits[send.id] = f"the signer's balance is too low: top it up by {lack} wei or more"
+            else:
+                simulated.gas_limits[send.id] = verdict.gas_limit
+                funds -= cost
     return simulated
 
 

@@ -9,14 +9,16 @@ from rflow_project.models.project import Project
 from rflow_runtime.service import Service
 from rflow_values.errors import RflowError
 
-_REFRESH_EVERY = 10
+_LONGEST_BETWEEN_LOOKS = 30
+_RETRY_KEYS_EVERY = 10
+_CHECKS_BETWEEN_LOOKS = 4  # providers charge by the call
 
 
 class BalancePublisher:
     def __init__(self, service: Service, effects: Effects) -> None:
         self._service = service
         self._effects = effects
-        self._loop = service.loops.start("balances", self._publish, every=_REFRESH_EVERY)
+        self._loop = service.loops.start("balances", self._publish, every=_RETRY_KEYS_EVERY)
 
     def follow(self, project: Project) -> None:
         """Reports the secrets that this executor lacks for the project.
@@ -48,7 +50,8 @@ class BalancePublisher:
             else:
                 await self._service.database.transact(accounts.publish_address, name, address)
         self._service.loops.report_all("keys", lacking)
-        self._loop.every = min(_REFRESH_EVERY, project.check_interval.total_seconds())
+        longest = _RETRY_KEYS_EVERY if lacking else _LONGEST_BETWEEN_LOOKS
+        self._loop.every = min(longest, _CHECKS_BETWEEN_LOOKS * project.check_interval.total_seconds())
         publishing = [self._publish_balances(project, network, addresses) for network in project.networks]
         for outcome in await asyncio.gather(*publishing, return_exceptions=True):
             if outcome:
@@ -56,9 +59,8 @@ class BalancePublisher:
 
     async def _publish_balances(self, project: Project, network: str, addresses: set[str]) -> None:
         node = self._effects.nodes.get(project, network)
-        head = await node.head()
         for address in addresses:
-            balance = await node.balance(address, head.number)
+            balance = await node.balance(address, "latest")
             await self._service.database.transact(
                 accounts.publish_balance, node.rpc.chain_id, address, balance
             )

@@ -1,8 +1,8 @@
 """Signs what needs signing, journals the bytes, and only then lets them leave."""
 
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from uuid import UUID
 
 from rflow_chain.errors import Meaning, NodeError
@@ -12,6 +12,7 @@ from rflow_chain.signers.base import SignerUnavailable, Unsigned
 from rflow_engine.sends.proof import call_of
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.sending.canonical_check import LogStatus
+from rflow_executor.sending.node_pool import NodePool
 from rflow_executor.sending.pricing import Keep, decide
 from rflow_executor.sending.turn import AccountState, Turn
 from rflow_executor.sending.verdicts import cancel_reason
@@ -22,17 +23,18 @@ from rflow_journal.statuses import CancelReason
 from rflow_runtime import faults
 from rflow_runtime.secrets import redact_text
 
-_REBROADCAST_EVERY = 5.0
-_RETRY_REFUSED_AFTER = 1.0
 _Notes = dict[UUID, str | None]  # why each send is not mined yet
 
 
 class Broadcaster:
     def __init__(self, metrics: ExecutorMetrics) -> None:
         self._metrics = metrics
-        # By hash. Forgetting either only has a transaction sent again sooner.
-        self._next_broadcast: dict[str, float] = {}
-        self._rejections: dict[str, NodeError] = {}
+        self._pool = NodePool()
+        self._held_until: dict[UUID, datetime] = {}  # when a full pool last kept each send out
+
+    def most_unmined(self, turn: Turn) -> int:
+        """How many nonces may be open. Behind a small pool more would only wait, and could not be cancelled freely."""
+        return min(turn.network.max_in_flight, 2 * (self._pool.window or turn.network.max_in_flight))
 
     async def push(
         self,
@@ -50,12 +52,19 @@ class Broadcaster:
             for send in unmined
             if log_statuses[send.id] == LogStatus.BLOCK_REPLACED and send.id not in cancels
         }
+        self._pool.widen(turn.head.number, len(unmined))
+        kept_out = unmined[self._pool.window or len(unmined) :]
+        notes |= {
+            send.id: "the node's pool is full, so it waits for lower nonces to be mined" for send in kept_out
+        }
+        self._held_until = {send.id: at for send in unmined if (at := self._held_until.get(send.id))}
+        self._held_until |= {send.id: state.now for send in kept_out}
         going = [send for send in unmined if send.id not in notes]
         # Once a send is cancelled its payload never leaves again, though a node may still hold it.
         newest: dict[UUID, NewSendAttempt] = {
             send.id: attempt
             for send in going
-            for attempt in state.attempts.get(send.id, ())
+            for attempt in self._within_cap(turn, state.attempts.get(send.id, ()))
             if attempt.is_noop == (send.id in cancels)
         }
         signable = [send for send in going if send.id in cancels or not state.is_frozen]
@@ -83,7 +92,7 @@ class Broadcaster:
         """Why each send is raced with a no-op, if it is. A new reason is journaled before it is acted on."""
         new: dict[UUID, CancelReason] = {}
         for send in unmined:
-            rejection = self._rejection(state.attempts.get(send.id, ()))
+            rejection = self._pool.rejection_of(state.attempts.get(send.id, ()))
             log_is_gone = log_statuses[send.id] == LogStatus.REMOVED
             if not send.cancel and (
                 why := cancel_reason(send, state.now, rejection, log_is_gone=log_is_gone)
@@ -92,10 +101,6 @@ class Broadcaster:
         if new:
             await turn.database.transact(_cancel, turn, new)
         return {send.id: send.cancel for send in unmined if send.cancel} | new
-
-    def _rejection(self, made: Sequence[SendAttempt]) -> NodeError | None:
-        """What the node said against the last of these transactions, if anything."""
-        return self._rejections.get(made[-1].tx_hash) if made else None
 
     async def _sign(
         self,
@@ -113,12 +118,15 @@ class Broadcaster:
             assert turn.signer and send.nonce is not None
             as_noop = send.id in cancels
             every = state.attempts.get(send.id, [])
-            to_outbid = [attempt for attempt in every if as_noop or not attempt.is_noop]
+            # No pool holds one that is over the node's cap, so the bid may come down from it.
+            to_outbid = [
+                attempt for attempt in self._within_cap(turn, every) if as_noop or not attempt.is_noop
+            ]
             same_call = [attempt for attempt in every if attempt.is_noop == as_noop]
             call = Call(send.sender, send.sender, 0, b"") if as_noop else call_of(send)
             gas_limit = await self._gas_limit(turn, send, call, same_call, as_noop)
-            funds -= call.value + await turn.surcharge(send)
-            rejection = self._rejection(to_outbid)
+            funds -= call.value + await turn.surcharge(send, gas_limit)
+            rejection = self._pool.rejection_of(to_outbid)
             choice = decide(
                 to_outbid,
                 gas_limit,
@@ -128,6 +136,8 @@ class Broadcaster:
                 state.now,
                 as_noop=as_noop,
                 rejection=rejection,
+                fee_cap=self._fee_cap(turn),
+                held_until=self._held_until.get(send.id),
             )
             if isinstance(choice, Keep):
                 funds -= to_outbid[-1].max_fee * to_outbid[-1].gas_limit
@@ -163,7 +173,7 @@ class Broadcaster:
 
         On Arbitrum the gas that a call needs moves with L1 prices, and even a no-op is not 21,000.
         """
-        rejection = self._rejection(made)
+        rejection = self._pool.rejection_of(made)
         estimate = 0
         if made and not (rejection and rejection.meaning == Meaning.NEEDS_MORE_GAS):
             return made[-1].gas_limit
@@ -178,31 +188,17 @@ class Broadcaster:
             else estimate or send.gas_limit or 0
         )
 
+    def _fee_cap(self, turn: Turn) -> int | None:
+        return min(filter(None, (turn.network.facts.max_tx_fee, self._pool.fee_cap)), default=None)
+
+    def _within_cap(self, turn: Turn, made: Sequence[SendAttempt]) -> list[SendAttempt]:
+        cap = self._fee_cap(turn)
+        return [attempt for attempt in made if cap is None or attempt.max_fee * attempt.gas_limit <= cap]
+
     async def _broadcast(self, turn: Turn, ready: Sequence[NewSendAttempt], notes: _Notes) -> None:
-        """Sends the transactions that are due, and remembers what the node rejected."""
-        clock = time.monotonic()
-        sent_before = self._next_broadcast
-        self._next_broadcast = {attempt.tx_hash: sent_before.get(attempt.tx_hash, clock) for attempt in ready}
-        self._rejections = {
-            tx_hash: rejection
-            for tx_hash, rejection in self._rejections.items()
-            if tx_hash in self._next_broadcast
-        }
-        due = [attempt for attempt in ready if self._next_broadcast[attempt.tx_hash] <= clock]
-        if not due:
-            return
-        repeats = [attempt.raw for attempt in due if attempt.tx_hash in sent_before]
-        rejections = await turn.node.broadcast([attempt.raw for attempt in due], repeats)
-        faults.reach("send.after_broadcast")
-        for attempt, rejection in zip(due, rejections, strict=True):
-            if rejection and rejection.meaning != Meaning.ALREADY_KNOWN:
-                self._rejections[attempt.tx_hash] = rejection
-                self._next_broadcast[attempt.tx_hash] = clock + _RETRY_REFUSED_AFTER
-                notes.setdefault(attempt.send_id, redact_text(f"the node says: {rejection.reply}"))
-            else:
-                self._rejections.pop(attempt.tx_hash, None)
-                self._next_broadcast[attempt.tx_hash] = clock + _REBROADCAST_EVERY
-                notes.setdefault(attempt.send_id, None)
+        """Sends the transactions that are due, and notes what the node said against each."""
+        for send_id, rejection in (await self._pool.offer(turn.node, ready, turn.head.number)).items():
+            notes.setdefault(send_id, redact_text(f"the node says: {rejection.reply}") if rejection else None)
 
 
 async def _journal(db: Connection, turn: Turn, signed: Sequence[NewSendAttempt]) -> bool:

@@ -1,23 +1,40 @@
 """Watches decided sends until their blocks are final. One whose block is undone is in flight again."""
 
 from collections.abc import Collection
+from datetime import datetime, timedelta
 
 from rflow_engine.reorgs import changed_logs, remined_sends
-from rflow_executor.sending.turn import Turn, lock_lineages, wake
+from rflow_executor.sending.turn import AccountState, Turn, lock_lineages, wake
 from rflow_executor.sending.verdicts import cancel_reason_after_reorg
 from rflow_journal import leases, lineage_notes, send_transitions, sends
 from rflow_journal.base import Connection
 
 _BLOCKS_PER_TURN = 200
+_POLLS_BETWEEN_IDLE_LOOKS = 60
 
 
 class FinalityWatch:
     def __init__(self) -> None:
         self._reviewed_head: str | None = None
+        self._one_fork: set[str] = set()  # the hashes of blocks that have been seen to stand together
+        self._newest_block = 0  # of those that it had then
+        self._quiet_since: tuple[datetime, int] | None = None  # with how many reorgs the indexer had seen
 
-    async def review(self, turn: Turn) -> bool:
+    def can_wait(self, state: AccountState, poll_interval: timedelta) -> bool:
+        """Whether an account that has only paid sends needs no look now, since the indexer would report a reorg."""
+        if state.pending or state.queued or state.awaits_finality:
+            self._quiet_since = None
+        if self._quiet_since is None or state.network is None:
+            return False
+        since, reorgs = self._quiet_since
+        return (
+            reorgs == state.network.reorgs and state.now - since < _POLLS_BETWEEN_IDLE_LOOKS * poll_interval
+        )
+
+    async def review(self, turn: Turn, state: AccountState) -> bool:
         """Whether a reorg has put any send back in flight, after marking those that have become final."""
         if turn.head.hash == self._reviewed_head:
+            self._note_quiet(state)
             return False
         # A block above the head is not undone: the node is behind.
         unfinal = await turn.database.transact(sends.unfinal_blocks, turn.chain_id, turn.address)
@@ -26,14 +43,29 @@ class FinalityWatch:
             return False
         height = await turn.node.final_height(turn.head, turn.network.max_reorg_depth)
         ripe = [block for block in blocks if block[0] <= height][:_BLOCKS_PER_TURN]
-        # While the newest block stands, so do those before it.
-        undone = await _undone(turn, [*ripe, blocks[-1]]) and await _undone(turn, blocks)
+        # A block that stands vouches for those before it, provided that they were last seen on its fork.
+        sample = [*(block for block in ripe if block[1] not in self._one_fork), *ripe[-1:], blocks[-1]]
+        sample += [block for block in blocks if block[1] in self._one_fork][-1:]
+        undone = await _undone(turn, sample) and await _undone(turn, blocks)
+        stood = {block_hash for _, block_hash in (blocks if undone else sample)} - undone
+        self._one_fork = (self._one_fork - undone | stood) & {block_hash for _, block_hash in blocks}
         final = {block_hash for _, block_hash in ripe} - undone
         if final or undone:
             await turn.database.transact(_commit, turn, final, undone)
         if not undone and len(ripe) < _BLOCKS_PER_TURN:
             self._reviewed_head = turn.head.hash
+            self._newest_block = unfinal[-1][0]
+            self._note_quiet(state)
         return bool(undone)
+
+    def note_decisions(self) -> None:
+        """There are sends that the last look has not covered."""
+        self._reviewed_head = None
+
+    def _note_quiet(self, state: AccountState) -> None:
+        # The indexer reports no reorg of a block that it had not seen.
+        if state.network and (state.network.head or -1) >= self._newest_block:
+            self._quiet_since = (state.now, state.network.reorgs)
 
 
 async def _undone(turn: Turn, blocks: Collection[tuple[int, str]]) -> set[str]:

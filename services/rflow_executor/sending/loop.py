@@ -4,6 +4,8 @@ Each turn starts from the journal, so any executor can take over at any point:
 decide what was mined, give nonces to what is queued, then sign, journal and broadcast what is unmined.
 """
 
+from dataclasses import replace
+
 from rflow_chain.signers.base import Signer
 from rflow_engine.workflows import definitions
 from rflow_executor.effects.live import Effects
@@ -66,12 +68,17 @@ class SendLoop:
         if (name := project.network_name(self._chain_id)) is None:
             await self._service.database.transact(admission.send_back, lease, state.queued)
             return False
-        if state.is_halted:
+        if state.network and state.network.halted:
             return False
         network = project.networks[name]
         nodes = self._effects.nodes
         node = nodes.get(project, name)
         self._loop.every = network.poll_interval.total_seconds()
+        if self._finality.can_wait(state, network.poll_interval):
+            return False
+        head = await node.head()
+        if cap := network.facts.max_tx_gas:  # to a send, the chain's cap is the size of a block
+            head = replace(head, gas_limit=min(head.gas_limit or cap, cap))
         turn = Turn(
             self._service.database,
             lease,
@@ -80,19 +87,26 @@ class SendLoop:
             node,
             self._address,
             self._signer(project),
-            await node.head(),
+            head,
             nodes,
         )
-        if await self._finality.review(turn):
+        if await self._finality.review(turn, state):
             return True
         return await self._take_turn(turn, state) if state.pending or state.queued else False
 
     async def _take_turn(self, turn: Turn, state: AccountState) -> bool:
         """Whether more sends may be queued, after deciding, admitting and broadcasting."""
         mined = await self._outcomes.review(turn, state.pending, state.attempts)
+        if len(mined.unmined) < len(state.pending):
+            self._finality.note_decisions()
         log_statuses = await canonical_check.log_statuses(turn, [*mined.unmined, *state.queued], state.causes)
         admitted = await admission.admit(
-            turn, state, mined.unmined, log_statuses, may_sign=mined.all_explained and not state.is_frozen
+            turn,
+            state,
+            mined.unmined,
+            log_statuses,
+            may_sign=mined.all_explained and not state.is_frozen,
+            most_unmined=self._broadcaster.most_unmined(turn),
         )
         unmined = [*mined.unmined, *admitted]
         await self._broadcaster.push(turn, state, unmined, log_statuses, may_sign=mined.all_explained)
@@ -119,7 +133,9 @@ class SendLoop:
             causes=await read_causes(db, pending, queued),
             lowest_unmined=account.lowest_unmined if account else None,
             is_frozen=await accounts.is_frozen(db, self._address),
-            is_halted=bool(network and network.halted),
+            network=network,
+            awaits_finality=not (pending or queued)
+            and await sends.has_unfinal_failure(db, self._chain_id, self._address),
             now=await now(db),
         )
 

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from rflow_chain import token_evidence
 from rflow_chain.errors import NodeError
+from rflow_chain.records import Receipt
 from rflow_chain.simulation import why_it_reverts
 from rflow_engine.reorgs import changed_logs, remined_sends
 from rflow_engine.sends.proof import call_of, unproven_move
@@ -19,6 +20,8 @@ from rflow_journal.base import Connection
 from rflow_journal.send_transitions import Decision
 from rflow_journal.sends import Send, SendAttempt, SendOfWorkflow
 from rflow_journal.statuses import SendStatus
+
+_WORTH_A_BLOCK = 24  # a block's receipts cost providers as much as dozens of single ones
 
 
 @dataclass(frozen=True)
@@ -56,15 +59,34 @@ class OutcomeWatch:
         self, turn: Turn, candidates: Sequence[Send], attempts: Mapping[UUID, Sequence[SendAttempt]]
     ) -> None:
         """Looks for a receipt of each transaction that was signed for these sends."""
-        sought = [
-            attempt for send in candidates if send.id not in self._mined for attempt in attempts[send.id]
-        ]
-        receipts = await turn.node.receipts([attempt.tx_hash for attempt in sought])
-        for attempt in sought:
-            if receipt := receipts.get(attempt.tx_hash):
+
+        def sought() -> dict[str, SendAttempt]:
+            left = (send for send in candidates if send.id not in self._mined)
+            return {attempt.tx_hash: attempt for send in left for attempt in attempts[send.id]}
+
+        def take(receipts: Mapping[str, Receipt]) -> int:
+            ours = [attempt for tx_hash, attempt in sought().items() if tx_hash in receipts]
+            for attempt in ours:
                 self._mined[attempt.send_id] = Mined(
-                    receipt, is_payload=not attempt.is_noop, is_ours=True, gas_limit=attempt.gas_limit
+                    receipts[attempt.tx_hash],
+                    is_payload=not attempt.is_noop,
+                    is_ours=True,
+                    gas_limit=attempt.gas_limit,
                 )
+            return len(ours)
+
+        # Many sends are mined together, so the first one's block is asked for whole.
+        while len(left := sought()) >= _WORTH_A_BLOCK:
+            first = next(iter(left.values())).send_id
+            found = await turn.node.receipts([attempt.tx_hash for attempt in attempts[first]])
+            if not take(found):
+                break
+            if (
+                take(await turn.node.block_receipts(next(iter(found.values())).block_hash, left))
+                < _WORTH_A_BLOCK // 2
+            ):
+                break
+        take(await turn.node.receipts(list(sought())))
 
     async def _find_stranger(self, turn: Turn, send: Send, attempts: Sequence[SendAttempt]) -> None:
         """Looks for somebody else's transaction at the send's nonce, and freezes the signer if there is one.

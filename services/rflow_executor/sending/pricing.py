@@ -6,7 +6,7 @@ from datetime import datetime
 
 from rflow_chain.errors import Meaning, NodeError
 from rflow_chain.fees import Bid, Market, default_ceiling, opening_bid, replacement_bid
-from rflow_engine.incidents.overview import AT_THE_CEILING
+from rflow_engine.incidents.overview import AT_THE_CEILING, AT_THE_FEE_CAP
 from rflow_journal.sends import SendAttempt
 from rflow_project.models.chain import Gas
 
@@ -35,10 +35,13 @@ def decide(
     *,
     as_noop: bool = False,
     rejection: NodeError | None = None,
+    fee_cap: int | None = None,
+    held_until: datetime | None = None,
 ) -> Sign | Keep:
     """Whether to sign a send anew, and at what price.
 
     `funds` is what the signer has left for this send's gas, and `rejection` is the node's, of its last attempt.
+    `fee_cap` is the node's, for a whole transaction. `held_until` is when a full pool last kept the send out.
     """
     meaning = rejection and rejection.meaning
     ceiling = gas.max_fee
@@ -48,6 +51,10 @@ def decide(
     if as_noop:
         payload_fees = [attempt.max_fee for attempt in attempts if not attempt.is_noop]
         ceiling = 2 * (ceiling or max([default_ceiling(market, min_tip), *payload_fees]))
+    stuck_because = AT_THE_CEILING
+    if fee_cap and fee_cap // gas_limit < (ceiling or default_ceiling(market, min_tip)):
+        ceiling = fee_cap // gas_limit
+        stuck_because = AT_THE_FEE_CAP
     if not attempts:
         return Sign(opening_bid(market, min_tip, ceiling))
     last = attempts[-1]
@@ -59,13 +66,13 @@ def decide(
         is_other_call
         or needs_more_gas
         or meaning == Meaning.UNDERPRICED
-        or now - last.created_at >= gas.bump_after
+        or now - max(last.created_at, held_until or last.created_at) >= gas.bump_after
     ):
         return Keep()
     # From the last signed attempt, even if the node refused it: its pool may want more than we think.
     bid = replacement_bid(Bid(last.max_fee, last.tip), market, min_tip, ceiling)
     if bid is None and not needs_more_gas:
-        return Keep(AT_THE_CEILING)
+        return Keep(stuck_because)
     bid = bid or Bid(last.max_fee, last.tip)
     if bid.max_fee * gas_limit > funds:
         return Keep("the signer's balance is too low for a higher fee")

@@ -17,6 +17,7 @@ from rflow_journal.base import Connection
 from rflow_journal.database import Database
 from rflow_journal.leases import Lease
 from rflow_journal.notify import Topic
+from rflow_journal.presence import NetworkView
 from rflow_journal.sends import Send, SendAttempt, SendOfWorkflow
 from rflow_project.models.chain import Gas, Network
 from rflow_runtime.nodes import Nodes
@@ -33,7 +34,8 @@ class AccountState:
     causes: Causes
     lowest_unmined: int | None
     is_frozen: bool
-    is_halted: bool
+    network: NetworkView | None  # as the indexer has published it
+    awaits_finality: bool  # a run waits for a failed send to be final
     now: datetime
 
 
@@ -52,7 +54,7 @@ class Turn:
     nodes: Nodes
     _market: Market | None = None
     _balance: int | None = None
-    _surcharges: dict[int, int] = field(default_factory=dict)
+    _surcharges: dict[tuple[int, int], int] = field(default_factory=dict)
 
     @property
     def chain_id(self) -> int:
@@ -69,11 +71,12 @@ class Turn:
             return self.network.gas.under(task.action.gas_settings)
         return self.network.gas.under(Gas.model_validate(send.gas) if send.gas else None)
 
-    async def surcharge(self, send: Send) -> int:
+    async def surcharge(self, send: Send, gas_limit: int) -> int:
         """What the chain may charge for the send on top of gas."""
-        size = len(send.data)
+        # Rounded up to a power of two, so that sends which are much alike share one question.
+        size = (len(send.data), 1 << gas_limit.bit_length())
         if size not in self._surcharges:
-            self._surcharges[size] = await self.node.l1_fee(size, self.head.number)
+            self._surcharges[size] = await self.node.surcharge(*size, self.head.number)
         return self._surcharges[size]
 
     async def market(self) -> Market:

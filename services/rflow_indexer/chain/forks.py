@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from rflow_chain.logs import NEAR_HEAD, find_again
+from rflow_chain.log_identity import find_again
+from rflow_chain.logs import NEAR_HEAD
 from rflow_engine.reorgs import changed_logs, timed_out_waits
 from rflow_engine.reorgs.changed_logs import LogLookup
 from rflow_indexer.chain.recent_blocks import NewBlocks, Outdated
@@ -19,7 +20,7 @@ async def follow_head(view: ChainView, *, accepts_any_reorg: bool) -> None:
     """Records the blocks up to the view's head, and commits what follows if they replace known ones."""
     limit = view.network.max_reorg_depth
     leader = view.leader
-    new_blocks = await leader.recent.find_new(view.node, view.head, limit)
+    new_blocks = await leader.recent.find_new(view.node, view.head, limit, is_fast=view.is_fast)
     if new_blocks is None:
         return
     if (new_blocks.replaced > limit or new_blocks.is_unrelated) and not accepts_any_reorg:
@@ -30,7 +31,9 @@ async def follow_head(view: ChainView, *, accepts_any_reorg: bool) -> None:
         )
         await view.database.transact(_halt, view, why)
         raise Outdated
-    oldest = view.head.number - max(limit, NEAR_HEAD)
+    leader.clock.note(new_blocks.headers, view.asked_at)
+    # One is kept below the deepest reorg that is allowed, however far apart the known blocks are.
+    oldest = view.head.number - max(limit + limit // 8, NEAR_HEAD)
     leader.recent = leader.recent.extended(new_blocks, oldest)
     try:
         if new_blocks.replaced:
@@ -60,6 +63,7 @@ async def _take_fork(view: ChainView, new_blocks: NewBlocks, oldest: int) -> Non
         )
         await timed_out_waits.check_again(db, view.chain_id, new_blocks.ancestor)
         await source_logs.forget_final(db, view.chain_id, view.final_block)
+        await presence.count_reorg(db, view.chain_id)
         await notify.send(db, Topic.SENDS)
 
     await view.database.transact(commit)

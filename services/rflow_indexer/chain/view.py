@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from rflow_chain.errors import ChainError
-from rflow_chain.logs import LogReader, Page, Wanted, payload_digest
+from rflow_chain.log_identity import payload_digest
+from rflow_chain.logs import LogReader, Page, Reading
 from rflow_chain.node import Depth, Node
 from rflow_chain.records import Header, Log
-from rflow_engine.triggers.sources import FactorySource, LogSource
+from rflow_engine.triggers.sources import FactorySource, LogSource, filters_for
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
+from rflow_indexer.chain.block_clock import BlockClock
 from rflow_indexer.chain.recent_blocks import Outdated, RecentBlocks
 from rflow_journal import factories, leases
 from rflow_journal.base import Connection
@@ -35,6 +37,7 @@ class LeaderState:
     lease: Lease
     recent: RecentBlocks
     factory_children: dict[str, FactoryChildren] = field(default_factory=dict)
+    clock: BlockClock = field(default_factory=BlockClock)
     is_valid: bool = True
 
 
@@ -46,6 +49,7 @@ class ChainView:
     name: str
     node: Node
     head: Header
+    asked_at: float  # for the head, on the monotonic clock
     count: Callable[[dict[str, int]], None]  # takes the runs that were claimed, by workflow
     _confirmed: dict[Depth, int] = field(default_factory=dict)
 
@@ -56,6 +60,11 @@ class ChainView:
     @property
     def chain_id(self) -> int:
         return self.network.chain_id
+
+    @property
+    def is_fast(self) -> bool:
+        """Whether the chain makes too many blocks between two polls for each to be asked for."""
+        return self.leader.clock.is_fast(self.network.poll_interval.total_seconds())
 
     async def confirmed(self, depth: Depth | None = None) -> int:
         """The highest block that has this many confirmations, by default the network's."""
@@ -104,11 +113,8 @@ class ChainView:
             last = min(last, await self._find_children(factory, last))
         if last < first:
             return Page(first - 1, [])
-        wanted = Wanted(
-            {address for source in sources for address in source.addresses},
-            {source.event.topic for source in sources},
-        )
-        page = await reader.read(self.node, self.headers, wanted, first, last, self.head.number)
+        chain = Reading(self.node, self.headers, self.head.number, self.is_fast)
+        page = await reader.read(chain, filters_for(sources), first, last)
         if any(self.leader.recent.contradicts(log.block_number, log.block_hash) for _, log in page.logs):
             raise Outdated
         return page

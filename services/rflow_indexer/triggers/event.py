@@ -7,23 +7,27 @@ from typing import Any
 
 from rflow_chain.errors import ChainError
 from rflow_chain.logs import LogReader, Page
+from rflow_engine.runs.scope import project_scope
 from rflow_engine.triggers.firings import Firing, log_firing
 from rflow_engine.triggers.sources import LogSource
 from rflow_indexer.chain.view import ChainView
 from rflow_indexer.triggers import cursor_commit
 from rflow_indexer.triggers.scan import Listener, Scan
+from rflow_journal import accounts
 from rflow_journal.cursors import Cursor
+from rflow_project.expressions.requirements import required_values
 from rflow_project.triggers.event import EventTrigger
 
 # A commit holds its workflows' locks, so a crowded page is claimed in several.
 _LOGS_PER_COMMIT = 1000
+_Sources = list[tuple[LogSource, list[dict[str, Any]]]]  # each with the combinations that listen to it
 
 
 @dataclass(frozen=True)
 class _Subscriber:
     cursor: Cursor
     trigger: EventTrigger
-    sources: list[tuple[LogSource, list[dict[str, Any]]]]  # each with the combinations that listen to it
+    sources: _Sources
 
     async def firings(self, view: ChainView, page: Page) -> list[Firing]:
         """The firing of each log on the page that this workflow hears."""
@@ -47,6 +51,7 @@ class _Subscriber:
 class EventScan(Scan):
     def __init__(self) -> None:
         self._logs = LogReader()
+        self._sources: dict[str, tuple[int, _Sources]] = {}  # by workflow, with the revision that they are of
 
     async def advance(self, view: ChainView, listeners: Sequence[Listener]) -> bool:
         """Whether any cursor is still behind, after reading one page for each group that stands together."""
@@ -57,9 +62,8 @@ class EventScan(Scan):
             target = await view.confirmed(trigger.confirmations)
             if listener.block < target:
                 sources = [
-                    (await view.with_children(LogSource.of(view.revision.project, event)), combinations)
-                    for form, combinations in listener.forms
-                    if (event := form.heard_event)
+                    (await view.with_children(source), combinations)
+                    for source, combinations in await self._sources_of(view, listener)
                 ]
                 groups.setdefault((listener.block, target), []).append(
                     _Subscriber(listener.cursor, trigger, sources)
@@ -74,6 +78,26 @@ class EventScan(Scan):
         if failure:
             raise failure
         return behind
+
+    async def _sources_of(self, view: ChainView, listener: Listener) -> _Sources:
+        """What the workflow listens to, narrowed to the values that its `where` asks for."""
+        name = listener.cursor.workflow_name
+        revision, sources = self._sources.get(name, (0, []))
+        if revision == view.revision.number:
+            return sources
+        project = view.revision.project
+        addresses = await view.database.transact(accounts.signer_addresses)
+        scope = project_scope(project, addresses, datetime.now(UTC))
+        where = project.workflows[name].trigger.condition
+        sources = []
+        for form, combinations in listener.forms:
+            if event := form.heard_event:
+                needs = [required_values(where, {**scope, "matrix": matrix}) for matrix in combinations]
+                sources.append((LogSource.of(project, event).narrowed_to(needs), combinations))
+        # An executor that restarts with another key changes a signer's address, and makes no revision.
+        if "signers" not in project.workflows[name].names_used_when_claiming:
+            self._sources[name] = (view.revision.number, sources)
+        return sources
 
     async def _read_on(self, view: ChainView, subscribers: list[_Subscriber], block: int, target: int) -> int:
         """The block that the cursors reach, after one page from `block` towards `target` is read and claimed."""

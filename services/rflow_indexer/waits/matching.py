@@ -7,7 +7,8 @@ from typing import Any
 from uuid import UUID
 
 from rflow_chain.abi.params import Undecodable
-from rflow_chain.logs import Page, payload_digest
+from rflow_chain.log_identity import payload_digest
+from rflow_chain.logs import Page
 from rflow_engine.reorgs import timed_out_waits
 from rflow_engine.runs.scope import outputs_of, project_scope, run_scope
 from rflow_engine.triggers.sources import LogSource

@@ -4,11 +4,13 @@ A new wait first looks back over the blocks that it missed, then joins the scan 
 A wait times out by that scan's block time, never by the clock: an outage must not start a refund.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import Any
 
 from rflow_chain.errors import ChainError
+from rflow_chain.log_filters import MOST_VALUES
 from rflow_chain.logs import LogReader, Page
 from rflow_engine.triggers.sources import LogSource
 from rflow_engine.workflows import definitions
@@ -24,6 +26,7 @@ from rflow_project.models.events import EventSource
 _WAITS_PER_TURN = 1000
 # Waits that start this close together look back together.
 _NEIGHBOURHOOD = 2000
+_Matches = Mapping[str, Sequence[Mapping[str, Any]]]  # by shape. A shape with none gets all its logs
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,13 @@ class WaitScanner:
             waiting = await _waiting(view)
         shapes = [waiting.shapes[name] for name in waiting.joined_shapes]
         if shapes and position < target:
-            page = await self._page(view, shapes, position, target)
+            matches = await view.database.transact(_joined_matches, view.chain_id, shapes)
+            page = await self._page(view, shapes, matches, position, target)
             await view.database.transact(
                 _commit_scan, view, shapes, page, await _time_of(view, page.last_block)
             )
             position = page.last_block
-        timed_out = await view.database.transact(_time_out, view) if shapes else 0
+        timed_out = await _time_out(view) if shapes else 0
         if failure:
             raise failure
         return bool(waiting.behind) or (bool(shapes) and position < target) or timed_out == _WAITS_PER_TURN
@@ -84,9 +88,12 @@ class WaitScanner:
         for _, group in sorted(groups.items(), reverse=True):
             shapes = list({wait.shape: waiting.shapes[wait.shape] for wait, _ in group}.values())
             first = min(start for _, start in group)
+            matches = {
+                shape.name: [wait.match for wait, _ in group if wait.shape == shape.name] for shape in shapes
+            }
             try:
                 page = (
-                    await self._page(view, shapes, first, position)
+                    await self._page(view, shapes, matches, first, position)
                     if first < position
                     else Page(position, [])
                 )
@@ -95,8 +102,24 @@ class WaitScanner:
                 failure = error
         return failure
 
-    async def _page(self, view: ChainView, shapes: Sequence[Shape], block: int, target: int) -> Page:
-        return await view.read_logs(self._reader, [shape.source for shape in shapes], block + 1, target)
+    async def _page(
+        self, view: ChainView, shapes: Sequence[Shape], matches: _Matches, block: int, target: int
+    ) -> Page:
+        """The next page of the logs that could satisfy waits which match on these values."""
+        sources = [
+            shape.source.narrowed_to(
+                [{name: [value] for name, value in match.items()} for match in matches[shape.name]]
+            )
+            for shape in shapes
+        ]
+        return await view.read_logs(self._reader, sources, block + 1, target)
+
+
+async def _joined_matches(db: Connection, chain_id: int, shapes: Sequence[Shape]) -> _Matches:
+    found = {
+        shape.name: await waits.joined_matches(db, chain_id, shape.name, MOST_VALUES + 1) for shape in shapes
+    }
+    return {name: matches if len(matches) <= MOST_VALUES else [] for name, matches in found.items()}
 
 
 async def _time_of(view: ChainView, block: int) -> datetime:
@@ -159,16 +182,27 @@ async def _commit_scan(
     await waits.move_scan(db, view.chain_id, page.last_block, block_time)
 
 
-async def _time_out(db: Connection, view: ChainView) -> int:
+async def _time_out(view: ChainView) -> int:
     """How many waits it timed out, by the time of the last block that the shared scan has read."""
-    scan = await waits.scan_of(db, view.chain_id)
-    overdue = await waits.past_deadline(db, view.chain_id, scan.block_time, _WAITS_PER_TURN) if scan else []
-    if scan and overdue:
+
+    async def find(db: Connection) -> tuple[int, Sequence[Wait]]:
+        scan = await waits.scan_of(db, view.chain_id)
+        if scan is None:
+            return 0, ()
+        return scan.block, await waits.past_deadline(db, view.chain_id, scan.block_time, _WAITS_PER_TURN)
+
+    block, overdue = await view.database.transact(find)
+    if not overdue:
+        return 0
+    block_hash = (await view.headers({block}))[0].hash if block > view.final_block else None
+
+    async def commit(db: Connection) -> None:
         await leases.fence(db, view.lease)
         await runs.lock(db, [wait.run_id for wait in overdue])
-        await waits.time_out(
-            db, [wait.id for wait in overdue], scan.block, view.leader.recent.hash_at(scan.block)
-        )
-        await matching.wake(db, overdue)
+        still_open = await waits.still_open(db, [wait.id for wait in overdue])
+        await waits.time_out(db, [wait.id for wait in still_open], block, block_hash)
+        await matching.wake(db, still_open)
         await notify.send(db, Topic.SENDS)
+
+    await view.database.transact(commit)
     return len(overdue)

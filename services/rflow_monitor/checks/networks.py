@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from datetime import datetime
 
+from rflow_chain.errors import throttling_message
 from rflow_engine.incidents import alerts, overview
 from rflow_engine.incidents.alerts import IncidentKind, NewIncident
 from rflow_journal import presence
@@ -17,12 +18,16 @@ async def stalls(context: CheckContext) -> AsyncIterator[NewIncident]:
     views = await presence.networks(context.db)
     moving = await overview.moving_cursors(context.db)
     marks = {incident.subject: incident.mark for incident in context.open}
+    throttled = {each.name: each.throttled_by for each in await overview.networks(context.db, project)}
     for name, network in project.networks.items():
+        if f"__{IncidentKind.HISTORY}:{name}" in marks:  # that incident says why they stand still
+            continue
         own = [cursor for cursor in moving if cursor.chain_id == network.chain_id]
         view = views.get(network.chain_id)
         seen = context.heights.get(name)
         mark = str(max((cursor.moved_at for cursor in own), default=None))
         message = f"the head of {name} moves, but its cursors have stood still for {duration_text(project.stall_after)}"
+        message += "".join(f". {throttling_message(name, label)}" for label in throttled[name][:1])
         trouble = NewIncident(IncidentKind.INDEXER, name, message, severity="critical", mark=mark)
         before = view.watch if view else None
         watch = before

@@ -5,7 +5,7 @@ from rflowctl.changing import Reason, Yes, change
 from rflowctl.client import route
 from rflowctl.output import Json
 
-app = output.group("Resume a halted network.")
+app = output.group("Networks and their endpoints.")
 
 
 @app.command()

@@ -36,12 +36,7 @@ def _render(status: Any) -> None:
         "head": "head",
         "lag": "lag",
         "seen": lambda network: moment(network["seen_at"]),
-        "note": lambda network: (
-            "HALTED"
-            if network["halted"]
-            else network["backfill"]
-            and "backfill {percent}%, about {seconds_left}s left".format(**network["backfill"])
-        ),
+        "note": _network_note,
     }
     output.table("Networks", networks, status["networks"])
     signers: output.Columns = {
@@ -62,3 +57,13 @@ def _render(status: Any) -> None:
         "activity": lambda workflow: counts(workflow["activity"]),
     }
     output.table("Workflows", workflows, status["workflows"])
+
+
+def _network_note(network: Any) -> str | None:
+    notes = [
+        network["halted"] and "HALTED",
+        network.get("throttled_by") and f"THROTTLED by {', '.join(network['throttled_by'])}",
+        network["backfill"]
+        and "backfill {percent}%, about {seconds_left}s left".format(**network["backfill"]),
+    ]
+    return "; ".join(filter(None, notes)) or None

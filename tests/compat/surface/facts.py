@@ -28,7 +28,7 @@ def breaks(released, today):
             found.append(f"{name} has lost {' '.join(sorted(lost))}")
     for name, words in today.items():
         # What a new route, command or object requires is asked of no earlier user.
-        if REQUIRED in words and REQUIRED not in released.get(name, ()) and _parent(name) in released:
+        if REQUIRED in words and REQUIRED not in released.get(name, ()) and _was_offered(name, released):
             found.append(f"{name} has become required")
     return found
 
@@ -43,3 +43,9 @@ def _lost_words(released, today):
 
 def _parent(name):
     return name[: max(name.rfind("."), name.rfind(" "))]
+
+
+def _was_offered(name, released):
+    """Whether what holds this name was there. A key that took only text may come to take a map as well."""
+    words = released.get(_parent(name))
+    return words is not None and ("string" not in words or "object" in words)

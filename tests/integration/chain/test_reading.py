@@ -2,8 +2,10 @@
 
 import pytest
 
+from rflow_chain import logs as fetching
 from rflow_chain.errors import ChainError, WrongChain
-from rflow_chain.logs import LogReader, Wanted
+from rflow_chain.log_filters import Wanted
+from rflow_chain.logs import LogReader
 from rflow_project.models.project import Project
 from rflow_runtime.nodes import Nodes
 from rflow_runtime.settings import Settings
@@ -36,7 +38,7 @@ class Reading:
 
         for _ in range(300):
             try:
-                page = await reader.read(node, headers, wanted, block + 1, head, head)
+                page = await reader.read(fetching.Reading(node, headers, head), [wanted], block + 1, head)
             except ChainError as error:
                 failure = error
                 continue

@@ -64,7 +64,7 @@ def _keeping_statements(database):
     """An engine that prepares each statement once. rflow's own does not, for PgBouncer's sake, and takes twice as long."""
     return create_async_engine(
         "postgresql+asyncpg://",
-        connect_args={"dsn": database.dsn, "prepared_statement_cache_size": 1000},
+        connect_args={"async_creator_fn": database.connector.connect, "prepared_statement_cache_size": 1000},
         json_serializer=exact_json.dumps,
         json_deserializer=exact_json.loads,
     )
@@ -190,5 +190,5 @@ async def _kill(service):
 def drive(services, patch):
     """Has rflow die at these services' fault point, and broadcast by their turns and not by a timer."""
     patch.setattr("rflow_runtime.faults.reach", services.reach)
-    patch.setattr("rflow_executor.sending.broadcast._REBROADCAST_EVERY", 0)
-    patch.setattr("rflow_executor.sending.broadcast._RETRY_REFUSED_AFTER", 0)
+    patch.setattr("rflow_executor.sending.node_pool._REBROADCAST_EVERY", 0)
+    patch.setattr("rflow_executor.sending.node_pool._RETRY_REFUSED_AFTER", 0)

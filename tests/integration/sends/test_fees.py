@@ -66,7 +66,9 @@ async def test_the_l1_fee_is_reserved_and_counted(rig, chain, proxy):
     await rig.trigger()
     await waiting_for(rig, "top it up")
     assert pool.offered == []
-    chain.rpc("anvil_setBalance", HOT, hex(10**18 + fee))
+    chain.rpc(
+        "anvil_setBalance", HOT, hex(10**18 + 2 * fee)
+    )  # this oracle gives the same for the operator's fee
     assert int((await rig.run_in("completed"))["step"]["sweep"]["output"]["fee"]) > fee
 
 

@@ -15,7 +15,7 @@ BACKUP = "networks: {main: {rpc: ['${MAIN_RPC}', '${BACKUP_RPC}']}}"
 @pytest.fixture(autouse=True)
 def _no_pause_between_broadcasts(monkeypatch):
     for name in ("_REBROADCAST_EVERY", "_RETRY_REFUSED_AFTER"):
-        monkeypatch.setattr(f"rflow_executor.sending.broadcast.{name}", 0)
+        monkeypatch.setattr(f"rflow_executor.sending.node_pool.{name}", 0)
 
 
 async def paid_once(rig, count):

@@ -45,7 +45,7 @@ async def test_a_send_completes_only_at_confirmation_depth(rig, chain):
 
 
 async def test_a_dropped_transaction_is_broadcast_again_with_the_same_bytes(rig, chain, monkeypatch):
-    monkeypatch.setattr("rflow_executor.sending.broadcast._REBROADCAST_EVERY", 0)
+    monkeypatch.setattr("rflow_executor.sending.node_pool._REBROADCAST_EVERY", 0)
     await in_flight(rig)
     tx_hash = chain.pool()[0]["hash"]
     chain.rpc("anvil_dropTransaction", tx_hash)

@@ -11,6 +11,7 @@ from web3.exceptions import Web3RPCError
 from rflow_values.errors import RflowError
 from tests.support.chain import ALICE, HOT
 from tests.support.pools import Pool
+from tests.support.providers.profiles import PROFILES
 from tests.support.proxy import Hangup, Refusal
 
 BLOCK_TIME = 0.2
@@ -47,6 +48,7 @@ class Storm:
             self.reorg,
             self.reorg,
             self.break_rpc,
+            self.change_provider,
             self.spike_fees,
             self.repair,
             self.repair,
@@ -194,6 +196,10 @@ class Storm:
             proxy.rules.setdefault("eth_sendRawTransaction", self.pool.offer)
 
         self._later(3, 10, mend)
+
+    async def change_provider(self):
+        self.proxy.habits = PROFILES[self.dice.choice(list(PROFILES))]()
+        self._later(10, 25, self.proxy.habits.clear)
 
     async def spike_fees(self):
         self.chain.rpc("anvil_setNextBlockBaseFeePerGas", hex(self.dice.randint(10, 150) * 10**9))

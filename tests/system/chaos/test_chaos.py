@@ -15,7 +15,7 @@ from tests.system.chaos.storm import DEEPEST_REORG, Storm
 
 pytestmark = pytest.mark.usefixtures("forks")
 
-SEEDS, EVENTS, ROUNDS = (range(1, 21), 500, 20) if IS_LONG else ([1], 100, 10)
+SEEDS, EVENTS, ROUNDS = (range(1, 21), 500, 22) if IS_LONG else ([1], 100, 11)
 PATIENCE = 60  # with no run ending
 PROJECT = merge(
     on_order(

@@ -1,10 +1,12 @@
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rflow_chain.fees import Bid, Market, opening_bid, replacement_bid
+from rflow_chain.records import Receipt
 from rflow_executor.sending.pricing import Keep, Sign, decide
 from rflow_project.models.chain import Gas
 
@@ -54,3 +56,23 @@ def test_a_send_is_bumped_only_when_due_allowed_and_affordable():
     assert _decide(30) == Sign(Bid(114, 13))
     assert "ceiling" in _decide(30, max_fee=110).stuck_because
     assert "balance" in _decide(30, funds=21_000 * 113).stuck_because
+
+
+@pytest.mark.parametrize(
+    ("fork", "operators"), [({}, 2 + 5), ({"daFootprintGasScalar": "0x1"}, 200_000_000 + 5)]
+)
+def test_an_op_stack_receipt_counts_the_operators_fee(fork, operators):
+    place = {
+        "transactionHash": "0xaa",
+        "blockNumber": "0x1",
+        "blockHash": "0xbb",
+        "status": "0x1",
+        "logs": [],
+    }
+    fees = {
+        "gasUsed": hex(1000),
+        "effectiveGasPrice": "0x1",
+        "operatorFeeScalar": hex(2000),
+        "operatorFeeConstant": "0x5",
+    }
+    assert Receipt.parse(place | fees | fork).fee == 1000 + operators

@@ -33,7 +33,7 @@ def test_a_misspelt_key_names_the_nearest(files):
         ),
         ("confirmations: 5", "confirmations: 5\n    poll_interval: 5", 7, "duration with a unit"),
         ("    confirmations", "\tconfirmations", 6, "spaces, not tabs"),
-        ('"${RPC}"', "wss://node", 5, "http:// or https://"),
+        ('"${RPC}"', "ftp://node", 5, "ws:// or wss://"),
         ("vars:", "secrets: {hook: $HOOK}\nvars:", 18, 'For the variable, write "${HOOK}"'),
         ('"${HOT_KEY}"', KEY, 8, "must not be written in the file"),
         (

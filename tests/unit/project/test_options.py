@@ -35,6 +35,8 @@ def expecting(value):
             'trigger.args has no "from"',
         ),
         (("signer: hot", "signer: '${{ trigger.args.to }}'"), "signer may depend on matrix alone"),
+        (('rpc: "${RPC}"', 'rpc: {url: "${RPC}", rate_limt: 5}'), 'Did you mean "rate_limit"'),
+        (("confirmations: 5", "confirmations: safe\n    has_safe: false"), "no safe block"),
         (expecting("{event: Withdrawl}"), 'Did you mean "Withdrawal"'),
         (expecting("{where: '${{ args.to }}'}"), "where goes beside an event"),
         (expecting("{returns: 0}"), "expected any, or a test of the result"),

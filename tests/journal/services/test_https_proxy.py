@@ -1,0 +1,30 @@
+import asyncio
+
+import aiohttp
+import pytest
+
+from rflow_runtime.http import http_session
+
+
+@pytest.mark.parametrize(("exempt", "is_tunnelled"), [("", True), ("example.com, 127.0.0.1", False)])
+async def test_https_goes_through_the_proxy_unless_its_host_is_exempt(exempt, is_tunnelled):
+    first_bytes = []
+
+    async def hang_up(reader, writer):
+        first_bytes.append((writer.get_extra_info("sockname")[1], await reader.read(1000)))
+        writer.close()
+
+    async with (
+        await asyncio.start_server(hang_up, "127.0.0.1", 0) as proxy,
+        await asyncio.start_server(hang_up, "127.0.0.1", 0) as target,
+    ):
+        proxy_port, port = (server.sockets[0].getsockname()[1] for server in (proxy, target))
+        variables = {"HTTPS_PROXY": f"http://ann:pass-word@127.0.0.1:{proxy_port}", "NO_PROXY": exempt}
+        async with http_session(variables) as session:
+            with pytest.raises(aiohttp.ClientError):
+                await session.post(f"https://127.0.0.1:{port}/")
+    ((reached, said),) = first_bytes
+    assert reached == (proxy_port if is_tunnelled else port)
+    assert (
+        said.startswith(f"CONNECT 127.0.0.1:{port}".encode()) and b"Proxy-Authorization" in said
+    ) is is_tunnelled

@@ -1,0 +1,1 @@
+"""A lab of stand-ins for real providers, in front of anvil."""
