@@ -10,7 +10,7 @@ import sys
 import structlog
 import uvloop
 
-from benchmarks import footprint, history, latency, targets, throughput
+from benchmarks import footprint, history, latency, providers, targets, throughput
 from benchmarks.lab import laboratory
 
 BENCHMARKS = {
@@ -26,6 +26,14 @@ BENCHMARKS = {
     "cost": footprint.cost_of_a_run,
     "rpc": footprint.rpc_calls,
     "history": history.as_it_grows,
+    "limits": providers.limits,
+    "pruned": providers.pruned,
+    "fast": providers.fast_chain,
+    "quiet": providers.quiet_chain,
+    "bulk": providers.bulk,
+    "busy": providers.busy_token,
+    "pool": providers.small_pool,
+    "failover": providers.failover,
 }
 
 

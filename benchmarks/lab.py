@@ -95,6 +95,7 @@ class Lab:
     postgres: Postgres
     url: str  # the sink's
     kept: dict[Any, Any] = field(default_factory=dict)  # what is slow to make, for all three runs
+    _migrating: asyncio.Lock = field(default_factory=asyncio.Lock)
     _numbers: itertools.count = field(default_factory=itertools.count)
 
     async def execute(self, statement: str) -> None:
@@ -118,7 +119,8 @@ class Lab:
                 self,
             )
             try:
-                await rig.database.transact(schema.migrate)
+                async with self._migrating:  # Alembic keeps its connection in a global
+                    await rig.database.transact(schema.migrate)
                 yield rig
             finally:
                 await rig.close()

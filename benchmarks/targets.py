@@ -20,6 +20,18 @@ _TARGETS = (
     ("rpc", "ratio", 0, 1.2),
     ("history", "*ms", 0, 300),
     ("history", "*% of the empty journal's", 80, math.inf),
+    ("limits", "*payments, s", 0, 60),
+    ("limits", "*% of the limit", 70, math.inf),
+    ("pruned", "blocks skipped*", 0, 0),
+    ("pruned", "% paid*", 100, 100),
+    ("fast", "to the head*", 0, 15),
+    ("fast", "most blocks*", 0, 10),
+    ("fast", "calls*", 0, 4),
+    ("quiet", "*", 0, 80),
+    ("bulk", "*", 0, 2.5),
+    ("busy", "*", 0, 20),
+    ("pool", "*", 0, 600),
+    ("failover", "*", 0, 15),
 )
 
 
