@@ -7,7 +7,9 @@ from datetime import datetime
 from sqlalchemy import delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from rflow_journal.base import Connection, row, rows, select_record
+from rflow_journal import locks
+from rflow_journal.base import AnySelect, Connection, row, rows, select_record
+from rflow_journal.locks import Gate
 from rflow_journal.tables.accounts import (
     AccountTable,
     AddressFreezeTable,
@@ -27,11 +29,27 @@ class Account:
     balance_seen_at: datetime | None
 
 
-async def get(db: Connection, chain_id: int, address: str, *, lock: bool = False) -> Account | None:
-    query = select_record(Account, AccountTable).where(
-        AccountTable.chain_id == chain_id, AccountTable.address == address
-    )
-    return await row(db, Account, query.with_for_update() if lock else query)
+def _of(chain_id: int, address: str) -> AnySelect:
+    query = select_record(Account, AccountTable)
+    return query.where(AccountTable.chain_id == chain_id, AccountTable.address == address)
+
+
+async def get(db: Connection, chain_id: int, address: str) -> Account | None:
+    return await row(db, Account, _of(chain_id, address))
+
+
+async def lock(db: Connection, chain_id: int, address: str) -> Account | None:
+    """The account, locked. A freeze is then either committed, or waits for this transaction."""
+    account = await row(db, Account, _of(chain_id, address).with_for_update())
+    await locks.pass_gate(db, Gate.SIGNING)  # before its first nonce, an account may have no row to lock
+    return account
+
+
+async def wait_out_signing(db: Connection, address: str | None) -> None:
+    """Waits for each nonce and signature that is being journaled for the address, or for any if that is not known."""
+    query = select(AccountTable.address).order_by(AccountTable.chain_id).with_for_update()
+    await db.execute(query.where(AccountTable.address == address) if address else query)
+    await locks.close_gate(db, Gate.SIGNING)
 
 
 async def list_all(db: Connection) -> Sequence[Account]:
@@ -92,8 +110,7 @@ async def freezes(db: Connection) -> dict[str, str]:
 
 
 async def freeze(db: Connection, name: str, reason: str) -> None:
-    """Stops the signer of this name, once any signing that is being journaled is over."""
-    await db.execute(select(AccountTable.address).with_for_update())
+    """Stops the signer of this name."""
     await db.execute(insert(SignerFreezeTable).values(name=name, reason=reason).on_conflict_do_nothing())
     await pin_freezes(db)
 

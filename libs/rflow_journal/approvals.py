@@ -1,16 +1,17 @@
 """Requests for a person's yes to one exact call."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
 from sqlalchemy import func, insert, update
 
-from rflow_journal.base import Connection, among, row, rows, select_record
+from rflow_journal.base import Connection, among, field_names, row, rows, select_record
 from rflow_journal.documents import CallBatch, DecodedCall, TokenTotal
 from rflow_journal.statuses import ApprovalStatus
 from rflow_journal.tables.approvals import ApprovalTable
+from rflow_journal.tables.runs import RunTable
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,17 @@ class NewApproval:
 
 
 @dataclass(frozen=True, slots=True)
-class ApprovalRequest(NewApproval):
+class ApprovalRequest:
+    """A request without its call, which for a for_each is as long as the list."""
+
+    id: UUID
+    run_id: UUID
+    lineage_id: UUID
+    step_key: str
+    call_digest: str
+    required: int
+    on_timeout: str
+    expires_at: datetime | None
     seq: int
     status: ApprovalStatus
     approvers: list[str]
@@ -39,7 +50,13 @@ class ApprovalRequest(NewApproval):
 
 
 @dataclass(frozen=True, slots=True)
-class ApprovalOfWorkflow(ApprovalRequest):
+class ApprovalWithCall(ApprovalRequest):
+    call: DecodedCall | CallBatch
+    totals: list[TokenTotal]
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalOfWorkflow(ApprovalWithCall):
     workflow_name: str
 
 
@@ -48,15 +65,13 @@ _NOW = func.clock_timestamp()
 
 
 async def add(db: Connection, request: NewApproval) -> None:
-    await db.execute(insert(ApprovalTable).values(approvers=[], **asdict(request)))
+    values = {name: getattr(request, name) for name in field_names(NewApproval)}
+    await db.execute(insert(ApprovalTable).values(approvers=[], **values))
 
 
-async def get(db: Connection, approval_id: UUID) -> ApprovalRequest | None:
-    return await row(
-        db,
-        ApprovalRequest,
-        select_record(ApprovalRequest, ApprovalTable).where(ApprovalTable.id == approval_id),
-    )
+async def get(db: Connection, approval_id: UUID) -> ApprovalOfWorkflow | None:
+    query = select_record(ApprovalOfWorkflow, ApprovalTable, RunTable).where(ApprovalTable.id == approval_id)
+    return await row(db, ApprovalOfWorkflow, query)
 
 
 async def of_lineages(db: Connection, lineage_ids: Collection[UUID]) -> dict[UUID, list[ApprovalRequest]]:

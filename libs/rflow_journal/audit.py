@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypedDict, Unpack
 
-from sqlalchemy import insert, select
+from sqlalchemy.dialects.postgresql import insert
 
 from rflow_journal.base import Connection
 from rflow_journal.statuses import AuditKind
@@ -42,5 +42,11 @@ async def record(
     )
 
 
-async def has_plan(db: Connection, plan_id: str) -> bool:
-    return await db.scalar(select(AuditTable.id).where(AuditTable.plan_id == plan_id)) is not None
+async def record_plan(
+    db: Connection, *, actor: str, action: str, target: str, **details: Unpack[Details]
+) -> bool:
+    """Whether the change was recorded, which it is not if its plan's id has been used."""
+    statement = insert(AuditTable).values(
+        kind=AuditKind.CHANGE, actor=actor, action=action, target=target, **details
+    )
+    return await db.scalar(statement.on_conflict_do_nothing().returning(AuditTable.id)) is not None

@@ -1,6 +1,7 @@
 """Reading rows as records, and the query helpers that every table family shares."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from datetime import datetime
 from functools import cache
@@ -16,6 +17,8 @@ from rflow_journal.tables.base import Base
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
+
+_ROWS_AT_ONCE = 500  # between two turns of the event loop
 
 Connection = AsyncConnection
 AnySelect = Select[*tuple[Any, ...]]
@@ -45,12 +48,18 @@ def select_record(record: type["DataclassInstance"], *tables: type[Base]) -> Any
     return query
 
 
-async def rows(db: Connection, record: type[Record], statement: Executable) -> list[Record]:
+async def rows(
+    db: Connection, record: type[Record], statement: Executable, parameters: Mapping[str, Any] | None = None
+) -> list[Record]:
     """The statement's rows as records. It must return exactly the record's fields, in their order."""
-    result = await db.execute(statement)
+    result = await db.execute(statement, parameters)
     if (returned := tuple(result.keys())) != field_names(record):
         raise TypeError(f"a row of {', '.join(returned)} is no {record.__name__}")
-    return list(starmap(record, result.all()))
+    found = list(starmap(record, result.fetchmany(_ROWS_AT_ONCE)))
+    while found and len(found) % _ROWS_AT_ONCE == 0 and (more := result.fetchmany(_ROWS_AT_ONCE)):
+        await asyncio.sleep(0)
+        found += starmap(record, more)
+    return found
 
 
 async def row(db: Connection, record: type[Record], statement: Executable) -> Record | None:

@@ -31,11 +31,11 @@ async def list_all(db: Connection, chain_id: int | None = None) -> Sequence[Curs
     )
 
 
-async def lock(db: Connection, workflow: str, chain_id: int) -> Cursor | None:
+async def get(db: Connection, workflow: str, chain_id: int, *, lock: bool) -> Cursor | None:
     query = select_record(Cursor, CursorTable).where(
         CursorTable.workflow_name == workflow, CursorTable.chain_id == chain_id
     )
-    return await row(db, Cursor, query.with_for_update())
+    return await row(db, Cursor, query.with_for_update() if lock else query)
 
 
 async def deactivate_all(db: Connection) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import ssl
+import time
 from collections.abc import Awaitable, Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -19,16 +20,34 @@ _Result = TypeVar("_Result")
 _Arguments = ParamSpec("_Arguments")
 
 _READ_ONLY = "25006"
-_CONFLICTS = ("40001", "40P01")
+_OVERTAKEN = "40001"
+_LOCK_WAITS = ("40P01", "55P03")
+_DUPLICATE = "23505"
+_ONE_RUN_A_TRIGGER = "workflow_runs_workflow_name_trigger_key_key"
 _NO_SCHEMA = ("42P01", "3F000", "42703")
 # Connection trouble, bad credentials, no such database, exhausted resources, shutdown, a read-only replica.
 _OUTAGES = ("08", "28", "3D", "53", "57", "58", _READ_ONLY, "25P03")
 _UNKNOWN_SETTING = "42704"
-_TRIES = 30
+_PATIENCE = 30
 
 
 class DatabaseUnavailable(RflowError):
     """The transaction may or may not have been committed."""
+
+
+class Contended(DatabaseUnavailable):
+    """Another transaction was in the way. Nothing was committed, so it can be tried again."""
+
+    def __init__(self, *, was_overtaken: bool = False) -> None:
+        super().__init__(
+            "the database is busy: another transaction holds or keeps changing what this one needs"
+        )
+        self.was_overtaken = was_overtaken  # and not merely kept waiting
+
+
+async def back_off(tries: int) -> None:
+    """Waits before a transaction is tried again, for a time that two rivals will not share."""
+    await asyncio.sleep(random.uniform(0, min(0.002 * 2 ** min(tries, 10), 0.25)))
 
 
 class SchemaOutdated(RflowError):
@@ -38,7 +57,13 @@ class SchemaOutdated(RflowError):
 
 class Database:
     def __init__(
-        self, url: str, application: str, *, deadline: float | None = 30, isolation: str | None = None
+        self,
+        url: str,
+        application: str,
+        *,
+        deadline: float | None = 30,
+        isolation: str | None = None,
+        size: int = 8,
     ) -> None:
         self.connector = Connector(url)
         self._deadline = deadline
@@ -56,7 +81,7 @@ class Database:
             json_serializer=exact_json.dumps,
             json_deserializer=exact_json.loads,
             hide_parameters=True,
-            pool_size=8,
+            pool_size=size,
             max_overflow=0,
             pool_use_lifo=True,
         )
@@ -68,7 +93,26 @@ class Database:
         **kwargs: _Arguments.kwargs,
     ) -> _Result:
         """Runs `work` in one transaction. After a conflict it runs again, so it must touch nothing else."""
-        for attempt in range(_TRIES):
+        gives_up_at = time.monotonic() + (self._deadline or _PATIENCE)
+        tries = 0
+        while True:
+            try:
+                return await self.try_once(work, *args, **kwargs)
+            except Contended:
+                if time.monotonic() > gives_up_at:
+                    raise
+            await back_off(tries)
+            tries += 1
+
+    async def try_once(
+        self,
+        work: Callable[Concatenate[Connection, _Arguments], Awaitable[_Result]],
+        *args: _Arguments.args,
+        **kwargs: _Arguments.kwargs,
+    ) -> _Result:
+        """Runs `work` in one transaction, and raises Contended after a conflict."""
+        may_reconnect = True
+        while True:
             committing = False
             try:
                 async with asyncio.timeout(self._deadline):
@@ -82,27 +126,23 @@ class Database:
                         await asyncio.shield(connection.close())
             except (exc.DBAPIError, asyncpg.PostgresError, asyncpg.InterfaceError, OSError) as error:
                 state = _sqlstate(error)
-                lost = isinstance(error, OSError) or getattr(error, "connection_invalidated", False)
-                if state in _NO_SCHEMA:
-                    raise SchemaOutdated from error
+                is_silent = isinstance(error, TimeoutError)
+                is_lost = isinstance(error, OSError) or getattr(error, "connection_invalidated", False)
                 # After a failover the rest of the pool leads to the old primary too, which is silent or read-only.
-                if state == _READ_ONLY or isinstance(error, TimeoutError):
-                    await self._engine.dispose(
-                        close=state == _READ_ONLY
-                    )  # closing would wait on a silent host
-                if (
-                    (lost or state == _READ_ONLY)
-                    and attempt == 0
-                    and not committing
-                    and not isinstance(error, TimeoutError)
-                ):
-                    continue  # a pooled connection from before a restart
-                if lost or state.startswith(_OUTAGES):
+                if state == _READ_ONLY or is_silent:
+                    await self._engine.dispose(close=not is_silent)  # closing would wait on a silent host
+                if (is_lost or state == _READ_ONLY) and may_reconnect and not (committing or is_silent):
+                    may_reconnect = False  # it was a pooled connection from before a restart
+                elif is_lost or state.startswith(_OUTAGES):
                     raise _unavailable(error) from None
-                if state not in _CONFLICTS:
+                elif state in _NO_SCHEMA:
+                    raise SchemaOutdated from error
+                elif state in (_OVERTAKEN, *_LOCK_WAITS) or (
+                    state == _DUPLICATE and _ONE_RUN_A_TRIGGER in str(error)
+                ):
+                    raise Contended(was_overtaken=state == _OVERTAKEN) from None
+                else:
                     raise
-            await asyncio.sleep(random.uniform(0, min(0.002 * 2**attempt, 0.25)))
-        raise DatabaseUnavailable("the database is too busy: a transaction kept conflicting with others")
 
     async def _connect(self) -> Connection:
         try:

@@ -106,8 +106,8 @@ async def record(
         )
 
 
-async def lock_all(db: Connection, workflow: str | None) -> list[RehearsalSummary]:
-    query = select_record(RehearsalSummary, RehearsalTable).order_by(RehearsalTable.seq).with_for_update()
+async def list_all(db: Connection, workflow: str | None) -> list[RehearsalSummary]:
+    query = select_record(RehearsalSummary, RehearsalTable).order_by(RehearsalTable.seq)
     if workflow:
         query = query.where(RehearsalTable.workflow_name == workflow)
     return await rows(db, RehearsalSummary, query)

@@ -31,7 +31,10 @@ async def prune(db: Connection, workflow: str, before: datetime, limit: int) -> 
     )
     if not (lineage_ids := list(await db.scalars(query.order_by(RunTable.settled_at).limit(limit)))):
         return 0
-    run_ids = [run.id for run in await runs.of_lineages(db, lineage_ids, lock=True)]
+    locked = await runs.lock_lineages(db, lineage_ids)
+    # Read again under the locks: an operator may have retried or replayed one meanwhile.
+    still = list(await db.scalars(query.where(among(RunTable.id, locked))))
+    run_ids = [run.id for run in await runs.of_lineages(db, still)]
     await db.execute(delete(StepAttemptTable).where(among(StepAttemptTable.run_id, run_ids)))
     await db.execute(delete(WaitTable).where(among(WaitTable.run_id, run_ids)))
     await db.execute(update(RunTable).where(among(RunTable.id, run_ids)).values(pruned=True))

@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 from typing import Any, TypedDict, Unpack
 from uuid import UUID
 
-from sqlalchemy import case, func, select, text, update
+from sqlalchemy import case, func, null, select, text, update
 
-from rflow_journal import activity, bulk, lineage_notes, moves, revisions, tallies, workflows
+from rflow_journal import bulk, lineage_notes, locks, moves, revisions, tallies, workflows
 from rflow_journal.base import Connection, among, columns_of, rows
 from rflow_journal.documents import ErrorRecord, StoredProgress
+from rflow_journal.locks import Gate
 from rflow_journal.moves import Move
 from rflow_journal.runs import Run
 from rflow_journal.statuses import RunStatus
@@ -22,6 +23,7 @@ from rflow_journal.tables.workflows import WorkflowTable
 _NOW = func.clock_timestamp()
 # Every change of status but a parking raises the epoch, so the same epoch means that the run is as it was read.
 _SAME_EPOCH = "old.epoch = new.epoch"
+SUSPECT_AFTER = 2  # losses. Further ones count only while the run is executed apart from other suspects
 _LEGAL = moves.pairs(moves.RUN_MOVES)
 
 # The rows are picked in a materialised CTE: as a plain subquery the planner may run it more than once,
@@ -30,6 +32,7 @@ _PICK = f"""
     WITH room AS (
         SELECT workflows.*, greatest(:each - coalesce(busy.held, 0), 0) AS free FROM {SCHEMA}.workflows
         LEFT JOIN unnest(CAST(:names AS text[]), CAST(:held AS bigint[])) AS busy(name, held) USING (name)
+        WHERE {locks.passing_sql(Gate.RUNS)}
     ), candidates AS MATERIALIZED (
         SELECT run.*, room.name, room.free FROM room, LATERAL (
             SELECT id, seq, lease_owner, 0 AS rank FROM {SCHEMA}.workflow_runs
@@ -67,8 +70,14 @@ async def pick_due(db: Connection, total: int, each: int, held: Mapping[str, int
     return {run_id: owner is not None for run_id, owner in await db.execute(text(_PICK), limits)}
 
 
-async def lease(db: Connection, run_ids: Iterable[UUID], owner: UUID, duration: timedelta) -> list[Run]:
-    """The runs that are now this owner's, oldest first. The caller has picked them in the same transaction."""
+async def lease(
+    db: Connection, run_ids: Iterable[UUID], owner: UUID, duration: timedelta, known: Collection[UUID] = ()
+) -> list[Run]:
+    """The runs that are now this owner's, oldest first. The caller has picked them in the same transaction.
+
+    The `known` ones come without their triggers, which the caller still has.
+    """
+    was_lost = (RunTable.lease_owner != owner) & (RunTable.losses < SUSPECT_AFTER)
     statement = (
         update(RunTable)
         .where(among(RunTable.id, run_ids), RunTable.due_at <= _NOW)
@@ -80,11 +89,18 @@ async def lease(db: Connection, run_ids: Iterable[UUID], owner: UUID, duration: 
             lease_owner=owner,
             due_at=_NOW + duration,
             woken=False,
+            losses=RunTable.losses + case((was_lost, 1), else_=0),
         )
     )
-    return sorted(
-        await rows(db, Run, statement.returning(*columns_of(Run, RunTable))), key=lambda run: run.seq
-    )
+    trigger = case((~among(RunTable.id, known), RunTable.trigger), else_=null()).label("trigger")
+    columns = [trigger if column.key == "trigger" else column for column in columns_of(Run, RunTable)]
+    return sorted(await rows(db, Run, statement.returning(*columns)), key=lambda run: run.seq)
+
+
+async def count_loss_ahead(db: Connection, run: Run) -> bool:
+    """Whether the run is still leased as it was read, after counting a loss that its next commit takes back."""
+    statement = update(RunTable).where(RunTable.id == run.id, RunTable.epoch == run.epoch)
+    return bool((await db.execute(statement.values(losses=RunTable.losses + 1))).rowcount)
 
 
 @dataclass(slots=True)
@@ -117,8 +133,18 @@ async def lease_states_of(db: Connection, leased: Sequence[Run]) -> dict[UUID, L
     return lease_states
 
 
-async def lock_leased(db: Connection, epochs: Mapping[UUID, int]) -> dict[UUID, LeaseState]:
-    """The state of each of these runs whose lease still stands, locked. The rest must be left alone."""
+@dataclass(frozen=True, slots=True)
+class StandingLeases:
+    locked: dict[UUID, LeaseState]
+    busy: set[UUID]  # another transaction holds these, and may be about to end them
+
+
+async def lock_leased(db: Connection, epochs: Mapping[UUID, int]) -> StandingLeases:
+    """Those of these runs whose leases still stand. The rest must be left alone.
+
+    It waits for none, since a bulk change may hold one for seconds.
+    """
+    is_leased = (among(RunTable.id, epochs), RunTable.lease_owner.is_not(None), RunTable.due_at > _NOW)
     query = (
         select(
             RunTable.id,
@@ -130,15 +156,20 @@ async def lock_leased(db: Connection, epochs: Mapping[UUID, int]) -> dict[UUID, 
             _NOW,
         )
         .join(WorkflowTable)
-        .where(among(RunTable.id, epochs), RunTable.lease_owner.is_not(None), RunTable.due_at > _NOW)
-        .order_by(RunTable.id)
-        .with_for_update(of=RunTable, key_share=True)
+        .where(*is_leased, locks.passing(Gate.RUNS))
+        .with_for_update(of=RunTable, key_share=True, skip_locked=True)
     )
-    return {
+    locked = {
         run_id: LeaseState(name, key, may_go, revision, moment)
         for run_id, epoch, name, key, may_go, revision, moment in await db.execute(query)
         if epoch == epochs[run_id]
     }
+    if len(locked) == len(epochs):
+        return StandingLeases(locked, set())
+    seen = await db.execute(select(RunTable.id, RunTable.epoch).where(*is_leased))
+    return StandingLeases(
+        locked, {run_id for run_id, epoch in seen if epoch == epochs[run_id]} - locked.keys()
+    )
 
 
 async def renew(db: Connection, run_ids: Collection[UUID], duration: timedelta) -> None:
@@ -175,6 +206,7 @@ async def park(db: Connection, parkings: Sequence[Parking]) -> None:
         ],
         f"{_SAME_EPOCH} AND old.lease_owner IS NOT NULL",
         lease_owner="NULL",
+        losses="0",
         # What it is about to wait for may have happened while it was leased.
         due_at="CASE WHEN old.woken THEN clock_timestamp() ELSE new.due_at END",
     )
@@ -187,18 +219,17 @@ async def wake(db: Connection, run_ids: Collection[UUID]) -> None:
     await db.execute(update(RunTable).where(among(RunTable.id, run_ids)).values(woken=True, due_at=due_at))
 
 
-async def touch(db: Connection, run_ids: Collection[UUID]) -> None:
-    """Rewrites these runs' rows, unchanged.
-
-    It goes with a write to what a run owns, so that a SERIALIZABLE call which missed the write is retried.
-    """
-    await db.execute(update(RunTable).where(among(RunTable.id, run_ids)).values(woken=RunTable.woken))
+async def note_progress(db: Connection, run_ids: Collection[UUID]) -> None:
+    """Rewrites the rows of leased runs that have recorded a step, as `locks` requires."""
+    if run_ids:
+        await db.execute(update(RunTable).where(among(RunTable.id, run_ids)).values(losses=0))
 
 
 _AT_REST = {
     "settled_at": "clock_timestamp()",
     "epoch": "old.epoch + 1",
     "blocked": "false",
+    "losses": "0",
     **dict.fromkeys(("lease_owner", "due_at", "progress"), "NULL"),
 }
 
@@ -230,8 +261,7 @@ async def settle(db: Connection, endings: Sequence[Settlement]) -> None:
     await bulk.update(db, RunTable, values, _SAME_EPOCH, **_AT_REST)
     ended = Counter[tuple[str, str]]((ending.run.workflow_name, ending.status) for ending in endings)
     await _unsettle(db, [ending.run for ending in endings])
-    await tallies.add(db, ended)
-    await activity.add(db, ended)
+    await tallies.add(db, ended, have_just_ended=True)
 
 
 async def _unsettle(db: Connection, found: Sequence[Run]) -> None:

@@ -11,21 +11,27 @@ from typing import Any
 from uuid import UUID
 
 from sqlalchemy import (
+    ColumnElement,
     Text,
+    Update,
     Uuid,
+    any_,
     cast,
     exists,
     func,
+    literal_column,
     or_,
     select,
     text,
     true,
+    update,
 )
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
-from rflow_journal import bulk
-from rflow_journal.base import AnySelect, Connection, among, row, rows, select_record
+from rflow_journal import bulk, locks
+from rflow_journal.base import AnySelect, Connection, among, columns_of, row, rows, select_record
 from rflow_journal.documents import ErrorRecord, ReplayOrigin, StoredProgress
+from rflow_journal.locks import Gate
 from rflow_journal.statuses import UNFINISHED, RunStatus
 from rflow_journal.tables.base import (
     SCHEMA,
@@ -33,6 +39,7 @@ from rflow_journal.tables.base import (
 )
 from rflow_journal.tables.lineage_notes import ClosureTable
 from rflow_journal.tables.runs import UNDECODABLE, RunTable
+from rflow_journal.tables.sends import SendTable
 from rflow_journal.tables.workflows import WorkflowTable
 
 # A trigger key is the trigger's identity, then for a matrix run this mark and the combination. Identities
@@ -76,6 +83,7 @@ class Run(NewRun):
     created_at: datetime
     settled_at: datetime | None
     superseded_by: UUID | None  # the run that last took its place
+    losses: int  # how often in a row its executor has died with it
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +111,15 @@ class FailureCount:
     error_kind: str | None
     count: int
     example: UUID
+
+
+@dataclass(frozen=True, slots=True)
+class RunVersion:
+    """While a run's version is the same, so is all that its lineage holds."""
+
+    id: UUID
+    lineage_id: UUID
+    version: str
 
 
 IS_NEWEST = text(
@@ -162,19 +179,47 @@ async def get(db: Connection, run_id: UUID) -> Run | None:
     return await row(db, Run, select_record(Run, RunTable).where(RunTable.id == run_id))
 
 
+async def get_many(db: Connection, run_ids: Iterable[UUID]) -> dict[UUID, Run]:
+    return {
+        run.id: run
+        for run in await rows(db, Run, select_record(Run, RunTable).where(among(RunTable.id, run_ids)))
+    }
+
+
+def _rewriting(db: Connection, wanted: ColumnElement[bool]) -> Update:
+    """A statement that locks runs in the order of their ids, and rewrites them unchanged. `locks` says why."""
+    ids = select(RunTable.id).where(wanted).order_by(RunTable.id).with_for_update(key_share=True)
+    if not locks.leaves_follow_ups(db):  # an admin change may be the one that has closed the gate
+        ids = ids.where(locks.passing(Gate.RUNS))
+    locked = any_(func.array(ids.correlate(None).scalar_subquery()))
+    return update(RunTable).where(RunTable.id == locked).values(woken=RunTable.woken)
+
+
 async def lock(db: Connection, run_ids: Iterable[UUID]) -> dict[UUID, Run]:
-    query = (
-        select_record(Run, RunTable)
-        .where(among(RunTable.id, run_ids))
-        .order_by(RunTable.id)
-        .with_for_update(key_share=True)
-    )
-    return {run.id: run for run in await rows(db, Run, query)}
+    statement = _rewriting(db, among(RunTable.id, run_ids)).returning(*columns_of(Run, RunTable))
+    return {run.id: run for run in sorted(await rows(db, Run, statement), key=lambda run: run.id)}
 
 
-async def lock_all(db: Connection) -> None:
-    """Holds off every executor. It takes no snapshot, so it can open a SERIALIZABLE transaction."""
-    await db.execute(text(f"LOCK TABLE {SCHEMA}.workflow_runs IN EXCLUSIVE MODE"))
+async def lock_unread(db: Connection, run_ids: Iterable[UUID]) -> None:
+    """Locks runs without reading them, since a trigger can be large."""
+    await db.execute(_rewriting(db, among(RunTable.id, run_ids)))
+
+
+def _in_lineages(lineage_ids: Collection[UUID]) -> ColumnElement[bool]:
+    replays = among(RunTable.lineage_id, lineage_ids) & RunTable.parent_run_id.is_not(None)
+    return or_(among(RunTable.id, lineage_ids), replays)
+
+
+async def lock_lineages(db: Connection, lineage_ids: Collection[UUID]) -> list[UUID]:
+    """The ids of all the runs in these lineages, locked."""
+    if not lineage_ids:
+        return []
+    locked = set(await db.scalars(_rewriting(db, _in_lineages(lineage_ids)).returning(RunTable.id)))
+    # A replay may have been committed while that waited for its parent.
+    found = list(await db.scalars(select(RunTable.id).where(_in_lineages(lineage_ids))))
+    if replays := set(found) - locked:
+        await lock_unread(db, replays)
+    return found
 
 
 async def workflow_names(db: Connection, run_ids: Iterable[UUID]) -> list[str]:
@@ -185,13 +230,9 @@ async def workflow_names(db: Connection, run_ids: Iterable[UUID]) -> list[str]:
 
 async def of_lineages(db: Connection, lineage_ids: Collection[UUID], *, lock: bool = False) -> Sequence[Run]:
     """The runs of these lineages, oldest first."""
-    replays = among(RunTable.lineage_id, lineage_ids) & RunTable.parent_run_id.is_not(None)
-    query = (
-        select_record(Run, RunTable)
-        .where(or_(among(RunTable.id, lineage_ids), replays))
-        .order_by(RunTable.id)
-    )
-    found = await rows(db, Run, query.with_for_update(key_share=True) if lock else query)
+    if lock:
+        await lock_lineages(db, lineage_ids)
+    found = await rows(db, Run, select_record(Run, RunTable).where(_in_lineages(lineage_ids)))
     return sorted(found, key=lambda run: run.seq)
 
 
@@ -203,19 +244,41 @@ async def count_unfinished(db: Connection, examples: int) -> list[UnfinishedRuns
     return await rows(db, UnfinishedRuns, query.where(IS_UNFINISHED).group_by(*group))
 
 
-async def lock_in_status(
-    db: Connection, statuses: Collection[str], workflow: str | None, limit: int
-) -> Sequence[Run]:
-    """The oldest runs in these statuses, locked. Those that have been replayed or closed are left out."""
-    query = (
-        select_record(Run, RunTable)
-        .where(among(RunTable.status, statuses), IS_NEWEST, IS_OPEN_TO_REPAIR)
-        .order_by(RunTable.seq)
-        .limit(limit)
+async def versions_in_status(
+    db: Connection,
+    statuses: Collection[str],
+    workflow: str | None,
+    limit: int,
+    only: Collection[UUID] | None = None,
+) -> Sequence[RunVersion]:
+    """The oldest runs in these statuses. Replayed ones are left out, and closed ones unless `only` names them."""
+    version = cast(literal_column("workflow_runs.xmin"), Text).label("version")
+    query = select(RunTable.id, RunTable.lineage_id, version).where(
+        among(RunTable.status, statuses),
+        IS_NEWEST,
+        IS_OPEN_TO_REPAIR if only is None else among(RunTable.id, only),
     )
     if workflow:
         query = query.where(RunTable.workflow_name == workflow)
-    return await rows(db, Run, query.with_for_update(key_share=True))
+    return await rows(db, RunVersion, query.order_by(RunTable.seq).limit(limit))
+
+
+async def lock_for_bulk_change(db: Connection, run_ids: Collection[UUID]) -> None:
+    """Locks runs that the caller will rewrite if it changes them.
+
+    Those with a send in flight are spared, so that their send loop goes on. No change takes such a run.
+    """
+    is_in_flight = exists().where(
+        SendTable.lineage_id == RunTable.lineage_id, text("sends.status = 'pending'")
+    )
+    query = select(RunTable.id).where(among(RunTable.id, run_ids), ~is_in_flight).order_by(RunTable.id)
+    await db.execute(select(func.count()).select_from(query.with_for_update(key_share=True).subquery()))
+
+
+async def set_triggers(db: Connection, triggers: Mapping[UUID, dict[str, Any]]) -> None:
+    await bulk.update(
+        db, RunTable, [{"id": run_id, "trigger": new} for run_id, new in triggers.items()], "true"
+    )
 
 
 async def count_in_status(db: Connection, status: RunStatus) -> list[FailureCount]:

@@ -13,6 +13,7 @@ from sqlalchemy import (
     or_,
     select,
     text,
+    union_all,
     update,
 )
 from sqlalchemy.dialects.postgresql import distinct_on
@@ -153,7 +154,7 @@ async def queue(db: Connection, new_sends: Sequence[NewSend]) -> None:
 async def withdraw(db: Connection, run_ids: Collection[UUID]) -> None:
     """Forgets these runs' sends that have no nonce yet."""
     await db.execute(
-        delete(SendTable).where(among(SendTable.run_id, run_ids), SendTable.status == SendStatus.QUEUED)
+        delete(SendTable).where(among(SendTable.run_id, run_ids), text("sends.status = 'queued'"))
     )
 
 
@@ -172,9 +173,23 @@ async def of_lineages(db: Connection, lineage_ids: Collection[UUID]) -> dict[UUI
     return found
 
 
-async def of_lineage(db: Connection, lineage_id: UUID) -> list[SendOfWorkflow]:
-    """The sends of one lineage, oldest first."""
-    query = select_record(SendOfWorkflow, SendTable, RunTable).where(SendTable.lineage_id == lineage_id)
+async def changed_in_lineage(
+    db: Connection, lineage_id: UUID, after_seq: int, unsettled: Collection[UUID]
+) -> list[Send]:
+    """The lineage's sends that are newer, or named, or were ever undone by a reorg. Oldest first."""
+    of_lineage = SendTable.lineage_id == lineage_id
+    wanted = (
+        of_lineage & (SendTable.seq > after_seq),
+        of_lineage & SendTable.was_undone,
+        among(SendTable.id, unsettled),
+    )
+    query = union_all(*(select_record(Send, SendTable).where(each) for each in wanted))
+    return sorted({send.id: send for send in await rows(db, Send, query)}.values(), key=lambda send: send.seq)
+
+
+async def with_workflows(db: Connection, send_ids: Collection[UUID]) -> list[SendOfWorkflow]:
+    """These sends, oldest first."""
+    query = select_record(SendOfWorkflow, SendTable, RunTable).where(among(SendTable.id, send_ids))
     return await rows(db, SendOfWorkflow, query.order_by(SendTable.seq))
 
 

@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import bindparam, case, exists, func, select, text, update
+from sqlalchemy import exists, select, text
 
+from rflow_journal import bulk
 from rflow_journal.base import Connection, among, rows, select_record
 from rflow_journal.runs import IS_UNFINISHED, Run
 from rflow_journal.statuses import RunStatus
@@ -41,6 +42,7 @@ async def fill(db: Connection, workflow: str, keys: Collection[str], limit: int)
 class Contender:
     id: UUID
     concurrency_key: str
+    blocked: bool
     is_droppable: bool  # ending it now can do no harm
 
 
@@ -55,7 +57,9 @@ async def contenders(db: Connection, workflow: str, keys: Collection[str]) -> li
     """The unfinished runs under these keys, oldest first."""
     took_nonce = exists().where(SendTable.lineage_id == RunTable.lineage_id, SendTable.nonce.is_not(None))
     is_droppable = ~took_nonce & (RunTable.status != RunStatus.ROLLING_BACK)
-    query = select(RunTable.id, RunTable.concurrency_key, is_droppable.label("is_droppable")).where(
+    query = select(
+        RunTable.id, RunTable.concurrency_key, RunTable.blocked, is_droppable.label("is_droppable")
+    ).where(
         RunTable.workflow_name == workflow,
         among(RunTable.concurrency_key, keys),
         RunTable.settled_at.is_(None),
@@ -70,14 +74,13 @@ async def lock_unfinished(db: Connection, workflow: str) -> Sequence[Run]:
 
 async def reassign(db: Connection, assignments: Sequence[Assignment]) -> None:
     """Gives runs their concurrency keys, and blocks those that must wait for a slot."""
-    must_wait = bindparam("wait", type_=RunTable.blocked.type)
-    due_at = case((must_wait, None), (RunTable.blocked, func.clock_timestamp()), else_=RunTable.due_at)
-    statement = update(RunTable).where(RunTable.id == bindparam("run"))
-    if assignments:
-        await db.execute(
-            statement.values(concurrency_key=bindparam("key"), blocked=must_wait, due_at=due_at),
-            [{"run": each.run_id, "key": each.key, "wait": each.must_wait} for each in assignments],
-        )
+    await bulk.update(
+        db,
+        RunTable,
+        [{"id": each.run_id, "concurrency_key": each.key, "blocked": each.must_wait} for each in assignments],
+        "true",
+        due_at="CASE WHEN new.blocked THEN NULL WHEN old.blocked THEN clock_timestamp() ELSE old.due_at END",
+    )
 
 
 async def oldest_held(db: Connection, workflow: str) -> tuple[UUID | None, bool]:

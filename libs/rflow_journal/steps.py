@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from sqlalchemy import select
+
 from rflow_journal import bulk
 from rflow_journal.base import Connection, among, rows, select_record
 from rflow_journal.documents import ErrorRecord
@@ -64,3 +66,16 @@ async def of_every_life(db: Connection, run_ids: Collection[UUID]) -> list[StepA
     query = select_record(StepAttempt, StepAttemptTable).where(among(StepAttemptTable.run_id, run_ids))
     order = (StepAttemptTable.run_id, StepAttemptTable.life, StepAttemptTable.number)
     return await rows(db, StepAttempt, query.order_by(*order))
+
+
+async def after(db: Connection, known: NewAttempt) -> list[StepAttempt] | None:
+    """The attempts of its run that follow this one, or None if the journal does not hold it, as after a restore."""
+    of_life = (StepAttemptTable.run_id == known.run_id, StepAttemptTable.life == known.life)
+    stored = select(StepAttemptTable.step_key, StepAttemptTable.started_at)
+    found = (await db.execute(stored.where(*of_life, StepAttemptTable.number == known.number))).first()
+    if found is None or tuple(found) != (known.step_key, known.started_at):
+        return None
+    query = select_record(StepAttempt, StepAttemptTable).where(
+        *of_life, StepAttemptTable.number > known.number
+    )
+    return await rows(db, StepAttempt, query.order_by(StepAttemptTable.number))

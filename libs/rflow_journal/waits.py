@@ -185,7 +185,9 @@ async def watched_in_lineage(db: Connection, lineage_id: UUID) -> list[Wait]:
 async def check_again(db: Connection, wait_ids: Collection[UUID], after_block: int) -> None:
     """Opens timed-out waits again, to hear the logs after this block."""
     statement = update(WaitTable).where(
-        among(WaitTable.id, wait_ids), WaitTable.status == WaitStatus.TIMED_OUT
+        among(WaitTable.id, wait_ids),
+        WaitTable.status == WaitStatus.TIMED_OUT,
+        WaitTable.timed_out_block.is_not(None),
     )
     await db.execute(statement.values(status=WaitStatus.OPEN, joined=False, scanned_block=after_block))
 
@@ -197,19 +199,12 @@ async def stop_watching(db: Connection, wait_ids: Collection[UUID]) -> None:
     await db.execute(statement.values(status=status, timed_out_block=None, timed_out_hash=None))
 
 
-async def start_from(db: Connection, blocks: Mapping[UUID, int]) -> None:
-    """Sets the block after which each wait hears logs, in place of a time."""
-    await _change(
-        db, {wait_id: {"scanned_block": block, "since_time": None} for wait_id, block in blocks.items()}
-    )
-
-
 async def note_scanned(db: Connection, blocks: Mapping[UUID, int], shared_scan: int) -> None:
     """Records how far each wait has looked back. One that has reached the shared scan joins it."""
     await _change(
         db,
         {
-            wait_id: {"scanned_block": block, "joined": block >= shared_scan}
+            wait_id: {"scanned_block": block, "since_time": None, "joined": block >= shared_scan}
             for wait_id, block in blocks.items()
         },
     )

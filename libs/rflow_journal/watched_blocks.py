@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import false, select, union
+from sqlalchemy import BigInteger, Text, false, literal, select, tuple_, union
 
 from rflow_journal.base import Connection, among, rows
 from rflow_journal.statuses import SendStatus, WaitStatus
@@ -35,8 +35,10 @@ async def of_lineages(
         among(SendTable.lineage_id, lineage_ids),
         ~SendTable.final,
         SendTable.status == SendStatus.CONFIRMED,
-        (SendTable.chain_id != chain_id) | (SendTable.sender != sender),
     )
+    # As two ranges of an index, so that the account's own sends are never read.
+    account = tuple_(SendTable.chain_id, SendTable.sender)
+    own = tuple_(literal(chain_id, BigInteger), literal(sender, Text))
     timed_out = select(
         WaitTable.lineage_id,
         WaitTable.chain_id,
@@ -44,4 +46,6 @@ async def of_lineages(
         WaitTable.timed_out_hash,
         WaitTable.status == WaitStatus.OPEN,
     ).where(among(WaitTable.lineage_id, lineage_ids), WaitTable.timed_out_block.is_not(None))
-    return await rows(db, WatchedBlock, union(mined, timed_out))
+    return await rows(
+        db, WatchedBlock, union(mined.where(account < own), mined.where(account > own), timed_out)
+    )

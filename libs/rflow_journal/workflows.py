@@ -9,14 +9,26 @@ from datetime import datetime
 from typing import TypedDict, Unpack
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, and_, case, or_, select, text, update
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Text,
+    and_,
+    any_,
+    bindparam,
+    case,
+    func,
+    or_,
+    select,
+    true,
+    update,
+)
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import InstrumentedAttribute
 
-from rflow_journal.base import Connection, among, row, rows, select_record
+from rflow_journal.base import AnySelect, Connection, row, rows, select_record
 from rflow_journal.documents import CircuitOverride
 from rflow_journal.statuses import CircuitState
-from rflow_journal.tables.base import SCHEMA
 from rflow_journal.tables.workflows import WorkflowTable
 
 
@@ -57,21 +69,30 @@ def paused_by(workflow: WorkflowState) -> str | None:
     return None if workflow.circuit_state == CircuitState.CLOSED else "circuit_breaker"
 
 
+def _locking(wanted: ColumnElement[bool]) -> AnySelect:
+    query = select_record(WorkflowState, WorkflowTable).where(wanted).order_by(WorkflowTable.name)
+    locked = query.with_for_update(key_share=True).cte().prefix_with("MATERIALIZED")
+    # A pause needs the row, so its holder must not wait long for anything else, such as a run in a bulk change.
+    return select(locked).where(func.set_config("lock_timeout", "100ms", True).is_not(None))
+
+
+_IS_NAMED = WorkflowTable.name == any_(bindparam("names", type_=ARRAY(Text)))
+_LOCK = _locking(_IS_NAMED)
+_LOCK_WITH_WATCHERS = _locking(_IS_NAMED | WorkflowTable.is_watcher)
+_LOCK_EACH = _locking(true())
+
+
 async def lock(
     db: Connection, names: Iterable[str], *, with_watchers: bool = False
 ) -> dict[str, WorkflowState]:
     """The states of these workflows, locked. While any such lock is held, no revision can be applied."""
-    wanted = among(WorkflowTable.name, names)
-    query = select_record(WorkflowState, WorkflowTable).where(
-        or_(wanted, WorkflowTable.is_watcher) if with_watchers else wanted
-    )
-    locked = await rows(db, WorkflowState, query.order_by(WorkflowTable.name).with_for_update(key_share=True))
-    return {workflow.name: workflow for workflow in locked}
+    query = _LOCK_WITH_WATCHERS if with_watchers else _LOCK
+    return {state.name: state for state in await rows(db, WorkflowState, query, {"names": list(names)})}
 
 
-async def lock_all(db: Connection) -> None:
-    """Waits out every claim, settlement and nonce. It takes no snapshot, so it can open a SERIALIZABLE one."""
-    await db.execute(text(f"LOCK TABLE {SCHEMA}.workflows IN EXCLUSIVE MODE"))
+async def lock_each(db: Connection) -> None:
+    """Locks every workflow, which waits out each settlement and each nonce."""
+    await db.execute(_LOCK_EACH)
 
 
 async def get(db: Connection, name: str) -> WorkflowState | None:

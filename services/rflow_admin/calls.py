@@ -1,12 +1,12 @@
 """The wrapper around every /v1 call: one SERIALIZABLE transaction, which also writes its audit row."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 
+from rflow_admin.queues import Queue, Queues
 from rflow_admin.tokens import Actor
 from rflow_admin.views.common import Listing, listing
 from rflow_engine.workflows import definitions
@@ -24,15 +24,14 @@ Inspection = Callable[[Connection, Revision], Awaitable[_Result]]
 @dataclass(frozen=True)
 class Caller:
     actor: Actor
-    database: Database
-    turns: asyncio.Semaphore
+    queues: Queues
+    database: Database  # for what goes with a change, and is no part of its transaction
 
     async def transact(self, work: Inspection[_Result]) -> _Result:
         async def with_revision(db: Connection) -> _Result:
             return await work(db, await definitions.load(db))
 
-        async with self.turns:
-            return await self.database.transact(with_revision)
+        return await self.queues.run(Queue.OTHER, lambda pool, _: pool.try_once(with_revision))
 
     async def inspect(
         self, action: str, target: str | None, work: Inspection[_Result], **args: Any

@@ -1,6 +1,5 @@
 """The admin service."""
 
-import asyncio
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -8,6 +7,7 @@ from fastapi_offline import FastAPIOffline
 
 from rflow_admin import console, problems, triggers
 from rflow_admin.calls import Caller
+from rflow_admin.queues import Queues
 from rflow_admin.routes import (
     approvals,
     circuits,
@@ -23,13 +23,9 @@ from rflow_admin.routes import (
 )
 from rflow_admin.tokens import Tokens
 from rflow_engine.workflows.definitions import Revision
-from rflow_journal.database import Database
 from rflow_runtime.incident_metrics import IncidentMetrics
 from rflow_runtime.service import Service
 from rflow_runtime.settings import Settings
-
-# More at once would only conflict with each other more often.
-_CALLS_AT_ONCE = 4
 
 
 class Admin(Service):
@@ -38,13 +34,13 @@ class Admin(Service):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._serializable = Database(settings.database_url, "rflow service admin", isolation="SERIALIZABLE")
-        self._turns = asyncio.Semaphore(_CALLS_AT_ONCE)
+        self.queues = Queues(settings.database_url)
         self._tokens = Tokens(None, settings.variables)
         self._incident_metrics = IncidentMetrics(self)
 
     def begin(self) -> None:
         self._incident_metrics.begin()
+        self.loops.start("emergency connection", self.queues.keep_stop_connected, every=30)
 
     def reasons(self) -> list[str]:
         return super().reasons() + self._incident_metrics.reasons
@@ -80,11 +76,11 @@ class Admin(Service):
         return app
 
     async def identify(self, authorization: str) -> Caller:
-        return Caller(self._tokens.authenticate(authorization), self._serializable, self._turns)
+        return Caller(self._tokens.authenticate(authorization), self.queues, self.database)
 
     async def follow(self, revision: Revision) -> None:
         self._tokens = Tokens(revision.project, self.settings.variables)
         self.loops.report_all("tokens", self._tokens.missing)
 
     async def close(self) -> None:
-        await self._serializable.close()
+        await self.queues.close()

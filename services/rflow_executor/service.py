@@ -2,16 +2,19 @@
 
 import asyncio
 
+from rflow_engine.runs import following_up
 from rflow_engine.workflows import breaker
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.effects.live import Effects
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.rehearsal.worker import RehearsalWorker
+from rflow_executor.runner.overload import OverloadWatch
 from rflow_executor.runner.pool import RunPool
 from rflow_executor.runner.stepper import ExecutorContext
 from rflow_executor.runner.writer import Writer
 from rflow_executor.sending.balances import BalancePublisher
 from rflow_executor.sending.dispatch import Dispatcher
+from rflow_journal import follow_ups
 from rflow_journal.notify import Topic
 from rflow_runtime.http import http_session
 from rflow_runtime.keys import Keyring
@@ -37,11 +40,15 @@ class Executor(Service):
             self.database, Writer(self.database, self.loops), self._effects, metrics, asyncio.Event()
         )
         self._pool = RunPool(self, context)
+        OverloadWatch(self, context, self._pool)
         Dispatcher(self, self._effects, metrics)
         self._rehearsals = RehearsalWorker(self, self._effects)
         self._breakers = self.loops.start("breakers", self._tend_breakers, every=1, on=[Topic.INCIDENTS])
 
     async def _tend_breakers(self) -> None:
+        await following_up.catch_up(
+            self.database, await self.database.transact(follow_ups.workflows_with_any)
+        )
         self._breakers.every = 1 if await self.database.transact(breaker.tend) else 5
 
     async def follow(self, revision: Revision) -> None:

@@ -12,6 +12,7 @@ from rflow_engine.workflows.definitions import Revision
 from rflow_indexer.chain import forks, missing_history
 from rflow_indexer.chain.head_feed import HeadFeed
 from rflow_indexer.chain.recent_blocks import Outdated, RecentBlocks
+from rflow_indexer.chain.slow_work import SlowWork
 from rflow_indexer.chain.view import ChainView, LeaderState
 from rflow_indexer.triggers import SCANS, cursor_commit
 from rflow_indexer.triggers.backfill import BackfillMeter
@@ -28,6 +29,7 @@ from rflow_runtime.leadership import Leadership
 from rflow_runtime.nodes import Nodes
 from rflow_runtime.secrets import MissingVariable, redact_text
 from rflow_runtime.service import Service
+from rflow_values.errors import RflowError
 
 _REPUBLISH_EVERY = 5
 _WAIT_FOR_FEED = 3  # seconds more than a poll would take
@@ -66,9 +68,20 @@ class Follower:
     async def stop(self) -> None:
         await self._leadership.stop()
         await self._loop.stop()
-        self.stop_listening()
+        self.stand_by()
 
-    def stop_listening(self) -> None:
+    def stand_by(self) -> None:
+        """Ends all that it does beside its ticks."""
+        self._step_down()
+        self._stop_listening()
+
+    def _step_down(self) -> None:
+        if self._leader:
+            self._leader.slow_work.drop()
+            self._leader = None
+            self._service.loops.report_all(f"slow on {self._chain_id}", [])
+
+    def _stop_listening(self) -> None:
         if self._feed:
             self._feed.stop()
             self._feed = None
@@ -76,7 +89,7 @@ class Follower:
     async def _tick(self) -> bool:
         """Whether there is more to read at once, after following the head and reading on."""
         if (lease := self._leadership.lease) is None:
-            self.stop_listening()
+            self.stand_by()
             self._lacks_history = None
             return False
         database = self._service.database
@@ -85,13 +98,13 @@ class Follower:
             return False
         self._loop.every = revision.project.networks[name].poll_interval.total_seconds()
         if self._leader is None or self._leader.lease != lease or not self._leader.is_valid:
-            self._leader = LeaderState(
-                lease, RecentBlocks(await database.transact(known_blocks.hashes, self._chain_id))
-            )
+            self._step_down()
+            recent = RecentBlocks(await database.transact(known_blocks.hashes, self._chain_id))
+            self._leader = LeaderState(lease, recent, SlowWork(self._loop.nudge))
         try:
             node = self._nodes.get(revision.project, name)
             if self._feed is None or self._feed.node is not node:
-                self.stop_listening()
+                self._stop_listening()
                 self._feed = HeadFeed(node, self._wake_for_head)
             asked_at = time.monotonic()
             head = await self._feed.head()
@@ -132,6 +145,13 @@ class Follower:
 
     async def _advance(self, view: ChainView) -> bool:
         """Whether any cursor or wait is still behind, after each has read on."""
+        slow = view.leader.slow_work
+        await slow.collect()
+        reasons = [
+            f"the indexer is behind with {name} on {view.name}: evaluating `where` takes too long"
+            for name in slow.behind
+        ]
+        self._service.loops.report_all(f"slow on {self._chain_id}", map(RflowError, reasons))
         movable = await view.database.transact(cursor_commit.movable_cursors, view)
         failures: list[ChainError] = []
 

@@ -45,5 +45,5 @@ class Indexer(Service):
 
     async def close(self) -> None:
         for follower in self._followers.values():
-            follower.stop_listening()
+            follower.stand_by()
         await self._nodes.close()

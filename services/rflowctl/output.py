@@ -14,6 +14,11 @@ Workflow = Annotated[str | None, typer.Option("--workflow", "-w", help="Only thi
 WorkflowName = Annotated[str, typer.Argument(metavar="WORKFLOW")]
 RunId = Annotated[str, typer.Argument(metavar="ID", help="The run's id.")]
 Limit = Annotated[int | None, typer.Option(help="Items on a page. [default: 50]")]
+_ITEMS_SHOWN = 100
+Items = Annotated[
+    int | None, typer.Option(help="How many of a for_each's items to list: 100, or all with --json.")
+]
+ItemsAfter = Annotated[int | None, typer.Option(help="How many of them to pass over.")]
 After = Annotated[str | None, typer.Option(help="Where the page before ended.")]
 
 # A heading, and the item's key or a function of the item.
@@ -81,6 +86,16 @@ def show_list(path: str, as_json: bool, columns: Columns, **query: Any) -> None:
             typer.echo(f"There is more: add --after {page['next']}")
 
     show(path, as_json, render, **query)
+
+
+def item_page(items: int | None, after: int | None, as_json: bool) -> dict[str, int | None]:
+    """The query for a page of a for_each's items. A program gets them all, unless it asks for fewer."""
+    return {"items": _ITEMS_SHOWN if items is None and not as_json else items, "items_after": after}
+
+
+def more_items(reply: Any) -> None:
+    if reply.get("next_items"):
+        typer.echo(f"There are more items: add --items-after {reply['next_items']}")
 
 
 def add_listing(app: typer.Typer, path: str, columns: Columns, help: str) -> None:

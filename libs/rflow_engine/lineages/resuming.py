@@ -1,7 +1,7 @@
 """Putting a lineage back in the queue: a retry, a replay, or a new start after a reorg."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Unpack
 from uuid import UUID
@@ -35,32 +35,37 @@ from rflow_journal.steps import NewAttempt, StepAttempt
 from rflow_project.models.workflows import Workflow
 
 
-async def retry(
-    db: Connection,
-    revision: Revision,
-    name: str,
-    failed: Sequence[tuple[LineageAccount, ResumePlan]],
-    trigger: dict[str, Any] | None = None,
-) -> None:
-    """Queues failed runs again under the current steps, and with `trigger` in place of theirs if it is given.
+@dataclass(frozen=True, slots=True)
+class Retry:
+    """All that a retry needs of its plan. A bulk change holds thousands, so it has no account."""
 
-    The caller holds the locks of the runs and of their workflow.
-    """
-    changes = RunChanges(revision=revision.number, defined_as=name, error=None, error_kind=None)
-    if trigger is not None:
-        changes["trigger"] = trigger
+    run: Run
+    kept: int  # how many attempts stay on the record
+    rewritten: Sequence[StepAttempt] | None  # those, unless they are the whole record
+    skipped: Sequence[str]
+    trigger: dict[str, Any] | None  # a new one, if the run's own has only now been decoded
+
+    @classmethod
+    def of(cls, account: LineageAccount, plan: ResumePlan, trigger: dict[str, Any]) -> "Retry":
+        run = account.newest
+        rewritten = None if len(plan.kept) == len(account.record) else plan.kept
+        return cls(run, len(plan.kept), rewritten, plan.skipped, None if trigger == run.trigger else trigger)
+
+
+async def retry(db: Connection, revision: Revision, name: str, retries: Sequence[Retry]) -> None:
+    """Queues a workflow's failed runs again under the current steps. The caller holds their locks."""
+    await runs.set_triggers(db, {each.run.id: each.trigger for each in retries if each.trigger is not None})
     found = [
-        account.newest
-        if len(plan.kept) == len(account.record)
-        else await rewrite(db, account.newest, plan.kept)
-        for account, plan in failed
+        each.run if each.rewritten is None else await rewrite(db, each.run, each.rewritten)
+        for each in retries
     ]
+    changes = RunChanges(revision=revision.number, defined_as=name, error=None, error_kind=None)
     reopened = {run.id: run for run in await run_transitions.reopen(db, found, moves.RETRY, **changes)}
     workflow = revision.project.workflows[name]
     moment = await now(db)
     skips = []
-    for account, plan in failed:
-        skips += _skips(reopened[account.newest.id], workflow, plan, moment)
+    for each in retries:
+        skips += _skips(reopened[each.run.id], workflow, each.skipped, each.kept, moment)
     await steps.add(db, skips)
     await lineage_notes.clear_notices(db, [run.lineage_id for run in found])
     await concurrency.rekey(db, revision.project, name, list(reopened.values()))
@@ -83,7 +88,7 @@ async def replay(
 ) -> UUID:
     """The id of a new run of the lineage, which begins with the plan's record.
 
-    The caller holds the locks of the lineage and of its workflow.
+    The caller holds the lineage's locks.
     """
     parent = account.newest
     name = parent.workflow_name
@@ -115,7 +120,7 @@ async def replay(
     run = (await runs.lock(db, [new.id]))[new.id]
     workflow = revision.project.workflows[name]
     copies = [replace(copy, inherited=True) for copy in _copies(plan.kept, run)]
-    skips = _skips(run, workflow, plan, await now(db))
+    skips = _skips(run, workflow, plan.skipped, len(plan.kept), await now(db))
     await steps.add(db, [*copies, *skips])
     await lineage_notes.clear_notices(db, [parent.lineage_id])
     await _stop_watching_waits(db, parent, plan.kept)
@@ -150,20 +155,23 @@ async def start_over(
 async def _stop_watching_waits(db: Connection, run: Run, kept: Sequence[StepAttempt]) -> None:
     """Forgets the time-outs of waits that will be made again."""
     made = await waits.watched_in_lineage(db, run.lineage_id)
-    await waits.stop_watching(db, [wait.id for wait in made if wait.step_key not in _completed(kept)])
+    done = _completed(kept)
+    await waits.stop_watching(db, [wait.id for wait in made if wait.step_key not in done])
 
 
 def _completed(kept: Sequence[StepAttempt]) -> set[str]:
     return {done.step_key for done in kept if done.outcome in RESULTS}
 
 
-def _skips(run: Run, workflow: Workflow, plan: ResumePlan, moment: datetime) -> list[NewAttempt]:
+def _skips(
+    run: Run, workflow: Workflow, skipped: Sequence[str], kept: int, moment: datetime
+) -> list[NewAttempt]:
     """A skipped attempt for each step that the plan passes over."""
     return [
         engine_attempt(
             run, number, step_id, workflow.steps_by_id[step_id].action.kind, Outcome.SKIPPED, moment
         )
-        for number, step_id in enumerate(plan.skipped, start=len(plan.kept) + 1)
+        for number, step_id in enumerate(skipped, start=kept + 1)
     ]
 
 

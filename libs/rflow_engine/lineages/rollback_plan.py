@@ -80,5 +80,6 @@ def _earlier_outputs(
     life = entry.done.life if entry.done else None
     if (run_id, life) not in known:
         run = next(run for run in account.history.runs if run.id == run_id)
-        known[run_id, life] = outputs_of(account.attempts_of(run, life))
+        attempts = account.attempts_of(run, life)
+        known[run_id, life] = outputs_of(each for each in attempts if not step_keys.is_item(each.step_key))
     return known[run_id, life]

@@ -17,7 +17,7 @@ _MOVES = {
 
 
 async def begin(db: Connection, run: Run, request: RollbackRequest, error: ErrorRecord | None = None) -> None:
-    """Starts a rollback, which executors then carry out. The caller holds the locks of the run and its workflow."""
+    """Starts a rollback, which executors then carry out. The caller holds the run's lock."""
     if request.cause != RollbackCause.FAILURE:
         await interruptions.record(db, [run])
     for family in (sends, waits, approvals):

@@ -8,6 +8,8 @@ from uuid import UUID, uuid5
 from rflow_project.models.steps import Task
 from rflow_project.models.workflows import Workflow
 
+FOR_EACH = "for_each"  # the action under which a for_each's list and its results are recorded
+
 
 def external_id(lineage_id: UUID, step_key: str) -> UUID:
     """The idempotency key of a step, which every run of the lineage shares."""
@@ -37,19 +39,19 @@ def item_key(step_id: str, key: str) -> str:
     return f"{step_id}/item/{key}"
 
 
+def item_name(step_key: str) -> str:
+    """The item's own key in its list."""
+    return step_key.split("/")[2]
+
+
 def is_item(step_key: str) -> bool:
     """Whether the key is that of an item of a for_each, or of an item's compensation."""
     return step_key.split("/")[1:2] == ["item"]
 
 
-def are_other_items(step_key: str, current: str) -> bool:
-    """Whether the key is that of another item of the current for_each, which the current job does not depend on."""
-    return (
-        step_key != current
-        and is_item(step_key)
-        and not is_undo(step_key)
-        and step_id_of(step_key) == step_id_of(current)
-    )
+def list_of(step_key: str) -> str | None:
+    """The id of the for_each whose item the key is, or None if it is a step's or a compensation's."""
+    return step_id_of(step_key) if is_item(step_key) and not is_undo(step_key) else None
 
 
 def undo_key(step_key: str, compensation_id: str) -> str:

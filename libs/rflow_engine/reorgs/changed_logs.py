@@ -75,7 +75,7 @@ async def note_departures(db: Connection, revision: Revision, lookups: Sequence[
             left.setdefault(seen.source_log.lineage_id, []).append(seen.source_log)
     if not left:
         return
-    await runs.of_lineages(db, left, lock=True)
+    await runs.lock_lineages(db, left)
     await source_logs.note_gone(db, [log for logs in left.values() for log in logs], await now(db))
     accounts = await load_accounts(db, left)
     chosen = {

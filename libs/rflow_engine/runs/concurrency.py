@@ -1,13 +1,13 @@
 """`concurrency`: how many of a workflow's runs may be unfinished under one key."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.scope import project_scope, run_scope
-from rflow_journal import accounts, notify, runs, slots
+from rflow_journal import accounts, follow_ups, locks, notify, runs, slots
 from rflow_journal.base import Connection, now
 from rflow_journal.notify import Topic
 from rflow_journal.runs import NewRun, Run
@@ -19,6 +19,7 @@ from rflow_project.models.project import Project
 from rflow_project.models.workflows import Concurrency, Workflow
 from rflow_values import exact_json
 from rflow_values.errors import BadValue
+from rflow_values.time_share import TimeShare
 
 
 def key_of(workflow: Workflow, scope: dict[str, Any]) -> str | None:
@@ -34,7 +35,9 @@ def key_of(workflow: Workflow, scope: dict[str, Any]) -> str | None:
 def losers(rule: Concurrency, rivals: Sequence[Contender], new: Collection[UUID]) -> list[UUID]:
     """The runs that must end to keep one key to its limit. `rivals` are its unfinished runs, oldest first."""
     if rule.on_conflict == "skip":
-        return [rival.id for rival in rivals[rule.limit :] if rival.id in new]
+        # A newer run may have got the slot, if this one's request took longer to commit.
+        in_turn = sorted(rivals, key=lambda rival: rival.blocked)
+        return [rival.id for rival in in_turn[rule.limit :] if rival.id in new]
     if rule.on_conflict == "supersede":
         excess = max(len(rivals) - rule.limit, 0)
         return [rival.id for rival in rivals[:-1] if rival.is_droppable][:excess]
@@ -50,16 +53,24 @@ async def arbitrate(db: Connection, name: str, rule: Concurrency, new_runs: Sequ
             by_key.setdefault(rival.concurrency_key, []).append(rival)
     new = {run.id for run in new_runs}
     ending = {run_id: rivals[-1].id for rivals in by_key.values() for run_id in losers(rule, rivals, new)}
-    if rule.on_conflict == "supersede":
-        await runs.note_rivals(db, ending)
     await slots.fill(db, name, keys, rule.limit)
+    if not ending:
+        return []
+    # An operator may have cancelled one since it was read, and even begun its rollback.
+    locked = (await runs.lock(db, ending)).values()
+    losing = [run for run in locked if not run.settled_at and run.status != RunStatus.ROLLING_BACK]
+    if rule.on_conflict == "supersede":
+        await runs.note_rivals(db, {run.id: ending[run.id] for run in losing})
     status = RunStatus.SKIPPED if rule.on_conflict == "skip" else RunStatus.SUPERSEDED
-    return [Ending(run, status) for run in (await runs.lock(db, ending)).values()] if ending else []
+    return [Ending(run, status) for run in losing]
 
 
-async def fill_slots(db: Connection, state: WorkflowState, of_runs: Sequence[Run]) -> None:
-    """Gives the slots that these runs have freed to those that wait for them."""
-    keys = {run.concurrency_key for run in of_runs if run.concurrency_key}
+def keys_of(found: Iterable[Run]) -> set[str]:
+    return {run.concurrency_key for run in found if run.concurrency_key}
+
+
+async def fill_slots(db: Connection, state: WorkflowState, keys: Collection[str]) -> None:
+    """Gives the free slots under these keys to the runs that wait for them."""
     if keys and state.concurrency_limit and await slots.fill(db, state.name, keys, state.concurrency_limit):
         await notify.send(db, Topic.RUNS)
 
@@ -69,15 +80,16 @@ async def rekey(db: Connection, project: Project, name: str, unfinished: Sequenc
     workflow = project.workflows[name]
     assignments = []
     scope = project_scope(project, await accounts.signer_addresses(db), await now(db))
-    for run in unfinished:
+    async for run in TimeShare().each(unfinished):
         key = "unknown" if workflow.concurrency else None
         with suppress(BadValue):
             key = key_of(workflow, scope | run_scope(run, {}))
         must_wait = key is not None and (run.blocked or run.epoch == 0)
         assignments.append(Assignment(run.id, key, must_wait))
     await slots.reassign(db, assignments)
-    if workflow.concurrency:
-        await slots.fill(
-            db, name, {str(assigned.key) for assigned in assignments}, workflow.concurrency.limit
-        )
+    keys = {assigned.key for assigned in assignments if assigned.key}
+    if locks.leaves_follow_ups(db):
+        await follow_ups.add(db, name, concurrency_keys=keys)
+    elif workflow.concurrency:
+        await slots.fill(db, name, keys, workflow.concurrency.limit)
     await notify.send(db, Topic.RUNS)

@@ -27,6 +27,7 @@ class ErrorKind(StrEnum):
     NO_EFFECT = "no_effect"
     OUTCOME_UNKNOWN = "outcome_unknown"
     REORG = "reorg"
+    CRASHED = "crashed"
     INTERNAL = "internal"
 
 

@@ -44,20 +44,22 @@ async def record(db: Connection, runs: Sequence[Run], *, will_resume: bool = Fal
     attempts = await steps.of_runs(db, [run.id for run in runs])
     moment = await now(db)
     made = await sends.of_lineages(db, [run.lineage_id for run in runs])
+    origins = {(run.revision, run.defined_as) for run in runs}
+    written = {origin: await definitions.workflow_at(db, *origin) for origin in origins}
     notes: list[NewAttempt] = []
     for run in runs:
+        workflow = written[run.revision, run.defined_as]
         done = set(outputs_of(attempts[run.id]))
         numbers = itertools.count(len(attempts[run.id]) + 1)
         for send in made[run.lineage_id]:
             if sends.took_effect(send) and send.step_key not in done:
                 done.add(send.step_key)
                 if not will_resume:
-                    kind = await _kind_that_made(db, send, run)
+                    kind = _kind_that_made(send, workflow)
                     note = engine_attempt(run, next(numbers), send.step_key, kind, Outcome.COMPLETED, moment)
                     notes.append(replace(note, output=send.output, revision=send.revision))
         if run.status == RunStatus.ROLLING_BACK or not (run.lease_owner or run.progress):
             continue
-        workflow = await definitions.workflow_at(db, run.revision, run.defined_as)
         step = next((step for step in workflow.steps if step.id not in done), None)
         if (
             step
@@ -86,8 +88,7 @@ def _keys_underway(step: Step, attempts: Sequence[StepAttempt]) -> list[str]:
     ]
 
 
-async def _kind_that_made(db: Connection, send: Send, run: Run) -> str:
+def _kind_that_made(send: Send, workflow: Workflow) -> str:
     """The kind of the action behind a send. One whose step is gone from the file counts as a plain send."""
-    workflow = await definitions.workflow_at(db, run.revision, run.defined_as)
     task = step_keys.task_of(workflow, send.step_key)
     return task.action.kind if task and task.is_send else "send_transaction"

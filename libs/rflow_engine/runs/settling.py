@@ -10,7 +10,7 @@ from rflow_engine.triggers import workflow_error
 from rflow_engine.triggers.firings import Firing
 from rflow_engine.workflows import breaker, definitions, pausing
 from rflow_engine.workflows.definitions import Revision
-from rflow_journal import approvals, rollbacks, run_transitions, sends, waits, workflows
+from rflow_journal import approvals, follow_ups, locks, rollbacks, run_transitions, sends, waits, workflows
 from rflow_journal.base import Connection
 from rflow_journal.rollbacks import RollbackRequest
 from rflow_journal.statuses import RollbackCause, RunStatus
@@ -20,7 +20,7 @@ from rflow_journal.workflows import WorkflowState
 async def settle(db: Connection, endings: Sequence[Ending]) -> None:
     """Ends runs, or gives ended ones another final status, and has the breaker and the watchers react.
 
-    The caller holds the locks of the runs and of their workflows, and has read the runs under them.
+    The caller has read the runs under their locks. It holds their workflows' locks too, or leaves follow-ups.
     """
     for ending in endings:
         if ending.rolls_back:
@@ -36,11 +36,24 @@ async def settle(db: Connection, endings: Sequence[Ending]) -> None:
     await run_transitions.settle(db, endings)
     await _release_what_they_held(db, endings)
 
+    if not locks.leaves_follow_ups(db):
+        await react_to(db, endings)
+        return
+    for name in {ending.run.workflow_name for ending in endings}:
+        own = [ending for ending in endings if ending.run.workflow_name == name]
+        freed = concurrency.keys_of(ending.run for ending in own)
+        await follow_ups.add(
+            db, name, concurrency_keys=freed, failed=[each.run.id for each in own if each.heard_as]
+        )
+
+
+async def react_to(db: Connection, endings: Sequence[Ending]) -> None:
+    """Has the waiting runs, the breaker and the watchers react to runs that have ended."""
     states = await workflows.lock(db, {ending.run.workflow_name for ending in endings})
     revision = await definitions.load(db)
     for name, state in states.items():
         own = [ending for ending in endings if ending.run.workflow_name == name]
-        await concurrency.fill_slots(db, state, [ending.run for ending in own])
+        await concurrency.fill_slots(db, state, concurrency.keys_of(ending.run for ending in own))
         await breaker.observe(db, revision.project, state, own)
         if halting := next((ending for ending in own if ending.halts), None):
             why = f"run {halting.run.id} failed: {halting.error and halting.error['message']}"
@@ -63,7 +76,7 @@ async def _release_what_they_held(db: Connection, endings: Sequence[Ending]) -> 
 async def fire(db: Connection, revision: Revision, state: WorkflowState, firings: Sequence[Firing]) -> Claims:
     """The runs that were claimed for these firings, with any that this ends settled.
 
-    The caller holds the workflow's lock.
+    The caller holds the workflow's lock, or leaves follow-ups.
     """
     made = await claims.claim(db, revision, state, firings)
     await settle(db, made.endings)

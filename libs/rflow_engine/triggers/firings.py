@@ -10,13 +10,25 @@ from urllib.parse import quote
 from rflow_chain.abi.params import Undecodable
 from rflow_chain.records import Log
 from rflow_engine.triggers.sources import LogSource
+from rflow_journal.documents import ErrorRecord
 from rflow_journal.runs import MATRIX_MARK
 from rflow_journal.source_logs import WatchedLog
+from rflow_journal.statuses import RunStatus
 from rflow_project.expressions import templates, values
 from rflow_project.models.workflows import Workflow
 from rflow_values.errors import BadValue
 
 _LONGEST_KEY_PART = 200
+
+
+@dataclass(slots=True)
+class Verdict:
+    """What becomes of a firing for one combination of the matrix."""
+
+    matrix: dict[str, Any]
+    concurrency_key: str | None
+    ends_as: RunStatus | None = None  # for a run that is made only to be ended
+    error: ErrorRecord | None = None
 
 
 @dataclass(slots=True)
@@ -28,6 +40,8 @@ class Firing:
     combinations: Sequence[dict[str, Any]] | None = None  # if not the whole matrix
     source_log: WatchedLog | None = None  # for a log that a reorg could still take away
     stale_at: datetime | None = None  # when it passes max_age
+    verdicts: list[Verdict] | None = None  # if it was judged before its claim
+    is_known_new: bool = False  # then only the unique key stands between it and a second run
 
 
 def key_part(value: Any) -> str:

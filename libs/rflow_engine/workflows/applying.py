@@ -14,6 +14,7 @@ from rflow_engine.workflows.definitions import NoRevision, Revision
 from rflow_journal import (
     accounts,
     audit,
+    locks,
     notify,
     revisions,
     runs,
@@ -53,7 +54,8 @@ async def apply(
 
     Raises ApplyRefused if that could strand a send or pay an event again.
     """
-    await workflows.lock_all(db)
+    if not dry_run:
+        await locks.lock_everything(db)
     new = file.project
     try:
         current = await definitions.load(db)

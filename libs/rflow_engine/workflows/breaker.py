@@ -8,7 +8,7 @@ from rflow_engine.incidents import alerts
 from rflow_engine.incidents.alerts import IncidentKind, NewIncident
 from rflow_engine.runs.endings import Ending
 from rflow_engine.workflows import definitions, pausing
-from rflow_journal import workflows
+from rflow_journal import runs, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.statuses import CircuitState, RunStatus
 from rflow_journal.workflows import WorkflowState
@@ -73,6 +73,15 @@ async def observe(db: Connection, project: Project, state: WorkflowState, ending
                 await _open(db, project, state.name, failures)
                 return
     await workflows.change(db, state.name, circuit_failures=failures)
+
+
+async def forget_ended_trial(db: Connection, state: WorkflowState) -> bool:
+    """Whether the trial run has been ended from outside, after making room for another. The caller holds the lock."""
+    trial = await runs.get(db, state.circuit_trial_run_id) if state.circuit_trial_run_id else None
+    if trial is None or trial.settled_at is None:
+        return False
+    await workflows.change(db, state.name, circuit_trial_run_id=None)
+    return True
 
 
 async def _open(db: Connection, project: Project, name: str, failures: list[datetime]) -> None:

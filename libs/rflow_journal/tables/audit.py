@@ -13,6 +13,7 @@ class AuditTable(Base):
         one_of("audit_kind", "kind", AuditKind),
         # Inspections read changes through this index, and so do not conflict with each other's rows.
         Index("audit_changes", "id", postgresql_where="kind = 'change'"),
+        Index("audit_of_workflow", "workflow_name", "kind", "id"),
         Index("audit_plan_used_once", "plan_id", unique=True, postgresql_where="plan_id IS NOT NULL"),
     )
 

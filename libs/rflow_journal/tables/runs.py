@@ -95,3 +95,4 @@ class RunTable(Base):
     created_at: Mapped[Stamp]
     settled_at: Mapped[datetime | None]
     superseded_by: Mapped[UUID | None]
+    losses: Mapped[Tally]

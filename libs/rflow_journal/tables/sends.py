@@ -28,6 +28,12 @@ class SendTable(Base):
         ),
         Index("sends_open", "chain_id", "sender", "status", "seq", postgresql_where="NOT final"),
         Index("sends_newest", "seq"),
+        Index("sends_made", "created_at"),
+        # With these, what a run or a send loop asks of a lineage costs the same however many items it has paid.
+        Index("sends_of_lineage", "lineage_id", "seq"),
+        Index("sends_queued", "run_id", postgresql_where="status = 'queued'"),
+        Index("sends_undone", "lineage_id", postgresql_where="was_undone"),
+        Index("sends_unfinal", "lineage_id", "chain_id", "sender", postgresql_where="NOT final"),
         Index("sends_spending", "chain_id", "sender", "nonce_taken_at"),
         Index("sends_decided", "chain_id", "sender", "decided_at", postgresql_where="decided_at IS NOT NULL"),
         Index("sends_cooling", "cooldown_key", "nonce_taken_at", postgresql_where="cooldown_key IS NOT NULL"),

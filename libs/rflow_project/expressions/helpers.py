@@ -16,6 +16,7 @@ from jinja2.filters import make_attrgetter
 from jinja2.tests import TESTS as JINJA_TESTS
 
 from rflow_chain.hexes import is_hex, to_address, to_bytes, to_hex
+from rflow_project.expressions import budget
 from rflow_project.expressions.encoding import abi_encode, encode_call, to_bytes32
 from rflow_project.expressions.values import (
     calculate,
@@ -177,6 +178,38 @@ TESTS: dict[str, Callable[..., Any]] = {
         }
     ),
 }
+
+# The steps that a helper takes, where that is more than one, and those that it takes for each item of a list.
+_STEPS = {
+    "parse_units": 5,
+    "format_units": 10,
+    "round": 10,
+    "keccak": 10,
+    "address": 20,
+    "encode_call": 50,
+    "abi_encode": 50,
+    "to_bytes32": 20,
+}
+_STEPS_AN_ITEM = {
+    **dict.fromkeys(
+        ("list", "map", "select", "reject", "selectattr", "rejectattr", "items", "reverse", "join"), 1
+    ),
+    **dict.fromkeys(("min", "max", "sum", "sort", "unique"), 4),
+}
+
+
+def _metered(helpers: dict[str, Callable[..., Any]]) -> dict[str, Callable[..., Any]]:
+    return {
+        name: budget.metered_by_item(helper, _STEPS_AN_ITEM[name])
+        if name in _STEPS_AN_ITEM
+        else budget.metered(helper, _STEPS.get(name, 1))
+        for name, helper in helpers.items()
+    }
+
+
+METERED_FUNCTIONS = _metered(FUNCTIONS)
+METERED_FILTERS = _metered(FILTERS)
+METERED_TESTS = _metered(TESTS)
 
 TEXT_METHODS = frozenset({"lower", "upper", "strip", "split", "startswith", "endswith"})
 MAP_METHODS: dict[str, Callable[..., Any]] = {

@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from rflow_chain.hexes import is_hex
+from rflow_project.expressions import budget
 from rflow_values.numbers import is_number, is_numeric, to_number
 
 LONG = 16
@@ -15,6 +16,7 @@ class _Index:
     """It must answer as `values.equal` does of each member."""
 
     def __init__(self, container: Collection[Any]) -> None:
+        budget.spend(len(container))
         self.container = container  # held, so that no other object can come to have its id
         self.texts = {member for member in container if isinstance(member, str)}
         self.lowered = {text.lower() for text in self.texts}

@@ -1,5 +1,6 @@
 """Compiles one expression with Jinja, made exact and kept away from Python's objects."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from functools import lru_cache, partial
@@ -12,9 +13,12 @@ from jinja2.sandbox import SandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from rflow_chain.hexes import check_spelling
-from rflow_project.expressions import helpers, values
+from rflow_project.expressions import budget, helpers, values
+from rflow_values import time_share
 from rflow_values.errors import BadValue, shown
 from rflow_values.numbers import UNITS, to_number
+
+_WORTH_TIMING = 100  # steps. A workflow of small expressions never has to rest
 
 Reference = tuple[str, ...]  # such as ("steps", "book", "body")
 
@@ -56,8 +60,10 @@ class _Sandbox(SandboxedEnvironment):
 
 def _method(owner: Any, name: str) -> Any:
     if isinstance(values.defined(owner), str) and name in helpers.TEXT_METHODS:
+        budget.spend(len(owner) // (10 if name == "split" else 200))
         return getattr(owner, name)
     if isinstance(owner, dict) and name in helpers.MAP_METHODS:
+        budget.spend(0 if name == "get" else len(owner) // 10)
         return partial(helpers.MAP_METHODS[name], owner)
     raise BadValue(f"there is no method {shown(name)} here")
 
@@ -67,10 +73,10 @@ def _compare_chain(operands: list[Any], operators: list[str]) -> bool:
 
 
 _ENVIRONMENT = _Sandbox(undefined=StrictUndefined, optimized=False)
-_ENVIRONMENT.globals = {**helpers.FUNCTIONS, "null": None}
-_ENVIRONMENT.tests = dict(helpers.TESTS)
+_ENVIRONMENT.globals = {**helpers.METERED_FUNCTIONS, "null": None}
+_ENVIRONMENT.tests = dict(helpers.METERED_TESTS)
 _ENVIRONMENT.filters = {
-    **helpers.FILTERS,
+    **helpers.METERED_FILTERS,
     "_number": to_number,
     "_compare": _compare_chain,
     "_method": _method,
@@ -225,6 +231,8 @@ class Expression:
             raise ExpressionError(f"the expression {shown(self.source)} is nested too deeply") from None
 
     def evaluate(self, scope: Mapping[str, Any]) -> Any:
+        started = time.perf_counter()
+        budget.begin()
         try:
             # Only the names that it uses, where Jinja's own way would copy every helper and the whole scope.
             context = Context(
@@ -246,6 +254,9 @@ class Expression:
             RecursionError,
         ) as error:
             raise ExpressionError(f"${{{{ {self.source} }}}}: {error}") from None
+        finally:
+            if budget.end() > _WORTH_TIMING:
+                time_share.charge(time.perf_counter() - started)
 
 
 compile_expression = lru_cache(maxsize=10_000)(Expression)

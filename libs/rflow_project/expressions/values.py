@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Undefined
 
 from rflow_chain.hexes import is_hex
-from rflow_project.expressions import membership
+from rflow_project.expressions import budget, membership
 from rflow_values import exact_json
 from rflow_values.errors import BadValue, shown
 from rflow_values.numbers import (
@@ -55,6 +55,7 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
     if symbol == "+" and type(left) is type(right) and isinstance(left, list | str):
         if isinstance(left, list) or not (is_numeric(left) or is_numeric(right)):
             check_size(len(left) + len(right))
+            budget.spend((len(left) + len(right)) // 100)
             return left + right
         if not (is_numeric(left) and is_numeric(right)):
             raise BadValue(f"cannot add {shown(left)} and {shown(right)}. Join text with ~.")
@@ -79,8 +80,10 @@ def equal(left: Any, right: Any) -> bool:
     if is_number(left) or is_number(right):
         return is_numeric(left) and is_numeric(right) and to_number(left) == to_number(right)
     if isinstance(left, list | tuple) and isinstance(right, list | tuple):
+        budget.spend(len(left))
         return len(left) == len(right) and all(map(equal, left, right))
     if isinstance(left, dict) and isinstance(right, dict):
+        budget.spend(len(left))
         return left.keys() == right.keys() and all(equal(left[key], right[key]) for key in left)
     return bool(left == right)
 
@@ -120,10 +123,11 @@ def identity(value: Any) -> str:
 
 def _contains(container: Any, item: Any) -> bool:
     if isinstance(container, str):
+        budget.spend_on_text(container)
         return item.lower() in container.lower() if is_hex(item) else to_text(item) in container
     if type(item) in (str, int) and isinstance(container, list | dict) and len(container) > membership.LONG:
         return membership.has(container, item)
-    return any(equal(item, member) for member in container)
+    return any(equal(item, member) for member in budget.counted(container))
 
 
 def is_true(value: Any) -> bool:
@@ -172,7 +176,9 @@ def to_plain(value: Any) -> Any:
             return [convert(member) for member in item]
         raise BadValue("the result is a function. Call it with ().")
 
-    return convert(value)
+    plain = convert(value)
+    budget.spend(size // 10)
+    return plain
 
 
 def lookup_key(container: Mapping[str, Any], key: Any) -> str | None:
@@ -180,6 +186,7 @@ def lookup_key(container: Mapping[str, Any], key: Any) -> str | None:
     text = to_text(key)
     if text in container:
         return text
+    budget.spend(len(container) // 4)
     if is_hex(text):
         return next((name for name in container if name.lower() == text.lower()), None)
     # A map keyed by numbers is a table, where a missing entry must not fall back on its neighbour.

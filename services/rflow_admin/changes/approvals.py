@@ -6,11 +6,11 @@ from uuid import UUID
 from rflow_admin.changes.base import Change, Context, Plan, wrong_state
 from rflow_admin.changes.results import RunResult
 from rflow_admin.changes.targets import lock_for_repair
-from rflow_admin.problems import ApiError, Code
+from rflow_admin.views.approvals import find_approval
 from rflow_admin.views.runs import find_run
 from rflow_engine.sends.calls import describe_call, describe_rejection, describe_total
 from rflow_journal import approvals, notify, run_transitions
-from rflow_journal.approvals import ApprovalRequest
+from rflow_journal.approvals import ApprovalWithCall
 from rflow_journal.base import now
 from rflow_journal.notify import Topic
 from rflow_journal.statuses import ApprovalStatus
@@ -18,11 +18,12 @@ from rflow_journal.statuses import ApprovalStatus
 
 @dataclass
 class _Decision(Change):
+    touches_runs = True
+
     approval_id: UUID
 
-    async def lock_pending(self, cx: Context, *, even_if_overdue: bool = False) -> ApprovalRequest:
-        if (request := await approvals.get(cx.db, self.approval_id)) is None:
-            raise ApiError(Code.NOT_FOUND, f"there is no approval {self.approval_id}")
+    async def lock_pending(self, cx: Context, *, even_if_overdue: bool = False) -> ApprovalWithCall:
+        request = await find_approval(cx.db, self.approval_id)
         self.account = await lock_for_repair(cx, self, await find_run(cx.db, request.run_id))
         if request.status != ApprovalStatus.PENDING:
             raise wrong_state(f"approval {request.id} is {request.status}, not pending")
@@ -68,7 +69,6 @@ class Approve(_Decision):
         await approvals.count_vote(cx.db, self.approval_id, approvers)
         if len(approvers) >= self._request.required:
             return await self.decide(cx, ApprovalStatus.APPROVED)
-        await run_transitions.touch(cx.db, [self._request.run_id])
         return {"status": ApprovalStatus.PENDING, "run_id": self._request.run_id}
 
 

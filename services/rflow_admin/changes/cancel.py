@@ -1,8 +1,11 @@
 """`runs cancel` and `runs dismiss`, for one run or many."""
 
+from collections.abc import Sequence
+
 from rflow_admin.changes.base import Context, Plan, wrong_state
-from rflow_admin.changes.results import BulkResult, RunResult
-from rflow_admin.changes.targets import BulkChange, RunChange, ended_by_operator
+from rflow_admin.changes.bulk import BulkChange
+from rflow_admin.changes.results import RunResult
+from rflow_admin.changes.targets import RunChange, ended_by_operator
 from rflow_engine.lineages.account import LineageAccount
 from rflow_engine.lineages.entries import State
 from rflow_engine.runs import settling
@@ -36,22 +39,22 @@ class CancelRun(RunChange):
         return {"run_id": self.run_id, "status": RunStatus.CANCELLED}
 
 
-class CancelRuns(BulkChange):
+class CancelRuns(BulkChange[Run]):
     action = "runs.cancel"
     statuses = tuple(sorted(UNFINISHED))
 
-    async def admit(self, cx: Context, run: Run, account: LineageAccount) -> None:
-        if run.status == RunStatus.ROLLING_BACK and self.status is None:
+    def admit(self, cx: Context, account: LineageAccount) -> Run:
+        if account.newest.status == RunStatus.ROLLING_BACK and self.status is None:
             raise wrong_state("it is rolling back. Name that status to stop it.")
+        return account.newest
 
     async def plan(self, cx: Context) -> Plan:
         plan = await self.sort_runs(cx, "cancel")
         plan.warnings.append(_NO_UNDO)
         return plan
 
-    async def apply(self, cx: Context) -> BulkResult:
-        await settling.settle(cx.db, [ended_by_operator(cx, run, RunStatus.CANCELLED) for run in self.taken])
-        return self.result
+    async def apply_to(self, cx: Context, taken: Sequence[Run]) -> None:
+        await settling.settle(cx.db, [ended_by_operator(cx, run, RunStatus.CANCELLED) for run in taken])
 
 
 class DismissRun(RunChange):
@@ -68,20 +71,20 @@ class DismissRun(RunChange):
         return {"run_id": self.run_id, "status": RunStatus.FAILED}
 
 
-class DismissRuns(BulkChange):
+class DismissRuns(BulkChange[Run]):
     action = "runs.dismiss"
     statuses = (RunStatus.DEAD_LETTER,)
 
-    async def admit(self, cx: Context, run: Run, account: LineageAccount) -> None:
+    def admit(self, cx: Context, account: LineageAccount) -> Run:
         if account.unknown_sends:
             raise wrong_state("nothing shows whether it paid, so it must be dismissed by itself")
+        return account.newest
 
     async def plan(self, cx: Context) -> Plan:
         return await self.sort_runs(cx, "dismiss")
 
-    async def apply(self, cx: Context) -> BulkResult:
-        await settling.settle(cx.db, [dismissal(cx, run) for run in self.taken])
-        return self.result
+    async def apply_to(self, cx: Context, taken: Sequence[Run]) -> None:
+        await settling.settle(cx.db, [dismissal(cx, run) for run in taken])
 
 
 def dismissal(cx: Context, run: Run) -> Ending:

@@ -1,12 +1,14 @@
 """`runs close`, for one run or many: a lineage was settled outside rflow, and nothing may act on it again."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from uuid import UUID
 
 from rflow_admin.changes.base import Context, Plan, wrong_state
+from rflow_admin.changes.bulk import BulkChange
 from rflow_admin.changes.cancel import dismissal
-from rflow_admin.changes.results import BulkResult, RunResult
-from rflow_admin.changes.targets import MAX_RUNS, BulkChange, RunChange, ended_by_operator, expect_newest
+from rflow_admin.changes.results import RunResult
+from rflow_admin.changes.targets import RunChange, ended_by_operator, expect_newest
 from rflow_engine.lineages.account import LineageAccount, load_flagged
 from rflow_engine.lineages.entries import State
 from rflow_engine.runs import settling
@@ -26,7 +28,7 @@ class CloseRun(RunChange):
         run = await self.lock_run(cx)
         expect_newest(run, self.account)
         _refuse_if_closed(self.account)
-        await _refuse_during_upgrade(cx)
+        _refuse_during_upgrade(cx)
         warnings = [_FOR_GOOD, *(f"this clears its flag: {why}" for why in self.account.flags)]
         doubtful = [entry.key for entry in self.account.in_state(State.NO_EFFECT)]
         if sent := [entry.key for entry in self.account.live_sends if entry.key not in doubtful]:
@@ -46,33 +48,36 @@ class CloseRun(RunChange):
 
 
 @dataclass
-class CloseRuns(BulkChange):
+class CloseRuns(BulkChange[Run]):
     action = "runs.close"
     statuses = tuple(RunStatus)
 
     flagged: bool = False
 
-    async def find_runs(self, cx: Context) -> Sequence[Run]:
-        if not self.flagged:
-            return await super().find_runs(cx)
-        found = [account.newest for account in await load_flagged(cx.db, self.workflow)]
-        wanted = [run.id for run in found if self.status in (None, run.status)][: MAX_RUNS + 1]
-        return list((await runs.lock(cx.db, wanted)).values())
+    async def only(self, cx: Context) -> Collection[UUID] | None:
+        return (
+            [account.newest.id for account in await load_flagged(cx.db, self.workflow)]
+            if self.flagged
+            else None
+        )
 
-    async def admit(self, cx: Context, run: Run, account: LineageAccount) -> None:
+    def admit(self, cx: Context, account: LineageAccount) -> Run:
         _refuse_if_closed(account)
+        return account.newest
 
     async def plan(self, cx: Context) -> Plan:
-        await _refuse_during_upgrade(cx)
+        _refuse_during_upgrade(cx)
         plan = await self.sort_runs(cx, "close")
         plan.warnings.append(f"for each, {_FOR_GOOD}")
         if unfinished := sum(run.status in UNFINISHED for run in self.taken):
             plan.warnings.append(f"{unfinished} of them are unfinished, and will be CANCELLED")
         return plan
 
-    async def apply(self, cx: Context) -> BulkResult:
-        await _close(cx, self.taken)
-        return self.result
+    async def apply_to(self, cx: Context, taken: Sequence[Run]) -> None:
+        await runs.lock_unread(
+            cx.db, [run.id for run in taken if run.settled_at]
+        )  # closing alone would not rewrite them
+        await _close(cx, taken)
 
 
 def _refuse_if_closed(account: LineageAccount) -> None:
@@ -80,9 +85,9 @@ def _refuse_if_closed(account: LineageAccount) -> None:
         raise wrong_state(f"run {account.newest.id} is already closed")
 
 
-async def _refuse_during_upgrade(cx: Context) -> None:
-    if why := await upgrading.why_not_yet(cx.db, "a closed run"):
-        raise wrong_state(why)
+def _refuse_during_upgrade(cx: Context) -> None:
+    if cx.older_services:
+        raise wrong_state(upgrading.refusal(cx.older_services, "a closed run"))
 
 
 async def _close(cx: Context, found: Sequence[Run]) -> list[Ending]:

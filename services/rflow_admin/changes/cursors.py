@@ -23,7 +23,9 @@ class SetCursor(WorkflowChange):
     async def plan(self, cx: Context) -> Plan:
         await self.lock_workflow(cx)
         network = cx.project.networks.get(self.network)
-        cursor = await cursors.lock(cx.db, self.workflow, network.chain_id) if network else None
+        cursor = (
+            await cursors.get(cx.db, self.workflow, network.chain_id, lock=cx.will_apply) if network else None
+        )
         if cursor is None or not cursor.active:
             raise ApiError(Code.NOT_FOUND, f"{self.workflow} has no cursor on {self.network}")
         self._cursor = cursor

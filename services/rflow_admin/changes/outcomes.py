@@ -41,12 +41,12 @@ def describe_word(paid: Sequence[str], unpaid: Sequence[str]) -> list[str]:
     return [f"{note}: {', '.join(keys[:20])}" for note, keys in notes.items() if keys]
 
 
-async def refuse_during_upgrade(cx: Context, account: LineageAccount) -> None:
+def refuse_during_upgrade(cx: Context, account: LineageAccount) -> None:
     """Raises if an older executor could take a send that had no effect for a payment."""
-    if any(sends.effect_of(send) == SendEffect.NO_EFFECT for send in account.history.sends) and (
-        why := await upgrading.why_not_yet(cx.db, "a send that was mined and had no effect")
+    if cx.older_services and any(
+        sends.effect_of(send) == SendEffect.NO_EFFECT for send in account.history.sends
     ):
-        raise wrong_state(why)
+        raise wrong_state(upgrading.refusal(cx.older_services, "a send that was mined and had no effect"))
 
 
 async def store_word(cx: Context, account: LineageAccount, keys: Sequence[str]) -> None:

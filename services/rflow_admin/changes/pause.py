@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.results import PauseResult
 from rflow_admin.changes.targets import WorkflowChange
+from rflow_admin.queues import Queue
 from rflow_engine.lineages.account import LineageAccount, load_flagged
 from rflow_engine.workflows import pausing
 from rflow_journal.statuses import CircuitState
@@ -12,6 +13,7 @@ from rflow_journal.statuses import CircuitState
 
 class Pause(WorkflowChange):
     action = "workflow.pause"
+    queue = Queue.STOP
 
     async def plan(self, cx: Context) -> Plan:
         if (await self.lock_workflow(cx)).paused_by_operator:

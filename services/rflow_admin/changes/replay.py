@@ -23,11 +23,11 @@ class ReplayRun(RunChange):
     async def plan(self, cx: Context) -> Plan:
         run = await self.lock_run(cx)
         account = self.account
-        workflow = await rerun.current_steps(cx, run, account)
+        workflow = rerun.current_steps(cx, run, account)
         start = (
             find_checkpoint(run, account.record, self.from_checkpoint_id) if self.from_checkpoint_id else 0
         )
-        trigger = await rerun.vetted_trigger(cx, run, account, workflow)
+        trigger = rerun.vetted_trigger(cx, run, account, workflow, await rerun.read_scope(cx))
         if trigger is None:
             raise wrong_state(
                 f"the event of run {run.id} does not pass `where`. `runs retry` marks it as skipped."

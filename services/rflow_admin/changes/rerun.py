@@ -28,7 +28,7 @@ from rflow_project.triggers import TRIGGERS
 from rflow_values.errors import BadValue
 
 
-async def current_steps(cx: Context, run: Run, account: LineageAccount) -> Workflow:
+def current_steps(cx: Context, run: Run, account: LineageAccount) -> Workflow:
     """The workflow as the file has it now. Raises unless the lineage may go on."""
     workflow = cx.project.workflows.get(run.workflow_name)
     if workflow is None:
@@ -44,7 +44,7 @@ async def current_steps(cx: Context, run: Run, account: LineageAccount) -> Workf
             f"nothing shows whether step {', '.join(unknown[:20])} of run {run.id} paid. "
             "Look at the chain, and say so on a retry of this one run, with --paid KEY or --unpaid KEY."
         )
-    await outcomes.refuse_during_upgrade(cx, account)
+    outcomes.refuse_during_upgrade(cx, account)
     return workflow
 
 
@@ -62,8 +62,13 @@ def refuse_renames(account: LineageAccount, workflow: Workflow, plan: ResumePlan
     raise ApiError(Code.DEFINITION_CHANGED, f"step {entry.key} {what}.")
 
 
-async def vetted_trigger(
-    cx: Context, run: Run, account: LineageAccount, workflow: Workflow
+async def read_scope(cx: Context) -> dict[str, Any]:
+    """What a `where` can see, besides the run."""
+    return project_scope(cx.project, await accounts.signer_addresses(cx.db), await now(cx.db))
+
+
+def vetted_trigger(
+    cx: Context, run: Run, account: LineageAccount, workflow: Workflow, scope: dict[str, Any]
 ) -> dict[str, Any] | None:
     """The trigger to go on with, or None if its event does not pass `where`.
 
@@ -82,7 +87,6 @@ async def vetted_trigger(
             raise wrong_state(
                 f"the log of run {run.id} still does not decode. Correct the ABI, or use `runs dismiss`."
             )
-    scope = project_scope(cx.project, await accounts.signer_addresses(cx.db), await now(cx.db))
     try:
         return (
             trigger

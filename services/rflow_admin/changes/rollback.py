@@ -37,7 +37,7 @@ class RollBack(RunChange):
             raise wrong_state(f"run {run.id} is already rolled back")
         account = outcomes.with_word(cx, self.account, self.paid, self.unpaid)
         self.account = account
-        await outcomes.refuse_during_upgrade(cx, account)
+        outcomes.refuse_during_upgrade(cx, account)
         for entry in account.unknown_sends:
             if entry.is_undo:
                 raise wrong_state(

@@ -14,7 +14,7 @@ class CleanSessions(Change):
     workflow: str | None
 
     async def plan(self, cx: Context) -> Plan:
-        found = await rehearsals.lock_all(cx.db, self.workflow)
+        found = await rehearsals.list_all(cx.db, self.workflow)
         if not found:
             raise wrong_state("no rehearsal is left over")
         self._ids = [rehearsal.id for rehearsal in found]

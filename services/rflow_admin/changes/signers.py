@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from rflow_admin.changes.base import Change, Context, Plan, wrong_state
 from rflow_admin.changes.results import FreezeResult, UnfreezeResult
 from rflow_admin.changes.targets import find_declared
+from rflow_admin.queues import Queue
 from rflow_journal import accounts, notify, sends
 from rflow_journal.notify import Topic
 
@@ -12,6 +13,7 @@ from rflow_journal.notify import Topic
 @dataclass
 class Freeze(Change):
     action = "signers.freeze"
+    queue = Queue.STOP
 
     name: str
     cancel_pending: bool
@@ -19,6 +21,8 @@ class Freeze(Change):
     async def plan(self, cx: Context) -> Plan:
         find_declared(cx.project.signers, self.name, "signer")
         self._address = (await accounts.signer_addresses(cx.db)).get(self.name)
+        if cx.will_apply:
+            await accounts.wait_out_signing(cx.db, self._address)
         in_flight = await sends.count_uncancelled(cx.db, self.name, self._address)
         if self.name in await accounts.frozen_names(cx.db) and not (self.cancel_pending and in_flight):
             raise wrong_state(f"signer {self.name} is already frozen")

@@ -1,18 +1,16 @@
 """The things that changes act on: finding each, locking it, and the refusals that many changes share."""
 
-from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import TypeVar
 from uuid import UUID
 
-from rflow_admin.changes.base import Change, Context, Plan, wrong_state
-from rflow_admin.changes.results import BulkResult, LeftOut
+from rflow_admin.changes.base import Change, Context, wrong_state
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.runs import find_run
 from rflow_admin.views.workflows import find_workflow
 from rflow_engine.lineages import step_keys
-from rflow_engine.lineages.account import LineageAccount, load_account, load_accounts
+from rflow_engine.lineages.account import LineageAccount, load_account
 from rflow_engine.lineages.entries import State
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
@@ -23,12 +21,11 @@ from rflow_journal.workflows import WorkflowState
 from rflow_values.errors import BadValue, declared
 
 _Declared = TypeVar("_Declared")
-MAX_RUNS = 10_000
-_LISTED = 20
 
 
 async def lock_workflow(cx: Context, name: str) -> WorkflowState:
-    await workflows.lock(cx.db, [name])
+    if cx.will_apply:
+        await workflows.lock(cx.db, [name])
     return await find_workflow(cx.db, cx.project, name)
 
 
@@ -43,6 +40,8 @@ class WorkflowChange(Change):
 
 @dataclass
 class RunChange(Change):
+    touches_runs = True
+
     run_id: UUID
 
     async def lock_run(self, cx: Context, *statuses: RunStatus) -> Run:
@@ -51,67 +50,6 @@ class RunChange(Change):
         if statuses:
             expect(self.run, *statuses)
         return self.run
-
-
-@dataclass
-class BulkChange(Change):
-    """The same change for many runs. Those that it would be refused for are left out."""
-
-    touches_many_runs = True
-    statuses: ClassVar[Sequence[RunStatus]]
-
-    workflow: str | None
-    status: RunStatus | None
-
-    @abstractmethod
-    async def admit(self, cx: Context, run: Run, account: LineageAccount) -> None:
-        """Takes the run into the change, or raises ApiError."""
-
-    async def find_runs(self, cx: Context) -> Sequence[Run]:
-        """The runs to consider, locked. One more than the limit shows that there are more."""
-        statuses = [self.status] if self.status else self.statuses
-        return await runs.lock_in_status(cx.db, statuses, self.workflow, MAX_RUNS + 1)
-
-    async def sort_runs(self, cx: Context, verb: str) -> Plan:
-        self.workflow_name = self.workflow
-        if self.workflow:
-            await lock_workflow(cx, self.workflow)
-        if self.status and self.status not in self.statuses:
-            raise wrong_state(
-                f"only a run that is {' or '.join(self.statuses)} can be taken, not one that is {self.status}"
-            )
-        found = await self.find_runs(cx)
-        accounts = await load_accounts(cx.db, [run.lineage_id for run in found])
-        self.taken = list[Run]()
-        self.left_out = list[LeftOut]()
-        for run in found[:MAX_RUNS]:
-            try:
-                refuse_in_flight(accounts[run.lineage_id])
-                await self.admit(cx, run, accounts[run.lineage_id])
-                self.taken.append(run)
-            except ApiError as refusal:
-                self.left_out.append({"run_id": run.id, "code": refusal.code, "detail": refusal.detail})
-        warnings = [
-            f"left out: {left['run_id']}: {left['code']}: {left['detail']}"
-            for left in self.left_out[:_LISTED]
-        ]
-        if len(self.left_out) > _LISTED:
-            warnings.append(f"{len(self.left_out) - _LISTED} more are left out; --json lists them all")
-        if len(found) > MAX_RUNS:
-            warnings.append(f"only the oldest {MAX_RUNS:,} are taken at a time. Run this again for the rest")
-        what = f"{self.status} run(s)" if self.status else "run(s)"
-        summary = f"{verb} {len(self.taken)} {what} of {self.workflow or 'every workflow'}"
-        if not self.taken:
-            raise wrong_state("; ".join([f"there is nothing to {verb}", *warnings]))
-        return Plan(summary, warnings, self.result, essence=[run.id for run in self.taken])
-
-    @property
-    def result(self) -> BulkResult:
-        return {
-            "count": len(self.taken),
-            "run_ids": [run.id for run in self.taken],
-            "left_out": self.left_out,
-        }
 
 
 def expect(run: Run, *statuses: RunStatus) -> None:
@@ -152,7 +90,10 @@ def refuse_in_flight(account: LineageAccount) -> None:
 
 
 async def lock_for_repair(cx: Context, change: Change, run: Run) -> LineageAccount:
-    account = await load_account(cx.db, run, lock=True)
+    if cx.will_apply:
+        await runs.lock_lineages(cx.db, [run.lineage_id])
+        await cx.note_runs_locked()
+    account = await load_account(cx.db, run)
     change.workflow_name = run.workflow_name
     refuse_in_flight(account)
     return account

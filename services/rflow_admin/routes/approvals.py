@@ -4,8 +4,9 @@ from uuid import UUID
 
 from rflow_admin.calls import Call
 from rflow_admin.changes.approvals import Approve, Expire, Reject
-from rflow_admin.changes.base import ChangeReply, ChangeRequest, submit
-from rflow_admin.routes.params import Paging
+from rflow_admin.changes.base import ChangeReply, ChangeRequest
+from rflow_admin.changes.submitting import submit
+from rflow_admin.routes.params import ItemPaging, Paging
 from rflow_admin.views import approvals
 from rflow_admin.views.approvals import ApprovalView
 from rflow_admin.views.common import Listing
@@ -15,14 +16,22 @@ router = api_router("approvals")
 
 
 @router.get("/approvals")
-async def list_approvals(call: Call, window: Paging, all: bool = False) -> Listing[ApprovalView]:
+async def list_approvals(
+    call: Call, window: Paging, items: ItemPaging, all: bool = False
+) -> Listing[ApprovalView]:
     """The pending approvals, or with `all` the decided ones too."""
     return await call.inspect(
         "approvals.ls",
         window.workflow,
-        lambda db, _: approvals.list_approvals(db, window, all),
+        lambda db, _: approvals.list_approvals(db, window, items, all),
         include_decided=all,
     )
+
+
+@router.get("/approvals/{id}")
+async def show_approval(call: Call, id: UUID, items: ItemPaging) -> ApprovalView:
+    """One approval, pending or decided."""
+    return await call.inspect("approvals.show", str(id), lambda db, _: approvals.show_approval(db, id, items))
 
 
 @router.post("/approvals/{id}/approve", responses=REFUSALS)

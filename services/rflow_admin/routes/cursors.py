@@ -5,8 +5,9 @@ from typing import Annotated
 from pydantic import Field, StrictBool, StrictInt
 
 from rflow_admin.calls import Call
-from rflow_admin.changes.base import ChangeReply, ChangeRequest, submit
+from rflow_admin.changes.base import ChangeReply, ChangeRequest
 from rflow_admin.changes.cursors import SetCursor
+from rflow_admin.changes.submitting import submit
 from rflow_admin.routes.params import NameInPath, Paging
 from rflow_admin.views import cursors
 from rflow_admin.views.common import Listing

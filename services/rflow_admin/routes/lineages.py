@@ -9,13 +9,14 @@ from fastapi import Request
 from pydantic import Field, StrictBool
 
 from rflow_admin.calls import Call
-from rflow_admin.changes.base import ChangeReply, ChangeRequest, Words, submit
+from rflow_admin.changes.base import ChangeReply, ChangeRequest, Words
 from rflow_admin.changes.outcomes import OutcomesRequest
 from rflow_admin.changes.replay import ReplayRun
 from rflow_admin.changes.rollback import RollBack
-from rflow_admin.routes.params import NameInPath
+from rflow_admin.changes.submitting import submit
+from rflow_admin.routes.params import ItemPaging, NameInPath
 from rflow_admin.views.checkpoints import Checkpoint, CheckpointDetail, checkpoint_detail, checkpoints_of
-from rflow_admin.views.common import Listing
+from rflow_admin.views.common import ItemPage, Listing
 from rflow_admin.views.rollbacks import RollbackView, rollback_log
 from rflow_admin.views.runs import find_run
 from rflow_admin.wire import REFUSALS, api_router
@@ -66,11 +67,11 @@ async def show_checkpoint(call: Call, id: UUID, checkpoint: NameInPath) -> Check
 
 
 @router.get("/runs/{id}/rollback-log")
-async def show_rollback_log(call: Call, id: UUID) -> Listing[RollbackView]:
+async def show_rollback_log(call: Call, id: UUID, page: ItemPaging) -> Listing[RollbackView]:
     """Each rollback, with its reason and metadata, and each compensation's outcome."""
 
     async def read(db: Connection, _: Revision) -> Listing[RollbackView]:
-        return Listing(items=await rollback_log(db, await find_run(db, id)))
+        return Listing(items=await rollback_log(db, await find_run(db, id), page))
 
     return await call.inspect("runs.rollback-log", str(id), read)
 
@@ -100,7 +101,7 @@ async def roll_back_run(
                     if await http.is_disconnected():
                         return reply
                     await asyncio.sleep(_LOOK_EVERY)
-                latest = (await database.transact(rollback_log, run))[0]
+                latest = (await database.transact(rollback_log, run, ItemPage(0)))[0]
                 reply.result = latest.model_dump(
                     include={"status", "checkpoint_restored", "reversed_at", "error"}
                 )

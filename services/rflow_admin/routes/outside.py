@@ -7,10 +7,11 @@ from fastapi import Request
 from pydantic import StrictBool
 
 from rflow_admin.calls import Call
-from rflow_admin.changes.base import ChangeReply, ChangeRequest, submit
+from rflow_admin.changes.base import ChangeReply, ChangeRequest
 from rflow_admin.changes.channels import ProveChannel
 from rflow_admin.changes.networks import ResumeNetwork
 from rflow_admin.changes.signers import Freeze, Unfreeze
+from rflow_admin.changes.submitting import submit
 from rflow_admin.routes.params import NameInPath
 from rflow_admin.wire import REFUSALS, api_router
 from rflow_channels.delivery import DEADLINE

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Path, Query
 from pydantic import Field
 
+from rflow_admin.views.common import ItemPage
 from rflow_journal.listings import Window
 
 _NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$"
@@ -26,3 +27,15 @@ async def _window(
 
 
 Paging = Annotated[Window, Depends(_window)]
+
+
+async def _item_page(
+    items: Annotated[
+        int | None, Query(ge=0, le=1000, description="How many of a for_each's items to list")
+    ] = None,
+    items_after: Annotated[int, Query(ge=0, le=10**9, description="`next_items` of the page before")] = 0,
+) -> ItemPage:
+    return ItemPage(items, items_after)
+
+
+ItemPaging = Annotated[ItemPage, Depends(_item_page)]

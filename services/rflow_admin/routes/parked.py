@@ -3,8 +3,9 @@
 from uuid import UUID
 
 from rflow_admin.calls import Call
-from rflow_admin.changes.base import ChangeReply, ChangeRequest, submit
+from rflow_admin.changes.base import ChangeReply, ChangeRequest
 from rflow_admin.changes.delays import WakeDelay
+from rflow_admin.changes.submitting import submit
 from rflow_admin.changes.waits import CancelWait
 from rflow_admin.routes.params import Paging
 from rflow_admin.views.common import Listing

@@ -5,8 +5,9 @@ from uuid import UUID, uuid4
 from pydantic import BaseModel
 
 from rflow_admin.calls import Call
-from rflow_admin.changes.base import ChangeReply, ChangeRequest, submit
+from rflow_admin.changes.base import ChangeReply, ChangeRequest
 from rflow_admin.changes.sessions import CleanSessions
+from rflow_admin.changes.submitting import submit
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.routes.params import NameInBody, Paging
 from rflow_admin.views.common import Listing

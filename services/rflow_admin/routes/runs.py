@@ -7,12 +7,13 @@ from fastapi import Query
 from pydantic import StrictBool, model_validator
 
 from rflow_admin.calls import Call
-from rflow_admin.changes.base import ChangeReply, ChangeRequest, submit
+from rflow_admin.changes.base import ChangeReply, ChangeRequest
 from rflow_admin.changes.cancel import CancelRun, CancelRuns, DismissRun, DismissRuns
 from rflow_admin.changes.close import CloseRun, CloseRuns
 from rflow_admin.changes.outcomes import OutcomesRequest
 from rflow_admin.changes.retry import RetryRun, RetryRuns
-from rflow_admin.routes.params import NameInBody, Paging
+from rflow_admin.changes.submitting import submit
+from rflow_admin.routes.params import ItemPaging, NameInBody, Paging
 from rflow_admin.views.common import Listing
 from rflow_admin.views.runs import RunDetail, RunSummary, find_run, run_detail, run_summary
 from rflow_admin.wire import REFUSALS, api_router
@@ -38,11 +39,11 @@ async def list_runs(
 
 
 @router.get("/runs/{id}")
-async def show_run(call: Call, id: UUID) -> RunDetail:
+async def show_run(call: Call, id: UUID, page: ItemPaging) -> RunDetail:
     """One run with its steps, their attempts and their transactions."""
 
     async def read(db: Connection, _: Revision) -> RunDetail:
-        return await run_detail(db, await find_run(db, id))
+        return await run_detail(db, await find_run(db, id), page)
 
     return await call.inspect("runs.show", str(id), read)
 

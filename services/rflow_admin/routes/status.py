@@ -9,7 +9,7 @@ from rflow_admin.calls import Call
 from rflow_admin.doctor.findings import Diagnosis
 from rflow_admin.doctor.setup import check_setup
 from rflow_admin.doctor.stuck import check_flags, check_stuck_work
-from rflow_admin.routes.params import Limit, WorkflowFilter
+from rflow_admin.routes.params import ItemPaging, Limit, WorkflowFilter
 from rflow_admin.views.activity import Activity, read_activity
 from rflow_admin.views.state import State, read_state
 from rflow_admin.views.status import Status, read_status
@@ -28,11 +28,13 @@ async def status(call: Call) -> Status:
 
 
 @router.get("/state")
-async def inspect_state(call: Call, workflow: WorkflowFilter = None, limit: Limit = 50) -> State:
+async def inspect_state(
+    call: Call, items: ItemPaging, workflow: WorkflowFilter = None, limit: Limit = 50
+) -> State:
     """Runs by status, and the newest waits, delays, approvals, cursors, breakers and repairs."""
     window = Window(limit, workflow=workflow)
     return await call.inspect(
-        "state.inspect", workflow, lambda db, revision: read_state(db, revision.project, window)
+        "state.inspect", workflow, lambda db, revision: read_state(db, revision.project, window, items)
     )
 
 

@@ -3,8 +3,9 @@
 from functools import partial
 
 from rflow_admin.calls import Call
-from rflow_admin.changes.base import ChangeReply, ChangeRequest, submit
+from rflow_admin.changes.base import ChangeReply, ChangeRequest
 from rflow_admin.changes.pause import Pause, Resume
+from rflow_admin.changes.submitting import submit
 from rflow_admin.routes.params import NameInPath, Paging
 from rflow_admin.views.common import Listing, listing
 from rflow_admin.views.workflows import WorkflowView, workflow_view

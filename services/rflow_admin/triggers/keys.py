@@ -17,11 +17,15 @@ def identity_for(workflow: Workflow, key: Any, how: str, status: int | None = No
     A key counts for either kind of trigger, so that turning one into the other repeats nothing.
     """
     if key is not None and key != "":
-        return f"key:{key_part(key)}"
+        return identity_of(key)
     if workflow.sends:
         why = f"this workflow sends, so a repeat must be recognisable. {how}"
         raise ApiError(Code.KEY_REQUIRED, why, status=status)
     return f"once:{uuid4()}"
+
+
+def identity_of(key: Any) -> str:
+    return f"key:{key_part(key)}"
 
 
 async def earlier_runs(db: Connection, name: str, identity: str, content: Any) -> list[UUID]:

@@ -6,18 +6,21 @@ from typing import Any
 from pydantic import Field
 
 from rflow_admin.calls import Call
-from rflow_admin.changes.base import ChangeReply, ChangeRequest, Context, Plan, Words, submit, wrong_state
+from rflow_admin.changes.base import Change, ChangeReply, ChangeRequest, Context, Plan, Words, wrong_state
 from rflow_admin.changes.results import TriggerResult
-from rflow_admin.changes.targets import WorkflowChange
+from rflow_admin.changes.submitting import submit
 from rflow_admin.problems import ApiError, Code
+from rflow_admin.queues import Queue
 from rflow_admin.routes.params import NameInPath
 from rflow_admin.triggers import keys
+from rflow_admin.views.workflows import find_workflow
 from rflow_admin.wire import REFUSALS, api_router
 from rflow_engine.runs import settling
 from rflow_engine.triggers.firings import Firing
-from rflow_engine.workflows import pausing
-from rflow_journal import workflows
-from rflow_journal.base import now
+from rflow_engine.workflows import definitions, pausing
+from rflow_journal import runs, workflows
+from rflow_journal.base import Connection, now
+from rflow_journal.database import Database
 from rflow_runtime.secrets import redact
 from rflow_values.times import time_text
 
@@ -32,19 +35,36 @@ class TriggerRequest(ChangeRequest):
 
 
 @dataclass
-class TriggerWorkflow(WorkflowChange):
+class TriggerWorkflow(Change):
     action = "workflow.trigger"
+    queue = Queue.TRIGGER
+
+    workflow: str
     input: Any
     key: str | None
 
+    async def look_ahead(self, database: Database) -> None:
+        async def revision_if_new(db: Connection, key: str) -> int | None:
+            number = (await definitions.load(db)).number
+            return None if await runs.claimed(db, self.workflow, [keys.identity_of(key)]) else number
+
+        # Under that revision, a rival's runs have the same keys as ours, so the unique key stops one of us.
+        self._new_under = await database.try_once(revision_if_new, self.key) if self.key else None
+
     async def plan(self, cx: Context) -> Plan:
-        state = await self.lock_workflow(cx)
+        self.workflow_name = self.workflow
+        state = await find_workflow(cx.db, cx.project, self.workflow)
         self._state = state
         workflow = cx.project.workflows.get(self.workflow)
         if workflow is None or not workflow.trigger.facts.starts_by_hand:
             raise wrong_state(f"{self.workflow} has no manual or cron trigger")
         self._identity = keys.identity_for(workflow, self.key, "Give it a key, with --key.")
-        self._earlier = await keys.earlier_runs(cx.db, self.workflow, self._identity, redact(self.input))
+        is_new = not self.key or self._new_under == cx.revision.number
+        self._earlier = (
+            []
+            if is_new
+            else await keys.earlier_runs(cx.db, self.workflow, self._identity, redact(self.input))
+        )
         if self._earlier:
             return Plan(f"start nothing: this key already started {', '.join(map(str, self._earlier))}")
         if not await pausing.room_for_triggers(cx.db, state):
@@ -60,7 +80,9 @@ class TriggerWorkflow(WorkflowChange):
         trigger = {"input": redact(self.input)}
         if cx.project.workflows[self.workflow].timetable:
             trigger["scheduled_at"] = time_text(await now(cx.db))
-        claims = await settling.fire(cx.db, cx.revision, self._state, [Firing(self._identity, trigger)])
+        claims = await settling.fire(
+            cx.db, cx.revision, self._state, [Firing(self._identity, trigger, is_known_new=True)]
+        )
         return {"run_ids": sorted(claims.new), "duplicate": False}
 
 

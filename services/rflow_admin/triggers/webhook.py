@@ -9,15 +9,17 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from rflow_admin.problems import ApiError, Code, documented
+from rflow_admin.queues import Queue, Queues
 from rflow_admin.routes.params import NameInPath
 from rflow_admin.triggers import keys, signatures
 from rflow_admin.wire import json_reply, parse_json, read_body
-from rflow_engine.runs import settling
+from rflow_engine.runs import following_up, settling
 from rflow_engine.runs.scope import project_scope
 from rflow_engine.triggers.firings import Firing
 from rflow_engine.workflows import definitions
-from rflow_journal import workflows
+from rflow_journal import locks, workflows
 from rflow_journal.base import Connection
+from rflow_journal.database import DatabaseUnavailable
 from rflow_project.expressions import templates
 from rflow_project.models.project import Project
 from rflow_project.triggers.webhook import WebhookTrigger
@@ -58,7 +60,13 @@ async def receive(workflow: NameInPath, request: Request) -> Response:
     firing = Firing(
         keys.identity_for(project.workflows[workflow], _key(project, hook, trigger), how, _KEYLESS), trigger
     )
-    return json_reply(await admin.database.transact(_claim, workflow, hook, firing), 202)
+    queues: Queues = request.app.state.admin.queues
+    accepted, left = await queues.run(
+        Queue.WEBHOOK, lambda pool, _: pool.try_once(_claim, workflow, hook, firing)
+    )
+    with suppress(DatabaseUnavailable):  # the run is committed, and an executor will do these
+        await following_up.catch_up(admin.database, left)
+    return json_reply(accepted, 202)
 
 
 def _parsed(body: bytes, content_type: str) -> Any:
@@ -87,22 +95,22 @@ def _key(project: Project, hook: WebhookTrigger, trigger: dict[str, Any]) -> Any
     return key
 
 
-async def _claim(db: Connection, name: str, hook: WebhookTrigger, firing: Firing) -> Accepted:
-    """The request's runs, whether it made them now or an earlier one did."""
-    states = await workflows.lock(db, [name])
+async def _claim(
+    db: Connection, name: str, hook: WebhookTrigger, firing: Firing
+) -> tuple[Accepted, set[str]]:
+    """The request's runs, whether it made them now or an earlier one did, and the workflows with follow-ups."""
+    await locks.lock_revision(db)
+    state = await workflows.get(db, name)
     revision = await definitions.load(db)
     workflow = revision.project.workflows.get(name)
-    if workflow is None or workflow.trigger != hook:
+    if state is None or workflow is None or workflow.trigger != hook:
         raise ApiError(
             Code.UNAVAILABLE, "the workflow has just been changed. Try again.", headers={"Retry-After": "1"}
         )
-    claims = await settling.fire(db, revision, states[name], [firing])
+    claims = await settling.fire(db, revision, state, [firing])
     if claims.held_from:
-        cause = workflows.paused_by(states[name])
+        cause = workflows.paused_by(state)
         code = Code.CIRCUIT_OPEN if cause == "circuit_breaker" else Code.WORKFLOW_PAUSED
         raise ApiError(code, f"{name} is paused. Try again later.", status=503, headers=_LATER)
-    if claims.new:
-        return Accepted(run_ids=sorted(claims.new), duplicate=False)
-    return Accepted(
-        run_ids=await keys.earlier_runs(db, name, firing.identity, firing.trigger["body"]), duplicate=True
-    )
+    run_ids = sorted(claims.new) or await keys.earlier_runs(db, name, firing.identity, firing.trigger["body"])
+    return Accepted(run_ids=run_ids, duplicate=not claims.new), locks.left_for_later(db) or set()

@@ -1,6 +1,8 @@
 """Types that many replies share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import islice
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, WithJsonSchema
@@ -39,3 +41,18 @@ def view_of(view: type[_View], record: object, **derived: Any) -> _View:
     """A record as a view, whose fields are the record's own unless they are given."""
     columns = {name: getattr(record, _COLUMNS.get(name, name)) for name in view.model_fields.keys() - derived}
     return view.model_validate(columns | derived)
+
+
+@dataclass(frozen=True)
+class ItemPage:
+    """The part of a for_each's items that a reply lists. Without a limit it lists them all."""
+
+    limit: int | None = None
+    after: int = 0
+
+    def of(self, items: Iterable[_Item]) -> list[_Item]:
+        return list(islice(items, self.after, None if self.limit is None else self.after + self.limit))
+
+    def next(self, total: int) -> int | None:
+        """The `items_after` of the next page, if there is one."""
+        return self.after + self.limit if self.limit is not None and self.after + self.limit < total else None

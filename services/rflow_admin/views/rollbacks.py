@@ -1,19 +1,21 @@
 """The rollback log."""
 
 import math
+from collections import Counter
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from pydantic import BaseModel
 
-from rflow_admin.views.common import ErrorView, view_of
+from rflow_admin.views.common import ErrorView, ItemPage, view_of
 from rflow_engine.lineages import step_keys
 from rflow_engine.lineages.account import load_account
 from rflow_engine.lineages.rollback_plan import plan_rollback
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run
 from rflow_journal.statuses import Outcome, RunStatus
+from rflow_values.time_share import TimeShare
 
 
 class CompensationView(BaseModel):
@@ -41,11 +43,14 @@ class RollbackView(BaseModel):
     checkpoint_restored: bool
     error: ErrorView | None
     compensations: list[CompensationView]
+    compensation_counts: dict[str, int]
+    """By outcome."""
+    next_items: int | None
     requested_at: datetime
     reversed_at: datetime | None
 
 
-async def rollback_log(db: Connection, run: Run) -> list[RollbackView]:
+async def rollback_log(db: Connection, run: Run, page: ItemPage) -> list[RollbackView]:
     """Newest first."""
     account = await load_account(db, run)
     left_out = (
@@ -59,6 +64,7 @@ async def rollback_log(db: Connection, run: Run) -> list[RollbackView]:
         [rollback for rollback in account.history.rollbacks if rollback.run_id == run.id]
     ):
         is_done = rollback.status == RunStatus.ROLLED_BACK
+        own = [attempt for attempt in undone if rollback.after_attempt < attempt.number <= until]
         compensations = [
             view_of(
                 CompensationView,
@@ -66,8 +72,7 @@ async def rollback_log(db: Connection, run: Run) -> list[RollbackView]:
                 step_id=step_keys.step_id_of(attempt.step_key),
                 key=attempt.step_key,
             )
-            for attempt in undone
-            if rollback.after_attempt < attempt.number <= until
+            async for attempt in TimeShare().each(page.of(own))
         ]
         until = rollback.after_attempt
         views.append(
@@ -78,6 +83,8 @@ async def rollback_log(db: Connection, run: Run) -> list[RollbackView]:
                 left_out=left_out,
                 checkpoint_restored=is_done and is_whole and not (run.pruned and rollback.allow_partial),
                 compensations=compensations,
+                compensation_counts=Counter(attempt.outcome for attempt in own),
+                next_items=page.next(len(own)),
                 reversed_at=rollback.finished_at if is_done else None,
             )
         )

@@ -1,5 +1,6 @@
 """Runs, in a list and one at a time."""
 
+from collections import Counter
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -7,17 +8,20 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rflow_admin.problems import ApiError, Code
-from rflow_admin.views.common import ErrorView, view_of
+from rflow_admin.views.common import ErrorView, ItemPage, view_of
 from rflow_admin.views.sends import SendView, send_views
 from rflow_admin.views.waiting_for import run_waits_for
-from rflow_engine.lineages.account import load_account
+from rflow_engine.lineages import step_keys
+from rflow_engine.lineages.account import LineageAccount, load_account
 from rflow_engine.lineages.entries import State
 from rflow_engine.lineages.step_keys import external_id
 from rflow_journal import runs, sends
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run
-from rflow_journal.statuses import RESULTS, Outcome, RunStatus
+from rflow_journal.sends import Send
+from rflow_journal.statuses import RESULTS, Outcome, RunStatus, SendStatus
 from rflow_journal.steps import StepAttempt
+from rflow_values.time_share import TimeShare
 
 _STATUSES: dict[str, str] = {Outcome.CONTINUED: Outcome.FAILED}
 
@@ -75,6 +79,9 @@ class RunDetail(RunSummary):
     flags: list[str]
     """What the lineage has done that the chain no longer justifies."""
     closed: Closed | None
+    item_counts: dict[str, dict[str, int]]
+    """For each for_each, its items that have begun, by status."""
+    next_items: int | None
 
 
 def run_summary(run: Run) -> RunSummary:
@@ -87,47 +94,81 @@ async def find_run(db: Connection, run_id: UUID) -> Run:
     return run
 
 
-async def run_detail(db: Connection, run: Run) -> RunDetail:
+async def run_detail(db: Connection, run: Run, page: ItemPage) -> RunDetail:
     account = await load_account(db, run)
-    by_step: dict[str, list[StepAttempt]] = {}
-    for attempt in account.attempts_of(run):
-        by_step.setdefault(attempt.step_key, []).append(attempt)
-    current = run.progress["step"] if run.progress else None
-    if current:
-        by_step.setdefault(current, [])
+    by_step = _attempts_by_step(account, run)
+    items = [key for key in by_step if step_keys.is_item(key)]
+    listed = set(page.of(items)) | (by_step.keys() - items)
+    counts: dict[str, Counter[str]] = {}
+    for key in items:
+        if not step_keys.is_undo(key):
+            counts.setdefault(step_keys.step_id_of(key), Counter())[_status(run, key, by_step[key])] += 1
+
+    made = account.history.sends
+    held = next((send for send in made if send.status == SendStatus.QUEUED), None)
+    wanted = [send.id for send in made if send.step_key in listed or send is held or _may_wait(send)]
     transactions: dict[str, list[SendView]] = {}
-    for send in await send_views(db, await sends.of_lineage(db, run.lineage_id)):
+    for send in await send_views(db, await sends.with_workflows(db, wanted)):
         transactions.setdefault(send.step_id, []).append(send)
-        if send.run_id == run.id:
-            by_step.setdefault(send.step_id, [])
 
     def step_view(key: str, attempts: list[StepAttempt]) -> StepView:
         last = attempts[-1] if attempts else None
-        is_open = last is None or (key == current and last.outcome not in RESULTS)
         return StepView(
             id=key,
             action=last and last.action,
-            status=run.status if is_open or last is None else _STATUSES.get(last.outcome, last.outcome),
+            status=_status(run, key, attempts),
             external_id=external_id(run.lineage_id, key),
             state=account.entry(key).state,
             inherited=bool(last and last.inherited),
-            output=last and last.output,
+            output=last and _output(last, page),
             error=last and last.error,
             attempts=[AttemptView.model_validate(attempt, from_attributes=True) for attempt in attempts],
             transactions=transactions.get(key, []),
         )
 
-    members = [member.id for member in account.history.runs]
     closure = account.closure
-    notes = [
-        (key, send.waiting_for) for key, made in transactions.items() for send in made if send.waiting_for
-    ]
+    notes = [(key, send.waiting_for) for key, own in transactions.items() for send in own if send.waiting_for]
     return view_of(
         RunDetail,
         run,
-        steps=[step_view(*step) for step in by_step.items()],
-        lineage=members,
+        steps=[step_view(key, own) async for key, own in TimeShare().each(by_step.items()) if key in listed],
+        lineage=[member.id for member in account.history.runs],
         flags=account.flags,
         closed=closure and Closed(by=closure.actor, reason=closure.reason, at=closure.closed_at),
         waiting_for=await run_waits_for(db, run, notes),
+        item_counts=counts,
+        next_items=page.next(len(items)),
     )
+
+
+def _attempts_by_step(account: LineageAccount, run: Run) -> dict[str, list[StepAttempt]]:
+    """The attempts under each key that the run has reached. One that is under way may have none."""
+    by_step: dict[str, list[StepAttempt]] = {}
+    for attempt in account.attempts_of(run):
+        by_step.setdefault(attempt.step_key, []).append(attempt)
+    if run.progress and run.progress["step"]:
+        by_step.setdefault(run.progress["step"], [])
+    for send in account.history.sends:
+        if send.run_id == run.id:
+            by_step.setdefault(send.step_key, [])
+    return by_step
+
+
+def _status(run: Run, key: str, attempts: list[StepAttempt]) -> str:
+    is_current = run.progress is not None and key == run.progress["step"]
+    if not attempts or (is_current and attempts[-1].outcome not in RESULTS):
+        return run.status
+    return _STATUSES.get(attempts[-1].outcome, attempts[-1].outcome)
+
+
+def _may_wait(send: Send) -> bool:
+    return send.waiting_for is not None or (send.status != SendStatus.PENDING and sends.is_in_doubt(send))
+
+
+def _output(attempt: StepAttempt, page: ItemPage) -> Any:
+    """The attempt's output. A for_each's list and its results are cut to the page."""
+    if attempt.action != step_keys.FOR_EACH or attempt.output is None:
+        return attempt.output
+    if isinstance(attempt.output, list):
+        return page.of(attempt.output)
+    return {"items": dict(page.of(attempt.output["items"].items()))}

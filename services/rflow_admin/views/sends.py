@@ -13,6 +13,7 @@ from rflow_journal import accounts, sends
 from rflow_journal.base import Connection
 from rflow_journal.sends import SendAttempt, SendOfWorkflow
 from rflow_journal.statuses import SendEffect, SendStatus
+from rflow_values.time_share import TimeShare
 
 
 class TransactionView(BaseModel):
@@ -69,4 +70,4 @@ async def send_views(db: Connection, found: Sequence[SendOfWorkflow]) -> list[Se
     attempts = await sends.attempts_of(db, [send.id for send in found])
     queueing = {send.sender for send in found if send.status == SendStatus.QUEUED}
     frozen = {sender for sender in queueing if await accounts.is_frozen(db, sender)}
-    return [_view(send, attempts[send.id], frozen) for send in found]
+    return [_view(send, attempts[send.id], frozen) async for send in TimeShare().each(found)]

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from rflow_admin.views.approvals import ApprovalView, list_approvals
 from rflow_admin.views.audit import AuditView, audit_view
-from rflow_admin.views.common import Listing, listing
+from rflow_admin.views.common import ItemPage, Listing, listing
 from rflow_admin.views.cursors import CursorView, list_cursors
 from rflow_admin.views.parked import DelayView, WaitView, delay_view, wait_view
 from rflow_admin.views.rehearsals import SessionView, session_view
@@ -37,12 +37,12 @@ class State(BaseModel):
     """The lists that have more items. Their own routes page through them."""
 
 
-async def read_state(db: Connection, project: Project, window: Window) -> State:
+async def read_state(db: Connection, project: Project, window: Window, items: ItemPage) -> State:
     counts = await tallies.by_workflow(db)
     lists: dict[str, Listing[Any]] = {
         "waits": listing(await listings.open_waits(db, window), wait_view),
         "delays": listing(await listings.runs(db, window, RunStatus.WAITING_DELAY), delay_view),
-        "approvals": await list_approvals(db, window),
+        "approvals": await list_approvals(db, window, items),
         "cursors": await list_cursors(db, project, window),
         "circuits": await list_circuits(db, project, window),
         "sessions": listing(await listings.sessions(db, window), session_view),

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from rflow_engine.triggers.firings import Firing, trigger_key
 from rflow_engine.workflows.definitions import Revision
-from rflow_journal.approvals import ApprovalRequest, NewApproval
+from rflow_journal.approvals import ApprovalWithCall, NewApproval
 from rflow_journal.documents import ErrorRecord, SendOutput
 from rflow_journal.runs import Run
 from rflow_journal.sends import NewSend, Send
@@ -48,12 +48,13 @@ def running(revision: Revision, name: str, firing: Firing, matrix: dict[str, Any
         created_at=moment,
         settled_at=None,
         superseded_by=None,
+        losses=0,
     )
 
 
-def approved(new: NewApproval, seq: int, moment: datetime) -> ApprovalRequest:
+def approved(new: NewApproval, seq: int, moment: datetime) -> ApprovalWithCall:
     """The request once it has its yes."""
-    return ApprovalRequest(
+    return ApprovalWithCall(
         **_fields(new),
         seq=seq,
         status=ApprovalStatus.APPROVED,

@@ -13,7 +13,7 @@ from rflow_chain.simulation import Fails
 from rflow_engine.lineages import step_keys
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
-from rflow_engine.runs.scope import outputs_of, project_scope, run_scope
+from rflow_engine.runs.scope import project_scope, run_scope
 from rflow_engine.sends import policy
 from rflow_engine.sends.events import decoded_events
 from rflow_engine.sends.policy import Directory
@@ -24,9 +24,10 @@ from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.rehearsal import records
 from rflow_executor.rehearsal.past_logs import PastLogs
 from rflow_executor.rehearsal.simulated_waits import conclude_wait
-from rflow_executor.runner.attempt import LineageRecords, Parked
+from rflow_executor.runner.attempt import Parked
 from rflow_executor.runner.driver import drive
 from rflow_executor.runner.leasing import Leased
+from rflow_executor.runner.records import LineageRecords
 from rflow_executor.runner.stepper import ExecutorContext
 from rflow_executor.runner.writer import Exit, Suspension
 from rflow_journal.approvals import ApprovalRequest
@@ -72,6 +73,7 @@ class SimulatedRun:
         self.sends: list[Send] = []
         self.approvals: list[ApprovalRequest] = []
         self._waits: list[Wait] = []
+        self._records = LineageRecords(approvals=self.approvals, waits=self._waits)
         self._shared = shared
         self._recording = recording
         self._run = run
@@ -90,7 +92,7 @@ class SimulatedRun:
         )
         tries = 0
         while True:
-            before = len(outputs_of(self.attempts))
+            before = len(self._records.outputs)
             await drive(context, self._lease())
             await asyncio.sleep(0)  # live runs share this process
             if not isinstance(self._exit, Suspension):
@@ -98,7 +100,7 @@ class SimulatedRun:
                 return self._exit
             parking = self._exit.parking
             self._run = replace(self._run, progress=exact_json.loads(exact_json.dumps(parking.progress)))
-            tries = tries + 1 if len(outputs_of(self.attempts)) == before else 0
+            tries = tries + 1 if len(self._records.outputs) == before else 0
             if tries > 2 * _MOST_TRIES:
                 why = "it would go on waiting: its poll has no timeout, or the executor lacks a signer's key"
                 error = error_record(ErrorKind.TIMEOUT, why, step_keys.step_id_of(parking.progress["step"]))
@@ -116,8 +118,7 @@ class SimulatedRun:
             run=self._run,
             began=self._project.workflows[self._run.workflow_name],
             revision=revision,
-            attempts=list(self.attempts),
-            records=LineageRecords(self.sends, self.approvals, self._waits),
+            records=self._records,
             lease_state=LeaseState(self._run.workflow_name, None, True, revision.number, self._now),
             lease_state_at=time.monotonic(),
             valid_until=math.inf,
@@ -128,11 +129,12 @@ class SimulatedRun:
             self.approvals.append(records.approved(parked.new_approval, len(self.approvals) + 1, self._now))
         for send in parked.new_sends:
             self.sends.append(await self._simulate(send))
+            self._records.note([], self.sends[-1:])
         for wait in parked.new_waits:
             scope = (
                 project_scope(self._project, {}, self._now)
                 | self._recording.scope(self._project)
-                | run_scope(self._run, outputs_of(self.attempts))
+                | run_scope(self._run, self._records.outputs)
             )
             result = await conclude_wait(
                 wait, self._project, self._recording, self._shared.past_logs_by_network, scope

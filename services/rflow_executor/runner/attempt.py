@@ -11,11 +11,12 @@ from rflow_channels.alert import Alert
 from rflow_engine.lineages.step_keys import external_id
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.effects.live import Effects
-from rflow_journal.approvals import ApprovalRequest, NewApproval
+from rflow_executor.runner.records import LineageRecords
+from rflow_journal.approvals import NewApproval
 from rflow_journal.runs import Run
-from rflow_journal.sends import NewSend, Send
+from rflow_journal.sends import NewSend
 from rflow_journal.statuses import RunStatus, WaitStatus
-from rflow_journal.waits import NewWait, Wait
+from rflow_journal.waits import NewWait
 from rflow_project.expressions import templates
 from rflow_project.models.project import Project
 from rflow_project.models.steps import Task
@@ -24,15 +25,6 @@ from rflow_values.errors import BadValue
 # JSON that an action leaves when it parks, and gets back when it resumes. Nothing else looks inside it.
 StepState = dict[str, Any]
 _Value = TypeVar("_Value")
-
-
-@dataclass(slots=True)
-class LineageRecords:
-    """What the run's lineage had in the journal when the run was leased."""
-
-    sends: Sequence[Send] = ()
-    approvals: Sequence[ApprovalRequest] = ()
-    waits: Sequence[Wait] = ()
 
 
 @dataclass(slots=True)
@@ -77,7 +69,7 @@ class Attempt:
     def min_block(self, network: str) -> int:
         """The newest block on this network that the run has acted on. Older state would not show it."""
         chain_id = self.project.network(network).chain_id
-        blocks = [send.block_number or 0 for send in self.records.sends if send.chain_id == chain_id]
+        blocks = list(self.records.sends.blocks.get(chain_id, ()))
         heard = [
             wait
             for wait in self.records.waits

@@ -1,5 +1,6 @@
 """Runs a lineage's compensations, last first. Those that have a result are never run again."""
 
+from collections import deque
 from typing import Any
 
 from rflow_engine.lineages import step_keys
@@ -10,8 +11,9 @@ from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.runner.progress import Progress
+from rflow_executor.runner.records import PlannedRollback
 from rflow_executor.runner.stepper import Failed, Job, Stepper, Stop, Waiting
-from rflow_journal import sends
+from rflow_journal import rollbacks
 from rflow_journal.base import Connection
 from rflow_journal.rollbacks import Rollback
 from rflow_journal.runs import Run
@@ -22,32 +24,43 @@ from rflow_project.models.project import Project
 async def roll_back(stepper: Stepper) -> Waiting | Ending:
     """How the run parks or ends, after taking each compensation that has no result yet."""
     run = stepper.run
+    records = stepper.leased.records
+    database = stepper.context.database
     # Until such a send is final, nobody knows whether there is anything to undo.
-    if any(
-        sends.is_in_doubt(send) and not step_keys.is_undo(send.step_key)
-        for send in stepper.leased.records.sends
-    ):
+    if not all(map(step_keys.is_undo, records.sends.in_doubt.values())):
         step = run.progress["step"] if run.progress else ""
         return Waiting(RunStatus.WAITING_TX, Progress.of(run.progress, step), None)
-    account, plan, projects = await stepper.context.database.transact(_read, run)
-    rollback = account.history.rollbacks[-1]
-    if obstacle := _obstacle(account, plan, rollback):
-        cause = f"{run.error['message']}. " if run.error else ""
-        step_id = run.error["step_id"] if run.error else None
-        error = error_record(ErrorKind.IRREVERSIBLE, f"{cause}It was not rolled back: {obstacle}", step_id)
-        has_begun = rollback.cause == RollbackCause.OPERATOR or any(map(step_keys.is_undo, account.entries))
-        return Ending(
-            run, RunStatus.ROLLBACK_FAILED if has_begun else RunStatus.DEAD_LETTER, error, rollback=rollback
-        )
+    rollback = (await database.transact(rollbacks.of_runs, [run.id]))[-1]
+    if records.rollback is None or records.rollback.rollback_id != rollback.id:
+        account, plan, projects = await database.transact(_read, run)
+        if refusal := _refusal(run, account, plan, rollback):
+            return refusal
+        records.rollback = PlannedRollback(rollback.id, deque(plan.undos), projects)
 
-    for undo in plan.undos:
-        stop = await _undo(stepper, undo, projects[undo.revision])
+    undos = records.rollback.undos
+    while undos:
+        await stepper.share.pace()
+        stop = await _undo(stepper, undos[0], records.rollback.projects[undos[0].revision])
         if isinstance(stop, Failed):
             return Ending(run, RunStatus.ROLLBACK_FAILED, stop.error, rollback=rollback)
         if stop:
             return stop
+        undos.popleft()
     cause_of_failure = None if rollback.from_status == RunStatus.ROLLBACK_FAILED else run.error
     return Ending(run, RunStatus.ROLLED_BACK, cause_of_failure, rollback=rollback)
+
+
+def _refusal(run: Run, account: LineageAccount, plan: RollbackPlan, rollback: Rollback) -> Ending | None:
+    """The run's end, if nothing may be compensated."""
+    if not (obstacle := _obstacle(account, plan, rollback)):
+        return None
+    cause = f"{run.error['message']}. " if run.error else ""
+    step_id = run.error["step_id"] if run.error else None
+    error = error_record(ErrorKind.IRREVERSIBLE, f"{cause}It was not rolled back: {obstacle}", step_id)
+    has_begun = rollback.cause == RollbackCause.OPERATOR or any(map(step_keys.is_undo, account.entries))
+    return Ending(
+        run, RunStatus.ROLLBACK_FAILED if has_begun else RunStatus.DEAD_LETTER, error, rollback=rollback
+    )
 
 
 def _obstacle(account: LineageAccount, plan: RollbackPlan, rollback: Rollback) -> str | None:
@@ -64,7 +77,7 @@ async def _undo(stepper: Stepper, undo: Undo, then: Project) -> Stop | None:
     scope = {}
     current = stepper.leased.revision
     if step_keys.is_item(undo.key):
-        scope["item"] = outputs[step_keys.items_key(undo.step.id)]["items"][undo.key.split("/")[2]]
+        scope["item"] = outputs[step_keys.items_key(undo.step.id)]["items"][step_keys.item_name(undo.key)]
     for task in undo.step.compensate or ():
         key = step_keys.undo_key(undo.key, task.id)
         if key not in stepper.outputs:

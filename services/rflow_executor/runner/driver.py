@@ -8,16 +8,48 @@ from rflow_executor.runner.leasing import Leased
 from rflow_executor.runner.progress import Progress
 from rflow_executor.runner.stepper import ExecutorContext, Failed, Job, Stepper, Waiting
 from rflow_executor.runner.writer import Suspension
+from rflow_journal import run_transitions
 from rflow_journal.database import DatabaseUnavailable
 from rflow_journal.leases import LeaseLost
-from rflow_journal.run_transitions import Parking
+from rflow_journal.run_transitions import SUSPECT_AFTER, Parking
 from rflow_journal.statuses import RunStatus
 from rflow_runtime.logs import log
+
+_MOST_LOSSES = 5
 
 
 async def drive(context: ExecutorContext, leased: Leased) -> None:
     """Takes the run's steps or compensations until it parks or ends, and commits that."""
     stepper = Stepper(context, leased)
+    stepper.share.adopt_task()
+    if leased.run.losses < SUSPECT_AFTER:
+        await _drive(stepper)
+    elif leased.run.losses < _MOST_LOSSES:
+        # Every run of a process is lost with it. One at a time, only the guilty one is counted again.
+        async with context.quarantine:
+            if not await context.database.transact(run_transitions.count_loss_ahead, leased.run):
+                raise LeaseLost
+            await _drive(stepper)
+    else:
+        await _leave(stepper, _set_aside(stepper))
+
+
+def _set_aside(stepper: Stepper) -> Waiting | Ending:
+    """The end of a run that keeps killing its process. Only the chain may decide one with a send in flight."""
+    run = stepper.run
+    left = (step.id for step in stepper.leased.began.steps if step.id not in stepper.outputs)
+    step_id = next(left, None)
+    if stepper.leased.records.sends.in_doubt:
+        key = run.progress["step"] if run.progress else step_id or ""
+        return Waiting(RunStatus.WAITING_TX, Progress.of(run.progress, key), None)
+    why = f"its executor died or froze {_MOST_LOSSES} times in a row while it ran. See the executors' logs and memory"
+    if run.status == RunStatus.ROLLING_BACK:
+        return Ending(run, RunStatus.ROLLBACK_FAILED, error_record(ErrorKind.CRASHED, why))
+    return Ending(run, RunStatus.DEAD_LETTER, error_record(ErrorKind.CRASHED, why, step_id))
+
+
+async def _drive(stepper: Stepper) -> None:
+    leased = stepper.leased
     is_undoing = leased.run.status == RunStatus.ROLLING_BACK
     try:
         await _leave(stepper, await (compensating.roll_back if is_undoing else _go_forward)(stepper))
@@ -43,6 +75,7 @@ async def _leave(stepper: Stepper, how: Waiting | Ending) -> None:
         return
     status = RunStatus.ROLLING_BACK if run.status == RunStatus.ROLLING_BACK else how.status
     await stepper.commit(Suspension(Parking(run, status, how.due_at, how.progress.stored()), how.parked))
+    stepper.context.parked.keep(run, stepper.leased.records)
 
 
 async def _go_forward(stepper: Stepper) -> Waiting | Ending:

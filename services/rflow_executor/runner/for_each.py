@@ -1,9 +1,10 @@
 """`for_each`: one step as many jobs, each with its own key, attempts and result."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 from rflow_engine.lineages import step_keys
@@ -14,7 +15,7 @@ from rflow_executor.runner.progress import Progress
 from rflow_executor.runner.stepper import Failed, Job, Stepper, Stop, Waiting, waiting_on
 from rflow_executor.steps import HANDLERS, approval
 from rflow_journal import sends
-from rflow_journal.documents import CallBatch
+from rflow_journal.documents import CallBatch, DecodedCall
 from rflow_journal.statuses import Outcome, RunStatus
 from rflow_project.expressions import templates
 from rflow_project.expressions.templates import Scope
@@ -22,13 +23,14 @@ from rflow_project.models.binding import bound
 from rflow_project.models.steps import MAX_ITEMS, ForEach, Step
 from rflow_runtime.secrets import redact
 from rflow_values.errors import BadValue, RflowError, shown
+from rflow_values.time_share import TimeShare
 
-_BOOKKEEPING = "for_each"
+_FAILURES_KEPT = 20  # in the progress, which is stored at every parking
 # When items wait for different things, the run shows the first of these.
 _STATUS_ORDER = (RunStatus.WAITING_TX, RunStatus.QUEUED, RunStatus.WAITING_DELAY)
 
 
-def freeze_items(each: ForEach, scope: Scope) -> dict[str, Any]:
+async def freeze_items(each: ForEach, scope: Scope, share: TimeShare) -> dict[str, Any]:
     """The items that the list renders to, by key."""
     items = templates.render(each.items, scope)
     by_key = {}
@@ -36,7 +38,8 @@ def freeze_items(each: ForEach, scope: Scope) -> dict[str, Any]:
         raise BadValue(f"for_each.items: expected a list, but got {shown(items)}")
     if len(items) > MAX_ITEMS:
         raise BadValue(f"for_each.items: the list is past the limit of {MAX_ITEMS:,} items")
-    for item in redact(items):
+    async for given in share.each(items):
+        item = redact(given)
         key = key_part(templates.render(each.key, {**scope, "item": item}))
         if key in by_key:
             raise BadValue(
@@ -49,7 +52,7 @@ def freeze_items(each: ForEach, scope: Scope) -> dict[str, Any]:
 class ForEachRunner:
     """One for_each of one run.
 
-    Its progress holds that of each item under way, the errors of those that failed, and its approval.
+    Its progress holds how many items have been taken, that of each one under way, the first errors, and its approval.
     """
 
     def __init__(self, stepper: Stepper, step: Step, each: ForEach, progress: Progress) -> None:
@@ -66,6 +69,7 @@ class ForEachRunner:
         if progress.state.get("is_asleep") and progress.not_before is None:  # an operator has woken it
             self._underway = {key: replace(own, not_before=None) for key, own in self._underway.items()}
         self._failed = {key: Failed(*failure) for key, failure in progress.state.get("failed", {}).items()}
+        self._passed: int = progress.state.get("passed", 0)
         self._waiting: list[Waiting] = []
 
     async def take(self) -> Stop | None:
@@ -85,33 +89,48 @@ class ForEachRunner:
                     Job(step, items_key),
                     self._progress,
                     Outcome.COMPLETED,
-                    {"items": freeze_items(self._each, scope)},
-                    action=_BOOKKEEPING,
+                    {"items": await freeze_items(self._each, scope, stepper.share)},
+                    action=step_keys.FOR_EACH,
                 )
-            jobs = self._jobs(stepper.outputs[items_key]["items"])
-            if stop := await self._get_approval(jobs):
+            items = stepper.outputs[items_key]["items"]
+            job_for = self._job_maker(items)
+            if stop := await self._get_approval(items, job_for):
                 return stop
         except (StepFailed, RflowError) as error:
             return stepper.fail(self._whole, self._progress, error)
-        await self._run(
-            [job for job in jobs if job.key not in stepper.outputs and job.key not in self._failed]
-        )
-        return self._park() if self._waiting else self._finish(jobs)
+        await self._run(chain(self._jobs_underway(job_for), self._next_jobs(items, job_for)), len(items))
+        return self._park() if self._waiting else self._finish(items)
 
-    def _jobs(self, items: dict[str, Any]) -> list[Job]:
-        """A job for each item. They share one revision and one clock, so that what was approved is what is signed."""
+    def _job_maker(self, items: dict[str, Any]) -> Callable[[str], Job]:
+        """What gives an item's job. All share a revision and a clock, so that what was approved is what is signed."""
         step = self._step
         revision = self._stepper.leased.revision
         task = step if step.tests_each_item else step.model_copy(update={"if_": True})
         shared = (
             {"now": self._stepper.attempt(self._whole, self._progress).scope["now"]} if step.is_send else {}
         )
-        return [
-            Job(task, step_keys.item_key(step.id, key), {**shared, "item": item}, revision)
-            for key, item in items.items()
-        ]
+        return lambda name: Job(
+            task, step_keys.item_key(step.id, name), {**shared, "item": items[name]}, revision
+        )
 
-    async def _get_approval(self, jobs: list[Job]) -> Stop | None:
+    def _jobs_underway(self, job_for: Callable[[str], Job]) -> list[Job]:
+        self._underway = {key: own for key, own in self._underway.items() if key not in self._stepper.outputs}
+        return [job_for(step_keys.item_name(key)) for key in self._underway]
+
+    def _next_jobs(self, items: dict[str, Any], job_for: Callable[[str], Job]) -> Iterator[Job]:
+        """The jobs of the items that have not been taken, in order. Each is counted as it is given out."""
+        begun = {*self._underway, *self._failed}
+
+        def jobs() -> Iterator[Job]:
+            for name in islice(items, self._passed, None):
+                self._passed += 1
+                key = step_keys.item_key(self._step.id, name)
+                if key not in begun and key not in self._stepper.outputs:
+                    yield job_for(name)
+
+        return jobs()
+
+    async def _get_approval(self, items: dict[str, Any], job_for: Callable[[str], Job]) -> Stop | None:
         """Why the items may not go yet, or None once their calls are approved or need no approval."""
         stepper = self._stepper
         action = self._step.action
@@ -126,17 +145,18 @@ class ForEachRunner:
         ):
             return None
         # The run may not fail while an item is in flight, so those are seen through first.
-        await self._run([job for job in jobs if stepper.is_underway(job, self._underway.get(job.key))])
+        begun = [
+            job for job in self._jobs_underway(job_for) if stepper.is_underway(job, self._underway[job.key])
+        ]
+        await self._run(iter(begun), len(begun))
         if self._waiting:
             return self._park()
         if stop := stepper.hold(self._progress):
             return replace(stop, progress=self._stored()) if isinstance(stop, Waiting) else stop
         calls = []
         scopes = []
-        paid = {
-            made.step_key: made.call for made in stepper.leased.records.sends if sends.may_have_paid(made)
-        }
-        for job in jobs:
+        paid = await self._paid_calls()
+        async for job in stepper.share.each(map(job_for, items)):
             attempt = stepper.attempt(job, self._progress)
             if job.key in paid:  # as it was made, so that an approval holds on while the rest are unchanged
                 calls.append(paid[job.key])
@@ -153,9 +173,17 @@ class ForEachRunner:
         self._progress = replace(self._progress, state={**state, "cleared_on": basis})
         return None
 
-    async def _run(self, jobs: list[Job]) -> None:
-        queue = iter(sorted(jobs, key=lambda job: job.key not in self._underway))
-        workers = [asyncio.create_task(self._work(queue)) for _ in range(min(self._each.parallel, len(jobs)))]
+    async def _paid_calls(self) -> dict[str, DecodedCall]:
+        """The calls that its items have made, by key."""
+        stepper = self._stepper
+        if not any(step_id == self._step.id for step_id, _ in stepper.leased.records.sends.paid):
+            return {}
+        lineage_id = stepper.run.lineage_id
+        made = (await stepper.context.database.transact(sends.of_lineages, [lineage_id]))[lineage_id]
+        return {send.step_key: send.call for send in made if sends.may_have_paid(send)}
+
+    async def _run(self, queue: Iterator[Job], most: int) -> None:
+        workers = [asyncio.create_task(self._work(queue)) for _ in range(min(self._each.parallel, most))]
         try:
             await asyncio.gather(*workers)
         finally:
@@ -164,7 +192,7 @@ class ForEachRunner:
 
     async def _work(self, queue: Iterator[Job]) -> None:
         """Takes jobs from the queue until one has to wait. That one keeps its worker's place."""
-        for job in queue:
+        async for job in self._stepper.share.each(queue):
             stop = await self._stepper.take(job, self._underway.pop(job.key, Progress(job.key)))
             if isinstance(stop, Failed):
                 self._failed[job.key] = stop
@@ -176,10 +204,22 @@ class ForEachRunner:
     def _stored(self, *, is_asleep: bool = False) -> Progress:
         """The step's progress, with that of its items."""
         underway = {key: own.stored() for key, own in self._underway.items()}
-        failed = {key: [failure.error, failure.needs_operator] for key, failure in self._failed.items()}
+        # The rest are known by being passed and having no result. Any that needs an operator must be among these.
+        failures = list(self._failed.items())
+        kept = (
+            failures[:_FAILURES_KEPT]
+            + [pair for pair in failures[_FAILURES_KEPT:] if pair[1].needs_operator][:1]
+        )
+        failed = {key: [failure.error, failure.needs_operator] for key, failure in kept}
         return replace(
             self._progress,
-            state={**self._progress.state, "underway": underway, "failed": failed, "is_asleep": is_asleep},
+            state={
+                **self._progress.state,
+                "underway": underway,
+                "failed": failed,
+                "passed": self._passed,
+                "is_asleep": is_asleep,
+            },
         )
 
     def _park(self) -> Waiting:
@@ -203,16 +243,22 @@ class ForEachRunner:
             status, progress, due_at, [parked for waiting in self._waiting for parked in waiting.parked]
         )
 
-    def _finish(self, jobs: list[Job]) -> Failed | None:
+    def _finish(self, items: dict[str, Any]) -> Failed | None:
         """The step's failure if any item failed, or else None after recording its result."""
+        outputs = self._stepper.outputs
+        keys = [step_keys.item_key(self._step.id, name) for name in items]
         if self._failed:
             key, first = next(iter(self._failed.items()))
-            message = f"{len(self._failed)} of {len(jobs)} item(s) failed. {key}: {first.error['message']}"
+            message = f"{sum(each not in outputs for each in keys)} of {len(keys)} item(s) failed. {key}: {first.error['message']}"
             return Failed(
                 first.error | {"message": message},
                 any(failure.needs_operator for failure in self._failed.values()),
             )
-        results = [(job.scope["item"], self._stepper.outputs[job.key]) for job in jobs]
-        outputs = [None if result is None else {"item": item, **result} for item, result in results]
-        self._stepper.record(self._whole, self._progress, Outcome.COMPLETED, outputs, action=_BOOKKEEPING)
+        results = [
+            None if outputs[key] is None else {"item": item, **outputs[key]}
+            for key, item in zip(keys, items.values(), strict=True)
+        ]
+        self._stepper.record(
+            self._whole, self._progress, Outcome.COMPLETED, results, action=step_keys.FOR_EACH
+        )
         return None

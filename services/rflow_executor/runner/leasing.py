@@ -2,20 +2,20 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from uuid import UUID
 
 from rflow_engine.runs import interruptions
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
-from rflow_executor.runner.attempt import LineageRecords
+from rflow_executor.runner.parked_runs import ParkedRuns, bring_up_to_date
+from rflow_executor.runner.records import LineageRecords
 from rflow_journal import approvals, run_transitions, sends, steps, waits
 from rflow_journal import runs as run_rows
 from rflow_journal.base import Connection
-from rflow_journal.run_transitions import LeaseState
+from rflow_journal.run_transitions import LeaseState, StandingLeases
 from rflow_journal.runs import Run
-from rflow_journal.steps import NewAttempt
 from rflow_project.models.workflows import Workflow
 
 
@@ -26,7 +26,6 @@ class Leased:
     run: Run
     began: Workflow  # its steps as they were when it was claimed
     revision: Revision
-    attempts: Sequence[NewAttempt]
     records: LineageRecords
     lease_state: LeaseState
     lease_state_at: float  # on this process's monotonic clock, as is the next
@@ -43,7 +42,13 @@ class Leased:
 
 
 async def lease_due(
-    db: Connection, owner: UUID, duration: timedelta, total: int, each: int, held: Mapping[str, int]
+    db: Connection,
+    owner: UUID,
+    duration: timedelta,
+    total: int,
+    each: int,
+    held: Mapping[str, int],
+    parked: ParkedRuns,
 ) -> list[Leased]:
     """The runs that were due and are now this owner's: `total` at most, and `each` of a workflow less `held`."""
     valid_until = time.monotonic() + duration.total_seconds()
@@ -52,17 +57,12 @@ async def lease_due(
         return []
     if lost := [run_id for run_id in was_lost if was_lost[run_id]]:
         await interruptions.record(db, list((await run_rows.lock(db, lost)).values()), will_resume=True)
-    runs = await run_transitions.lease(db, was_lost, owner, duration)
+    kept = parked.take(was_lost)
+    runs = await run_transitions.lease(db, was_lost, owner, duration, kept)
     lease_states = await run_transitions.lease_states_of(db, runs)
     lease_state_at = time.monotonic()
-    resumed = [run for run in runs if run.epoch > 1 or run.parent_run_id]
-    if resumed:
-        await sends.withdraw(db, [run.id for run in resumed])
-        await approvals.expire_overdue(db, [run.id for run in resumed])
-    attempts = await steps.of_runs(db, [run.id for run in resumed])
-    lineage_sends = await sends.of_lineages(db, [run.lineage_id for run in resumed])
-    requests = await approvals.of_lineages(db, [run.lineage_id for run in resumed])
-    run_waits = await waits.of_runs(db, [run.id for run in resumed])
+    records = await _read_records(db, [run for run in runs if run.epoch > 1 or run.parent_run_id], kept)
+    runs = [await _with_trigger(db, run, kept[run.id], records) if run.id in kept else run for run in runs]
     numbers = {run.revision for run in runs} | {lease_state.revision for lease_state in lease_states.values()}
     revisions = {number: await definitions.load(db, number) for number in numbers}
     return [
@@ -70,12 +70,7 @@ async def lease_due(
             run=run,
             began=revisions[run.revision].project.workflows[run.defined_as],
             revision=revisions[lease_states[run.id].revision],
-            attempts=attempts.get(run.id, ()),
-            records=LineageRecords(
-                lineage_sends.get(run.lineage_id, ()),
-                requests.get(run.lineage_id, ()),
-                run_waits.get(run.id, ()),
-            ),
+            records=records.get(run.id) or LineageRecords(),
             lease_state=lease_states[run.id],
             lease_state_at=lease_state_at,
             valid_until=valid_until,
@@ -84,8 +79,46 @@ async def lease_due(
     ]
 
 
-async def renew(db: Connection, epochs: Mapping[UUID, int], duration: timedelta) -> set[UUID]:
-    """The runs that are still ours, whose leases it extends."""
-    lease_state = await run_transitions.lock_leased(db, epochs)
-    await run_transitions.renew(db, lease_state, duration)
-    return set(lease_state)
+async def _read_records(
+    db: Connection, resumed: Sequence[Run], kept: Mapping[UUID, tuple[Run, LineageRecords]]
+) -> dict[UUID, LineageRecords]:
+    """The records of runs that have been leased before, or are replays. A run's queued sends are withdrawn."""
+    if not resumed:
+        return {}
+    run_ids = [run.id for run in resumed]
+    await sends.withdraw(db, run_ids)
+    await approvals.expire_overdue(db, run_ids)
+    records = {
+        run.id: kept[run.id][1]
+        for run in resumed
+        if run.id in kept and await bring_up_to_date(db, run, kept[run.id][1])
+    }
+    unread = [run for run in resumed if run.id not in records]
+    attempts = await steps.of_runs(db, [run.id for run in unread])
+    made = await sends.of_lineages(db, [run.lineage_id for run in unread])
+    for run in unread:
+        records[run.id] = LineageRecords()
+        records[run.id].note(attempts[run.id], made[run.lineage_id])
+    requests = await approvals.of_lineages(db, [run.lineage_id for run in resumed])
+    run_waits = await waits.of_runs(db, run_ids)
+    for run in resumed:
+        records[run.id].approvals = requests.get(run.lineage_id, ())
+        records[run.id].waits = run_waits.get(run.id, ())
+    return records
+
+
+async def _with_trigger(
+    db: Connection, run: Run, kept: tuple[Run, LineageRecords], records: Mapping[UUID, LineageRecords]
+) -> Run:
+    """A run that was leased without its trigger, whole. The trigger is as it was, if the records are."""
+    before, its_records = kept
+    source = before if records.get(run.id) is its_records else await run_rows.get(db, run.id)
+    assert source is not None
+    return replace(run, trigger=source.trigger)
+
+
+async def renew(db: Connection, epochs: Mapping[UUID, int], duration: timedelta) -> StandingLeases:
+    """The runs that are still ours, after extending the leases of those that it could lock."""
+    standing = await run_transitions.lock_leased(db, epochs)
+    await run_transitions.renew(db, standing.locked, duration)
+    return standing

@@ -21,6 +21,7 @@ _POLL_EVERY = 0.25
 _IDLE_POLL_EVERY = 1.0
 _WORTH_LEASING = 50  # under a backlog, fewer free places wait for the next poll
 _DRAIN_DEADLINE = 15
+_RENEW_AGAIN_AFTER = 0.05
 
 
 class RunPool:
@@ -28,10 +29,11 @@ class RunPool:
         self._service = service
         self._context = context
         self._held: dict[asyncio.Task[None], Leased] = {}
+        self.full_since: dict[str, float] = {}  # for each workflow that has had no place left
         self._was_full = False
         self._freed = 0
         self._leasing = service.loops.start("leasing", self._lease_more, every=_POLL_EVERY, on=[Topic.RUNS])
-        service.loops.start("run leases", self._renew, every=service.renewal_period)
+        self._renewing = service.loops.start("run leases", self._renew, every=service.renewal_period)
         context.metrics.executing.set_function(lambda: len(self._held))
 
     async def drain(self) -> None:
@@ -51,7 +53,13 @@ class RunPool:
         room = MAX_RUNS - len(self._held)
         held = self._load()
         batch = await service.database.transact(
-            leasing.lease_due, service.instance_id, service.lease, room, MAX_RUNS_PER_WORKFLOW, held
+            leasing.lease_due,
+            service.instance_id,
+            service.lease,
+            room,
+            MAX_RUNS_PER_WORKFLOW,
+            held,
+            self._context.parked,
         )
         held.update(leased.run.workflow_name for leased in batch)
         for leased in batch:
@@ -65,6 +73,11 @@ class RunPool:
         self._leasing.every = _POLL_EVERY if self._held else min(self._leasing.every * 1.05, _IDLE_POLL_EVERY)
         self._freed = 0
         self._was_full = len(batch) == room or max(held.values(), default=0) >= MAX_RUNS_PER_WORKFLOW
+        self.full_since = {
+            name: self.full_since.get(name, time.monotonic())
+            for name, count in held.items()
+            if count >= MAX_RUNS_PER_WORKFLOW or len(batch) == room
+        }
         if not self._was_full:
             return False
         await asyncio.sleep(0)  # a run with no outside step is over by then
@@ -101,14 +114,29 @@ class RunPool:
             self._leasing.nudge()
 
     async def _renew(self) -> None:
-        if not (held := dict(self._held)):
-            return
+        held = dict(self._held)
+        next_round = time.monotonic() + self._service.renewal_period
+        while held := await self._renew_once(held):
+            if time.monotonic() > next_round:
+                self._renewing.nudge()
+                return
+            await asyncio.sleep(_RENEW_AGAIN_AFTER)
+
+    async def _renew_once(self, held: dict[asyncio.Task[None], Leased]) -> dict[asyncio.Task[None], Leased]:
+        """Those of these runs that another transaction had locked, after renewing or dropping the rest."""
+        if not held:
+            return {}
         valid_until = time.monotonic() + self._service.lease.total_seconds()
         # A run can be held twice, if it was leased again before its old task noticed. The newer one counts.
         epochs = {leased.run.id: leased.run.epoch for leased in held.values()}
-        ours = await self._service.database.transact(leasing.renew, epochs, self._service.lease)
+        standing = await self._service.database.transact(leasing.renew, epochs, self._service.lease)
+        busy = {}
         for task, leased in held.items():
-            if leased.run.id in ours and leased.run.epoch == epochs[leased.run.id]:
+            is_newest = leased.run.epoch == epochs[leased.run.id]
+            if is_newest and leased.run.id in standing.locked:
                 leased.valid_until = valid_until
+            elif is_newest and leased.run.id in standing.busy:
+                busy[task] = leased
             elif not leased.is_leaving:
                 task.cancel()
+        return busy

@@ -1,6 +1,7 @@
 """Takes one task of a leased run as far as it can go, and records its attempts."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -9,13 +10,14 @@ from typing import Any, Protocol
 from rflow_engine.lineages import branches, step_keys
 from rflow_engine.runs import interruptions
 from rflow_engine.runs.failures import ErrorKind, error_record
-from rflow_engine.runs.scope import clock, outputs_of, run_scope
+from rflow_engine.runs.scope import clock, run_scope
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.effects.live import Effects
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.runner.attempt import Attempt, Parked, Skipped, StepFailed
 from rflow_executor.runner.leasing import Leased
+from rflow_executor.runner.parked_runs import ParkedRuns
 from rflow_executor.runner.polling import poll
 from rflow_executor.runner.progress import Progress
 from rflow_executor.runner.retries import wait_before_retry
@@ -26,7 +28,7 @@ from rflow_journal.database import Database, DatabaseUnavailable
 from rflow_journal.documents import ErrorRecord
 from rflow_journal.leases import LeaseLost
 from rflow_journal.sends import Send
-from rflow_journal.statuses import RESULTS, Outcome, RunStatus
+from rflow_journal.statuses import Outcome, RunStatus
 from rflow_journal.steps import NewAttempt
 from rflow_project.expressions import templates
 from rflow_project.models.action import Effect
@@ -35,6 +37,7 @@ from rflow_project.models.steps import Task
 from rflow_project.models.workflows import Workflow
 from rflow_runtime.secrets import redact_text
 from rflow_values.errors import BadValue, RflowError
+from rflow_values.time_share import TimeShare
 
 # A missing variable is this replica's fault and not the run's, so the run waits for one that has it.
 _WAIT_FOR_SETUP = timedelta(seconds=2)
@@ -55,6 +58,9 @@ class ExecutorContext:
     effects: Effects
     metrics: ExecutorMetrics
     stopping: asyncio.Event
+    parked: ParkedRuns = field(default_factory=ParkedRuns)
+    shares: defaultdict[str, TimeShare] = field(default_factory=lambda: defaultdict(TimeShare))  # by workflow
+    quarantine: asyncio.Lock = field(default_factory=asyncio.Lock)  # held by the one suspect that is executed
 
 
 @dataclass(slots=True)
@@ -93,13 +99,13 @@ class Stepper:
         self.context = context
         self.leased = leased
         self.run = leased.run
-        self.outputs = outputs_of(leased.attempts)
+        self.outputs = leased.records.outputs
+        self.share = context.shares[self.run.workflow_name]
         self._scope = run_scope(self.run, self.outputs)
-        self._recorded = len(leased.attempts)
         self._unwritten: list[NewAttempt] = []
-        made = leased.records.sends
-        self._mined = {send.step_key: send for send in made if sends.may_have_paid(send)}
-        self._in_doubt = {send.step_key for send in made if sends.is_in_doubt(send)}
+        self._sends = leased.records.sends
+        self._in_doubt = set(self._sends.in_doubt.values())
+        self._doubtful_lists = {step_keys.list_of(key) for key in self._in_doubt}
 
     @property
     def definition(self) -> Workflow | None:
@@ -124,13 +130,15 @@ class Stepper:
         """Why the job cannot go on, or None once it has a result."""
         task = job.task
         handler = HANDLERS[task.action.kind]
-        if send := self._mined.get(job.key):
+        if send := self._sends.mined(job.key):
             return self._take_mined(job, progress, send)
         if progress.not_before and progress.not_before > self.leased.now():
             return Waiting(RunStatus.WAITING_DELAY, progress, progress.not_before)
         if not (underway := self.is_underway(job, progress)):
             if task.action.facts.reaches_outside and self._unwritten:
                 await self.commit()
+            if self.share.must_rest:
+                await self.share.rest()
             if stop := self.hold(progress):
                 if isinstance(stop, Failed):
                     self._note_unfinished_poll(job, progress)
@@ -185,7 +193,7 @@ class Stepper:
         if not templates.holds(job.task.if_, scope):
             return False
         if not step_keys.is_undo(job.key):
-            paid = branches.rivals_that_paid(self.leased.began, job.task, self._mined.values())
+            paid = branches.rivals_that_paid(self.leased.began, job.task, self._sends.paid.values())
             for number in {send.revision for send in paid} - {self.leased.revision.number}:
                 then = await self.context.database.transact(definitions.load, number)
                 if not templates.holds(
@@ -212,8 +220,9 @@ class Stepper:
     def hold(self, progress: Progress) -> Stop | None:
         """Why the run may not begin a job now, or None if it may."""
         leased = self.leased
-        if self._in_doubt and not all(
-            step_keys.are_other_items(key, progress.step) for key in self._in_doubt
+        # An item does not depend on the other items of its list.
+        if self._in_doubt and (
+            progress.step in self._in_doubt or self._doubtful_lists != {step_keys.step_id_of(progress.step)}
         ):
             return Waiting(RunStatus.WAITING_TX, progress, None)
         is_forward = self.run.status != RunStatus.ROLLING_BACK
@@ -258,11 +267,10 @@ class Stepper:
         started_at = progress.started_at or now
         if job.task.on_failure == "continue" and outcome == Outcome.COMPLETED and isinstance(output, dict):
             output = {"error": None, **output}
-        self._recorded += 1
         attempt = NewAttempt(
             run_id=run.id,
             life=run.life,
-            number=self._recorded,
+            number=self.leased.records.next_number,
             step_key=job.key,
             action=action or job.task.action.kind,
             outcome=outcome,
@@ -275,8 +283,7 @@ class Stepper:
             started_at=started_at,
         )
         self._unwritten.append(attempt)
-        if outcome in RESULTS:
-            self.outputs[job.key] = output
+        self.leased.records.note_attempt(attempt)
         self.context.metrics.attempted(attempt, now - started_at)
 
     def fail(self, job: Job, progress: Progress, failure: StepFailed | RflowError) -> Stop | None:

@@ -19,12 +19,13 @@ from rflow_journal.base import Connection
 from rflow_journal.database import Database, DatabaseUnavailable, SchemaOutdated
 from rflow_journal.leases import LeaseLost
 from rflow_journal.notify import Topic
-from rflow_journal.run_transitions import LeaseState, Parking
+from rflow_journal.run_transitions import LeaseState, Parking, StandingLeases
 from rflow_journal.steps import NewAttempt
 from rflow_runtime import faults
 from rflow_runtime.loops import Loops
 
 _MAX_BATCH = 600
+_TRY_BUSY_AFTER = 0.02
 
 
 @dataclass(slots=True)
@@ -56,9 +57,12 @@ class Writer:
         Raises LeaseLost if the run is no longer this process's.
         """
         entry = _Entry(leased, attempts, exit)
+        self._queue(entry)
+        await entry.committed
+
+    def _queue(self, entry: _Entry) -> None:
         self._waiting.append(entry)
         self._loop.nudge()
-        await entry.committed
 
     async def _flush(self) -> bool:
         batch = self._waiting[:_MAX_BATCH]
@@ -75,7 +79,7 @@ class Writer:
         if not (batch := [entry for entry in batch if not entry.committed.done()]):
             return
         try:
-            lease_states = await self._database.transact(_write_batch, batch)
+            standing = await self._database.transact(_write_batch, batch)
         except (DatabaseUnavailable, SchemaOutdated):
             raise
         except Exception as error:
@@ -88,24 +92,28 @@ class Writer:
         for entry in batch:
             if entry.committed.done():
                 continue
-            if lease_state := lease_states.get(entry.leased.run.id):
+            if lease_state := standing.locked.get(entry.leased.run.id):
                 entry.leased.lease_state = lease_state
                 entry.leased.lease_state_at = time.monotonic()
                 entry.committed.set_result(None)
+            elif entry.leased.run.id in standing.busy:
+                asyncio.get_running_loop().call_later(_TRY_BUSY_AFTER, self._queue, entry)
             else:
                 entry.committed.set_exception(LeaseLost())
 
 
-async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, LeaseState]:
-    """The lease state of each run that was still ours, after writing its entry."""
+async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> StandingLeases:
+    """The runs that were still ours, after writing the entries of those that it could lock."""
     if ending := [entry.exit for entry in batch if isinstance(entry.exit, Ending)]:
         names = {end.run.workflow_name for end in ending}
         await workflows.lock(db, names, with_watchers=any(end.heard_as for end in ending))
-    lease_states = await run_transitions.lock_leased(
+    standing = await run_transitions.lock_leased(
         db, {entry.leased.run.id: entry.leased.run.epoch for entry in batch}
     )
+    lease_states = standing.locked
     ours = [entry for entry in batch if entry.leased.run.id in lease_states]
     await steps.add(db, [attempt for entry in ours for attempt in entry.attempts])
+    await run_transitions.note_progress(db, {entry.leased.run.id for entry in ours if entry.exit is None})
     if skipped := [
         entry.leased.run.id for entry in ours if entry.leased.records.approvals and entry.attempts
     ]:
@@ -129,7 +137,7 @@ async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> dict[UUID, Le
     await settling.settle(db, await _with_fresh_rows(db, endings, lease_states))
     if any(entry.attempts for entry in ours):
         faults.reach("steps.before_commit")
-    return lease_states
+    return standing
 
 
 async def _with_fresh_rows(

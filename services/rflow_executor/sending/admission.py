@@ -14,7 +14,7 @@ from rflow_executor.sending.canonical_check import LogStatus
 from rflow_executor.sending.freezing import freeze
 from rflow_executor.sending.limits import Limits
 from rflow_executor.sending.turn import AccountState, Turn, wake
-from rflow_journal import accounts, leases, run_transitions, runs, send_transitions, sends, workflows
+from rflow_journal import accounts, leases, runs, send_transitions, sends, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.documents import ErrorRecord
 from rflow_journal.leases import Lease
@@ -140,7 +140,7 @@ async def _commit(
     run_ids = {send.run_id for send in queued}
     await workflows.lock(db, await runs.workflow_names(db, run_ids))
     await leases.fence(db, turn.lease)
-    account = await accounts.get(db, turn.chain_id, turn.address, lock=True)
+    account = await accounts.lock(db, turn.chain_id, turn.address)
     if (
         await accounts.is_frozen(db, turn.address)
         or (await definitions.load(db)).number != turn.revision.number
@@ -155,7 +155,7 @@ async def _commit(
     elif counts.pooled > first:
         await freeze(db, turn, first)
         return []
-    await runs.lock(db, run_ids)
+    await runs.lock_unread(db, run_ids)
     # Read again under the locks: a run may have been paused, cancelled, orphaned or leased meanwhile.
     queued = await sends.ready_for_nonce(
         db, turn.chain_id, turn.address, BATCH, only=[send.id for send in queued]
@@ -180,7 +180,6 @@ async def _commit(
     await wake(db, [send.run_id for send in queued if send.id in refusals])
     if not grants:
         return []
-    await run_transitions.touch(db, [send.run_id for send in queued if send.id in grants])
     await accounts.set_next_nonce(db, turn.chain_id, turn.address, first + len(grants))
     return await sends.pending(db, turn.chain_id, turn.address, from_nonce=first)
 
@@ -188,6 +187,7 @@ async def _commit(
 async def send_back(db: Connection, lease: Lease, stale: Sequence[SendOfWorkflow]) -> None:
     """Has runs render their sends again, because the project or the key has changed since."""
     await leases.fence(db, lease)
-    run_ids = list(await runs.lock(db, {send.run_id for send in stale}))
+    run_ids = {send.run_id for send in stale}
+    await runs.lock_unread(db, run_ids)
     await sends.withdraw(db, run_ids)
     await wake(db, run_ids)

@@ -204,7 +204,7 @@ class Broadcaster:
 async def _journal(db: Connection, turn: Turn, signed: Sequence[NewSendAttempt]) -> bool:
     """Whether the signed transactions were stored, and so may leave. A frozen signer's payloads are not."""
     await leases.fence(db, turn.lease)
-    await accounts.get(db, turn.chain_id, turn.address, lock=True)
+    await accounts.lock(db, turn.chain_id, turn.address)
     if not all(attempt.is_noop for attempt in signed) and await accounts.is_frozen(db, turn.address):
         return False
     await sends.add_attempts(db, signed)

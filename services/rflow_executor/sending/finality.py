@@ -81,7 +81,10 @@ async def _commit(db: Connection, turn: Turn, final: set[str], undone: set[str])
     voided = {send.lineage_id for send in news if send.block_hash in final}
     await changed_logs.lock_owners(db, voided)
     await leases.fence(db, turn.lease)
-    run_ids = await lock_lineages(db, news)
+    # An operator may be saying of an unknown one that it did not pay, and its run then waits for this.
+    run_ids = await lock_lineages(
+        db, [send for send in decided if send.block_hash in undone or not sends.took_effect(send)]
+    )
     await send_transitions.finalize(db, [send.id for send in decided if send.block_hash in final])
     reopened = [send for send in decided if send.block_hash in undone]
     closures = await lineage_notes.closures_of(db, {send.lineage_id for send in reopened}) if undone else ()

@@ -94,7 +94,7 @@ class Turn:
 
 async def lock_lineages(db: Connection, changed: Iterable[Send]) -> list[UUID]:
     """The ids of all the runs in these sends' lineages, locked. A send's fate concerns each of them."""
-    return [run.id for run in await runs.of_lineages(db, {send.lineage_id for send in changed}, lock=True)]
+    return await runs.lock_lineages(db, {send.lineage_id for send in changed})
 
 
 async def wake(db: Connection, run_ids: Collection[UUID]) -> None:

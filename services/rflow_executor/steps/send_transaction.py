@@ -32,7 +32,10 @@ from rflow_values.errors import declared
 
 def _own_send(attempt: Attempt) -> Send | None:
     """The send that this attempt queued, if it has taken a nonce or been refused."""
-    send = next((send for send in attempt.records.sends if str(send.id) == attempt.state.get("send")), None)
+    send = next(
+        (send for send in attempt.records.sends.of(attempt.key) if str(send.id) == attempt.state.get("send")),
+        None,
+    )
     # One that was stopped for a reorg has not failed: it is made anew, should its log come back.
     return None if send and send.cancel == CancelReason.REORG and is_void(send) else send
 
@@ -104,7 +107,7 @@ def _render(attempt: Attempt, action: SendTransaction) -> _Payload:
 def _new_send(attempt: Attempt, action: SendTransaction, payload: _Payload) -> NewSend:
     call = payload.call
     move = token_move(payload.data)
-    earlier = [send for send in attempt.records.sends if send.step_key == attempt.key]
+    earlier = attempt.records.sends.of(attempt.key)
     ran_out_at = [
         send.error["out_of_gas_at"] for send in earlier if send.error and "out_of_gas_at" in send.error
     ]

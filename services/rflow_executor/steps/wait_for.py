@@ -83,11 +83,7 @@ async def _starting_point(attempt: Attempt, source: LogSource) -> tuple[int | No
         )
         since = datetime.fromtimestamp(header.timestamp, UTC)
     # A chain's clock may run behind, but what the run's own sends led to is never before its trigger.
-    own = [
-        send.block_number
-        for send in attempt.records.sends
-        if send.chain_id == source.chain_id and send.block_number
-    ]
+    own = attempt.records.sends.blocks.get(source.chain_id)
     return min(own) - 1 if own else None, since
 
 

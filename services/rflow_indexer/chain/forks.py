@@ -47,13 +47,14 @@ async def follow_head(view: ChainView, *, accepts_any_reorg: bool) -> None:
 
 async def _take_fork(view: ChainView, new_blocks: NewBlocks, oldest: int) -> None:
     """Commits a reorg: the new blocks, the rewound cursors and scans, and what becomes of runs."""
+    view.leader.slow_work.drop()
     lookups = await _look_for(
         view, await view.database.transact(source_logs.above, view.chain_id, new_blocks.ancestor)
     )
     (header,) = await view.headers({max(new_blocks.ancestor, 0)})
 
     async def commit(db: Connection) -> None:
-        await workflows.lock_all(db)
+        await workflows.lock_each(db)
         await _extend(db, view, new_blocks, oldest, accepted_reorg=True)
         await cursors.rewind(db, view.chain_id, new_blocks.ancestor)
         await factories.rewind(db, view.chain_id, new_blocks.ancestor)

@@ -13,6 +13,7 @@ from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_indexer.chain.block_clock import BlockClock
 from rflow_indexer.chain.recent_blocks import Outdated, RecentBlocks
+from rflow_indexer.chain.slow_work import SlowWork
 from rflow_journal import factories, leases
 from rflow_journal.base import Connection
 from rflow_journal.database import Database
@@ -36,6 +37,7 @@ class LeaderState:
 
     lease: Lease
     recent: RecentBlocks
+    slow_work: SlowWork
     factory_children: dict[str, FactoryChildren] = field(default_factory=dict)
     clock: BlockClock = field(default_factory=BlockClock)
     is_valid: bool = True

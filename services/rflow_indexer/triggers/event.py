@@ -1,5 +1,6 @@
 """Event triggers: reads logs past each cursor, and commits their claims with the cursor."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -8,12 +9,14 @@ from typing import Any
 from rflow_chain.errors import ChainError
 from rflow_chain.logs import LogReader, Page
 from rflow_engine.runs.scope import project_scope
+from rflow_engine.triggers import judging
 from rflow_engine.triggers.firings import Firing, log_firing
 from rflow_engine.triggers.sources import LogSource
 from rflow_indexer.chain.view import ChainView
 from rflow_indexer.triggers import cursor_commit
 from rflow_indexer.triggers.scan import Listener, Scan
 from rflow_journal import accounts
+from rflow_journal.base import Connection, now
 from rflow_journal.cursors import Cursor
 from rflow_project.expressions.requirements import required_values
 from rflow_project.triggers.event import EventTrigger
@@ -29,7 +32,30 @@ class _Subscriber:
     trigger: EventTrigger
     sources: _Sources
 
-    async def firings(self, view: ChainView, page: Page) -> list[Firing]:
+    async def judged(self, view: ChainView, page: Page, block: int) -> list[Firing] | None:
+        """The page's firings that get a run. None if finding them takes long, and they will be claimed later."""
+        firings = await self._firings(view, page)
+        if firings:
+            await asyncio.sleep(0)  # a hundred workflows may each decode the page
+        project = view.revision.project
+        workflow = project.workflows[self.cursor.workflow_name]
+        if not firings or (workflow.trigger.condition is True and workflow.concurrency is None):
+            return firings
+
+        async def read(db: Connection) -> tuple[dict[str, Any], datetime]:
+            moment = await now(db)
+            return await judging.scope_for(db, project, workflow, moment), moment
+
+        async def claim(passed: list[Firing]) -> None:
+            found = [(self.cursor, passed)]
+            view.count(
+                await view.database.transact(cursor_commit.commit, view, found, block, page.last_block)
+            )
+
+        work = judging.judge_ahead(workflow, firings, *await view.database.transact(read))
+        return await view.leader.slow_work.start(_job_name(self.cursor), work, claim)
+
+    async def _firings(self, view: ChainView, page: Page) -> list[Firing]:
         """The firing of each log on the page that this workflow hears."""
         heard = [
             (log, firing)
@@ -60,7 +86,7 @@ class EventScan(Scan):
             trigger, _ = listener.forms[0]
             assert isinstance(trigger, EventTrigger)
             target = await view.confirmed(trigger.confirmations)
-            if listener.block < target:
+            if listener.block < target and not view.leader.slow_work.is_busy(_job_name(listener.cursor)):
                 sources = [
                     (await view.with_children(source), combinations)
                     for source, combinations in await self._sources_of(view, listener)
@@ -108,12 +134,20 @@ class EventScan(Scan):
             target,
         )
         for part in _in_parts(page):
-            found = [(subscriber.cursor, await subscriber.firings(view, part)) for subscriber in subscribers]
+            judged = [(subscriber, await subscriber.judged(view, part, block)) for subscriber in subscribers]
+            found = [(subscriber.cursor, firings) for subscriber, firings in judged if firings is not None]
+            subscribers = [subscriber for subscriber, firings in judged if firings is not None]
+            if not subscribers:
+                return target  # there is nothing to hurry back for, since their jobs wake the follower
             view.count(
                 await view.database.transact(cursor_commit.commit, view, found, block, part.last_block)
             )
             block = part.last_block
         return block
+
+
+def _job_name(cursor: Cursor) -> str:
+    return f"the trigger of {cursor.workflow_name}"
 
 
 def _in_parts(page: Page) -> Iterator[Page]:

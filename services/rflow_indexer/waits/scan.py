@@ -4,7 +4,7 @@ A new wait first looks back over the blocks that it missed, then joins the scan 
 A wait times out by that scan's block time, never by the clock: an outage must not start a refund.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -26,6 +26,7 @@ from rflow_project.models.events import EventSource
 _WAITS_PER_TURN = 1000
 # Waits that start this close together look back together.
 _NEIGHBOURHOOD = 2000
+_JOB = "the waits"
 _Matches = Mapping[str, Sequence[Mapping[str, Any]]]  # by shape. A shape with none gets all its logs
 
 
@@ -43,6 +44,9 @@ class WaitScanner:
 
     async def advance(self, view: ChainView) -> bool:
         """Whether there is more to do at once, after new waits have looked back and the shared scan has read on."""
+        slow = view.leader.slow_work
+        if slow.is_busy(_JOB):
+            return False
         waiting = await _waiting(view)
         if not waiting.shapes or (target := await view.confirmed()) < 0:
             return False
@@ -50,20 +54,20 @@ class WaitScanner:
             position = waiting.scan.block
         else:  # with nobody to serve, the scan has nothing to catch up on
             position = target
-            await view.database.transact(
-                _commit_scan, view, [], Page(target, []), await _time_of(view, target)
-            )
+            await _scan(view, [], Page(target, []))
         failure = None
         if waiting.behind:
             failure = await self._look_back(view, waiting, position)
+            if slow.is_busy(_JOB):
+                return False
             waiting = await _waiting(view)
         shapes = [waiting.shapes[name] for name in waiting.joined_shapes]
         if shapes and position < target:
             matches = await view.database.transact(_joined_matches, view.chain_id, shapes)
             page = await self._page(view, shapes, matches, position, target)
-            await view.database.transact(
-                _commit_scan, view, shapes, page, await _time_of(view, page.last_block)
-            )
+            await _scan(view, shapes, page)
+            if slow.is_busy(_JOB):
+                return False
             position = page.last_block
         timed_out = await _time_out(view) if shapes else 0
         if failure:
@@ -97,9 +101,11 @@ class WaitScanner:
                     if first < position
                     else Page(position, [])
                 )
-                await view.database.transact(_commit_look_back, view, group, shapes, page, position)
+                await _offer_to_new(view, group, shapes, page, position)
             except ChainError as error:
                 failure = error
+            if view.leader.slow_work.is_busy(_JOB):
+                break
         return failure
 
     async def _page(
@@ -154,32 +160,47 @@ async def _read(db: Connection, chain_id: int) -> _Waiting:
     )
 
 
-async def _commit_look_back(
-    db: Connection,
-    view: ChainView,
-    group: list[tuple[Wait, int]],
-    shapes: list[Shape],
-    page: Page,
-    position: int,
+async def _offer(
+    view: ChainView, contest: matching.Contest, move_on: Callable[[Connection], Awaitable[None]]
 ) -> None:
-    await matching.lock_owners(db, view.lease, [wait for wait, _ in group])
-    await waits.start_from(db, {wait.id: start for wait, start in group})
-    await matching.offer(db, matching.hear(view, shapes, page), [wait.id for wait, _ in group])
-    reached = {wait.id: max(start, page.last_block) for wait, start in group}
-    await waits.note_scanned(db, reached, shared_scan=position)
+    """Ends the waits that the logs satisfy, in one commit with `move_on`. That comes later if a `where` is slow."""
+
+    async def write(db: Connection, matches: matching.Matches) -> None:
+        await matching.commit(db, view.lease, matches)
+        await move_on(db)
+
+    async def commit(matches: matching.Matches) -> None:
+        await view.database.transact(write, matches)
+
+    if matches := await view.leader.slow_work.start(_JOB, matching.match(contest), commit):
+        await commit(matches)
 
 
-async def _commit_scan(
-    db: Connection, view: ChainView, shapes: list[Shape], page: Page, block_time: datetime
+async def _offer_to_new(
+    view: ChainView, group: list[tuple[Wait, int]], shapes: list[Shape], page: Page, position: int
 ) -> None:
+    """Offers a page to waits that are looking back, each from after its own block."""
     heard = matching.hear(view, shapes, page)
-    candidates = list[Wait]()
-    for shape in shapes:
-        if digests := {log.digest for log in heard if log.shape == shape.name}:
-            candidates += await waits.joined_matching(db, view.chain_id, shape.name, digests)
-    await matching.lock_owners(db, view.lease, candidates)
-    await matching.offer(db, heard, [wait.id for wait in candidates])
-    await waits.move_scan(db, view.chain_id, page.last_block, block_time)
+    placed = [replace(wait, scanned_block=start) for wait, start in group]
+    reached = {wait.id: max(start, page.last_block) for wait, start in group}
+    contest = await view.database.transact(matching.read_contest, heard, placed)
+    await _offer(view, contest, lambda db: waits.note_scanned(db, reached, shared_scan=position))
+
+
+async def _scan(view: ChainView, shapes: list[Shape], page: Page) -> None:
+    """Offers a page to the joined waits, and moves the shared scan to its end."""
+    heard = matching.hear(view, shapes, page)
+    block_time = await _time_of(view, page.last_block)
+
+    async def read(db: Connection) -> matching.Contest:
+        candidates = list[Wait]()
+        for shape in shapes:
+            if digests := {log.digest for log in heard if log.shape == shape.name}:
+                candidates += await waits.joined_matching(db, view.chain_id, shape.name, digests)
+        return await matching.read_contest(db, heard, candidates)
+
+    contest = await view.database.transact(read)
+    await _offer(view, contest, lambda db: waits.move_scan(db, view.chain_id, page.last_block, block_time))
 
 
 async def _time_out(view: ChainView) -> int:
@@ -198,7 +219,7 @@ async def _time_out(view: ChainView) -> int:
 
     async def commit(db: Connection) -> None:
         await leases.fence(db, view.lease)
-        await runs.lock(db, [wait.run_id for wait in overdue])
+        await runs.lock_unread(db, [wait.run_id for wait in overdue])
         still_open = await waits.still_open(db, [wait.id for wait in overdue])
         await waits.time_out(db, [wait.id for wait in still_open], block, block_hash)
         await matching.wake(db, still_open)

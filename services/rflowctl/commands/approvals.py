@@ -1,13 +1,13 @@
 """`approvals`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from rflowctl import output
 from rflowctl.changing import Reason, RequiredReason, Yes, change
 from rflowctl.client import route
-from rflowctl.output import After, Json, Limit, Workflow
+from rflowctl.output import After, Items, ItemsAfter, Json, Limit, Workflow
 from rflowctl.text import moment
 
 app = output.group("List and decide approvals.")
@@ -38,7 +38,31 @@ def list_approvals(
 ) -> None:
     """List pending approvals."""
     output.show_list(
-        "approvals", as_json, COLUMNS, all=everything, workflow=workflow, limit=limit, after=after
+        "approvals",
+        as_json,
+        COLUMNS,
+        all=everything,
+        workflow=workflow,
+        limit=limit,
+        after=after,
+        items=None if as_json else 0,
+    )
+
+
+@app.command()
+def show(
+    approval_id: ApprovalId, items: Items = None, items_after: ItemsAfter = None, as_json: Json = False
+) -> None:
+    """Show an approval, with each call that it is for."""
+    calls: output.Columns = {name: name for name in ("to", "function", "args", "value")}
+
+    def render(approval: Any) -> None:
+        output.table(None, COLUMNS, [approval])
+        output.table("Calls", calls, approval["call"].get("items", [approval["call"]]))
+        output.more_items(approval)
+
+    output.show(
+        route("approvals", approval_id), as_json, render, **output.item_page(items, items_after, as_json)
     )
 
 

@@ -7,7 +7,7 @@ import typer
 from rflowctl import client, output
 from rflowctl.changing import Paid, Reason, RequiredReason, Unpaid, Yes, change, raw_json
 from rflowctl.client import route
-from rflowctl.output import Json, RunId
+from rflowctl.output import Items, ItemsAfter, Json, RunId
 from rflowctl.text import moment
 
 app = typer.Typer()
@@ -80,7 +80,9 @@ def rollback(
 
 
 @app.command("rollback-log")
-def rollback_log(run_id: RunId, as_json: Json = False) -> None:
+def rollback_log(
+    run_id: RunId, items: Items = None, items_after: ItemsAfter = None, as_json: Json = False
+) -> None:
     """Show each rollback of a run, and each compensation's outcome."""
     columns: output.Columns = {
         "compensation": "key",
@@ -99,8 +101,14 @@ def rollback_log(run_id: RunId, as_json: Json = False) -> None:
                 }
             )
             output.table("Compensations", columns, asked["compensations"])
+            output.more_items(asked)
             typer.echo()
         if not log["items"]:
             typer.echo("none")
 
-    output.show(route("runs", run_id, "rollback-log"), as_json, render)
+    output.show(
+        route("runs", run_id, "rollback-log"),
+        as_json,
+        render,
+        **output.item_page(items, items_after, as_json),
+    )

@@ -9,7 +9,7 @@ from rflowctl.changing import Paid, Reason, RequiredReason, Unpaid, Yes, change
 from rflowctl.client import route
 from rflowctl.commands import lineages
 from rflowctl.commands import sends as send_commands
-from rflowctl.output import After, Json, Limit, RunId, Workflow
+from rflowctl.output import After, Items, ItemsAfter, Json, Limit, RunId, Workflow
 from rflowctl.text import cell, moment
 
 app = output.group("Inspect, repair, replay and roll back runs.")
@@ -47,9 +47,9 @@ def list_runs(
 
 
 @app.command()
-def show(run_id: RunId, as_json: Json = False) -> None:
+def show(run_id: RunId, items: Items = None, items_after: ItemsAfter = None, as_json: Json = False) -> None:
     """Show a run with its steps and transactions."""
-    output.show(route("runs", run_id), as_json, _render)
+    output.show(route("runs", run_id), as_json, _render, **output.item_page(items, items_after, as_json))
 
 
 def _render(run: Any) -> None:
@@ -80,6 +80,9 @@ def _render(run: Any) -> None:
     output.table("Steps", steps, run["steps"])
     if sends := [send for step in run["steps"] for send in step["transactions"]]:
         output.table("Transactions", send_commands.COLUMNS, sends)
+    for step, counts in run.get("item_counts", {}).items():
+        typer.echo(f"Items of {step}: {', '.join(f'{count:,} {status}' for status, count in counts.items())}")
+    output.more_items(run)
 
 
 def _brief(step: Any) -> Any:

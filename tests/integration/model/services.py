@@ -23,7 +23,16 @@ FAULT_POINTS = (
     "send.after_broadcast",
 )
 # These only keep leases and reports fresh, or serve features that are not drawn.
-_UNUSED_LOOPS = ("heartbeat", "eviction", "run leases", "incidents", "rehearsals", "schedules")
+_UNUSED_LOOPS = (
+    "heartbeat",
+    "eviction",
+    "run leases",
+    "incidents",
+    "rehearsals",
+    "schedules",
+    "overload",
+    "emergency connection",
+)
 _MOST_TURNS = 400
 
 
@@ -190,5 +199,6 @@ async def _kill(service):
 def drive(services, patch):
     """Has rflow die at these services' fault point, and broadcast by their turns and not by a timer."""
     patch.setattr("rflow_runtime.faults.reach", services.reach)
+    patch.setattr("rflow_indexer.chain.slow_work._IN_A_TICK", None)
     patch.setattr("rflow_executor.sending.node_pool._REBROADCAST_EVERY", 0)
     patch.setattr("rflow_executor.sending.node_pool._RETRY_REFUSED_AFTER", 0)

@@ -5,7 +5,7 @@ from rflow_journal.slots import Contender
 from rflow_project.models.workflows import Concurrency
 
 # Oldest first. The first has taken a nonce, and the last two are new.
-RIVALS = [Contender(name, "key", is_droppable=name != "a") for name in "abcd"]
+RIVALS = [Contender(name, "key", blocked=False, is_droppable=name != "a") for name in "abcd"]
 
 
 @pytest.mark.parametrize(

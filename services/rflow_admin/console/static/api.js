@@ -15,7 +15,7 @@ async function request(path, options = {}) {
 }
 
 export function get(path, query = {}) {
-  return request(`${path}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value))}`);
+  return request(`${path}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value || value === 0))}`);
 }
 
 export const post = (path, fields) => request(path, { method: "POST", body: JSON.stringify(fields) });

@@ -19,10 +19,19 @@ function amount({ amount, decimals, token, contract }) {
   return el("span.amount", decimals == null ? `${units(amount, 0)} units of ${name}` : `${units(amount, decimals)} ${name}`);
 }
 
-function batch(calls) {
-  const list = el("details", el("summary", `All ${calls.length} calls`));
-  const fill = () => list.append(...calls.map((call) => el("div.transaction", facts(callFacts(call)))));
+function batch(approval) {
+  const more = el("button.link", "More calls");
+  const list = el("details", el("summary", `All ${approval.call_count} calls`), more);
+  let passed = 0;
+  async function fill() {
+    more.disabled = true;
+    const page = await get(`approvals/${approval.id}`, { items: 100, items_after: passed }).finally(() => (more.disabled = false));
+    more.before(...page.call.items.map((call) => el("div.transaction", facts(callFacts(call)))));
+    passed = page.next_items;
+    if (!passed) more.remove();
+  }
   list.addEventListener("toggle", fill, { once: true });
+  more.addEventListener("click", fill);
   return list;
 }
 
@@ -35,7 +44,7 @@ function request(approval) {
       el("span.apart", runLink(approval.run_id))),
     approval.rejections.map(({ by, reason, at }) => note("bad", `Rejected before by ${by}, `, time(at), `: ${reason ?? "no reason given"}`)),
     approval.totals.map(amount),
-    approval.call.items ? batch(approval.call.items) : facts(callFacts(approval.call)),
+    approval.call.items ? batch(approval) : facts(callFacts(approval.call)),
     el("p.faint", `${approval.approvers.length} of ${approval.required} approved`,
       approval.approvers.length > 0 && ` (${approval.approvers.join(", ")})`,
       approval.expires_at && [". Expires ", time(approval.expires_at), fate], "."),
@@ -45,7 +54,7 @@ function request(approval) {
 }
 
 export async function approvals({ id, query }) {
-  const page = await get("approvals", { ...query, limit: id ? 1000 : 50 });
+  const page = await get("approvals", { ...query, limit: id ? 1000 : 50, items: 0 });
   const shown = page.items.filter((approval) => !id || approval.id === id);
   const empty = id ? ["This approval is no longer pending. ", link("approvals", "See the inbox.")] : "Nothing waits for approval.";
   return [

@@ -3,6 +3,7 @@ import { action } from "../change.js";
 import { badge, card, details, el, facts, link, note, runLink, text, time, tone, units } from "../dom.js";
 import { callFacts } from "./approvals.js";
 
+const ITEMS = 100;
 const REPAIRABLE = ["completed", "failed", "dead_letter", "cancelled", "rollback_failed"];
 
 function repairs(run) {
@@ -56,19 +57,23 @@ function stepEntry(run, step, checkpoint) {
   );
 }
 
+const counted = (counts) => Object.entries(counts).map(([status, count]) => `${count} ${status.replaceAll("_", " ")}`).join(", ");
+
 function rollbackCard(rollback) {
   return card("Rollback", facts([
     ["Status", badge(rollback.status)],
     ["Asked by", [rollback.actor, ", ", time(rollback.requested_at)]],
     ["Reason", rollback.reason],
+    ["Compensations", rollback.next_items && counted(rollback.compensation_counts)],
     ["Undone", rollback.compensations.filter(({ outcome }) => outcome === "completed").map(({ key }) => key).join(", ") || null],
     ["Left out", rollback.left_out.join(", ") || null],
   ]));
 }
 
 export async function run(page) {
+  const passed = Number(page.query.items_after) || 0;
   const [found, checkpoints, rollbacks] = await Promise.all(
-    ["", "/checkpoints", "/rollback-log"].map((part) => get(`runs/${page.id}${part}`)));
+    ["", "/checkpoints", "/rollback-log"].map((part) => get(`runs/${page.id}${part}`, { items: ITEMS, items_after: passed })));
   const after = new Map(checkpoints.items.map((checkpoint) => [checkpoint.step_id, checkpoint]));
   const given = found.trigger.args ?? found.trigger.input ?? found.trigger.failed ?? {};
   page.again = ["running", "queued", "waiting_tx", "rolling_back"].includes(found.status) ? 2000 : 0;
@@ -82,6 +87,7 @@ export async function run(page) {
       ["Started", time(found.created_at)],
       ["Settled", time(found.settled_at)],
       ["Closed", found.closed && [`by ${found.closed.by}, `, time(found.closed.at), `: ${found.closed.reason}`]],
+      ...Object.entries(found.item_counts).map(([step, counts]) => [`Items of ${step}`, counted(counts)]),
       ["Matrix", found.matrix && text(found.matrix)],
       ["Lineage", found.lineage.length > 1 && found.lineage.map((id, index) =>
         [index > 0 && " → ", id === found.id ? "this run" : runLink(id)])],
@@ -95,7 +101,9 @@ export async function run(page) {
         ]),
         details("All of it", found.trigger)),
       found.steps.map((step) => stepEntry(found, step, after.get(step.id))),
-    )),
+    ), (passed > 0 || found.next_items) && el("p.row",
+      passed > 0 && link(`runs/${found.id}?items_after=${Math.max(passed - ITEMS, 0)}`, "Earlier items"),
+      found.next_items && link(`runs/${found.id}?items_after=${found.next_items}`, "Later items"))),
     rollbacks.items.map(rollbackCard),
   ];
 }

@@ -1,0 +1,53 @@
+"""Doing what changes and webhooks leave undone, since they take no lock on a workflow.
+
+Admin does it just after each commit, and executors look for any that it did not get to.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from uuid import UUID
+
+from rflow_engine.runs import concurrency, settling
+from rflow_engine.runs.endings import Ending
+from rflow_engine.workflows import breaker, definitions, pausing
+from rflow_journal import follow_ups, locks, notify, runs, tallies, workflows
+from rflow_journal.base import Connection
+from rflow_journal.database import Contended, Database
+from rflow_journal.follow_ups import FollowUp
+from rflow_journal.notify import Topic
+from rflow_journal.workflows import WorkflowState
+
+
+async def catch_up(database: Database, names: Iterable[str]) -> None:
+    """Does all that is left for these workflows, but for one whose lock cannot be had now."""
+    for name in names:
+        with suppress(Contended):
+            while await database.try_once(_take_one, name):
+                pass
+
+
+async def _take_one(db: Connection, name: str) -> bool:
+    """Whether there may be more, after one follow-up. Each has its own transaction, so that the lock is brief."""
+    await locks.bound_waits(db)
+    if (state := (await workflows.lock(db, [name])).get(name)) is None:  # it has just been renamed
+        return False
+    if follow_up := await follow_ups.take_oldest(db, name):
+        await _carry_out(db, state, follow_up)
+        return True
+    await tallies.fold(db, name)
+    if not await breaker.forget_ended_trial(db, state):
+        await pausing.choose_trial(db, state)
+    return False
+
+
+async def _carry_out(db: Connection, state: WorkflowState, follow_up: FollowUp) -> None:
+    workflow = (await definitions.load(db)).project.workflows.get(state.name)
+    if follow_up.claimed and workflow and workflow.concurrency:
+        claimed = (await runs.lock(db, map(UUID, follow_up.claimed))).values()
+        waiting = [run for run in claimed if run.blocked]
+        await settling.settle(db, await concurrency.arbitrate(db, state.name, workflow.concurrency, waiting))
+        await notify.send(db, Topic.RUNS)
+    if follow_up.failed:
+        failed = (await runs.lock(db, map(UUID, follow_up.failed))).values()
+        await settling.react_to(db, [Ending(run, run.status, run.error) for run in failed if run.settled_at])
+    await concurrency.fill_slots(db, state, follow_up.concurrency_keys)
