@@ -44,7 +44,10 @@ _PHRASES = {
     ),
     Meaning.UNAVAILABLE: "no backend|bad gateway|pool not enabled",
     Meaning.ALREADY_KNOWN: "already ?(known|imported|exists|in the system)|known transaction|existing txn",
-    Meaning.POOL_FULL: "(pool|queue) (is )?full|tries to replace pending|in-flight transaction limit",
+    Meaning.POOL_FULL: (
+        "(pool|queue) (is )?full|tries to replace pending|in-flight transaction limit|"
+        "spammer|nonce is too distant|allowed nonce range"
+    ),
     Meaning.OVER_FEE_CAP: "exceeds the configured cap|fee cap exceeded",
     Meaning.UNDERPRICED: (
         "underpriced|fee ?too ?low|below (configured )?minimum|price too low|(less than block|below current) base fee"

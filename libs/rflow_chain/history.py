@@ -11,6 +11,7 @@ from rflow_chain.node import Node
 from rflow_chain.records import Header
 
 _ASK_AGAIN_AFTER = 60.0
+_PROOF_HOLDS_FOR = 10.0  # a node may be pruned at any time
 _MOST_HEADERS_AT_ONCE = 100
 _LOOK_AHEAD = 128
 _PRUNED = re.compile("prun|history (is )?(un|not )available|archive (node|request|data)", re.IGNORECASE)
@@ -31,7 +32,7 @@ def note_lack(node: Node, block: int) -> None:
 
 async def has_logs(node: Node, first: int, last: int, head: int) -> bool:
     """Whether the node, which has one endpoint, has whatever logs these blocks hold."""
-    if head - first <= node.history.depth or first > last:
+    if head - first <= _depth(node) or first > last:
         return True
     witness = await _first_with_logs(node, first, last)
     if witness is None:
@@ -45,7 +46,13 @@ async def has_logs(node: Node, first: int, last: int, head: int) -> bool:
 
 def note_log(node: Node, block: int, head: int) -> None:
     """Records that the node has given a log of this block, and so has those of every later one."""
-    node.history.depth = max(node.history.depth, head - block)
+    if head - block >= _depth(node):
+        node.history.depth = head - block
+        node.history.shown_at = time.monotonic()
+
+
+def _depth(node: Node) -> int:
+    return node.history.depth if time.monotonic() - node.history.shown_at < _PROOF_HOLDS_FOR else 0
 
 
 async def pruning_line(node: Node, head: int) -> int:
@@ -54,6 +61,10 @@ async def pruning_line(node: Node, head: int) -> int:
     high = head
     while low < high:
         middle = (low + high) // 2
+        (block,) = await node.rpc.each([("eth_getBlockByNumber", [hex(middle), False])])
+        if not isinstance(block, dict):  # history expiry takes the blocks too
+            low = middle + 1
+            continue
         witness = await _first_with_logs(node, middle, min(middle + _LOOK_AHEAD, high))
         if witness is None or await _gives_logs(node, witness):
             high = middle

@@ -38,7 +38,11 @@ def identify(chain_id: int, logs: list[Log]) -> list[tuple[str, Log]]:
     Block hash, block number and log index all change when a transaction is mined again. Its hash and
     the log's place among those with the same address and first topic do not.
     """
-    by_position = {(log.block_number, log.tx_index, log.log_index): log for log in logs if log.topics}
+    by_position = {
+        (log.block_number, log.tx_index, log.log_index, log.address, log.topics[0]): log
+        for log in logs
+        if log.topics
+    }
     seen: Counter[str] = Counter()
     identified = []
     for _, log in sorted(by_position.items()):

@@ -25,6 +25,10 @@ _MOST_RECEIPTS_A_BLOCK = 8
 Headers = Callable[[range], Awaitable[list[Header]]]
 
 
+class _LacksReceipts(ChainError):
+    """The block's bloom shows logs, and the node gives no receipt with any."""
+
+
 @dataclass(frozen=True, slots=True)
 class Page:
     last_block: int
@@ -55,7 +59,7 @@ class LogReader:
             return Page(last, [])
         takes_ranges = chain.is_fast and last - first > 1 and chain.node.rpc.endpoints[0].batch_size > 1
         if first > chain.head - NEAR_HEAD and not takes_ranges:
-            return await _by_hashes(chain, filters, first, min(last, first + _HASHES_A_PAGE - 1))
+            return await _near_head(chain, filters, first, min(last, first + _HASHES_A_PAGE - 1))
         while True:
             last = min(last, first + self._span - 1, last if takes_ranges else chain.head - NEAR_HEAD)
             try:
@@ -72,11 +76,7 @@ class LogReader:
             self._pages_since_refusal = 0
             self._span = max(self._refused_span // 2, 1)
             if first == last:
-                if first <= chain.head - NEAR_HEAD and not await history.has_logs(
-                    chain.node, first, last, chain.head
-                ):
-                    raise MissingHistory(chain.node.rpc.network, first)
-                return await _by_hashes(chain, filters, first, last)
+                return await _by_hashes_from_any_endpoint(chain, filters, first, last)
 
     def _widen(self, span: int, found: int) -> None:
         """Moves halfway to the span that was refused. That is forgotten in time: it may have been crowded."""
@@ -116,7 +116,7 @@ async def _from_any_endpoint(
 async def _from_endpoint(
     chain: Reading, node: Node, filters: Sequence[Wanted], first: int, last: int
 ) -> list[Log] | None:
-    logs: list[Log] = []
+    batches = []
     for wanted in filters:
         found = await _by_range(chain, node, wanted, first, last)
         if found and wanted.narrowing:
@@ -124,7 +124,8 @@ async def _from_endpoint(
             found = whole or await _by_range(chain, node, wanted.widened, first, last)
         if found is None:
             return None
-        logs += found
+        batches.append(found)
+    logs = _each_once(batches)
     earliest = min((log.block_number for log in logs), default=last + 1)
     if not await history.has_logs(node, first, min(earliest - 1, chain.head - NEAR_HEAD), chain.head):
         raise MissingHistory(node.rpc.network, first)
@@ -141,6 +142,8 @@ async def _by_range(chain: Reading, node: Node, wanted: Wanted, first: int, last
         ("eth_getBlockByNumber", [hex(end), False]),
     )
     if end == chain.head:
+        if node.rpc.endpoints[0].batch_size < 2:  # the two calls were parted, and may have met two backends
+            raise ChainMoved(f"network {node.rpc.network}: the node takes no batches")
         (known,) = await chain.headers(range(end, end + 1))
         if not isinstance(block, dict) or node.parse(Header.parse, block).hash != known.hash:
             raise ChainMoved(
@@ -157,10 +160,46 @@ async def _by_range(chain: Reading, node: Node, wanted: Wanted, first: int, last
     return wanted.sift(node.parse_logs(logs))
 
 
-async def _by_hashes(chain: Reading, filters: Sequence[Wanted], first: int, last: int) -> Page:
-    node = chain.node
+def _each_once(batches: Sequence[list[Log]]) -> list[Log]:
+    """The logs that several filters found, with each transaction's logs of one event taken from one filter alone.
+
+    A node may number a log in one way in a receipt, and in another in a reply to eth_getLogs.
+    """
+    if len(batches) == 1:
+        return batches[0]
+    finder: dict[tuple[object, ...], int] = {}
+    return [
+        log
+        for number, batch in enumerate(batches)
+        for log in batch
+        if finder.setdefault((log.block_hash, log.tx_hash, log.address, log.topics[0]), number) == number
+    ]
+
+
+async def _near_head(chain: Reading, filters: Sequence[Wanted], first: int, last: int) -> Page:
+    try:
+        return await _by_hashes(chain, chain.node, filters, first, last)
+    except _LacksReceipts:
+        return await _by_hashes_from_any_endpoint(chain, filters, first, last)
+
+
+async def _by_hashes_from_any_endpoint(
+    chain: Reading, filters: Sequence[Wanted], first: int, last: int
+) -> Page:
+    """The page from the first endpoint that has it. The one that shows that it has old logs must give them too."""
+    failure = None
+    for node in chain.node.each_endpoint():
+        try:
+            if await history.has_logs(node, first, min(last, chain.head - NEAR_HEAD), chain.head):
+                return await _by_hashes(chain, node, filters, first, last)
+        except ChainError as error:
+            failure = failure or error
+    raise failure or MissingHistory(chain.node.rpc.network, first)
+
+
+async def _by_hashes(chain: Reading, node: Node, filters: Sequence[Wanted], first: int, last: int) -> Page:
     headers = await chain.headers(range(first, last + 1))
-    logs: list[Log] = []
+    batches = []
     for wanted in filters:
         found = await _by_hash(node, wanted, headers)
         if found and wanted.narrowing:
@@ -169,8 +208,8 @@ async def _by_hashes(chain: Reading, filters: Sequence[Wanted], first: int, last
             found = whole or await _by_hash(
                 node, wanted.widened, [each for each in headers if each.hash in blocks]
             )
-        logs += found
-    return Page(last, identify(node.rpc.chain_id, logs))
+        batches.append(found)
+    return Page(last, identify(node.rpc.chain_id, _each_once(batches)))
 
 
 async def _by_hash(node: Node, wanted: Wanted, headers: list[Header]) -> list[Log]:
@@ -184,6 +223,10 @@ async def _by_hash(node: Node, wanted: Wanted, headers: list[Header]) -> list[Lo
             found is None or len(found) in _ROUND_COUNTS or (not found and wanted.is_likely_in(header))
         )
         whole = await node.block_logs(header) if is_suspect else None
+        if whole == [] and header.bloom and not found:
+            raise _LacksReceipts(
+                f"network {node.rpc.network}: the node has block {header.number}, but not its logs"
+            )
         if whole or (whole is not None and not header.bloom):
             found = max(wanted.sift(whole), found or [], key=len)
         if found is None:

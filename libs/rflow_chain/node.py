@@ -37,9 +37,8 @@ def _tag(block: int | str) -> str:
 class KnownHistory:
     """What one endpoint has shown of how far back its logs go. `rflow_chain.history` finds that out."""
 
-    depth: int = (
-        0  # it has those of the blocks this far below the head. A pruning line only moves up with that
-    )
+    depth: int = 0  # it has those of the blocks this far below the head
+    shown_at: float = 0
     lacks: int = -1  # a block whose logs it has not got
     lacked_at: float = 0
 

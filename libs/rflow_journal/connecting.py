@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlencode
 
 import asyncpg
 
-from rflow_values.errors import RflowError
+from rflow_values.errors import RflowError, declared
 
 _TIMEOUT = 5.0
 _URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://([^/?]*@)?([^/?]*)([^?]*)\??(.*)", re.DOTALL)
@@ -34,6 +34,7 @@ _MODES = {
     "sslaccept": {"strict": "verify-full", "accept_invalid_certs": "require"},
     "sslmode": {"no-verify": "require"},
 }
+_TLS_VERSIONS = {"TLSv1.2": ssl.TLSVersion.TLSv1_2, "TLSv1.3": ssl.TLSVersion.TLSv1_3}
 _STRICTNESS = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
 
 
@@ -57,7 +58,12 @@ class Connector:
                 connection: asyncpg.Connection = await asyncpg.connect(
                     dsn, timeout=self._timeout, ssl=self._tls, **options
                 )
-            except (OSError, asyncpg.CannotConnectNowError, asyncpg.TargetServerAttributeNotMatched) as error:
+            except (
+                OSError,
+                asyncpg.PostgresError,
+                asyncpg.InterfaceError,
+                asyncpg.TargetServerAttributeNotMatched,
+            ) as error:
                 failures.append(error)
                 self._put_last(dsn)
             except asyncio.CancelledError:  # the caller's own deadline may be shorter
@@ -65,7 +71,8 @@ class Connector:
                 raise
             else:
                 return connection
-        raise failures[-1]
+        # A host that refused us says more than one that is down or read-only.
+        raise next((each for each in failures if isinstance(each, asyncpg.PostgresError)), failures[-1])
 
     def _put_last(self, dsn: str) -> None:
         self.dsns = [*(other for other in self.dsns if other != dsn), dsn]
@@ -101,9 +108,22 @@ def _with_system_roots(parameters: dict[str, str]) -> ssl.SSLContext | None:
     """A context that checks the server against the system's authorities, if no file names others."""
     roots = parameters.get("sslrootcert") or os.environ.get("PGSSLROOTCERT")
     has_own = roots or Path("~/.postgresql/root.crt").expanduser().exists()
-    if roots != "system" and (has_own or parameters.get("sslmode") != "verify-full"):
+    mode = parameters.get("sslmode", "")
+    if mode.startswith("verify") and roots not in (None, "", "system") and not os.access(str(roots), os.R_OK):
+        raise RflowError("cannot read the file that sslrootcert names in DATABASE_URL")
+    if mode == "verify-ca" and not has_own:
+        raise RflowError(
+            "sslmode=verify-ca in DATABASE_URL needs sslrootcert. Name that, or use verify-full."
+        )
+    if roots != "system" and (has_own or mode != "verify-full"):
         return None
     context = ssl.create_default_context()
+    for name, bound in (
+        ("ssl_min_protocol_version", "minimum_version"),
+        ("ssl_max_protocol_version", "maximum_version"),
+    ):
+        if version := parameters.get(name):
+            setattr(context, bound, declared(_TLS_VERSIONS, version, name))
     try:
         if certificate := parameters.get("sslcert"):
             context.load_cert_chain(certificate, parameters.get("sslkey"), parameters.get("sslpassword"))

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import bindparam, case, delete, select, text, update
+from sqlalchemy import bindparam, case, delete, func, select, text, update
 from sqlalchemy.dialects.postgresql import distinct_on, insert
 
 from rflow_journal import bulk
@@ -207,6 +207,14 @@ async def note_scanned(db: Connection, blocks: Mapping[UUID, int], shared_scan: 
             wait_id: {"scanned_block": block, "since_time": None, "joined": block >= shared_scan}
             for wait_id, block in blocks.items()
         },
+    )
+
+
+async def leave_scan(db: Connection, chain_id: int, block: int) -> None:
+    """Has each wait of the shared scan look back again by itself, from where that stands."""
+    statement = update(WaitTable).where(WaitTable.chain_id == chain_id, IS_OPEN, WaitTable.joined)
+    await db.execute(
+        statement.values(joined=False, scanned_block=func.greatest(WaitTable.scanned_block, block))
     )
 
 

@@ -12,7 +12,7 @@ from rflow_runtime import secrets
 from rflow_values.errors import RflowError
 
 
-def http_session(variables: Mapping[str, str]) -> aiohttp.ClientSession:
+def http_session(variables: Mapping[str, str], *, opens_sockets: bool = False) -> aiohttp.ClientSession:
     """Callers set their own deadlines and bound their own concurrency. No cookie passes between runs."""
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),
@@ -20,7 +20,19 @@ def http_session(variables: Mapping[str, str]) -> aiohttp.ClientSession:
         timeout=aiohttp.ClientTimeout(),
         headers={"User-Agent": "rflow"},
         request_class=_request_class(variables),
+        trace_configs=[_refusing_redirects()] if opens_sockets else None,
     )
+
+
+def _refusing_redirects() -> aiohttp.TraceConfig:
+    """A WebSocket's handshake has no `allow_redirects`, and would take its secret headers wherever it is sent."""
+
+    async def refuse(*_: object) -> None:
+        raise aiohttp.ClientError
+
+    hooks = aiohttp.TraceConfig()
+    hooks.on_request_redirect.append(refuse)
+    return hooks
 
 
 def _request_class(variables: Mapping[str, str]) -> type[aiohttp.ClientRequest]:

@@ -41,7 +41,7 @@ class Nodes:
         )
         self._variables = settings.variables
         self._eagerness = eagerness
-        self._session = http_session(settings.variables)
+        self._session = http_session(settings.variables, opens_sockets=True)
         self._nodes: dict[tuple[str, int], tuple[list[RpcEntry], list[Endpoint], Node]] = {}
 
     def get(self, project: Project, name: str) -> Node:
@@ -101,10 +101,15 @@ class Nodes:
             raise RflowError(
                 f"the header {bad} of networks.{name}.rpc has a line break or another control character"
             )
+        url = resolve(entry.url)
+        if "authorization" in map(str.lower, headers) and "@" in url.partition("://")[2].partition("/")[0]:
+            raise RflowError(
+                f"networks.{name}.rpc has both an Authorization header and a user in its URL. Remove one."
+            )
         pacer = Pacer(self._eagerness)
         if entry.rate_limit:  # until the other processes have been heard from
             pacer.share = entry.rate_limit / len(SERVICES)
-        transport = Transport(self._session, resolve(entry.url), headers)
+        transport = Transport(self._session, url, headers)
         return Endpoint(
             transport,
             name,

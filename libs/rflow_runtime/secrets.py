@@ -13,6 +13,7 @@ REDACTED = "[redacted]"
 # Anything shorter turns up in ordinary data by chance. A variable inside a URL may be a mere host or port.
 _SHORTEST_SECRET = 4
 _SHORTEST_PART = 10
+_KEY_IN_URL = re.compile(r"(?=.*\d)(?!0x)[\w%-]{20,}")
 
 _known: set[str] = set()
 _pattern: re.Pattern[str] | None = None
@@ -42,6 +43,10 @@ def resolve(
     for name in names:
         if len(variables[name]) >= _SHORTEST_PART:
             hide(variables[name].strip())
+    if "://" in value and (names or not public_if_literal):  # a server may quote the key by itself
+        for part in re.split("[/?&=:@#]", value.partition("://")[2]):
+            if _KEY_IN_URL.fullmatch(part):
+                hide(part)
     return value
 
 

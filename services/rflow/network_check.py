@@ -54,6 +54,8 @@ async def _check(project: Project, names: list[str], settings: Settings) -> bool
                 typer.echo(
                     f"{name}: about {calls:,.0f} calls a month, and up to {_CALLS_A_PAYMENT} for each payment"
                 )
+            elif is_fine:
+                typer.echo(f"{name}: its calls a month cannot be estimated until it has more blocks")
     finally:
         await nodes.close()
     return is_fine
@@ -64,7 +66,7 @@ def _print(found: Probe, *, is_throttled: bool) -> None:
         "head": found.head,
         "block time": "unknown" if found.block_time is None else f"{found.block_time:.2f} s",
         "logs": f"from block {found.logs_from} on: it is PRUNED" if found.logs_from else "of every block",
-        "log range": f"{found.log_range:,} blocks or more",
+        "log range": f"{found.log_range:,} block(s) or more",
         "batch": f"{found.batch_size} calls or more",
         "rate": "it limited this check" if is_throttled else "no limit was met",
         "has": ", ".join(name for name, has in found.offers.items() if has) or "nothing optional",

@@ -36,7 +36,7 @@ class NoticeSender:
     def __init__(self, service: Service, session: aiohttp.ClientSession) -> None:
         self._service = service
         self._session = session
-        self._deliveries: set[asyncio.Task[None]] = set()
+        self._deliveries: dict[asyncio.Task[None], str] = {}  # each with its channel
         self._rests_until: dict[str, float] = {}  # by channel, on the monotonic clock
 
     def begin(self) -> None:
@@ -47,7 +47,7 @@ class NoticeSender:
     async def drain(self) -> None:
         await self._loop.finish()
         if self._deliveries:
-            await asyncio.wait(self._deliveries)
+            await asyncio.wait(list(self._deliveries))
 
     async def _dispatch(self) -> bool:
         """Whether more may be due, after starting a task for each channel's next, so that none delays another."""
@@ -61,18 +61,22 @@ class NoticeSender:
             task = asyncio.create_task(
                 self._deliver(project, notice, is_last_try=moment - notice.queued_at >= _TRIED_FOR)
             )
-            self._deliveries.add(task)
-            task.add_done_callback(self._deliveries.discard)
+            self._deliveries[task] = notice.channel
+            task.add_done_callback(self._note_done)
         return bool(due)
 
     async def _take_due(self, db: Connection) -> tuple[Project, datetime, Sequence[Notice]]:
         due = await incidents.take_due_notices(
-            db, _AT_ONCE - len(self._deliveries), _HOLD, list(self._rests_until)
+            db, _AT_ONCE - len(self._deliveries), _HOLD, [*self._rests_until, *self._deliveries.values()]
         )
         return (await definitions.load(db)).project, await now(db), due
 
     def _rest(self, channel: str, seconds: float) -> None:
         self._rests_until[channel] = max(self._rests_until.get(channel, 0), time.monotonic() + seconds)
+
+    def _note_done(self, task: asyncio.Task[None]) -> None:
+        del self._deliveries[task]
+        self._loop.nudge()
 
     async def _deliver(self, project: Project, notice: Notice, *, is_last_try: bool) -> None:
         service = self._service
@@ -99,4 +103,3 @@ class NoticeSender:
             log.warning("a notice was not delivered", channel=notice.channel, **outcome)
         with suppress(RflowError):  # the notice comes due again
             await service.database.transact(incidents.record_delivery, notice, outcome, retry_in)
-        self._loop.nudge()

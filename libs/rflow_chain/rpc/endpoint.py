@@ -25,10 +25,15 @@ _ALWAYS_ANSWERED: tuple[Request, ...] = (
 _WORDING_HOLDS_FOR = 60.0
 _LATELY = 3.0  # a refusal this soon after an answer is a limit, and no outage
 _GROW_BATCH_EVERY = 60.0
+_BATCHES_GIVEN_THE_BENEFIT = 2
 
 
 def is_throttled(result: Any) -> bool:
     return isinstance(result, NodeError) and result.meaning == Meaning.RATE_LIMITED
+
+
+def _wording(error: NodeError) -> str:
+    return re.sub(r"\d+", "", error.reply)
 
 
 @dataclass(eq=False)
@@ -43,6 +48,7 @@ class Endpoint:
     is_verified: bool = False
     _batch_size: int = BATCH_SIZE
     _batch_set_at: float = -math.inf
+    _batches_refused: int = 0  # in a row
     _answered_at: float = -math.inf
     _limit_wordings: dict[str, float] = field(default_factory=dict)  # when each was last seen
 
@@ -115,8 +121,13 @@ class Endpoint:
         except FAILURES as error:
             raise self._unreachable(connection_failure(error)) from None
         answers = self._answers(part, reply)
-        if answers is None or await self._refuses_batches(part, answers):
+        if (
+            answers is None
+            or await self._refuses_batches(part, answers)
+            or self._limits_batches(answers, reply)
+        ):
             return None
+        answers = self._with_limit_learned(part, answers)
         self.pacer.note(len(part), len(part) - sum(map(is_throttled, answers)), reply.retry_after)
         if not all(isinstance(answer, NodeError) for answer in answers):
             self._answered_at = time.monotonic()
@@ -163,6 +174,35 @@ class Endpoint:
         (alone,) = await self._exchange(part[:1]) or [first]
         return not isinstance(alone, NodeError)
 
+    def _limits_batches(self, answers: Sequence[Any], reply: Reply) -> bool:
+        """Whether batch after batch is refused in the words of a rate limit, but as a batch."""
+        if len(answers) > 1:
+            is_refused = all(map(is_throttled, answers)) and "batch" in str(reply.body).lower()
+            self._batches_refused = self._batches_refused + 1 if is_refused else 0
+        return len(answers) > 1 and self._batches_refused > _BATCHES_GIVEN_THE_BENEFIT
+
+    def _with_limit_learned(self, part: Sequence[Request], answers: list[Any]) -> list[Any]:
+        """The answers, where an unknown error for a block counts as a limit if the block before it was given."""
+        for place in range(1, len(part)):
+            is_next_block = part[place - 1][0] == part[place][0] == "eth_getBlockByNumber" and part[place][1][
+                0
+            ].startswith("0x")
+            error = answers[place]
+            if (
+                is_next_block
+                and isinstance(answers[place - 1], dict)
+                and isinstance(error, NodeError)
+                and error.meaning == Meaning.OTHER
+            ):
+                self._limit_wordings[_wording(error)] = time.monotonic()
+                return [
+                    self._throttled(request[0])
+                    if isinstance(answer, NodeError) and self._is_worded_as_a_limit(request, answer)
+                    else answer
+                    for request, answer in zip(part, answers, strict=True)
+                ]
+        return answers
+
     def _result(self, request: Request, reply: Any) -> Any:
         if not isinstance(reply, dict) or not (reply.get("error") or "result" in reply):
             raise self._unreachable("its reply is not JSON-RPC")
@@ -176,7 +216,7 @@ class Endpoint:
     def _is_worded_as_a_limit(self, request: Request, error: NodeError) -> bool:
         if error.meaning != Meaning.OTHER:
             return False
-        wording = re.sub(r"\d+", "", error.reply)
+        wording = _wording(error)
         now = time.monotonic()
         self._limit_wordings = {
             known: seen_at

@@ -20,6 +20,7 @@ _SHORTEST_REST = 0.1
 _LONGEST_REST = 30.0
 _WINDOW = 2.0
 _SHOWN_FOR = 60.0
+_BUSY = 0.8  # of an equal share
 
 
 class Pacer:
@@ -99,7 +100,8 @@ class Pacer:
 
 
 def fair_share(limit: float, others_use: Iterable[float]) -> float:
-    """One process's part of a declared limit: an equal share, and whatever the others leave of theirs."""
+    """One process's part of a declared limit: an equal share, and its part of what the quiet ones leave."""
     uses = list(others_use)
     equal = limit / (len(uses) + 1)
-    return limit - sum(min(used, equal) for used in uses)
+    quiet = [used for used in uses if used < _BUSY * equal]
+    return (limit - sum(quiet)) / (len(uses) - len(quiet) + 1)

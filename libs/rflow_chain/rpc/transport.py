@@ -1,6 +1,7 @@
 """Carrying JSON-RPC to one URL, over HTTP or a WebSocket."""
 
 import asyncio
+import itertools
 import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
@@ -17,6 +18,7 @@ _MAX_REPLY_BYTES = 32_000_000
 _TOO_LONG = {"error": {"message": "the reply is past the limit of 32 MB"}}
 _PING_EVERY = 20
 _MOST_IDLE_SOCKETS = 2
+_IDS_A_REQUEST = 1000
 FAILURES = (aiohttp.ClientError, OSError, ValueError)
 
 
@@ -35,6 +37,7 @@ class Transport:
         self._session = session
         self._url = url
         self._headers = headers
+        self._first_ids = itertools.count(_IDS_A_REQUEST, _IDS_A_REQUEST)
         self._idle: list[aiohttp.ClientWebSocketResponse[bool]] = []
 
     async def exchange(self, payload: Any) -> Reply:
@@ -76,17 +79,22 @@ class Transport:
                 return Reply(refusal.status, None)
 
     async def _ask_on(self, socket: "aiohttp.ClientWebSocketResponse[bool]", payload: Any) -> Reply:
+        """Each request has ids of its own on the socket, so that a stray frame cannot shift the answers."""
         is_kept = False
+        first_id = next(self._first_ids)
         try:
-            await socket.send_json(payload)
-            message = await socket.receive()
-            if getattr(message.data, "code", None) == aiohttp.WSCloseCode.MESSAGE_TOO_BIG:
-                return Reply(200, _TOO_LONG)
-            if message.type not in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY):
-                raise aiohttp.ServerDisconnectedError
+            await socket.send_json(_renumbered(payload, first_id))
+            while True:
+                message = await socket.receive()
+                if getattr(message.data, "code", None) == aiohttp.WSCloseCode.MESSAGE_TOO_BIG:
+                    return Reply(200, _TOO_LONG)
+                if message.type not in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY):
+                    raise aiohttp.ServerDisconnectedError
+                if _answers(body := _renumbered(_parsed(message.data), -first_id)):
+                    break
             if is_kept := len(self._idle) < _MOST_IDLE_SOCKETS:
                 self._idle.append(socket)
-            return Reply(200, _parsed(message.data))
+            return Reply(200, body)
         finally:
             if not is_kept:
                 await socket.close()
@@ -106,3 +114,23 @@ def _parsed(body: Any) -> Any:
     with suppress(ValueError, TypeError):
         return json.loads(body)
     return None
+
+
+def _renumbered(body: Any, offset: int) -> Any:
+    if isinstance(body, list):
+        return [_renumbered(member, offset) for member in body]
+    return (
+        {**body, "id": body["id"] + offset}
+        if isinstance(body, dict) and type(body.get("id")) is int
+        else body
+    )
+
+
+def _answers(body: Any) -> bool:
+    """Whether a frame, renumbered from 0, is for the request that is open. An error for a whole batch has no id."""
+    match body:
+        case [first, *_]:
+            return _answers(first)
+        case {"id": int(number)}:
+            return 0 <= number < _IDS_A_REQUEST
+    return isinstance(body, dict) and "error" in body

@@ -14,6 +14,7 @@ AT_THE_CEILING = "the fee is at its ceiling: raise gas.max_fee"
 AT_THE_FEE_CAP = (
     "the fee is at the cap that the node puts on one transaction: use an endpoint with a higher one"
 )
+NO_RECEIPT = "its nonce is used, and no endpoint has the receipt. Add an archive node to the network's rpc"
 _BUMPS_BEFORE_STUCK = 10
 
 
@@ -129,14 +130,16 @@ async def stuck_sends(db: Connection, project: Project) -> list[Send]:
     for send in await sends.lowest_unmined(db):
         if (name := project.network_name(send.chain_id)) and send.nonce_taken_at:
             bumps = 1 if send.waiting_for in (AT_THE_CEILING, AT_THE_FEE_CAP) else _BUMPS_BEFORE_STUCK
-            if moment - send.nonce_taken_at > project.networks[name].gas.bump_after * bumps:
+            is_overdue = moment - send.nonce_taken_at > project.networks[name].gas.bump_after * bumps
+            if is_overdue or send.waiting_for == NO_RECEIPT:
                 stuck.append(send)
     return stuck
 
 
 def why_stuck(send: Send) -> str:
     """One line that says which nonce is stuck, and why."""
+    since = f" that reaches back to block {send.nonce_block}" if send.waiting_for == NO_RECEIPT else ""
     return (
         f"nonce {send.nonce} of {send.signer} on {send.network} is stuck: "
-        f"{send.waiting_for or 'it is not being mined'}"
+        f"{send.waiting_for or 'it is not being mined'}{since}"
     )

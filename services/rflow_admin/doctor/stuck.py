@@ -141,7 +141,7 @@ async def _dead_letters(db: Connection, project: Project, moment: datetime) -> A
 
 async def _nonces(db: Connection, project: Project, moment: datetime) -> AsyncIterator[Finding]:
     for send in await overview.stuck_sends(db, project):
-        if not send.cancel:
+        if not send.cancel and send.waiting_for != overview.NO_RECEIPT:  # a no-op cannot race what is mined
             message = (
                 f"The hint freezes the signer and CANCELS all that it has in flight, so first try raising gas.max_fee "
                 f"or topping it up: {overview.why_stuck(send)}"

@@ -203,7 +203,7 @@ class ForEachRunner:
 
     def _stored(self, *, is_asleep: bool = False) -> Progress:
         """The step's progress, with that of its items."""
-        underway = {key: own.stored() for key, own in self._underway.items()}
+        underway = {key: each.stored() for key, each in self._underway.items()}
         # The rest are known by being passed and having no result. Any that needs an operator must be among these.
         failures = list(self._failed.items())
         kept = (
@@ -211,15 +211,10 @@ class ForEachRunner:
             + [pair for pair in failures[_FAILURES_KEPT:] if pair[1].needs_operator][:1]
         )
         failed = {key: [failure.error, failure.needs_operator] for key, failure in kept}
+        own = {"underway": underway, "failed": failed, "passed": self._passed, "is_asleep": is_asleep}
         return replace(
             self._progress,
-            state={
-                **self._progress.state,
-                "underway": underway,
-                "failed": failed,
-                "passed": self._passed,
-                "is_asleep": is_asleep,
-            },
+            state={**self._progress.state, **own},
         )
 
     def _park(self) -> Waiting:

@@ -189,7 +189,9 @@ class Broadcaster:
         )
 
     def _fee_cap(self, turn: Turn) -> int | None:
-        return min(filter(None, (turn.network.facts.max_tx_fee, self._pool.fee_cap)), default=None)
+        return min(
+            filter(None, (turn.network.facts.max_tx_fee, self._pool.fee_cap_of(turn.node))), default=None
+        )
 
     def _within_cap(self, turn: Turn, made: Sequence[SendAttempt]) -> list[SendAttempt]:
         cap = self._fee_cap(turn)

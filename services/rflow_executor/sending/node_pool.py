@@ -14,6 +14,7 @@ _REBROADCAST_EVERY = 5.0
 _ROUNDS_FOR_HIGHER_NONCES = 6  # they are sent sooner if the node turns out to have lost the lowest
 _RETRY_REFUSED_AFTER = 1.0
 _FIRST_BATCH = 16
+_FEE_CAP_HOLDS_FOR = 600.0
 # A sequencer answers each transaction of a batch in turn, once it has been put in a block.
 _SLOWEST_BATCH = 5.0
 
@@ -23,11 +24,17 @@ class NodePool:
 
     def __init__(self) -> None:
         self.window: int | None = None  # how many of the lowest nonces it takes, once it has been full
-        self.fee_cap: int | None = None
+        self._fee_cap: tuple[Node, int, float] | None = None  # whose it is, and when it was met
         self._widened_at_head = 0
         self._batch = _FIRST_BATCH
         self._sent_at: dict[str, float] = {}
         self._rejections: dict[str, NodeError] = {}
+
+    def fee_cap_of(self, node: Node) -> int | None:
+        """The most that the node has lately let one transaction pay, if it has refused one for that."""
+        if self._fee_cap is None or self._fee_cap[0] is not node:
+            return None
+        return self._fee_cap[1] if time.monotonic() - self._fee_cap[2] < _FEE_CAP_HOLDS_FOR else None
 
     def rejection_of(self, made: Sequence[NewSendAttempt]) -> NodeError | None:
         """What the node said against the last of these transactions, if anything."""
@@ -93,7 +100,9 @@ class NodePool:
             if error := answers[attempt.send_id]:
                 self._rejections[attempt.tx_hash] = error
                 if error.meaning == Meaning.OVER_FEE_CAP:
-                    self.fee_cap = error.fee_cap
+                    # A node that names no figure may have a lower cap than the usual one.
+                    fee = attempt.max_fee * attempt.gas_limit
+                    self._fee_cap = (node, error.fee_cap if error.fee_cap < fee else fee // 2, started)
         return answers
 
 

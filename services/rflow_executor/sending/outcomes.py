@@ -7,8 +7,10 @@ from uuid import UUID
 
 from rflow_chain import token_evidence
 from rflow_chain.errors import NodeError
+from rflow_chain.logs import NEAR_HEAD
 from rflow_chain.records import Receipt
 from rflow_chain.simulation import why_it_reverts
+from rflow_engine.incidents.overview import NO_RECEIPT
 from rflow_engine.reorgs import changed_logs, remined_sends
 from rflow_engine.sends.proof import call_of, unproven_move
 from rflow_executor.sending import verdicts
@@ -50,6 +52,8 @@ class OutcomeWatch:
             await self._find_stranger(turn, lost, attempts[lost.id])
         explained = all(send.id in self._mined and self._mined[send.id].is_ours for send in used)
         unexplained = [send for send in used if send.id not in self._mined]
+        if pruned := [send for send in unexplained if _is_old(send, turn) and send.waiting_for != NO_RECEIPT]:
+            await turn.database.transact(_note_no_receipt, turn, pruned)
         await self._decide(turn, [send for send in pending if send.id in self._mined])
         return Review(
             [send for send in pending[len(used) :] if send.id not in self._mined], unexplained, explained
@@ -157,3 +161,13 @@ async def _commit(
 async def _freeze(db: Connection, turn: Turn, nonce: int) -> None:
     await leases.fence(db, turn.lease)
     await freeze(db, turn, nonce)
+
+
+def _is_old(send: Send, turn: Turn) -> bool:
+    """Whether a missing receipt is more likely pruned than late."""
+    return send.nonce_block is not None and send.nonce_block < turn.head.number - NEAR_HEAD
+
+
+async def _note_no_receipt(db: Connection, turn: Turn, found: Sequence[Send]) -> None:
+    await leases.fence(db, turn.lease)
+    await send_transitions.note_waiting(db, dict.fromkeys((send.id for send in found), NO_RECEIPT))

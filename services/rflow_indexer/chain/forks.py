@@ -122,9 +122,11 @@ async def _look_for(view: ChainView, sought: Sequence[SourceLog]) -> list[LogLoo
     ):
         raise Outdated
     # A node may go on serving a receipt from a block that has been replaced.
+    heights = {seen.block_number for seen in found.values() if seen.block_number <= view.head.number}
+    hashes = {header.number: header.hash for header in await view.headers(heights)}
     standing = {
         identity: seen
         for identity, seen in found.items()
-        if not view.leader.recent.contradicts(seen.block_number, seen.block_hash)
+        if hashes.get(seen.block_number, seen.block_hash) == seen.block_hash
     }
     return [LogLookup(source_log, standing.get(source_log.identity)) for source_log in sought]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from rflow_chain.errors import ChainError
+from rflow_chain.errors import ChainError, MissingHistory
 from rflow_chain.log_filters import MOST_VALUES
 from rflow_chain.logs import LogReader, Page
 from rflow_engine.triggers.sources import LogSource
@@ -64,7 +64,11 @@ class WaitScanner:
         shapes = [waiting.shapes[name] for name in waiting.joined_shapes]
         if shapes and position < target:
             matches = await view.database.transact(_joined_matches, view.chain_id, shapes)
-            page = await self._page(view, shapes, matches, position, target)
+            try:
+                page = await self._page(view, shapes, matches, position, target)
+            except MissingHistory:  # they go on asking by themselves, so that newer waits have the scan
+                await view.database.transact(_leave_scan, view, position)
+                raise
             await _scan(view, shapes, page)
             if slow.is_busy(_JOB):
                 return False
@@ -89,7 +93,9 @@ class WaitScanner:
                     await view.node.last_block_before(int(wait.since_time.timestamp()), view.head, timestamps)
                 )
             groups.setdefault((position - min(starts)) // _NEIGHBOURHOOD, []).append((wait, min(starts)))
-        for _, group in sorted(groups.items(), reverse=True):
+        left = [group for _, group in sorted(groups.items())]
+        while left:
+            group = left.pop()
             shapes = list({wait.shape: waiting.shapes[wait.shape] for wait, _ in group}.values())
             first = min(start for _, start in group)
             matches = {
@@ -104,6 +110,11 @@ class WaitScanner:
                 await _offer_to_new(view, group, shapes, page, position)
             except ChainError as error:
                 failure = error
+                halfway = (first + position) // 2
+                if isinstance(error, MissingHistory) and (
+                    later := [pair for pair in group if pair[1] > halfway]
+                ):
+                    left.append(later)
             if view.leader.slow_work.is_busy(_JOB):
                 break
         return failure
@@ -126,6 +137,11 @@ async def _joined_matches(db: Connection, chain_id: int, shapes: Sequence[Shape]
         shape.name: await waits.joined_matches(db, chain_id, shape.name, MOST_VALUES + 1) for shape in shapes
     }
     return {name: matches if len(matches) <= MOST_VALUES else [] for name, matches in found.items()}
+
+
+async def _leave_scan(db: Connection, view: ChainView, position: int) -> None:
+    await leases.fence(db, view.lease)
+    await waits.leave_scan(db, view.chain_id, position)
 
 
 async def _time_of(view: ChainView, block: int) -> datetime:

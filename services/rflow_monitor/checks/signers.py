@@ -29,10 +29,10 @@ async def wallets(context: CheckContext) -> AsyncIterator[NewIncident]:
 
 
 async def stuck_sends(context: CheckContext) -> AsyncIterator[NewIncident]:
-    if not context.project.config.monitoring:
-        return
+    is_monitored = context.project.config.monitoring is not None
     for send in await overview.stuck_sends(context.db, context.project):
-        yield NewIncident(IncidentKind.NONCE, f"{send.signer}:{send.network}", overview.why_stuck(send))
-    for send in await sends.oldest_parked(context.db):
+        if is_monitored or send.waiting_for == overview.NO_RECEIPT:
+            yield NewIncident(IncidentKind.NONCE, f"{send.signer}:{send.network}", overview.why_stuck(send))
+    for send in await sends.oldest_parked(context.db) if is_monitored else ():
         message = f"sends of {send.signer} on {send.network} are parked: {send.waiting_for}"
         yield NewIncident(IncidentKind.PARKED, f"{send.signer}:{send.network}", message)

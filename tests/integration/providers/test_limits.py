@@ -1,14 +1,18 @@
 """Learning what an endpoint allows."""
 
 import pytest
+from aiohttp import web
 
+from rflow_chain.errors import ChainError
+from rflow_chain.probing import probe
 from rflow_project.models.project import Project
 from rflow_runtime.nodes import Nodes
 from rflow_runtime.settings import Settings
 from tests.support.projects import PAYOUT
 from tests.support.providers.limits import LimitByBatch, LimitByCall, SmallBatches
-from tests.support.providers.provider import Provider
-from tests.support.proxy import proxying
+from tests.support.providers.provider import Habit, Provider
+from tests.support.proxy import Refusal, proxying
+from tests.support.sink import serving
 from tests.support.waiting import until
 
 
@@ -83,3 +87,58 @@ async def test_safe_is_refused_by_name_on_a_node_without_it(rig, proxy):
     assert "which `confirmations: safe` needs" in await until(
         lambda: rig.value("SELECT error FROM rflow.networks")
     )
+
+
+class Expired(Habit):
+    """As geth and reth under EIP-4444, which refuse old blocks as well as their logs."""
+
+    async def on_call(self, method, params, go_on):
+        block = params[0].get("fromBlock") if method == "eth_getLogs" else None
+        block = params[0] if method == "eth_getBlockByNumber" else block
+        if block and block.startswith("0x") and int(block, 16) < 180:
+            raise Refusal("pruned history unavailable", 4444)
+        return await go_on(method, params)
+
+
+async def test_the_check_finds_the_line_of_a_node_with_history_expiry(provider, chain):
+    chain.mine(115)
+    chain.order()
+    chain.mine(120)
+    provider.habits = [Expired()]
+    assert (await probe(provider.node())).logs_from == 180
+
+
+class NoBatches(Habit):
+    async def on_request(self, payload, go_on):
+        if isinstance(payload, list):
+            return Refusal("Batch request limit exceeded", -32600).reply(None)
+        return await go_on(payload)
+
+
+async def test_any_refusal_of_a_batch_shrinks_it(provider):
+    provider.habits = [NoBatches()]
+    assert list(await provider.node().headers(range(4))) == [0, 1, 2, 3]
+
+
+async def test_the_key_in_a_url_is_not_stored_when_the_node_quotes_it(rig, proxy):
+    key = "k3y0123456789abcdef0123456789abc"
+    rig.variables["MAIN_RPC"] = f"{proxy.url}/v2/{key}"
+    proxy.refuse("*", f"API key {key} is not allowed to access this network", -32052, status=403)
+    await rig.apply(PAYOUT)
+    await rig.start("indexer", wait=False)
+    assert key not in await until(lambda: rig.value("SELECT error FROM rflow.networks"))
+
+
+async def test_a_socket_does_not_take_its_headers_to_where_it_is_redirected(provider):
+    async def redirect(_):
+        raise web.HTTPTemporaryRedirect(provider.url)
+
+    async with serving(redirect) as url:
+        with pytest.raises(ChainError):
+            await provider.node(url=url.replace("http", "ws"), headers={"X-Api-Key": "${KEY}"}).head()
+    assert "X-Api-Key" not in provider.headers
+
+
+async def test_a_limit_in_unknown_words_is_learned_from_a_batch_of_headers(provider):
+    provider.habits = [LimitByCall(40, "limit exceeded", -32005)]
+    assert list(await provider.node().headers(range(50))) == list(range(50))

@@ -3,6 +3,7 @@
 from tests.support.chain import BOB, HOT
 from tests.support.projects import PAYOUT, calling, declared, manual
 from tests.support.providers.sending import FeeCap, GasCap, SmallPool
+from tests.support.proxy import Refusal
 from tests.support.sending import age_attempts, assert_each_paid_once, waiting_for
 from tests.support.waiting import until
 
@@ -61,3 +62,40 @@ async def test_a_send_of_native_coin_leaves_the_reserve(rig, chain):
     chain.rpc("anvil_setBalance", HOT, hex(13 * 10**18))
     await rig.reaches(run_id, "completed")
     assert chain.web3.eth.get_balance(HOT) >= 10 * 10**18
+
+
+async def _pay_with_mining_off(rig, chain):
+    await rig.run(PAYOUT)
+    await rig.change("signers/hot/freeze")
+    chain.order()
+    await rig.runs_in("waiting_tx")
+    chain.mine_on_demand(False)
+    await rig.change("signers/hot/unfreeze")
+
+
+async def test_an_endpoint_with_a_higher_fee_cap_ends_the_stall_as_the_advice_says(rig, chain, proxy):
+    proxy.habits = [FeeCap()]
+    proxy.rules["eth_maxPriorityFeePerGas"] = lambda: hex(10**15)
+    await _pay_with_mining_off(rig, chain)
+    (first,) = (await until(chain.pool)).values()
+    await age_attempts(rig)
+    await waiting_for(rig, "use an endpoint with a higher one")
+    await rig.apply(PAYOUT, {"networks": {"main": {"rpc": chain.url, "gas": {"max_fee": 10**16}}}})
+    await age_attempts(rig)
+    await until(lambda: chain.pool()[0]["hash"] != first["hash"], "a higher bid")
+
+
+class UnnamedFeeCap(FeeCap):
+    """As Besu."""
+
+    async def check(self, sent, go_on):
+        if sent.max_fee * sent.gas > self._wei:
+            raise Refusal("Transaction fee cap exceeded")
+
+
+async def test_a_bid_comes_down_to_a_cap_that_the_node_does_not_name(rig, chain, proxy):
+    proxy.habits = [UnnamedFeeCap(10**17)]
+    proxy.rules["eth_maxPriorityFeePerGas"] = lambda: hex(5 * 10**12)
+    await _pay_with_mining_off(rig, chain)
+    (sent,) = (await until(chain.pool)).values()
+    assert int(sent["maxFeePerGas"], 16) * int(sent["gas"], 16) <= 10**17

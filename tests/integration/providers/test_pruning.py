@@ -3,8 +3,9 @@
 import pytest
 
 from tests.support.chain import ALICE
-from tests.support.projects import merge, on_order
+from tests.support.projects import manual, merge, on_order
 from tests.support.providers.nodes import Pruned
+from tests.support.sending import in_flight
 from tests.support.waiting import until
 
 FROM_GENESIS = on_order(
@@ -66,3 +67,43 @@ async def test_a_rehearsal_fails_and_does_not_report_no_runs(rig, chain, pruned)
     await rig.start("admin", "executor")
     await rig.post("rehearsals", workflow="payout", from_block=1, to_block=chain.head)
     assert "archive node" in await until(lambda: rig.value("SELECT error FROM rflow.rehearsals"))
+
+
+async def test_one_wait_over_pruned_blocks_does_not_stop_the_waits_of_other_workflows(rig, chain, proxy):
+    await rig.run(
+        manual("{id: hear, wait_for: <WAIT>}", "old"), manual("{id: hear, wait_for: <WAIT>}", "new")
+    )
+    await rig.trigger("old", id=1)
+    await until(lambda: rig.value("SELECT bool_and(joined) FROM rflow.waits"))
+    await rig.stop("indexer")
+    chain.message(id=9)
+    chain.pass_time(1)
+    proxy.habits = [Pruned(chain.head)]
+    chain.mine(70)
+    await rig.start("indexer")
+    await rig.incident("__history:main")
+    await rig.apply(
+        manual("{id: hear, wait_for: <WAIT>}", "old"),
+        on_order("{id: hear, wait_for: {event: {contract: Emitter, name: Message, network: main}}}", "live"),
+    )
+    chain.order()
+    await rig.runs_in("waiting_event", workflow="live")
+    chain.message(id=2)
+    await rig.runs_in("completed", workflow="live")
+
+
+async def test_a_receipt_that_no_endpoint_has_opens_an_incident_that_asks_for_an_archive(rig, chain, proxy):
+    await in_flight(rig)
+    await rig.stop("executor")
+    chain.mine(2)
+    await rig.indexed()
+    proxy.habits = [Pruned(chain.head)]
+    chain.mine(70)
+    await rig.start("executor")
+    await until(
+        lambda: rig.value(
+            "SELECT lowest_unmined IS NOT NULL AND waiting_for IS NOT NULL FROM rflow.lanes, rflow.sends"
+        )
+    )
+    await rig.start("monitor")
+    assert "Add an archive node" in await rig.incident("__nonce:hot:main")

@@ -1,3 +1,4 @@
+import asyncio
 import socket
 
 import pytest
@@ -32,3 +33,19 @@ async def test_a_silent_first_host_does_not_hide_the_second(database_url):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         hosts = database_url.replace("@", f"@127.0.0.1:{silent.getsockname()[1]},")
         assert await one(f"{hosts}&connect_timeout=1") == 1
+
+
+@pytest.mark.parametrize("state", [None, "08P01", "53300"])
+async def test_a_broken_first_host_does_not_hide_the_primary(database_url, state):
+    """A TCP proxy with no backend, a PgBouncer with no server, and a standby that is full."""
+
+    async def answer(reader, writer):
+        await reader.read(1000)
+        if state:
+            fields = f"SFATAL\0VFATAL\0C{state}\0Mcannot serve you\0\0".encode()
+            writer.write(b"E" + (len(fields) + 4).to_bytes(4) + fields)
+        writer.close()
+
+    async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
+        first = f"@127.0.0.1:{server.sockets[0].getsockname()[1]},"
+        assert await one(database_url.partition("?")[0].replace("@", first) + "?sslmode=disable") == 1

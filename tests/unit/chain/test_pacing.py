@@ -50,3 +50,11 @@ def test_an_urgent_call_does_not_wait_behind_a_backfill():
 
 def test_a_declared_limit_is_shared_by_need():
     assert (fair_share(30, [1, 1]), fair_share(30, [28, 1]), fair_share(30, [28, 28])) == (28, 19, 10)
+
+
+def test_two_busy_services_and_an_idle_one_stay_within_rate_limit():
+    indexer = executor = 10.0
+    for _ in range(20):  # each uses all of its share
+        indexer = fair_share(30, [executor, 0])
+        executor = fair_share(30, [indexer, 0])
+    assert indexer + executor <= 30

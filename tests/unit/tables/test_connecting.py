@@ -1,3 +1,5 @@
+import ssl
+
 import pytest
 
 from rflow_journal.connecting import Connector
@@ -27,3 +29,14 @@ def test_what_only_another_client_knows_is_not_sent_to_the_server(given, passed_
 def test_a_safeguard_that_cannot_be_honoured_is_refused_by_name(given):
     with pytest.raises(RflowError, match=given.partition("=")[0]):
         Connector(URL + given)
+
+
+@pytest.mark.parametrize("query", ["sslmode=verify-ca", "sslmode=verify-full&sslrootcert=no-such.pem"])
+def test_a_missing_file_of_roots_is_named(query):
+    with pytest.raises(RflowError, match="sslrootcert"):
+        Connector(f"postgresql://u:p@db/x?{query}")
+
+
+def test_a_least_tls_version_is_honoured_with_the_systems_roots():
+    connector = Connector("postgresql://u:p@db/x?sslmode=verify-full&ssl_min_protocol_version=TLSv1.3")
+    assert connector._tls.minimum_version == ssl.TLSVersion.TLSv1_3
