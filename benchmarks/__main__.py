@@ -10,7 +10,17 @@ import sys
 import structlog
 import uvloop
 
-from benchmarks import footprint, history, latency, providers, targets, throughput
+from benchmarks import (
+    contention,
+    footprint,
+    growth,
+    history,
+    latency,
+    providers,
+    refusals,
+    targets,
+    throughput,
+)
 from benchmarks.lab import laboratory
 
 BENCHMARKS = {
@@ -34,6 +44,13 @@ BENCHMARKS = {
     "busy": providers.busy_token,
     "pool": providers.small_pool,
     "failover": providers.failover,
+    "stop": contention.emergency_stop,
+    "changes": contention.bulk_changes,
+    "callers": contention.many_callers,
+    "heavy": contention.heavy_expressions,
+    "for_each": growth.for_each,
+    "shapes": growth.shapes,
+    "refusals": refusals.refusals,
 }
 
 

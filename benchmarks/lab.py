@@ -69,6 +69,16 @@ class Deployment(Rig):
         for first in range(0, count, 1000):
             await self.database.transact(fire, range(first, min(first + 1000, count)))
 
+    async def copy_rows(self, table: str, count: int, **changes: str) -> None:
+        """Adds that many copies of each row. A change is SQL, in which `n` numbers the copies."""
+        columns = schema.declared_schema().tables[f"rflow.{table}"].columns
+        names = [column.name for column in columns if column.identity is None]
+        quoted = ", ".join(f'"{name}"' for name in names)
+        values = ", ".join(changes.get(name, f'"{name}"') for name in names)
+        await self.sql(
+            f"INSERT INTO rflow.{table} ({quoted}) SELECT {values} FROM rflow.{table}, generate_series(1, {count}) n"
+        )
+
     async def completed(self, workflow: str) -> int:
         return (
             await self.value(

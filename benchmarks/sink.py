@@ -1,6 +1,10 @@
-"""A loopback HTTP server that costs as little as it can. /slow answers after 2 s, and /marks lists when /mark was hit."""
+"""A loopback HTTP server that costs as little as it can.
+
+/slow answers after 2 s, /marks lists when /mark was hit, and /count counts up.
+"""
 
 import asyncio
+import itertools
 import json
 import re
 import time
@@ -9,6 +13,7 @@ import uvloop
 
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 _marks: list[float] = []
+_counts = itertools.count()
 
 
 class Connection(asyncio.Protocol):
@@ -23,7 +28,9 @@ class Connection(asyncio.Protocol):
         self._buffer, path = b"", head.split(b" ", 2)[1]
         if path == b"/mark":
             _marks.append(time.monotonic())
-        if path == b"/slow":
+        if path == b"/count":
+            self._answer(b'{"count":%d}' % next(_counts))
+        elif path == b"/slow":
             asyncio.get_running_loop().call_later(2, self._answer, b"{}")
         else:
             self._answer(json.dumps(_marks).encode() if path == b"/marks" else b'{"id":1}')

@@ -32,6 +32,17 @@ _TARGETS = (
     ("busy", "*", 0, 20),
     ("pool", "*", 0, 600),
     ("failover", "*", 0, 15),
+    ("stop", "*", 0, 200),
+    ("changes", "*payment, ms", 0, 1000),
+    ("changes", "*the call, s", 0, 10),
+    ("callers", "*% of that", 95, math.inf),  # equal rates differ by that much from one spell to the next
+    ("callers", "*errors", 0, 0),
+    ("heavy", "*usual", -math.inf, 1000),
+    ("heavy", "leases lost", 0, 0),
+    ("for_each", "*% of that*", 80, math.inf),
+    ("for_each", "*MB", 0, 250),
+    ("shapes", "*", 0, 12),
+    ("refusals", "*", -math.inf, 2),
 )
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
+import yaml
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
@@ -19,6 +20,13 @@ from rflow_values.numbers import is_numeric, to_decimal, to_number
 
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 50
+_TOO_DEEP = f"the file is nested past the limit of {MAX_DEPTH} levels"
+_NODE = (events.NodeEvent, yaml.NodeEvent)
+_ALIAS = (events.AliasEvent, yaml.AliasEvent)
+_SCALAR = (events.ScalarEvent, yaml.ScalarEvent)
+_SEQUENCE_START = (events.SequenceStartEvent, yaml.SequenceStartEvent)
+_SEQUENCE_END = (events.SequenceEndEvent, yaml.SequenceEndEvent)
+_MAPPING_END = (events.MappingEndEvent, yaml.MappingEndEvent)
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
@@ -27,7 +35,7 @@ class Unreadable(Exception):
         self.problem = Problem((), message, line=line)
 
 
-@dataclass
+@dataclass(slots=True)
 class Node:
     value: Any
     line: int
@@ -53,6 +61,8 @@ class Node:
 
 def typed(text: str) -> Any:
     """What an unquoted scalar means. Digits with a leading zero are an identifier, and stay text."""
+    if len(text) < 100 and text.isascii() and text.isdigit() and text[0] != "0":
+        return int(text)
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     if not is_numeric(text) or re.match(r"-?0\d", text):
@@ -64,6 +74,22 @@ def typed(text: str) -> Any:
 def read_yaml(content: bytes, report: Report) -> Node:
     if len(content) > MAX_BYTES:
         raise Unreadable(1, "the file is past the limit of 5 MB")
+    # libyaml reads forty times as fast, which a limit that is passed late in a large file needs. It refuses some valid
+    # YAML 1.2, such as a dot in an anchor's name, so its errors are not the last word.
+    try:
+        found = Report()
+        root = _Builder(yaml.parse(content, yaml.CSafeLoader), found).document()
+        report.problems += found.problems
+        return root
+    except yaml.YAMLError as error:
+        if (
+            isinstance(error, yaml.MarkedYAMLError)
+            and error.problem_mark
+            and "nesting depth" in str(error.problem)
+        ):
+            raise Unreadable(
+                error.problem_mark.line + 1, _TOO_DEEP
+            ) from None  # it looks ahead of the builder
     try:
         return _Builder(YAML(typ="safe", pure=True).parse(content), report).document()
     except ReaderError as error:
@@ -97,7 +123,7 @@ class _Builder:
     def document(self) -> Node:
         root = Node(None, 1)
         for event in self._events:
-            if isinstance(event, events.NodeEvent):
+            if isinstance(event, _NODE):
                 node = self._node(event, ())
                 if root.value is None:
                     root = node
@@ -107,8 +133,8 @@ class _Builder:
 
     def _node(self, event: Any, location: Location) -> Node:
         if len(location) >= MAX_DEPTH:
-            _refuse(event, f"the file is nested past the limit of {MAX_DEPTH} levels")
-        if isinstance(event, events.AliasEvent):
+            _refuse(event, _TOO_DEEP)
+        if isinstance(event, _ALIAS):
             node = self._anchors.get(event.anchor)
             if node is None:
                 _refuse(event, f"the alias *{event.anchor} has no anchor above it. Quote it if it is text.")
@@ -117,14 +143,14 @@ class _Builder:
             return node
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             self._report.error(location, "YAML tags are not supported. Remove the one that starts with !.")
-        if isinstance(event, events.ScalarEvent):
+        if isinstance(event, _SCALAR):
             node = Node(event.value, _line(event), size=len(event.value) + 2)
             if not event.style and event.tag is None:
                 try:
                     node.value = typed(event.value)
                 except BadValue as error:
                     self._report.error(location, str(error))
-        elif isinstance(event, events.SequenceStartEvent):
+        elif isinstance(event, _SEQUENCE_START):
             node = self._sequence(event, location)
         else:
             node = self._mapping(event, location)
@@ -134,7 +160,7 @@ class _Builder:
 
     def _sequence(self, start: Any, location: Location) -> Node:
         node = Node([], _line(start))
-        while not isinstance(event := next(self._events), events.SequenceEndEvent):
+        while not isinstance(event := next(self._events), _SEQUENCE_END):
             child = self._node(event, (*location, len(node.value)))
             node.add(len(node.value), _line(event), child)
             node.value.append(child.value)
@@ -143,8 +169,8 @@ class _Builder:
     def _mapping(self, start: Any, location: Location) -> Node:
         node = Node({}, _line(start))
         merged = []
-        while not isinstance(event := next(self._events), events.MappingEndEvent):
-            if not isinstance(event, events.ScalarEvent):
+        while not isinstance(event := next(self._events), _MAPPING_END):
+            if not isinstance(event, _SCALAR):
                 _refuse(event, 'a key must be plain text. An expression is written "${{ ... }}".')
             key = event.value
             child = self._node(next(self._events), (*location, event.value))

@@ -49,7 +49,7 @@ class TimeShare:
     async def pace(self) -> None:
         """Counts the time since the last call, unless the event loop has turned meanwhile, and rests if that is due."""
         if self._computing_since is not None:
-            self._take(time.perf_counter() - self._computing_since)
+            self._take(max(time.perf_counter() - self._computing_since, 0))
             self._computing_since = time.perf_counter()
         if self.must_rest:
             await self.rest()

@@ -1,6 +1,7 @@
 """Plays each run of one rehearsal."""
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -31,6 +32,7 @@ from rflow_runtime.logs import log
 from rflow_runtime.secrets import redact, redact_text
 from rflow_runtime.service import Service
 from rflow_values.errors import BadValue, RflowError
+from rflow_values.time_share import TimeShare
 
 
 class RunningRehearsal:
@@ -71,16 +73,42 @@ class RunningRehearsal:
         shared = RehearsalContext.of(self._database, Revision(applied.number, project), past_logs_by_network)
         count = 0
         sums = []
-        async for firing in self._firings(shared):
-            for matrix in firing.combinations or self._workflow.combinations:
-                if report := await self._play(shared, firing, matrix):
-                    if (count := count + 1) > MAX_RUNS:
-                        raise RflowError(
-                            f"the rehearsal is past the limit of {MAX_RUNS:,} runs. Choose a shorter range."
-                        )
-                    self.unwritten.append(report)
-                    sums += [send["call"] for send in report["sends"]]
+        async for firing, matrix in self._candidates(shared):
+            if report := await self._play(shared, firing, matrix):
+                _check_count(count := count + 1)
+                self.unwritten.append(report)
+                sums += [send["call"] for send in report["sends"]]
         return await with_decimals(self._effects.nodes, project, totals_of(sums))
+
+    async def _candidates(self, shared: RehearsalContext) -> AsyncIterator[tuple[Firing, dict[str, Any]]]:
+        """Each firing with each of its combinations. They are counted before any is played, where that can be done."""
+        workflow = self._workflow
+        pairs = (
+            (firing, matrix)
+            async for firing in self._firings(shared)
+            for matrix in firing.combinations or workflow.combinations
+        )
+        if self._script.from_block is None or {"now", "signers"} & set(workflow.names_used_when_claiming):
+            async for pair in pairs:
+                yield pair
+            return
+        scope = project_scope(shared.revision.project, {}, await self._database.transact(now))
+        share = TimeShare()
+        passed = []
+        async for firing, matrix in pairs:
+            await share.pace()
+            self.progress = RehearsalProgress(percent=0)
+            with suppress(BadValue):  # then it gets a run, which fails
+                if not (
+                    firing.undecodable
+                    or firings.passes_filter(workflow, scope | {"trigger": firing.trigger, "matrix": matrix})
+                ):
+                    continue
+            passed.append((firing, matrix))
+            _check_count(len(passed))
+        for done, pair in enumerate(passed):
+            self.progress = RehearsalProgress(percent=100 * done // len(passed))
+            yield pair
 
     async def _firings(self, shared: RehearsalContext) -> AsyncIterator[Firing]:
         """The made-up firing, or those of the range of blocks."""
@@ -177,3 +205,8 @@ class RunningRehearsal:
             return None if firings.passes_filter(self._workflow, scope) else Ending(run, RunStatus.SKIPPED)
         except BadValue as error:
             return Ending(run, RunStatus.DEAD_LETTER, error_record(ErrorKind.EXPRESSION, str(error)))
+
+
+def _check_count(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise RflowError(f"the rehearsal is past the limit of {MAX_RUNS:,} runs. Choose a shorter range.")

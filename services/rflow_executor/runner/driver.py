@@ -74,8 +74,9 @@ async def _leave(stepper: Stepper, how: Waiting | Ending) -> None:
         stepper.context.metrics.settled(how)
         return
     status = RunStatus.ROLLING_BACK if run.status == RunStatus.ROLLING_BACK else how.status
-    await stepper.commit(Suspension(Parking(run, status, how.due_at, how.progress.stored()), how.parked))
+    # Before the commit, since the run may be leased again before that returns.
     stepper.context.parked.keep(run, stepper.leased.records)
+    await stepper.commit(Suspension(Parking(run, status, how.due_at, how.progress.stored()), how.parked))
 
 
 async def _go_forward(stepper: Stepper) -> Waiting | Ending:

@@ -244,7 +244,8 @@ class ForEachRunner:
         keys = [step_keys.item_key(self._step.id, name) for name in items]
         if self._failed:
             key, first = next(iter(self._failed.items()))
-            message = f"{sum(each not in outputs for each in keys)} of {len(keys)} item(s) failed. {key}: {first.error['message']}"
+            count = sum(each not in outputs for each in keys)
+            message = f"{count} of {len(keys)} item(s) failed. {key}: {first.error['message']}"
             return Failed(
                 first.error | {"message": message},
                 any(failure.needs_operator for failure in self._failed.values()),

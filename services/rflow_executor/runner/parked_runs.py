@@ -22,7 +22,7 @@ class ParkedRuns:
         self._size = 0
 
     def keep(self, run: Run, records: LineageRecords) -> None:
-        """Takes the records of a run whose parking has been committed."""
+        """Takes the records of a run that is being parked."""
         if records.size < _WORTH_KEEPING:
             return
         self.take([run.id])

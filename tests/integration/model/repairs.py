@@ -1,5 +1,7 @@
 """What operators and approvers do, through the API."""
 
+import asyncio
+
 from tests.integration.model.decisions import Promise
 from tests.integration.model.rest_checks import UNFINISHED
 from tests.integration.model.tags import job_of
@@ -27,7 +29,21 @@ async def repair(sequence):
     await repair_one(sequence, subject, lineage, verb)
 
 
-async def repair_one(sequence, subject, lineage, verb):
+async def race(sequence):
+    """Two operators mend one lineage at the same moment."""
+    await sequence.read_runs()
+    settled = [pair for pair in sequence.decisions.lineages.items() if pair[1].status in _LIKELY]
+    if settled:
+        subject, lineage = sequence.dice.choice(settled)
+        verbs = sequence.dice.choices([verb for verb in _LIKELY[lineage.status] if verb != "dismiss"], k=2)
+        won = await asyncio.gather(
+            *(repair_one(sequence, subject, lineage, verb, has_rival=True) for verb in verbs)
+        )
+        assert sum(won) < 2, f"both {' and '.join(verbs)} act on {subject}"
+
+
+async def repair_one(sequence, subject, lineage, verb, has_rival=False):
+    """Whether the repair was made."""
     dice = sequence.dice
     sequence.tell(f"  {verb} {subject}")
     fields = await _true_word(sequence, subject, lineage) if verb in ("retry", "rollback") else {}
@@ -36,9 +52,11 @@ async def repair_one(sequence, subject, lineage, verb):
     if verb == "replay" and dice.random() < 0.3:
         checkpoints = (await sequence.get(f"runs/{lineage.run['id']}/checkpoints"))["items"]
         fields |= {"from_checkpoint_id": dice.choice(checkpoints)["id"]} if checkpoints else {}
-    reply = await sequence.change(f"runs.{verb}", f"runs/{lineage.run['id']}/{verb}", **fields)
+    reply = await sequence.change(
+        f"runs.{verb}", f"runs/{lineage.run['id']}/{verb}", has_rival=has_rival, **fields
+    )
     if reply is None:
-        return
+        return False
     _note_repair(sequence, subject, lineage, verb)
     details = reply["plan"]["details"]
     lineage.is_told |= any("it is flagged" in warning for warning in reply["plan"]["warnings"])
@@ -50,6 +68,7 @@ async def repair_one(sequence, subject, lineage, verb):
         lineage.promise = Promise(compensate=set(map(job_of, details["compensate"])))
     if lineage.met_reorg and not sequence.facts.is_all_final(subject):  # rflow may have yet to hear of it
         lineage.promise = None
+    return True
 
 
 async def _true_word(sequence, subject, lineage):

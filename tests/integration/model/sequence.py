@@ -64,7 +64,7 @@ class Sequence:
         assert reply.status_code == 200, reply.text
         return reply.json()
 
-    async def change(self, action, path, by="admin", **fields):
+    async def change(self, action, path, by="admin", has_rival=False, **fields):
         """The reply to a change that is planned and then applied by its plan's id, or None if it is refused."""
         api = self.stack.services.api
         headers = {"Authorization": f"Bearer {token_of(by)}"}
@@ -78,6 +78,9 @@ class Sequence:
         applied = await api.post(
             path, json=fields | {"confirm": True, "plan_id": plan["id"]}, headers=headers
         )
+        if has_rival and applied.status_code == 409:
+            self.tell(f"  {path} loses its race: {applied.json()['detail']}")
+            return None
         assert applied.status_code == 200, applied.text
         self.tell(f"  {plan['summary']} {plan['warnings']}")
         self.decisions.audit.append(action)

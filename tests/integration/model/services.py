@@ -199,6 +199,7 @@ async def _kill(service):
 def drive(services, patch):
     """Has rflow die at these services' fault point, and broadcast by their turns and not by a timer."""
     patch.setattr("rflow_runtime.faults.reach", services.reach)
+    patch.setattr("rflow_executor.runner.parked_runs._WORTH_KEEPING", 0)  # as if every run were large
     patch.setattr("rflow_indexer.chain.slow_work._IN_A_TICK", None)
     patch.setattr("rflow_executor.sending.node_pool._REBROADCAST_EVERY", 0)
     patch.setattr("rflow_executor.sending.node_pool._RETRY_REFUSED_AFTER", 0)

@@ -218,8 +218,12 @@ class Storm:
             with suppress(RflowError):
                 found = await self.rig.sql("SELECT id FROM rflow.workflow_runs ORDER BY seq DESC LIMIT 100")
                 dice = random.Random(self.dice.random())
-                for (run_id,) in dice.sample(found, min(len(found), 10)):
-                    await self.operate(f"runs/{run_id}/{dice.choice(['retry', 'replay', 'cancel'])}")
+                chosen = dice.sample(found, min(len(found), 6)) * 2
+                paths = [
+                    f"runs/{run_id}/{dice.choice(['retry', 'replay', 'cancel'])}" for (run_id,) in chosen
+                ]
+                in_bulk = self.operate(f"runs/{dice.choice(['retry', 'cancel'])}", workflow="payout")
+                await asyncio.gather(in_bulk, *map(self.operate, paths))
             return
         stop, go, fields = (
             ("workflows/payout/pause", "workflows/payout/resume", {})

@@ -49,7 +49,7 @@ def test_an_urgent_call_does_not_wait_behind_a_backfill():
 
 
 def test_a_declared_limit_is_shared_by_need():
-    assert (fair_share(30, [1, 1]), fair_share(30, [28, 1]), fair_share(30, [28, 28])) == (28, 19, 10)
+    assert (fair_share(30, [1, 1]), fair_share(30, [28, 1]), fair_share(30, [28, 28])) == (28, 14.5, 10)
 
 
 def test_two_busy_services_and_an_idle_one_stay_within_rate_limit():

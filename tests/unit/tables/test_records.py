@@ -27,7 +27,7 @@ from rflow_journal.tables.base import Uint256, Word
 
 TABLES = {
     accounts.Account: "lanes",
-    approvals.ApprovalRequest: "approvals",
+    approvals.ApprovalWithCall: "approvals",
     audit.AuditEntry: "operator_audit",
     cursors.Cursor: "cursors",
     incidents.Incident: "liveness_events",
