@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from rflow_project.problems import Report
 from rflow_values.errors import BadValue
+from rflow_values.problems import Report
 
 MAX_BYTES = 50_000_000
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from dotenv import dotenv_values
 
-from rflow_project.problems import Location, Report
 from rflow_project.triggers import TRIGGERS
 from rflow_project.variables import VARIABLE
-from rflow_project.yaml_reader import typed
 from rflow_values.errors import RflowError
+from rflow_values.problems import Location, Report
+from rflow_values.yaml_reader import typed
 
 _BARE_VARIABLE = re.compile(r"\$([A-Z_][A-Z0-9_]*)")
 # An expression with its dollar sign or a pair of its braces left out.

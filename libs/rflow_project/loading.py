@@ -10,9 +10,9 @@ from rflow_project.abi_files import inline_abis
 from rflow_project.checks.project import check_project
 from rflow_project.environment import read_environment, substitute
 from rflow_project.models.project import Project
-from rflow_project.problems import InvalidProject, Problem, Report
 from rflow_project.shape import check_shape
-from rflow_project.yaml_reader import MAX_BYTES, Node, Unreadable, read_yaml
+from rflow_values.problems import InvalidProject, Problem, Report
+from rflow_values.yaml_reader import MAX_BYTES, Node, Unreadable, read_yaml
 
 _KEY_LIKE = re.compile(r"(0x)?[0-9a-fA-F]{64}")
 

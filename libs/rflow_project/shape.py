@@ -12,8 +12,8 @@ from pydantic_core import ErrorDetails
 
 from rflow_project.expressions.templates import OPENING
 from rflow_project.models.project import Project
-from rflow_project.problems import Location, Problem, Report
 from rflow_values.errors import nearest, shown, suggest
+from rflow_values.problems import Location, Problem, Report
 
 _STAND_INS: dict[str, Any] = {
     "networks": {"chain_id": 1, "rpc": "${STAND_IN}", "confirmations": 0},

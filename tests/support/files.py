@@ -3,7 +3,7 @@ from textwrap import dedent
 import pytest
 
 from rflow_project.loading import load_project
-from rflow_project.problems import InvalidProject
+from rflow_values.problems import InvalidProject
 
 GOOD = """\
 name: treasury

@@ -2,8 +2,8 @@
 
 from textwrap import dedent
 
-from rflow_project.problems import Report
-from rflow_project.yaml_reader import read_yaml
+from rflow_values.problems import Report
+from rflow_values.yaml_reader import read_yaml
 from tests.support.chain import ALICE, HOT, artifact
 
 ON_ORDER = "{event: {contract: Emitter, name: Order, network: main}}"

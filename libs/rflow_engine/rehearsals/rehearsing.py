@@ -21,11 +21,11 @@ from rflow_project.models.binding import bindings, route_of
 from rflow_project.models.project import Project
 from rflow_project.models.trigger import RehearsalStart
 from rflow_project.models.workflows import Workflow
-from rflow_project.problems import Report
 from rflow_project.shape import Draft
 from rflow_project.triggers import TRIGGERS
-from rflow_project.yaml_reader import Unreadable, read_yaml
 from rflow_values.errors import BadValue, declared
+from rflow_values.problems import Report
+from rflow_values.yaml_reader import Unreadable, read_yaml
 
 MAX_RUNS = 2000
 _OWN_SECTIONS = ("contracts", "vars", "workflows")

@@ -8,7 +8,7 @@ from rflow_project.models.base import (
     Condition,
     Text,
 )
-from rflow_project.problems import Location
+from rflow_values.problems import Location
 
 if TYPE_CHECKING:
     from rflow_project.checks.checker import Checker

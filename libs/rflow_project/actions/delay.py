@@ -6,8 +6,8 @@ from pydantic import model_validator
 
 from rflow_project.checks.names import Outline
 from rflow_project.models.action import Action, ActionFacts, Effect
-from rflow_project.problems import Location
 from rflow_values.durations import to_duration
+from rflow_values.problems import Location
 from rflow_values.times import to_time
 
 if TYPE_CHECKING:

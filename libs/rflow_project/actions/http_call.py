@@ -13,9 +13,9 @@ from rflow_project.models.base import (
     accepting,
     whole_number,
 )
-from rflow_project.problems import Location
 from rflow_values.errors import shown
 from rflow_values.headers import HEADER_NAME
+from rflow_values.problems import Location
 
 if TYPE_CHECKING:
     from rflow_project.checks.checker import Checker

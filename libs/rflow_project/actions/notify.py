@@ -10,8 +10,8 @@ from rflow_project.models.base import (
     Some,
     Text,
 )
-from rflow_project.problems import Location
 from rflow_values.errors import BadValue, shown
+from rflow_values.problems import Location
 
 if TYPE_CHECKING:
     from rflow_project.checks.checker import Checker

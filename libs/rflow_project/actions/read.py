@@ -8,7 +8,7 @@ from rflow_chain.hexes import to_address
 from rflow_project.checks.names import Outline, outline_of
 from rflow_project.models.action import ActionFacts, Effect
 from rflow_project.models.contract_call import ContractCall
-from rflow_project.problems import Location
+from rflow_values.problems import Location
 
 if TYPE_CHECKING:
     from rflow_project.checks.checker import Checker

@@ -23,8 +23,8 @@ from rflow_project.models.base import (
 )
 from rflow_project.models.chain import Gas
 from rflow_project.models.contract_call import ContractCall
-from rflow_project.problems import Location
 from rflow_values.errors import BadValue, declared
+from rflow_values.problems import Location
 
 if TYPE_CHECKING:
     from rflow_project.checks.checker import Checker

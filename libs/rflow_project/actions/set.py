@@ -8,8 +8,8 @@ from pydantic import ConfigDict, RootModel
 from rflow_project.checks.names import Outline, outline_of
 from rflow_project.expressions import templates
 from rflow_project.models.action import Action, ActionFacts, Effect
-from rflow_project.problems import Location
 from rflow_values.errors import BadValue
+from rflow_values.problems import Location
 
 if TYPE_CHECKING:
     from rflow_project.checks.checker import Checker

@@ -14,8 +14,8 @@ from rflow_project.models.base import (
     Period,
 )
 from rflow_project.models.events import EventSource, log_names, log_outline
-from rflow_project.problems import Location
 from rflow_values.errors import declared
+from rflow_values.problems import Location
 
 if TYPE_CHECKING:
     from rflow_project.checks.checker import Checker

@@ -10,9 +10,9 @@ from rflow_project.expressions import templates
 from rflow_project.models.binding import ROUTE_FIELDS, bindings, routed_part
 from rflow_project.models.events import EventSource
 from rflow_project.models.project import Project
-from rflow_project.problems import Location, Report
 from rflow_project.shape import Draft
 from rflow_values.errors import BadValue
+from rflow_values.problems import Location, Report
 
 _Routed = TypeVar("_Routed")
 

@@ -9,8 +9,8 @@ from rflow_chain.hexes import check_spelling
 from rflow_project.expressions import templates
 from rflow_project.expressions.helpers import FUNCTIONS
 from rflow_project.expressions.sandbox import Reference
-from rflow_project.problems import Location, Report
 from rflow_values.errors import BadValue, shown, suggest
+from rflow_values.problems import Location, Report
 
 
 class Unavailable(str):

@@ -11,9 +11,9 @@ from rflow_project.models.chain import Deployment, Factory
 from rflow_project.models.project import Project
 from rflow_project.models.trigger import Trigger
 from rflow_project.models.workflows import Workflow
-from rflow_project.problems import Location, Report
 from rflow_project.shape import Draft
 from rflow_values.errors import BadValue, declared
+from rflow_values.problems import Location, Report
 
 
 def check_project(project: Project, draft: Draft, report: Report) -> None:

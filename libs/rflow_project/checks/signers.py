@@ -3,8 +3,8 @@
 from rflow_chain.hexes import is_hex, to_address
 from rflow_project.checks.checker import Checker
 from rflow_project.models.signers import Policy
-from rflow_project.problems import Location
 from rflow_values.errors import BadValue
+from rflow_values.problems import Location
 
 
 def check_policy(checker: Checker, policy: Policy, location: Location) -> None:

@@ -13,7 +13,7 @@ from rflow_project.checks.names import (
     outline_of,
 )
 from rflow_project.models.steps import MAX_ITEMS, Approval, ForEach, Step, Task
-from rflow_project.problems import Location
+from rflow_values.problems import Location
 
 
 def check_steps(

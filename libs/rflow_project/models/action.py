@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 from rflow_project.checks.names import Outline
 from rflow_project.models.chain import Gas
 from rflow_project.models.kinds import Kind
-from rflow_project.problems import Location
+from rflow_values.problems import Location
 
 if TYPE_CHECKING:
     from rflow_project.checks.checker import Checker

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from rflow_project.checks.names import Outline, outline_of
 from rflow_project.models.events import EventSource
 from rflow_project.models.kinds import Kind
-from rflow_project.problems import Location
 from rflow_project.timetable import Timetable
+from rflow_values.problems import Location
 from rflow_values.times import time_text
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from rflow_project.models.base import (
     to_height,
 )
 from rflow_project.models.trigger import ChainTrigger, RehearsalStart, TriggerFacts
-from rflow_project.problems import Location
+from rflow_values.problems import Location
 
 if TYPE_CHECKING:
     from rflow_project.checks.checker import Checker

@@ -15,8 +15,8 @@ from rflow_project.models.base import (
 )
 from rflow_project.models.events import EventSource, log_outline, made_up_log
 from rflow_project.models.trigger import ChainTrigger, RehearsalStart, TriggerFacts
-from rflow_project.problems import Location
 from rflow_values.errors import BadValue
+from rflow_values.problems import Location
 
 if TYPE_CHECKING:
     from rflow_project.checks.checker import Checker

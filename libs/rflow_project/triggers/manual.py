@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from rflow_project.checks.names import Outline, outline_of
 from rflow_project.models.trigger import RequestTrigger, TriggerFacts
-from rflow_project.problems import Location
+from rflow_values.problems import Location
 
 if TYPE_CHECKING:
     from rflow_project.checks.checker import Checker

@@ -9,8 +9,8 @@ from rflow_project.models.base import (
     Text,
 )
 from rflow_project.models.trigger import FailureTrigger, TriggerFacts
-from rflow_project.problems import Location
 from rflow_values.errors import BadValue, declared
+from rflow_values.problems import Location
 
 if TYPE_CHECKING:
     from rflow_project.checks.checker import Checker

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rflow_project.problems import InvalidProject
+from rflow_values.problems import InvalidProject
 
 KEY = "0x" + "ab" * 32
 ARGS = '["${{ trigger.args.to }}", "${{ trigger.args.amount }}"]'

@@ -14,9 +14,9 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from rflow_project.problems import Location, Problem, Report
 from rflow_values.errors import BadValue
 from rflow_values.numbers import is_numeric, to_decimal, to_number
+from rflow_values.problems import Location, Problem, Report
 
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 50
