@@ -121,7 +121,7 @@ async def _factory_children(rig: Deployment, size: int) -> Callable[[], Awaitabl
     rig.chain.mine(70)
     child = declared(Child=rig.chain.emitter)
     factory = {"contract": "Emitter", "event": "Order", "arg": "to"}
-    child["contracts"]["Child"]["deployments"]["main"] = {"factory": factory}
+    child["contracts"]["Child"]["deployments"]["main"] = {"factory": factory, "start_block": first}
     trigger = {"event": {"contract": "Child", "name": "Message", "network": "main", "from_block": first}}
 
     async def work() -> None:

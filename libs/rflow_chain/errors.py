@@ -46,7 +46,7 @@ _PHRASES = {
     Meaning.ALREADY_KNOWN: "already ?(known|imported|exists|in the system)|known transaction|existing txn",
     Meaning.POOL_FULL: (
         "(pool|queue) (is )?full|tries to replace pending|in-flight transaction limit|"
-        "spammer|nonce is too distant|allowed nonce range"
+        "spammer|nonce is too distant|too high. allowed nonce range"
     ),
     Meaning.OVER_FEE_CAP: "exceeds the configured cap|fee cap exceeded",
     Meaning.UNDERPRICED: (

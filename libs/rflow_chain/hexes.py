@@ -1,12 +1,16 @@
 """Addresses and bytes, written as 0x text."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 
 from eth_utils.address import to_checksum_address
+from eth_utils.crypto import keccak
 
 from rflow_values.errors import BadValue, shown
 
+# EIP-1191 puts the chain's id into the checksum. Rootstock's main, test and local networks have adopted it.
+_OWN_CHECKSUMS = (30, 31, 33)
 _HEX = re.compile(r"0[xX][0-9a-fA-F]*")
 
 
@@ -25,7 +29,7 @@ def to_address(value: object) -> str:
         raise BadValue(f"expected an address (0x and 40 hex digits), but got {shown(value)}")
     digits = text[2:]
     address = checksummed("0x" + digits.lower())
-    if digits not in (digits.lower(), digits.upper(), address[2:]):
+    if digits not in (digits.lower(), digits.upper(), address[2:]) and not chain_of_checksum(text):
         # The corrected spelling is withheld: pasting it would defeat the checksum.
         raise BadValue(f"the address {text} has a wrong checksum. Copy it again from its source.")
     return address
@@ -35,6 +39,34 @@ def check_spelling(text: str) -> None:
     """For text that may be anything: if it has the form of an address, it must be a right one."""
     if len(text) == 42 and is_hex(text):
         to_address(text)
+
+
+def chain_of_checksum(text: str) -> set[int]:
+    """The chains whose own checksum the text has, if it is an address without the usual one."""
+    digits = text[2:]
+    if (
+        len(text) != 42
+        or not is_hex(text)
+        or digits in (digits.lower(), digits.upper(), checksummed(text.lower())[2:])
+    ):
+        return set()
+
+    def spelled_for(chain_id: int) -> str:
+        marks = keccak(text=f"{chain_id}{text.lower()}").hex()
+        return "".join(
+            digit.upper() if mark >= "8" else digit
+            for digit, mark in zip(digits.lower(), marks, strict=False)
+        )
+
+    return {chain_id for chain_id in _OWN_CHECKSUMS if spelled_for(chain_id) == digits}
+
+
+def check_chain(text: str, chain_ids: Collection[int]) -> None:
+    """Raises if the text is an address whose checksum says that it is for none of these chains."""
+    if (own := chain_of_checksum(text.strip())) and own.isdisjoint(chain_ids):
+        raise BadValue(
+            f"the address {text} has a wrong checksum here: it is that of chain {min(own)}. Check its chain."
+        )
 
 
 def to_bytes(value: object) -> bytes:

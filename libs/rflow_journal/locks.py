@@ -13,7 +13,7 @@ from rflow_journal.base import Connection
 from rflow_journal.tables.base import SCHEMA
 
 _OURS = int.from_bytes(b"rflo")
-_LEFT_FOR_LATER = "rflow_left_for_later"
+_LEFT_FOR_LATER = "left_for_later"
 
 
 class Gate(IntEnum):

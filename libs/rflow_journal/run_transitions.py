@@ -92,8 +92,13 @@ async def lease(
             losses=RunTable.losses + case((was_lost, 1), else_=0),
         )
     )
-    trigger = case((~among(RunTable.id, known), RunTable.trigger), else_=null()).label("trigger")
-    columns = [trigger if column.key == "trigger" else column for column in columns_of(Run, RunTable)]
+    is_unknown = ~among(RunTable.id, known)
+    columns = [
+        case((is_unknown, column), else_=null()).label(column.key)
+        if column.key in ("trigger", "live_trigger")
+        else column
+        for column in columns_of(Run, RunTable)
+    ]
     return sorted(await rows(db, Run, statement.returning(*columns)), key=lambda run: run.seq)
 
 

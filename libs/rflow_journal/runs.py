@@ -41,6 +41,7 @@ from rflow_journal.tables.lineage_notes import ClosureTable
 from rflow_journal.tables.runs import UNDECODABLE, RunTable
 from rflow_journal.tables.sends import SendTable
 from rflow_journal.tables.workflows import WorkflowTable
+from rflow_values.withheld import LiveCopy
 
 # A trigger key is the trigger's identity, then for a matrix run this mark and the combination. Identities
 # hold no character that sorts at or below the next one, so one index range finds all of a trigger's runs.
@@ -53,7 +54,8 @@ class NewRun:
     workflow_name: str
     trigger_key: str
     trigger_kind: str
-    trigger: dict[str, Any]
+    trigger: dict[str, Any]  # redacted
+    live_trigger: LiveCopy | None
     matrix: dict[str, Any] | None
     lineage_id: UUID
     parent_run_id: UUID | None

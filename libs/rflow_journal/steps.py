@@ -14,6 +14,7 @@ from rflow_journal.documents import ErrorRecord
 from rflow_journal.statuses import Outcome
 from rflow_journal.tables.runs import RunTable
 from rflow_journal.tables.steps import StepAttemptTable
+from rflow_values.withheld import LiveCopy
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +25,8 @@ class NewAttempt:
     step_key: str  # the step's id, or a path below it such as pay/undo/refund
     action: str
     outcome: Outcome
-    output: Any
+    output: Any  # redacted
+    live_output: LiveCopy | None
     error: ErrorRecord | None
     inherited: bool  # a replay took it from the record
     # The revision whose vars and contracts it used, then where the step itself was written.

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dotenv import dotenv_values
+from dotenv.main import with_warn_for_invalid_lines
+from dotenv.parser import parse_stream
+from dotenv.variables import parse_variables
 
 from rflow_project.triggers import TRIGGERS
 from rflow_project.variables import VARIABLE
@@ -14,6 +16,7 @@ from rflow_values.errors import RflowError
 from rflow_values.problems import Location, Report
 from rflow_values.yaml_reader import typed
 
+_SINGLE_QUOTED = re.compile(r"[^=]*=[^\S\r\n]*'((?:\\'|[^'])*)'")
 _BARE_VARIABLE = re.compile(r"\$([A-Z_][A-Z0-9_]*)")
 # An expression with its dollar sign or a pair of its braces left out.
 _NEAR_EXPRESSION = re.compile(
@@ -55,11 +58,28 @@ def read_environment(*env_files: Path) -> dict[str, str]:
     from_file: dict[str, str | None] = {}
     for env_file in env_files:
         try:
-            from_file |= dotenv_values(env_file, encoding="utf-8-sig")
+            from_file |= _read_env_file(env_file) if env_file.exists() and not env_file.is_dir() else {}
         except (OSError, UnicodeError) as error:
             cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8. Save it as UTF-8"
             raise RflowError(f"cannot read {env_file}: {cause}.") from None
     return {name: value for name, value in from_file.items() if value is not None} | dict(os.environ)
+
+
+def _read_env_file(path: Path) -> dict[str, str | None]:
+    """python-dotenv would fill in `${NAME}` inside single quotes too, which a shell and Compose do not."""
+    values: dict[str, str | None] = {}
+    with path.open(encoding="utf-8-sig") as file:
+        for binding in with_warn_for_invalid_lines(parse_stream(file)):
+            if binding.key is None:
+                continue
+            if quoted := _SINGLE_QUOTED.match(binding.original.string):
+                values[binding.key] = quoted[1].replace("\\'", "'")
+            else:
+                known = {**os.environ, **values}
+                values[binding.key] = binding.value and "".join(
+                    atom.resolve(known) for atom in parse_variables(binding.value)
+                )
+    return values
 
 
 def _is_secret(location: Location) -> bool:

@@ -1,5 +1,6 @@
 """When a scheduled workflow fires."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -30,9 +31,10 @@ class Timetable:
         """Its times from just after the moment on, in UTC."""
         if period := self.every:
             return (_EPOCH + period * n for n in count((moment - _EPOCH) // period + 1))
-        times = CronSim(str(self.line), moment.astimezone(ZoneInfo(self.timezone)))
-        # From inside an hour that daylight saving repeats, cronsim offers that hour's first occurrence again.
-        return (utc for time in times if (utc := time.astimezone(UTC)) > moment)
+        line = str(self.line)
+        zone = ZoneInfo(self.timezone)
+        is_hourly = line.split()[-4] in ("*", "*/1")
+        return (_every_showing if is_hourly else _first_showings)(line, zone, moment)
 
     def due_times(self, after: datetime, until: datetime) -> tuple[list[datetime], datetime]:
         """The times to fire, and how far the clock has then been read."""
@@ -51,3 +53,38 @@ class Timetable:
         while not (due := due_since(max(after, until - span))):
             span *= 2
         return due[-1:], until
+
+
+def _first_showings(line: str, zone: ZoneInfo, moment: datetime) -> Iterator[datetime]:
+    """For a line that names hours: the first moment at which the clock shows each of its times, or jumps over it."""
+    for wall in CronSim(line, _wall_time(moment, zone)):
+        while not (showings := _showings(wall, zone)):
+            wall = wall.replace(second=0) + timedelta(minutes=1)
+        if showings[0] > moment:
+            moment = showings[0]
+            yield moment
+
+
+def _every_showing(line: str, zone: ZoneInfo, moment: datetime) -> Iterator[datetime]:
+    """For a line that fires in every hour: each moment at which the clock shows one of its times."""
+    start = _wall_time(moment, zone)
+    if len(showings := _showings(start, zone)) > 1:  # times that are past on the clock will come again
+        start -= showings[1] - showings[0]
+    repeats: deque[datetime] = deque()
+    for wall in CronSim(line, start):
+        if showings := _showings(wall, zone):
+            while repeats and repeats[0] < showings[0]:
+                yield repeats.popleft()
+            repeats += [again for again in showings[1:] if again > moment]
+            if showings[0] > moment:
+                yield showings[0]
+
+
+def _wall_time(moment: datetime, zone: ZoneInfo) -> datetime:
+    return moment.astimezone(zone).replace(tzinfo=None, fold=0)
+
+
+def _showings(wall: datetime, zone: ZoneInfo) -> list[datetime]:
+    """The moments at which the zone's clocks show this time: one, or on the days that they change none or two."""
+    moments = {wall.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1)}
+    return sorted(moment for moment in moments if _wall_time(moment, zone) == wall)

@@ -8,11 +8,13 @@ from typing import Any
 
 from rflow_project.variables import VARIABLE
 from rflow_values.errors import RflowError
+from rflow_values.withheld import REDACTED, LiveCopy, Withheld
 
-REDACTED = "[redacted]"
 # Anything shorter turns up in ordinary data by chance. A variable inside a URL may be a mere host or port.
 _SHORTEST_SECRET = 4
 _SHORTEST_PART = 10
+# A shorter secret may be part of a name or a number, which later steps need as it came.
+_SHORTEST_NEVER_STORED = 12
 _KEY_IN_URL = re.compile(r"(?=.*\d)(?!0x)[\w%-]{20,}")
 
 _known: set[str] = set()
@@ -57,8 +59,7 @@ def hide(secret: str) -> None:
         _known.add(secret)
         longest_first = sorted(_known, key=len, reverse=True)
         _pattern = re.compile("|".join(map(re.escape, longest_first)), re.IGNORECASE)
-        spellings = ("".join(map(_any_spelling, known)) for known in longest_first)
-        _escaped_pattern = re.compile("|".join(spellings), re.IGNORECASE)
+        _escaped_pattern = re.compile("|".join(map(_spellings, longest_first)), re.IGNORECASE)
 
 
 @cache
@@ -95,3 +96,59 @@ def redact(value: Any) -> Any:
     if isinstance(value, list):
         return [redact(member) for member in value]
     return redact_text(value) if isinstance(value, str) else value
+
+
+def conceal(value: Any) -> tuple[Any, LiveCopy | None]:
+    """The value as people may see it, and as later steps get it if that is not simply the same."""
+    if not _needs_copy(value):
+        return value, None
+    withheld: list[list[str | int]] = []
+
+    def both(item: Any, path: list[str | int]) -> tuple[Any, Any]:
+        if isinstance(item, str):
+            shown = redact_text(item)
+            if shown == item or not _has_long_secret(item):
+                return shown, item
+            withheld.append(path)
+            return shown, shown
+        if isinstance(item, Withheld):
+            withheld.append(path)
+            return item.redacted, item.redacted
+        if isinstance(item, list):
+            pairs = [both(member, [*path, place]) for place, member in enumerate(item)]
+            return [shown for shown, _ in pairs], [live for _, live in pairs]
+        if not isinstance(item, dict):
+            return item, item
+        shown_map = {}
+        live_map = {}
+        for key, member in item.items():
+            shown_key = redact_text(key)
+            live_key = shown_key if shown_key != key and _has_long_secret(key) else key
+            if live_key != key:
+                withheld.append([*path, live_key])
+            shown_map[shown_key], live_map[live_key] = both(member, [*path, live_key])
+        return shown_map, live_map
+
+    shown, live = both(value, [])
+    return shown, LiveCopy(value=live, withheld=withheld)
+
+
+def _needs_copy(value: Any) -> bool:
+    """Whether it holds a secret, or text of its own that looks like the mark of one."""
+    if isinstance(value, str):
+        return REDACTED in redact_text(value)
+    if isinstance(value, dict):
+        return any(REDACTED in redact_text(key) or _needs_copy(member) for key, member in value.items())
+    return any(map(_needs_copy, value)) if isinstance(value, list) else isinstance(value, Withheld)
+
+
+def _has_long_secret(text: str) -> bool:
+    return any(
+        re.search(_spellings(secret), text, re.IGNORECASE)
+        for secret in _known
+        if len(secret) >= _SHORTEST_NEVER_STORED
+    )
+
+
+def _spellings(secret: str) -> str:
+    return "".join(map(_any_spelling, secret))

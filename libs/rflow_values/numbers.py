@@ -19,6 +19,11 @@ _AMOUNT = re.compile(
 )
 
 
+# Longer hex may be an address, a hash or bytes, and must never pass for an amount. 128 bits hold any real one.
+_QUANTITY = re.compile(r"0x[0-9a-f]{1,32}", re.IGNORECASE)
+_HEX = re.compile(r"0x[0-9a-f]*", re.IGNORECASE)
+
+
 class TooLarge(BadValue):
     def __init__(self) -> None:
         super().__init__(f"a number is past the limit of {MAX_BITS:,} bits")
@@ -28,9 +33,22 @@ def is_number(value: object) -> bool:
     return isinstance(value, int | Fraction | Decimal) and not isinstance(value, bool)
 
 
+def is_decimal(text: str) -> bool:
+    """Whether the text spells a number in decimal digits, perhaps with a unit."""
+    return _AMOUNT.fullmatch(text.strip()) is not None
+
+
 def is_numeric(value: object) -> bool:
-    """Whether this is a number, or text that spells one."""
-    return is_number(value) or (isinstance(value, str) and _AMOUNT.fullmatch(value.strip()) is not None)
+    """Whether this is a number, or text that spells one. Every part of rflow goes by this one rule."""
+    if isinstance(value, str):
+        return is_decimal(value) or _QUANTITY.fullmatch(value.strip()) is not None
+    return is_number(value)
+
+
+def ambiguous_hex(text: str) -> BadValue:
+    return BadValue(
+        f"{shown(text)} may be an address, a hash or bytes. If it is a number, convert it with `int`."
+    )
 
 
 def bounded(number: Number) -> Number:
@@ -43,7 +61,7 @@ def bounded(number: Number) -> Number:
 
 
 def to_number(value: object) -> Number:
-    """Reads a number, or text such as `1_000`, `1e18` or `0.1 ether`."""
+    """Reads a number, or text such as `1_000`, `1e18`, `0x2a` or `0.1 ether`."""
     if isinstance(value, int | Fraction) and not isinstance(value, bool):
         return bounded(value)
     if isinstance(value, Decimal) and value.is_finite():
@@ -58,6 +76,10 @@ def to_number(value: object) -> Number:
         if not isinstance(wei, int):
             raise BadValue(f"{shown(value)} is a fraction of a wei. Use fewer decimal places.")
         return wei
+    if isinstance(value, str) and _HEX.fullmatch(value.strip()):
+        if not _QUANTITY.fullmatch(value.strip()):
+            raise ambiguous_hex(value)
+        return int(value, 16)
     raise BadValue(f"expected a number such as 1000, 1_000, 1e18 or 0.1 ether, but got {shown(value)}")
 
 

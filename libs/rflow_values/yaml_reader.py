@@ -15,7 +15,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from rflow_values.errors import BadValue
-from rflow_values.numbers import is_numeric, to_decimal, to_number
+from rflow_values.numbers import is_decimal, to_decimal, to_number
 from rflow_values.problems import Location, Problem, Report
 
 MAX_BYTES = 5_000_000
@@ -65,7 +65,7 @@ def typed(text: str) -> Any:
         return int(text)
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
-    if not is_numeric(text) or re.match(r"-?0\d", text):
+    if not is_decimal(text) or re.match(r"-?0\d", text):
         return text
     number = to_number(text)
     return number if isinstance(number, int) else to_decimal(number)
@@ -135,7 +135,7 @@ class _Builder:
         if len(location) >= MAX_DEPTH:
             _refuse(event, _TOO_DEEP)
         if isinstance(event, _ALIAS):
-            node = self._anchors.get(event.anchor)
+            node = self._anchors.get(str(event.anchor))
             if node is None:
                 _refuse(event, f"the alias *{event.anchor} has no anchor above it. Quote it if it is text.")
             if len(location) + node.depth > MAX_DEPTH:

@@ -48,10 +48,12 @@ def init(
 
 @app.command()
 def validate(config: ProjectPath = _PROJECT_FILE) -> None:
-    """Check the project file. Needs no database, network or secret."""
-    from rflow.project_file import load
+    """Check the project file, and show each schedule's next times. Needs no database, network or secret."""
+    from rflow.project_file import load, print_next_times
 
-    typer.echo(f"{config} is valid: {len(load(config).project.workflows)} workflow(s)")
+    project = load(config).project
+    typer.echo(f"{config} is valid: {len(project.workflows)} workflow(s)")
+    print_next_times(project)
 
 
 @app.command()

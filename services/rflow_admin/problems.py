@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from rflow_admin import mistakes
 from rflow_runtime.secrets import redact_text
 from rflow_values import exact_json
 from rflow_values.errors import RflowError
@@ -87,8 +88,7 @@ async def _respond(request: Request, error: Exception) -> Response:
         )
         known = ApiError(code, error.detail, headers=dict(error.headers or {}))
     elif isinstance(error, RequestValidationError):
-        mistakes = (f"{'.'.join(map(str, found['loc']))}: {found['msg']}" for found in error.errors())
-        known = ApiError(Code.INVALID_REQUEST, "; ".join(mistakes))
+        known = ApiError(Code.INVALID_REQUEST, mistakes.describe(error.errors()))
     elif isinstance(error, RflowError):
         known = ApiError(Code.UNAVAILABLE, str(error), headers={"Retry-After": "5"})
     else:

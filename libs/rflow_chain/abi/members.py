@@ -8,7 +8,7 @@ from typing import Any
 
 from eth_utils.crypto import keccak
 
-from rflow_chain.abi.params import Param, decode_wire, encode_values, field_names, from_wire
+from rflow_chain.abi.params import Param, Undecodable, decode_wire, encode_values, field_names, from_wire
 from rflow_chain.hexes import to_hex
 from rflow_chain.log_filters import MOST_VALUES, Narrowing
 from rflow_values.errors import BadValue
@@ -55,6 +55,33 @@ class Function(Member):
 @dataclass(frozen=True)
 class Event(Member):
     anonymous: bool = False
+    other_layouts: tuple[
+        "Event", ...
+    ] = ()  # the same signature with other arguments indexed, as after an upgrade
+
+    @cached_property
+    def layout(self) -> tuple[bool, ...]:
+        return tuple(param.indexed for param in self.inputs)
+
+    @cached_property
+    def params_by_name(self) -> dict[str, Param]:
+        """The arguments of all its layouts. One that any layout hashes is given as hashed."""
+        found: dict[str, Param] = {}
+        for event in (self, *self.other_layouts):
+            for name, param in zip(event.argument_names, event.inputs, strict=True):
+                if name not in found or (param.is_hashed and not found[name].is_hashed):
+                    found[name] = param
+        return found
+
+    def comparable(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """A log's arguments as `params_by_name` would log them, so that they are the same in every layout."""
+        if not self.other_layouts:
+            return arguments
+        same = dict(arguments)
+        for name, value in arguments.items():
+            with suppress(BadValue):
+                same[name] = self.params_by_name[name].as_logged(value)
+        return same
 
     @cached_property
     def topic(self) -> str:
@@ -66,10 +93,15 @@ class Event(Member):
 
     def fits(self, topics: Sequence[str]) -> bool:
         """ERC-20 and ERC-721 transfers share their first topic, so the count matters too."""
+        return self._has_count_of(topics) or any(other.fits(topics) for other in self.other_layouts)
+
+    def _has_count_of(self, topics: Sequence[str]) -> bool:
         return len(topics) == 1 + len(self.inputs) - len(self._unindexed) and topics[0] == self.topic
 
     def narrowing(self, required: Mapping[str, Sequence[Any]]) -> Narrowing | None:
         """A topic that a log must have if its arguments have these values: that of the one with the fewest."""
+        if self.other_layouts:
+            return None
         indexed = [pair for pair in zip(self.argument_names, self.inputs, strict=True) if pair[1].indexed]
         found = []
         for position, (name, param) in enumerate(indexed, start=1):
@@ -81,6 +113,23 @@ class Event(Member):
         return min(found, key=lambda each: len(each.values), default=None)
 
     def decode(self, topics: Sequence[str], data: bytes) -> dict[str, Any]:
+        """The log's arguments, by the layout that it has."""
+        if not self.other_layouts:
+            return self._decode(topics, data)
+        readings = []
+        for event in (self, *self.other_layouts):
+            with suppress(Undecodable):
+                if event._has_count_of(topics):
+                    readings.append(event._decode(topics, data))
+        if not readings:
+            raise Undecodable(f"the log decodes in no layout of {self.signature}")
+        if any(list(other.values()) != list(readings[0].values()) for other in readings):
+            raise Undecodable(
+                f"the log fits two layouts of {self.signature}. Name one, with its `indexed` words"
+            )
+        return readings[0]
+
+    def _decode(self, topics: Sequence[str], data: bytes) -> dict[str, Any]:
         indexed = iter(topics[1:])
         unindexed = iter(decode_wire(self._unindexed, data))
         arguments = {}

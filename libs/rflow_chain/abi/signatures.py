@@ -2,16 +2,33 @@
 
 import re
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 from rflow_values.errors import BadValue, shown
 
-_TOKEN = re.compile(r"[\w$]+|(?:\[\d*\])+|\S", re.ASCII)
+_TOKEN = re.compile(r"[\w$]+(?:\.[\w$]+)*|@\d+|(?:\[\d*\])+|\S", re.ASCII)
 WORD = re.compile(r"[A-Za-z_$][\w$]*", re.ASCII)
 _KINDS = ("function", "event", "error")
 _NAMELESS = ("constructor", "fallback", "receive")
 _NOISE = {"memory", "calldata", "storage", "payable"}
-_MODIFIERS = {"external", "public", "view", "pure", "payable", "nonpayable", "virtual", "override", ";"}
+_MODIFIERS = {
+    "external",
+    "public",
+    "view",
+    "pure",
+    "payable",
+    "nonpayable",
+    "virtual",
+    "override",
+    "constant",
+    "internal",
+    ";",
+}
+_DECLARATION = re.compile(r"\s*(struct|enum)\s+([\w$]+)\s*\{(.*)\}\s*;?\s*", re.DOTALL | re.ASCII)
+_NAME = re.compile(r"\s*(?:(function|event|error)\s+)?([\w$]+)\s*\(", re.ASCII)
+_DEEPEST = 20
+_MOST_FIELDS = 10_000  # structs that hold each other could unfold to any size
 
 
 def parse_signature(text: str, default_kind: str = "function") -> dict[str, Any]:
@@ -25,6 +42,53 @@ def parse_signature(text: str, default_kind: str = "function") -> dict[str, Any]
         ) from None
 
 
+def kind_and_name(text: str) -> tuple[str | None, str | None]:
+    """What a signature declares, as far as its beginning says."""
+    found = _NAME.match(text)
+    return (found[1] or "function", found[2]) if found else (None, None)
+
+
+class Declarations:
+    """The `struct` and `enum` lines of an ABI, which its signatures may name as types."""
+
+    def __init__(self, entries: Iterable[Any]) -> None:
+        found = (_DECLARATION.fullmatch(entry) for entry in entries if isinstance(entry, str))
+        self._bodies = {each[2]: each[3] if each[1] == "struct" else None for each in found if each}
+        self._fields = 0
+
+    @staticmethod
+    def is_one(entry: Any) -> bool:
+        return isinstance(entry, str) and _DECLARATION.fullmatch(entry) is not None
+
+    def parse(self, text: str, default_kind: str = "function") -> dict[str, Any]:
+        """The entry that a JSON ABI would hold for this signature, with each struct as a tuple."""
+        entry = parse_signature(text, default_kind)
+        self._fields = 0
+        return entry | {key: self._unfolded(entry[key], ()) for key in ("inputs", "outputs") if key in entry}
+
+    def _unfolded(self, params: list[dict[str, Any]], inside: tuple[str, ...]) -> list[dict[str, Any]]:
+        self._fields += len(params)
+        if self._fields > _MOST_FIELDS or len(inside) > _DEEPEST:
+            raise BadValue(
+                f"the struct {inside[0] if inside else ''} holds itself, or unfolds to too many fields"
+            )
+        return [self._unfold(param, inside) for param in params]
+
+    def _unfold(self, param: dict[str, Any], inside: tuple[str, ...]) -> dict[str, Any]:
+        name, bracket, sizes = param["type"].partition("[")
+        if name not in self._bodies:
+            return param | (
+                {"components": self._unfolded(param["components"], inside)} if "components" in param else {}
+            )
+        if (body := self._bodies[name]) is None:
+            return param | {"type": f"uint8{bracket}{sizes}"}
+        fields = parse_signature(f"{name}({','.join(filter(str.strip, body.split(';')))})")["inputs"]
+        return param | {
+            "type": f"tuple{bracket}{sizes}",
+            "components": self._unfolded(fields, (*inside, name)),
+        }
+
+
 def _entry(tokens: deque[str], default_kind: str) -> dict[str, Any]:
     if tokens[0] in _NAMELESS:
         return {"type": tokens[0]}
@@ -36,7 +100,7 @@ def _entry(tokens: deque[str], default_kind: str) -> dict[str, Any]:
             entry["outputs"] = _params(tokens)
         elif token == "anonymous":
             entry["anonymous"] = True
-        elif token not in _MODIFIERS:
+        elif token not in _MODIFIERS and not token.startswith("@"):  # ethers writes a gas limit so
             raise SyntaxError
     return entry
 
@@ -60,7 +124,10 @@ def _params(tokens: deque[str]) -> list[dict[str, Any]]:
 
 
 def _param(tokens: deque[str]) -> dict[str, Any]:
-    param: dict[str, Any] = {"type": "tuple" if tokens[0] == "(" else _word(tokens)}
+    # A struct may be named with its library, as Lib.Leg.
+    param: dict[str, Any] = {
+        "type": "tuple" if tokens[0] == "(" else _word(deque([tokens.popleft().rpartition(".")[2]]))
+    }
     if param["type"] == "tuple":
         param["components"] = _params(tokens)
     while tokens[0] not in (",", ")"):

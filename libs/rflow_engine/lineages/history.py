@@ -107,6 +107,7 @@ def engine_attempt(
         action=action,
         outcome=outcome,
         output=None,
+        live_output=None,
         error=None,
         inherited=False,
         revision=run.revision,

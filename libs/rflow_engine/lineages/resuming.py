@@ -98,6 +98,7 @@ async def replay(
         trigger_key=f"replay:{parent.id}",
         trigger_kind=parent.trigger_kind,
         trigger=trigger,
+        live_trigger=parent.live_trigger,
         matrix=parent.matrix,
         lineage_id=parent.lineage_id,
         parent_run_id=parent.id,

@@ -7,7 +7,7 @@ from typing import Any
 from rflow_engine.lineages import step_keys
 from rflow_engine.lineages.account import LineageAccount
 from rflow_engine.lineages.entries import Entry, State
-from rflow_engine.runs.scope import outputs_of
+from rflow_engine.runs.scope import live_output, outputs_of
 from rflow_journal.statuses import RESULTS
 from rflow_project.models.action import Effect
 from rflow_project.models.steps import Step
@@ -68,7 +68,7 @@ def plan_rollback(account: LineageAccount) -> RollbackPlan:
 
 
 def _output(entry: Entry) -> Any:
-    recorded = entry.done.output if entry.done else None
+    recorded = live_output(entry.done) if entry.done else None
     # A send that was mined again says what its newest receipt does.
     return {**(recorded or {}), **entry.send.output} if entry.send and entry.send.output else recorded
 

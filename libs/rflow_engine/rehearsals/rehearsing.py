@@ -10,7 +10,6 @@ from pydantic import (
     ConfigDict,
     Field,
     StrictInt,
-    ValidationError,
     model_validator,
 )
 
@@ -21,10 +20,10 @@ from rflow_project.models.binding import bindings, route_of
 from rflow_project.models.project import Project
 from rflow_project.models.trigger import RehearsalStart
 from rflow_project.models.workflows import Workflow
-from rflow_project.shape import Draft
+from rflow_project.shape import check_shape
 from rflow_project.triggers import TRIGGERS
 from rflow_values.errors import BadValue, declared
-from rflow_values.problems import Report
+from rflow_values.problems import Problem, Report
 from rflow_values.yaml_reader import Unreadable, read_yaml
 
 MAX_RUNS = 2000
@@ -112,41 +111,41 @@ def project_for(applied: Project, script: Script) -> Project:
     project = applied
     if (own := script.project) is not None:
         try:
-            project = Project.model_validate(
-                {
-                    **{name: own.get(name) for name in _OWN_SECTIONS},
-                    "name": applied.name,
-                    "networks": applied.networks,
-                    "signers": applied.signers,
-                    "secrets": dict.fromkeys(own.get("secrets") or (), "${PLACEHOLDER}"),
-                    "notifications": {
-                        "channels": {
-                            name: {"webhook": {"url": "${PLACEHOLDER}"}} for name in own.get("channels") or ()
-                        }
-                    },
-                }
-            )
-        except ValidationError as error:
-            raise BadValue(
-                "; ".join(
-                    f"project.{'.'.join(map(str, found['loc']))}: {found['msg']}" for found in error.errors()
-                )
-            ) from None
+            document = {
+                **{name: own.get(name) for name in _OWN_SECTIONS},
+                "name": applied.name,
+                "networks": applied.networks,
+                "signers": applied.signers,
+                "secrets": dict.fromkeys(own.get("secrets") or (), "${PLACEHOLDER}"),
+                "notifications": {
+                    "channels": {
+                        name: {"webhook": {"url": "${PLACEHOLDER}"}} for name in own.get("channels") or ()
+                    }
+                },
+            }
         except TypeError:
             raise BadValue("project.secrets and project.channels are lists of names") from None
-        check_project(project, Draft(project), report := Report())
+        draft = check_shape(document, report := Report())
+        if draft.project is None or report.problems:
+            raise _refusal(report.problems, "project")
+        project = draft.project
+        check_project(project, draft, report)
         if problems := [
             found
             for found in report.problems
             if not found.is_warning and found.location[0] in ("workflows", "signers")
         ]:
-            raise BadValue(
-                "; ".join(f"{'.'.join(map(str, found.location))}: {found.message}" for found in problems)
-            )
+            raise _refusal(problems)
     workflow = declared(project.workflows, script.workflow, "workflow")
     for key in script.mocks:
         declared(workflow.steps_by_id, key.partition("/")[0], "step to mock")
     return project
+
+
+def _refusal(problems: list[Problem], *within: str) -> BadValue:
+    return BadValue(
+        "; ".join(f"{'.'.join(map(str, (*within, *found.location)))}: {found.message}" for found in problems)
+    )
 
 
 def networks_of(workflow: Workflow) -> set[str]:

@@ -106,6 +106,7 @@ def _new_run(
         trigger_key=trigger_key(firing.identity, matrix),
         trigger_kind=revision.project.workflows[name].trigger.kind,
         trigger=firing.trigger,
+        live_trigger=firing.live_trigger,
         matrix=matrix or None,
         lineage_id=run_id,
         parent_run_id=None,

@@ -83,7 +83,7 @@ async def rekey(db: Connection, project: Project, name: str, unfinished: Sequenc
     async for run in TimeShare().each(unfinished):
         key = "unknown" if workflow.concurrency else None
         with suppress(BadValue):
-            key = key_of(workflow, scope | run_scope(run, {}))
+            key = key_of(workflow, scope | run_scope(run, {}) | {"trigger": run.trigger})
         must_wait = key is not None and (run.blocked or run.epoch == 0)
         assignments.append(Assignment(run.id, key, must_wait))
     await slots.reassign(db, assignments)

@@ -12,6 +12,7 @@ from rflow_journal import factories
 from rflow_journal.base import Connection
 from rflow_journal.documents import ErrorRecord
 from rflow_journal.sends import NewSend
+from rflow_project.expressions.helpers import format_units
 from rflow_project.models.project import Project
 from rflow_project.models.signers import Budget, Policy
 from rflow_values.durations import duration_text
@@ -80,7 +81,7 @@ def denial(policy: Policy, directory: Directory, call: Call) -> str | None:
     ):
         return f"{stranger} is not in allow_recipients"
     if policy.max_value is not None and call.value > policy.max_value:
-        return f"a value of {call.value} wei is above max_value"
+        return f"a value of {format_units(call.value)} native coin is above max_value, {format_units(policy.max_value)}"
     return None
 
 
@@ -96,13 +97,17 @@ def amount_counted(send: NewSend, tokens: Collection[str] | None) -> int:
     return send.amount or 0 if send.to in tokens else 0
 
 
-def budget_denial(budget: Budget, spent: int, amount: int) -> str | None:
+def budget_denial(budget: Budget, spent: int, amount: int, decimals: int | None) -> str | None:
     """Why this amount cannot go on top of what the window has spent, or None if it fits."""
     left = budget.amount - spent
     if amount <= left:
         return None
-    allowance = f"{max(left, 0)} of {budget.amount} {budget.token} per {duration_text(budget.per)}"
-    return f"it spends {amount}, and the budget has {allowance} left"
+    name = "native coin" if budget.token == "native" else budget.token
+    wanted, free, whole = (
+        format_units(each, decimals or 0) for each in (amount, max(left, 0), budget.amount)
+    )
+    unit = f"units of {name}" if decimals is None else name
+    return f"it spends {wanted} {unit}, and the budget has {free} of {whole} per {duration_text(budget.per)} left"
 
 
 def denied(signer: str, why: str) -> ErrorRecord:

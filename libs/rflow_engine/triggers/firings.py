@@ -17,6 +17,7 @@ from rflow_journal.statuses import RunStatus
 from rflow_project.expressions import templates, values
 from rflow_project.models.workflows import Workflow
 from rflow_values.errors import BadValue
+from rflow_values.withheld import LiveCopy
 
 _LONGEST_KEY_PART = 200
 
@@ -41,6 +42,9 @@ class Firing:
     source_log: WatchedLog | None = None  # for a log that a reorg could still take away
     stale_at: datetime | None = None  # when it passes max_age
     verdicts: list[Verdict] | None = None  # if it was judged before its claim
+    live_trigger: LiveCopy | None = (
+        None  # if `trigger` is redacted. Keys are made from that, so they hold no secret
+    )
     is_known_new: bool = False  # then only the unique key stands between it and a second run
 
 

@@ -37,9 +37,11 @@ class FactorySource:
         for _, log in logs:
             with suppress(Undecodable):
                 if self.parent.hears(log):
-                    born.setdefault(
-                        self.parent.event.decode(log.topics, log.data)[self.arg], log.block_number
-                    )
+                    arguments = self.parent.event.decode(log.topics, log.data)
+                    place = self.parent.event.argument_names.index(
+                        self.arg
+                    )  # layouts may name it differently
+                    born.setdefault(list(arguments.values())[place], log.block_number)
         return born
 
     @classmethod

@@ -1,5 +1,6 @@
 """What `apply` refuses: a file that would strand a send, escape a cooldown, or be misread during an upgrade."""
 
+from rflow_chain.hexes import chain_of_checksum
 from rflow_engine.lineages import step_keys
 from rflow_engine.workflows import upgrading
 from rflow_journal import (
@@ -8,6 +9,8 @@ from rflow_journal import (
     spending,
 )
 from rflow_journal.base import Connection, now
+from rflow_project.expressions import templates
+from rflow_project.loading import ProjectFile
 from rflow_project.models.project import Project
 
 
@@ -63,8 +66,9 @@ async def forgotten_cooldowns(
     return lines
 
 
-async def unreadable_by_older_replicas(db: Connection, new: Project) -> list[str]:
+async def unreadable_by_older_replicas(db: Connection, file: ProjectFile) -> list[str]:
     """A refusal for each key of the file that a live replica does not know."""
+    new = file.project
     keys = {
         task.action.needs_newer_replicas
         for workflow in new.workflows.values()
@@ -72,6 +76,13 @@ async def unreadable_by_older_replicas(db: Connection, new: Project) -> list[str
         for task in (step, *(step.compensate or ()))
     }
     keys |= {network.needs_newer_replicas for network in new.networks.values()}
+    keys |= {workflow.trigger.needs_newer_replicas for workflow in new.workflows.values()}
+    keys |= {contract.needs_newer_replicas for contract in new.contracts.values()}
+    for _, text in templates.strings(file.document):
+        if templates.OPENING in text:
+            keys |= {name for name in ("from_json", "trigger.form") if name in text}
+        elif chain_of_checksum(text):
+            keys.add("an address with its chain's own checksum")
     refusals = [
         await upgrading.why_not_yet(db, f"a file that has `{key}`") for key in sorted(filter(None, keys))
     ]

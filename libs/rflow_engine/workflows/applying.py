@@ -71,7 +71,7 @@ async def apply(
     renames = await _renames(db, new)
     plan.changes += [f"~ workflows.{before} becomes {after}" for before, after in renames.items()]
     refusals = await apply_guards.sends_left_behind(db, current.project, new)
-    refusals += await apply_guards.unreadable_by_older_replicas(db, new)
+    refusals += await apply_guards.unreadable_by_older_replicas(db, file)
     history = await placement.repeated_history(db, current.project, new, renames)
     if history and not allow_history:
         refusals += [

@@ -72,6 +72,7 @@ class RunTable(Base):
     trigger_key: Mapped[str] = mapped_column(Text(collation="C"))
     trigger_kind: Mapped[str]
     trigger: Mapped[Document]
+    live_trigger: Mapped[Document]
     matrix: Mapped[Document]
     lineage_id: Mapped[UUID]
     parent_run_id: Mapped[UUID | None] = mapped_column(ForeignKey("workflow_runs.id"))

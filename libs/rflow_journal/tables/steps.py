@@ -32,6 +32,7 @@ class StepAttemptTable(Base):
     action: Mapped[str]
     outcome: Mapped[Outcome] = mapped_column(Word(Outcome))
     output: Mapped[Document]
+    live_output: Mapped[Document]
     error: Mapped[Document]
     inherited: Mapped[Flag]
     revision: Mapped[int]

@@ -51,7 +51,7 @@ class WaitFor(Action):
     def check(self, checker: "Checker", location: Location) -> Outline:
         event = checker.event(self.event, (*location, "event"))
         if event:
-            params = dict(zip(event.argument_names, event.inputs, strict=True))
+            params = event.params_by_name
             for name, value in self.match.items():
                 with checker.report.at(*location, "match", name):
                     param = declared(params, name, "argument")

@@ -1,11 +1,11 @@
 """Checks that each name in an expression will exist when it is evaluated."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from pydantic import BaseModel, RootModel
 
-from rflow_chain.hexes import check_spelling
+from rflow_chain.hexes import check_chain, check_spelling
 from rflow_project.expressions import templates
 from rflow_project.expressions.helpers import FUNCTIONS
 from rflow_project.expressions.sandbox import Reference
@@ -38,7 +38,7 @@ def as_written(value: Any) -> Any:
     return value
 
 
-def check_addresses(value: Any, location: Location, report: Report) -> None:
+def check_addresses(value: Any, location: Location, report: Report, chain_ids: Collection[int]) -> None:
     """Reports each address in the value whose checksum is wrong.
 
     A mistyped address would otherwise never match, or fail only once a run tries to pay it.
@@ -46,6 +46,7 @@ def check_addresses(value: Any, location: Location, report: Report) -> None:
     for path, text in templates.strings(value):
         with report.at(*location, *path):
             check_spelling(text)
+            check_chain(text, chain_ids)
 
 
 def check_expressions(value: Any, scope: dict[str, Outline], location: Location, report: Report) -> None:

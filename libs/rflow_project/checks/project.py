@@ -1,6 +1,7 @@
 """Runs every check."""
 
 from dataclasses import replace
+from typing import Any
 
 from rflow_project.checks.checker import Checker
 from rflow_project.checks.names import Outline, check_addresses, check_expressions, outline_of
@@ -23,6 +24,16 @@ def check_project(project: Project, draft: Draft, report: Report) -> None:
         _check_workflow(replace(checker, combinations=workflow.combinations), name, workflow)
 
 
+def check_written_addresses(project: Project, document: dict[str, Any], report: Report) -> None:
+    """The models keep only the usual spelling of these addresses, so their own is looked up in the document."""
+    check_addresses(document.get("signers"), ("signers",), report, project.chain_ids)
+    for name, contract in project.contracts.items():
+        for network in contract.deployments.keys() & project.networks.keys():
+            written = document["contracts"][name]["deployments"].get(network)
+            at = ("contracts", name, "deployments", network)
+            check_addresses(written, at, report, [project.networks[network].chain_id])
+
+
 def _check_declarations(checker: Checker) -> None:
     project = checker.project
     report = checker.report
@@ -42,6 +53,9 @@ def _check_declarations(checker: Checker) -> None:
             message = "this chain's nodes have no safe block. Use finalized or a number, or else set has_safe: true."
             report.error(("networks", name, "confirmations"), message)
     for name, contract in project.contracts.items():
+        for entry in contract.interface.unreadable:
+            if entry.is_typed:
+                report.warn(("contracts", name, "abi"), entry.why)
         for network_name, deployment in contract.deployments.items():
             at = ("contracts", name, "deployments", network_name)
             if checker.has_network(network_name, at, key=()) and deployment.factory:
@@ -49,7 +63,7 @@ def _check_declarations(checker: Checker) -> None:
     for name, signer in project.signers.items():
         if signer.policy:
             check_policy(checker, signer.policy, ("signers", name, "policy"))
-    check_addresses(project.vars, ("vars",), report)
+    check_addresses(project.vars, ("vars",), report, project.chain_ids)
     for path, _ in templates.texts(project.vars):
         report.error(("vars", *path), "vars hold plain values. Compute this in a set step.")
     checker.check_channels(project.incident_channels, ("config", "monitoring", "notify"))
@@ -102,7 +116,7 @@ def _check_workflow(checker: Checker, name: str, workflow: Workflow) -> None:
         check_expressions(workflow.concurrency.key, scope, (*location, "concurrency", "key"), report)
     scope["run"] = outline_of(["id", "workflow"])
     check_steps(checker, workflow.steps, scope, (*location, "steps"))
-    check_addresses(workflow.matrix, (*location, "matrix"), report)
+    check_addresses(workflow.matrix, (*location, "matrix"), report, checker.project.chain_ids)
     for path, _ in templates.texts(workflow.matrix):
         report.error(
             (*location, "matrix", *path), "a matrix holds plain values. Use a YAML anchor to share them."

@@ -51,7 +51,7 @@ def _without_secrets(scope: dict[str, Outline], what: str) -> dict[str, Outline]
 
 def _check_for_each(checker: Checker, each: ForEach, scope: dict[str, Outline], location: Location) -> None:
     scope = _without_secrets(scope, "for_each list")
-    check_addresses(each.items, (*location, "items"), checker.report)
+    check_addresses(each.items, (*location, "items"), checker.report, checker.project.chain_ids)
     check_expressions(each.items, scope, (*location, "items"), checker.report)
     check_expressions(each.key, {**scope, "item": None}, (*location, "key"), checker.report)
     if isinstance(each.items, list) and len(each.items) > MAX_ITEMS:
@@ -70,7 +70,7 @@ def _check_step(checker: Checker, step: Task, scope: dict[str, Outline], locatio
         outline = form.check(checker, at_action)
     for key, value in as_written(action).items():
         check_expressions(value, scope | action.names_for(key, outline), (*at_action, key), report)
-        check_addresses(value, (*at_action, key), report)
+        check_addresses(value, (*at_action, key), report, checker.project.chain_ids)
     if step.approval:
         _check_approval(checker, step.approval, scope, (*location, "approval"))
     if step.cooldown:

@@ -16,17 +16,18 @@ from jinja2.filters import make_attrgetter
 from jinja2.tests import TESTS as JINJA_TESTS
 
 from rflow_chain.hexes import is_hex, to_address, to_bytes, to_hex
-from rflow_project.expressions import budget
+from rflow_project.expressions import budget, membership
 from rflow_project.expressions.encoding import abi_encode, encode_call, to_bytes32
 from rflow_project.expressions.values import (
     calculate,
     check_size,
     compare,
     defined,
+    equal,
     identity,
     join_text,
     lookup_key,
-    sort_key,
+    sort_keys,
     to_plain,
     to_text,
 )
@@ -62,10 +63,15 @@ def _keccak(value: Any) -> str:
 
 
 def _extreme(choose: Callable[[Iterable[Number]], Number], *values: Any) -> Number:
-    return choose(to_number(defined(value)) for value in (values[0] if len(values) == 1 else values))
+    numbers = [to_number(defined(value)) for value in (values[0] if len(values) == 1 else values)]
+    if not numbers:
+        raise BadValue(f"{choose.__name__} needs at least one number, but the list is empty")
+    return choose(numbers)
 
 
 def _int(value: Any) -> int:
+    if value in ("0x", "0X"):
+        raise BadValue('`int` needs at least one digit, but got "0x"')
     return int(value, 16) if is_hex(value) else math.trunc(to_number(value))
 
 
@@ -86,15 +92,31 @@ def _sum(environment: Environment, items: Any, attribute: str | None = None, sta
 
 @pass_environment
 def _sort(environment: Environment, items: Any, reverse: bool = False, attribute: str | None = None) -> Any:
-    pick = make_attrgetter(environment, attribute)
-    return sorted(items, key=lambda item: sort_key(pick(item)), reverse=reverse)
+    listed = list(items)
+    keys = sort_keys(list(map(make_attrgetter(environment, attribute), listed)))
+    return [listed[place] for place in sorted(range(len(listed)), key=keys.__getitem__, reverse=reverse)]
 
 
 def _unique(items: Any) -> list[Any]:
-    firsts: dict[str, Any] = {}
+    seen: dict[object, list[Any]] = {}
+    firsts = []
     for item in items:
-        firsts.setdefault(identity(to_plain(item)), item)
-    return list(firsts.values())
+        bucket = membership.bucket_of(item)
+        alike = seen.setdefault(identity(to_plain(item)) if bucket is None else bucket, [])
+        if not (alike if bucket is None else any(equal(item, other) for other in alike)):
+            alike.append(item)
+            firsts.append(item)
+    return firsts
+
+
+def _from_json(value: Any) -> Any:
+    """A map or a list is left as it is, since a server may label its JSON rightly on another day."""
+    if isinstance(value, dict | list):
+        return value
+    if not isinstance(value, str):
+        raise BadValue(f"from_json takes text, but got {shown(value)}")
+    budget.spend(len(value) // 20)
+    return exact_json.loads_untrusted(value.removeprefix("\ufeff"))
 
 
 def _replace(text: Any, old: str, new: str) -> str:
@@ -132,6 +154,7 @@ FUNCTIONS = _all_strict(
         "encode_call": encode_call,
         "abi_encode": abi_encode,
         "to_bytes32": to_bytes32,
+        "from_json": _from_json,
     }
 )
 

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -16,7 +16,9 @@ from rflow_values.errors import BadValue, shown
 from rflow_values.numbers import (
     MAX_BITS,
     TooLarge,
+    ambiguous_hex,
     bounded,
+    is_decimal,
     is_number,
     is_numeric,
     number_text,
@@ -24,8 +26,11 @@ from rflow_values.numbers import (
     to_integer,
     to_number,
 )
+from rflow_values.withheld import Withheld
 
 MAX_RESULT_BYTES = 1_000_000
+
+_ADDRESS_LENGTH = 42
 
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -40,6 +45,9 @@ _ORDERINGS = {"lt": operator.lt, "lteq": operator.le, "gt": operator.gt, "gteq":
 
 
 def defined(value: Any) -> Any:
+    """The value, unless it is undefined or withheld."""
+    if type(value) is Withheld:
+        value.refuse()
     if isinstance(value, Undefined):
         value._fail_with_undefined_error()
     return value
@@ -53,12 +61,14 @@ def check_size(size: int) -> None:
 def calculate(symbol: str, left: Any, right: Any) -> Any:
     """Text that spells a number counts as that number, so "5" * 2 is 10 and never "55"."""
     if symbol == "+" and type(left) is type(right) and isinstance(left, list | str):
-        if isinstance(left, list) or not (is_numeric(left) or is_numeric(right)):
+        if isinstance(left, list) or _are_words(left, right):
             check_size(len(left) + len(right))
             budget.spend((len(left) + len(right)) // 100)
             return left + right
         if not (is_numeric(left) and is_numeric(right)):
-            raise BadValue(f"cannot add {shown(left)} and {shown(right)}. Join text with ~.")
+            raise BadValue(
+                f"cannot add {shown(left)} and {shown(right)}. Join text with ~, or convert it with `int`."
+            )
     left = to_number(defined(left))
     right = to_number(defined(right))
     if (
@@ -72,13 +82,46 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
         raise BadValue("division by zero") from None
 
 
+def _are_words(left: str, right: str) -> bool:
+    """Whether + joins these texts. Hex beside other text is joined, as a selector is with its arguments."""
+    return not (is_decimal(left) or is_decimal(right) or (is_hex(left) and is_hex(right)))
+
+
+def _word_value(value: Any) -> int | None:
+    """What long hex would be as a number. An address is never one."""
+    is_long = is_hex(value) and not is_numeric(value) and len(value) not in (2, _ADDRESS_LENGTH)
+    return int(value, 16) if is_long else None
+
+
+def _equal_texts(left: str, right: str) -> bool:
+    if left == right:
+        return True
+    if (
+        is_hex(left) and is_hex(right) and len(left) % 2 == len(right) % 2 == 0
+    ):  # as bytes, whose length counts
+        return left.lower() == right.lower()
+    try:
+        return _equal_numbers(left, right) or folded(left) == folded(right)
+    except TooLarge:  # an id such as 12e99999
+        return False
+
+
+def _equal_numbers(left: Any, right: Any) -> bool:
+    if is_numeric(left) and is_numeric(right):
+        return to_number(left) == to_number(right)
+    for word, other in ((left, right), (right, left)):
+        if is_numeric(other) and (number := _word_value(word)) is not None and number == to_number(other):
+            raise ambiguous_hex(word)
+    return False
+
+
 def equal(left: Any, right: Any) -> bool:
     left = defined(left)
     right = defined(right)
     if isinstance(left, str) and isinstance(right, str):
-        return left == right or (is_hex(left) and left.lower() == right.lower())
+        return _equal_texts(left, right)
     if is_number(left) or is_number(right):
-        return is_numeric(left) and is_numeric(right) and to_number(left) == to_number(right)
+        return _equal_numbers(left, right)
     if isinstance(left, list | tuple) and isinstance(right, list | tuple):
         budget.spend(len(left))
         return len(left) == len(right) and all(map(equal, left, right))
@@ -96,13 +139,20 @@ def compare(name: str, left: Any, right: Any) -> bool:
         return equal(left, right) == (name == "eq")
     if name in ("in", "notin"):
         return _contains(right, left) == (name == "in")
-    return bool(_ORDERINGS[name](sort_key(left), sort_key(right)))
+    return bool(_ORDERINGS[name](*sort_keys([left, right])))
 
 
-def sort_key(value: Any) -> Any:
-    if isinstance(value, str) and not is_numeric(value):
-        return folded(value)
-    return to_number(defined(value))
+def sort_keys(values: Sequence[Any]) -> list[Any]:
+    """What each value is ordered by. They must be all numbers, or all other text."""
+    words = [value for value in values if isinstance(defined(value), str) and not is_numeric(value)]
+    if not words:
+        return list(map(to_number, values))
+    if len(words) < len(values):
+        other = next(value for value in values if not isinstance(value, str) or is_numeric(value))
+        raise BadValue(
+            f"cannot order {shown(words[0])} and {shown(other)}. If it is a number, convert it with `int`."
+        )
+    return list(map(folded, words))
 
 
 def folded(text: str) -> str:
@@ -125,16 +175,22 @@ def _contains(container: Any, item: Any) -> bool:
     if isinstance(container, str):
         budget.spend_on_text(container)
         return item.lower() in container.lower() if is_hex(item) else to_text(item) in container
-    if type(item) in (str, int) and isinstance(container, list | dict) and len(container) > membership.LONG:
-        return membership.has(container, item)
+    if type(item) in (str, int) and isinstance(container, list | dict):
+        container = membership.candidates(container, item)
+    if not isinstance(container, Iterable):
+        raise BadValue(f"`in` takes a list, a map or text, but got {shown(container)}")
     return any(equal(item, member) for member in budget.counted(container))
 
 
 def is_true(value: Any) -> bool:
     """Flags often arrive as text, and "false" or "0" must not pass a guard."""
-    if isinstance(value, str):
-        return to_number(value) != 0 if is_numeric(value) else value.strip().lower() not in ("", "false")
-    return bool(value)
+    if not isinstance(value, str):
+        return bool(value)
+    if is_numeric(value):
+        return to_number(value) != 0
+    if _word_value(value) == 0:
+        raise ambiguous_hex(value)
+    return value.strip().lower() not in ("", "false")
 
 
 def to_text(value: Any) -> str:
@@ -186,10 +242,14 @@ def lookup_key(container: Mapping[str, Any], key: Any) -> str | None:
     text = to_text(key)
     if text in container:
         return text
-    budget.spend(len(container) // 4)
-    if is_hex(text):
-        return next((name for name in container if name.lower() == text.lower()), None)
+    if is_hex(text) or is_numeric(text):
+        found = next(
+            (name for name in membership.candidates(container, text) if _equal_texts(name, text)), None
+        )
+        if found is not None or isinstance(key, str):
+            return found
     # A map keyed by numbers is a table, where a missing entry must not fall back on its neighbour.
+    budget.spend(len(container) // 4)
     is_tuple = not any(re.fullmatch(r"-?\d+", name) and name != str(n) for n, name in enumerate(container))
     if isinstance(key, int) and is_tuple and 0 <= key < len(container):
         return list(container)[key]

@@ -154,24 +154,22 @@ class Deployment(Model):
         return self.address or []
 
 
-def _abi(entries: list[Any]) -> list[Any]:
-    Interface(entries)
-    return entries
-
-
 class Contract(Model):
-    abi: Annotated[Many[Any], AfterValidator(_abi)]
-    """The path of an ABI or of a Foundry or Hardhat artifact, or a list of signatures."""
+    abi: Many[Any]
+    """The path of an ABI, an artifact or an explorer's reply, or a list of such paths and of signatures."""
     deployments: dict[Name, Deployment] = Field(default_factory=dict)
 
     @cached_property
     def interface(self) -> Interface:
         return Interface(self.abi)
 
-    @cached_property
-    def abi_entries(self) -> list[tuple[Interface, Any]]:
-        """Each entry of the ABI as it is written, beside what it declares."""
-        return [(Interface([entry]), entry) for entry in self.abi]
+    @property
+    def needs_newer_replicas(self) -> str | None:
+        """What its ABI has that the first release cannot read."""
+        if self.interface.unreadable:
+            return "an ABI entry that cannot be read"
+        newer = re.compile(r"[{@.]|\b(constant|internal)\b")
+        return next((entry for entry in self.abi if isinstance(entry, str) and newer.search(entry)), None)
 
     def is_at(self, address: str) -> bool:
         return any(address in deployment.addresses for deployment in self.deployments.values())

@@ -26,7 +26,7 @@ class EventSource(Model):
 
 def log_outline(event: Event | None) -> dict[str, Outline]:
     """What a log of this event will hold."""
-    return {"args": outline_of(event.argument_names) if event else None, **outline_of(LOG_FIELDS)}
+    return {"args": outline_of(list(event.params_by_name)) if event else None, **outline_of(LOG_FIELDS)}
 
 
 def log_names(log: Any) -> dict[str, Any]:

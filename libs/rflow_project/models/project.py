@@ -33,6 +33,10 @@ class Project(Model):
     def network_name(self, chain_id: int) -> str | None:
         return next((name for name, network in self.networks.items() if network.chain_id == chain_id), None)
 
+    @cached_property
+    def chain_ids(self) -> set[int]:
+        return {network.chain_id for network in self.networks.values()}
+
     def channel(self, name: str) -> Channel:
         return declared(self.notifications.channels, name, "channel")
 
@@ -94,9 +98,9 @@ class Project(Model):
         """The entries of every declared ABI for each name of an event."""
         found: dict[str, list[Any]] = {}
         for contract in self.contracts.values():
-            for declares, entry in contract.abi_entries:
-                for event in declares.events:
-                    found.setdefault(event.name, []).append(entry)
+            for member, entry in contract.interface.json_entries:
+                if isinstance(member, Event):
+                    found.setdefault(member.name, []).append(entry)
         return found
 
     @cached_property

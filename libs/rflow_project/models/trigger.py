@@ -64,6 +64,11 @@ class Trigger(Kind):
         """The event whose logs fire it."""
         return None
 
+    @property
+    def needs_newer_replicas(self) -> str | None:
+        """A setting that it uses, and that the first release cannot read."""
+        return None
+
     def made_up(self, given: dict[str, Any], start: RehearsalStart) -> dict[str, Any]:
         """What a rehearsed run sees as `trigger`, from what its user gave."""
         # Steps take these two as the place on a chain that the run began at.

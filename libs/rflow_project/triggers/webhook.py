@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from rflow_project.checks.names import Outline, Unavailable, check_expressions, outline_of
 from rflow_project.models.base import (
     Key,
+    Some,
     Text,
 )
 from rflow_project.models.trigger import RehearsalStart, RequestTrigger, TriggerFacts
@@ -24,17 +25,26 @@ class WebhookTrigger(RequestTrigger):
         in_rehearsal={"secret": "${PLACEHOLDER}"},
     )
 
-    secret: Text
-    scheme: Literal["standard", "bearer", "hmac_sha256"] = "standard"
+    secret: Some[Text]
+    """One, or while it is being changed a list."""
+    scheme: Literal[
+        "standard", "bearer", "hmac_sha256", "stripe", "slack", "github", "alchemy", "quicknode"
+    ] = "standard"
     header: Text | None = None
-    """Where the token or signature is. By default Authorization for bearer, and X-Signature for hmac_sha256."""
+    """Where the token or signature is. By default it is where the scheme's sender puts it."""
     key: Key | None = None
-    """What marks a repeat. By default the webhook-id header, or else Idempotency-Key."""
+    """What marks a repeat. By default it is the sender's own id for the delivery."""
+
+    @property
+    def needs_newer_replicas(self) -> str | None:
+        if len(self.secret) > 1:
+            return "secret: [...]"
+        return None if self.scheme in ("standard", "bearer", "hmac_sha256") else f"scheme: {self.scheme}"
 
     def check(
         self, checker: "Checker", workflow: str, scope: dict[str, Outline], location: Location
     ) -> Outline:
-        outline = outline_of(["body", "headers"])
+        outline = outline_of(["body", "form", "headers"])
         before_matrix = {
             **scope,
             "trigger": outline,

@@ -20,7 +20,7 @@ from rflow_journal import audit, listings, notify, rehearsals
 from rflow_journal.base import Connection, now
 from rflow_journal.notify import Topic
 from rflow_journal.statuses import AuditKind
-from rflow_runtime.secrets import redact
+from rflow_runtime.secrets import conceal
 from rflow_values.errors import BadValue
 
 router = api_router("rehearsals")
@@ -50,7 +50,8 @@ async def start_rehearsal(call: Call, script: Script) -> Started:
                 rehearsing.made_up_firing(project, script, {}, await now(db))
         except BadValue as error:
             raise ApiError(Code.INVALID_REQUEST, str(error)) from None
-        await rehearsals.add(db, started.id, name, call.actor.name, redact(script.model_dump()))
+        shown, live = conceal(script.model_dump())
+        await rehearsals.add(db, started.id, name, call.actor.name, live["value"] if live else shown)
         arguments = {"id": started.id, "from_block": script.from_block, "to_block": script.to_block}
         await audit.record(
             db,

@@ -1,5 +1,6 @@
 """What webhooks and manual triggers share: a key that marks a repeat."""
 
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -28,13 +29,15 @@ def identity_of(key: Any) -> str:
     return f"key:{key_part(key)}"
 
 
-async def earlier_runs(db: Connection, name: str, identity: str, content: Any) -> list[UUID]:
-    """The runs that this identity has started already. Raises if they came with other content."""
+async def earlier_runs(
+    db: Connection, name: str, identity: str, contents: Sequence[Any] | None
+) -> list[UUID]:
+    """The runs that this identity has started already. Raises if they came with none of these contents."""
     if not await runs.claimed(db, name, [identity]):
         return []
     run_ids = [run_id for _, run_id in await runs.claimed(db, name, [identity], MAX_COMBINATIONS)]
-    if first := await runs.get(db, run_ids[0]):
+    if contents is not None and (first := await runs.get(db, run_ids[0])):
         earlier = first.trigger.get("body", first.trigger.get("input"))
-        if exact_json.digest(earlier) != exact_json.digest(content):
+        if exact_json.digest(earlier) not in map(exact_json.digest, contents):
             raise ApiError(Code.KEY_CONFLICT, f"this key already started run {first.id}, with other content")
     return sorted(run_ids)

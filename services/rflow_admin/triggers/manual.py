@@ -21,7 +21,7 @@ from rflow_engine.workflows import definitions, pausing
 from rflow_journal import runs, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.database import Database
-from rflow_runtime.secrets import redact
+from rflow_runtime.secrets import conceal, redact
 from rflow_values.times import time_text
 
 router = api_router("workflows")
@@ -63,7 +63,7 @@ class TriggerWorkflow(Change):
         self._earlier = (
             []
             if is_new
-            else await keys.earlier_runs(cx.db, self.workflow, self._identity, redact(self.input))
+            else await keys.earlier_runs(cx.db, self.workflow, self._identity, [redact(self.input)])
         )
         if self._earlier:
             return Plan(f"start nothing: this key already started {', '.join(map(str, self._earlier))}")
@@ -77,12 +77,12 @@ class TriggerWorkflow(Change):
     async def apply(self, cx: Context) -> TriggerResult:
         if self._earlier:
             return {"run_ids": self._earlier, "duplicate": True}
-        trigger = {"input": redact(self.input)}
+        trigger = {"input": self.input}
         if cx.project.workflows[self.workflow].timetable:
             trigger["scheduled_at"] = time_text(await now(cx.db))
-        claims = await settling.fire(
-            cx.db, cx.revision, self._state, [Firing(self._identity, trigger, is_known_new=True)]
-        )
+        shown, live = conceal(trigger)
+        firing = Firing(self._identity, shown, live_trigger=live, is_known_new=True)
+        claims = await settling.fire(cx.db, cx.revision, self._state, [firing])
         return {"run_ids": sorted(claims.new), "duplicate": False}
 
 

@@ -1,6 +1,7 @@
 """/hooks: webhook triggers. They carry their own proof, and are not operators' calls, so they are not audited."""
 
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
@@ -11,13 +12,14 @@ from pydantic import BaseModel
 from rflow_admin.problems import ApiError, Code, documented
 from rflow_admin.queues import Queue, Queues
 from rflow_admin.routes.params import NameInPath
-from rflow_admin.triggers import keys, signatures
-from rflow_admin.wire import json_reply, parse_json, read_body
+from rflow_admin.triggers import keys, senders
+from rflow_admin.triggers.deliveries import Delivery, as_text
+from rflow_admin.wire import json_reply, read_body
 from rflow_engine.runs import following_up, settling
 from rflow_engine.runs.scope import project_scope
 from rflow_engine.triggers.firings import Firing
 from rflow_engine.workflows import definitions
-from rflow_journal import locks, workflows
+from rflow_journal import locks, webhook_bodies, workflows
 from rflow_journal.base import Connection
 from rflow_journal.database import DatabaseUnavailable
 from rflow_project.expressions import templates
@@ -39,7 +41,15 @@ class Accepted(BaseModel):
     duplicate: bool
 
 
-@router.post("/hooks/{workflow}", status_code=202, response_model=Accepted)
+class Challenge(BaseModel):
+    """The answer to Slack's check of a URL."""
+
+    challenge: str
+
+
+@router.post(
+    "/hooks/{workflow}", status_code=202, response_model=Accepted, responses={200: {"model": Challenge}}
+)
 async def receive(workflow: NameInPath, request: Request) -> Response:
     """Starts a workflow that has a webhook trigger. It answers once the run is committed."""
     admin: Service = request.app.state.admin
@@ -47,42 +57,35 @@ async def receive(workflow: NameInPath, request: Request) -> Response:
     hook = project.workflows[workflow].trigger if workflow in project.workflows else None
     if not isinstance(hook, WebhookTrigger):
         raise ApiError(Code.NOT_FOUND, f"there is no webhook {workflow}")
-    body = await read_body(request)
-    headers = dict(request.headers)
-    secret = secrets.resolve(
-        hook.secret, f"workflows.{workflow}.trigger.webhook.secret", admin.settings.variables
+    delivery = Delivery.of(dict(request.headers), await read_body(request))
+    field = f"workflows.{workflow}.trigger.webhook.secret"
+    senders.verify(
+        hook, [secrets.resolve(each, field, admin.settings.variables) for each in hook.secret], delivery
     )
-    signatures.verify(hook, secret, headers, body)
-    for name in (*_PRIVATE_HEADERS, signatures.proof_header(hook)):
-        headers.pop(name, None)
-    trigger = secrets.redact({"body": _parsed(body, headers.get("content-type", "")), "headers": headers})
+    contents = delivery.contents()
+    match hook.scheme, contents["body"]:
+        case "slack", {"type": "url_verification", "challenge": str(challenge)}:
+            return json_reply(Challenge(challenge=challenge))
+
+    private = (*_PRIVATE_HEADERS, *senders.proof_headers(hook))
+    headers = {name: value for name, value in delivery.headers.items() if name not in private}
+    trigger, live = secrets.conceal({**contents, "headers": headers})
+    key = _key(project, hook, trigger) if hook.key else senders.default_key(hook, trigger, delivery)
     how = "Send a webhook-id or an Idempotency-Key header."
     firing = Firing(
-        keys.identity_for(project.workflows[workflow], _key(project, hook, trigger), how, _KEYLESS), trigger
+        keys.identity_for(project.workflows[workflow], key, how, _KEYLESS), trigger, live_trigger=live
     )
     queues: Queues = request.app.state.admin.queues
     accepted, left = await queues.run(
-        Queue.WEBHOOK, lambda pool, _: pool.try_once(_claim, workflow, hook, firing)
+        Queue.WEBHOOK, lambda pool, _: pool.try_once(_claim, workflow, hook, firing, delivery)
     )
     with suppress(DatabaseUnavailable):  # the run is committed, and an executor will do these
         await following_up.catch_up(admin.database, left)
     return json_reply(accepted, 202)
 
 
-def _parsed(body: bytes, content_type: str) -> Any:
-    """The body as JSON if it is that, and otherwise as text."""
-    if "json" in content_type and body:
-        return parse_json(body)
-    with suppress(ApiError):  # `curl -d` labels JSON as a form
-        return parse_json(body)
-    return body.decode("utf-8", "surrogateescape")
-
-
 def _key(project: Project, hook: WebhookTrigger, trigger: dict[str, Any]) -> Any:
-    """What marks a repeat of this request."""
-    if hook.key is None:
-        headers = trigger["headers"]
-        return headers.get("webhook-id") or headers.get("idempotency-key", "").strip('"')
+    """The `key` of this request."""
     try:
         key = templates.render(
             hook.key, {**project_scope(project, {}, datetime.now(UTC)), "trigger": trigger}
@@ -96,7 +99,7 @@ def _key(project: Project, hook: WebhookTrigger, trigger: dict[str, Any]) -> Any
 
 
 async def _claim(
-    db: Connection, name: str, hook: WebhookTrigger, firing: Firing
+    db: Connection, name: str, hook: WebhookTrigger, firing: Firing, delivery: Delivery
 ) -> tuple[Accepted, set[str]]:
     """The request's runs, whether it made them now or an earlier one did, and the workflows with follow-ups."""
     await locks.lock_revision(db)
@@ -107,10 +110,29 @@ async def _claim(
         raise ApiError(
             Code.UNAVAILABLE, "the workflow has just been changed. Try again.", headers={"Retry-After": "1"}
         )
+    if senders.sender_of(hook).repeats_body:
+        firing = replace(
+            firing, identity=await webhook_bodies.first_identity(db, name, delivery.digest, firing.identity)
+        )
     claims = await settling.fire(db, revision, state, [firing])
     if claims.held_from:
         cause = workflows.paused_by(state)
         code = Code.CIRCUIT_OPEN if cause == "circuit_breaker" else Code.WORKFLOW_PAUSED
         raise ApiError(code, f"{name} is paused. Try again later.", status=503, headers=_LATER)
-    run_ids = sorted(claims.new) or await keys.earlier_runs(db, name, firing.identity, firing.trigger["body"])
+    run_ids = sorted(claims.new) or await keys.earlier_runs(
+        db, name, firing.identity, _contents(hook, firing, delivery)
+    )
     return Accepted(run_ids=run_ids, duplicate=not claims.new), locks.left_for_later(db) or set()
+
+
+def _contents(hook: WebhookTrigger, firing: Firing, delivery: Delivery) -> list[Any] | None:
+    """The bodies that an earlier delivery under the same key may have had, or None for any."""
+    sender = senders.sender_of(hook)
+    if sender.signs_id and (hook.key is None or _is_own_id(sender, firing)):
+        return None
+    # The first release kept a compressed body as it was sent.
+    return [firing.trigger["body"], secrets.redact_text(as_text(delivery.sent))]
+
+
+def _is_own_id(sender: senders.Sender, firing: Firing) -> bool:
+    return keys.identity_of(sender.delivery_id(firing.trigger)) == firing.identity

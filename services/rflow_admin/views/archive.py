@@ -1,15 +1,15 @@
 """The whole history as JSON Lines. Each page is a transaction of its own, so memory and locks stay flat."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from dataclasses import asdict
 
 from rflow_admin.views.audit import audit_view
 from rflow_admin.views.runs import run_summary
 from rflow_admin.views.sends import send_views
 from rflow_journal import listings, steps
-from rflow_journal.base import Connection
+from rflow_journal.base import Connection, field_names
 from rflow_journal.database import Database
 from rflow_journal.listings import Window
+from rflow_journal.steps import StepAttempt
 from rflow_values import exact_json
 
 _PAGE = 200
@@ -20,7 +20,12 @@ async def _runs(db: Connection, window: Window) -> _Lines:
     page = await listings.runs(db, window)
     attempts = await steps.of_every_life(db, [run.id for run in page.items])
     lines = [{"type": "run", **run_summary(run).model_dump()} for run in page.items]
-    return lines + [{"type": "step", **asdict(attempt)} for attempt in attempts], page.next
+    return lines + [_step_line(attempt) for attempt in attempts], page.next
+
+
+def _step_line(attempt: StepAttempt) -> dict[str, object]:
+    names = (name for name in field_names(StepAttempt) if name != "live_output")  # that one is not redacted
+    return {"type": "step", **{name: getattr(attempt, name) for name in names}}
 
 
 async def _sends(db: Connection, window: Window) -> _Lines:

@@ -8,9 +8,8 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rflow_admin.problems import ApiError, Code
-from rflow_engine.runs.scope import outputs_of
 from rflow_journal.runs import Run
-from rflow_journal.statuses import Outcome
+from rflow_journal.statuses import RESULTS, Outcome
 from rflow_journal.steps import StepAttempt
 
 
@@ -55,8 +54,10 @@ def find_checkpoint(run: Run, attempts: Sequence[StepAttempt], name: str) -> int
 
 def checkpoint_detail(run: Run, attempts: Sequence[StepAttempt], name: str) -> CheckpointDetail:
     number = find_checkpoint(run, attempts, name)
-    outputs = outputs_of(
-        attempt for attempt in attempts if attempt.number <= number and "/" not in attempt.step_key
-    )
+    outputs = {
+        attempt.step_key: attempt.output
+        for attempt in attempts
+        if attempt.number <= number and "/" not in attempt.step_key and attempt.outcome in RESULTS
+    }
     state = CheckpointState(trigger=run.trigger, steps=outputs)
     return CheckpointDetail(**dict(checkpoints_of(run, attempts)[number]), state=state)

@@ -22,11 +22,11 @@ async def with_decimals(nodes: Nodes, project: Project, totals: list[TokenTotal]
         async with asyncio.timeout(_DEADLINE):
             for total in (total for total in found if total["decimals"] is None):
                 with suppress(RflowError):
-                    total["decimals"] = await _decimals(nodes.get(project, total["network"]), total["token"])
+                    node = nodes.get(project, total["network"])
+                    total["decimals"] = await decimals_of(node, total["token"], (await node.head()).number)
     return found
 
 
-async def _decimals(node: Node, token: str) -> int | None:
-    head = await node.head()
-    decimals: int = DECIMALS.decode_result(await node.call(token, DECIMALS.selector, head.number))
+async def decimals_of(node: Node, token: str, block: int) -> int | None:
+    decimals: int = DECIMALS.decode_result(await node.call(token, DECIMALS.selector, block))
     return decimals if decimals <= 255 else None

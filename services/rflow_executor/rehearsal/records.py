@@ -24,6 +24,7 @@ def running(revision: Revision, name: str, firing: Firing, matrix: dict[str, Any
         trigger_key=trigger_key(firing.identity, matrix),
         trigger_kind=revision.project.workflows[name].trigger.kind,
         trigger=firing.trigger,
+        live_trigger=None,
         matrix=matrix or None,
         lineage_id=run_id,
         parent_run_id=None,

@@ -78,8 +78,8 @@ async def _real_log(
                     trigger.get("log_index"),
                 ):
                     heard = source.describe(log, source.event.decode(log.topics, log.data))
-                    if match_digest(heard["args"], wait.match) == wait.match_digest and templates.holds(
-                        wait.condition, {**scope, **log_names(heard)}
-                    ):
+                    if match_digest(
+                        source.event.comparable(heard["args"]), wait.match
+                    ) == wait.match_digest and templates.holds(wait.condition, {**scope, **log_names(heard)}):
                         return heard
     return None

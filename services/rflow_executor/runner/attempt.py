@@ -87,6 +87,7 @@ class Done:
 
     output: Any
     revision: int | None = None  # that rendered it, if it was parked since
+    may_hold_secrets: bool = False
 
 
 @dataclass(frozen=True, slots=True)

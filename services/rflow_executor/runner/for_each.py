@@ -38,9 +38,9 @@ async def freeze_items(each: ForEach, scope: Scope, share: TimeShare) -> dict[st
         raise BadValue(f"for_each.items: expected a list, but got {shown(items)}")
     if len(items) > MAX_ITEMS:
         raise BadValue(f"for_each.items: the list is past the limit of {MAX_ITEMS:,} items")
-    async for given in share.each(items):
-        item = redact(given)
-        key = key_part(templates.render(each.key, {**scope, "item": item}))
+    async for item in share.each(items):
+        # A key is shown and stored in many places, so it must hold no secret.
+        key = key_part(templates.render(each.key, {**scope, "item": redact(item)}))
         if key in by_key:
             raise BadValue(
                 f"for_each: two items have the key {shown(key)}. Remove one, or choose another key."
@@ -91,6 +91,7 @@ class ForEachRunner:
                     Outcome.COMPLETED,
                     {"items": await freeze_items(self._each, scope, stepper.share)},
                     action=step_keys.FOR_EACH,
+                    may_hold_secrets=True,
                 )
             items = stepper.outputs[items_key]["items"]
             job_for = self._job_maker(items)
@@ -255,6 +256,11 @@ class ForEachRunner:
             for key, item in zip(keys, items.values(), strict=True)
         ]
         self._stepper.record(
-            self._whole, self._progress, Outcome.COMPLETED, results, action=step_keys.FOR_EACH
+            self._whole,
+            self._progress,
+            Outcome.COMPLETED,
+            results,
+            action=step_keys.FOR_EACH,
+            may_hold_secrets=True,
         )
         return None

@@ -114,7 +114,7 @@ async def _with_trigger(
     before, its_records = kept
     source = before if records.get(run.id) is its_records else await run_rows.get(db, run.id)
     assert source is not None
-    return replace(run, trigger=source.trigger)
+    return replace(run, trigger=source.trigger, live_trigger=source.live_trigger)
 
 
 async def renew(db: Connection, epochs: Mapping[UUID, int], duration: timedelta) -> StandingLeases:

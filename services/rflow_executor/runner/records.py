@@ -8,6 +8,7 @@ from uuid import UUID
 
 from rflow_engine.lineages import step_keys
 from rflow_engine.lineages.rollback_plan import Undo
+from rflow_engine.runs.scope import live_output
 from rflow_journal import sends
 from rflow_journal.approvals import ApprovalRequest
 from rflow_journal.sends import Send
@@ -100,7 +101,7 @@ class LineageRecords:
         self.last_attempt = attempt
         self.size += 1
         if attempt.outcome in RESULTS:
-            self.outputs[attempt.step_key] = attempt.output
+            self.outputs[attempt.step_key] = live_output(attempt)
             self.sends.forget(attempt.step_key)
             if attempt.action == step_keys.FOR_EACH and isinstance(attempt.output, dict):
                 self.size += len(attempt.output["items"])

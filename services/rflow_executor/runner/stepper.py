@@ -35,7 +35,7 @@ from rflow_project.models.action import Effect
 from rflow_project.models.binding import bound
 from rflow_project.models.steps import Task
 from rflow_project.models.workflows import Workflow
-from rflow_runtime.secrets import redact_text
+from rflow_runtime.secrets import conceal, redact_text
 from rflow_values.errors import BadValue, RflowError
 from rflow_values.time_share import TimeShare
 
@@ -172,6 +172,7 @@ class Stepper:
                 Outcome.COMPLETED,
                 result.output,
                 revision=result.revision or attempt.revision.number,
+                may_hold_secrets=result.may_hold_secrets,
             )
         return None
 
@@ -260,6 +261,8 @@ class Stepper:
         error: ErrorRecord | None = None,
         action: str | None = None,
         revision: int | None = None,
+        *,
+        may_hold_secrets: bool = False,
     ) -> None:
         """Notes a finished attempt, for the next commit."""
         run = self.run
@@ -267,6 +270,7 @@ class Stepper:
         started_at = progress.started_at or now
         if job.task.on_failure == "continue" and outcome == Outcome.COMPLETED and isinstance(output, dict):
             output = {"error": None, **output}
+        output, live = conceal(output) if may_hold_secrets else (output, None)
         attempt = NewAttempt(
             run_id=run.id,
             life=run.life,
@@ -275,6 +279,7 @@ class Stepper:
             action=action or job.task.action.kind,
             outcome=outcome,
             output=output,
+            live_output=live,
             error=error,
             inherited=False,
             revision=revision or self.leased.revision.number,

@@ -12,7 +12,7 @@ from rflow_engine.sends.proof import simulation_error, trial_of
 from rflow_engine.workflows import definitions
 from rflow_executor.sending.canonical_check import LogStatus
 from rflow_executor.sending.freezing import freeze
-from rflow_executor.sending.limits import Limits
+from rflow_executor.sending.limits import Limits, learn_decimals
 from rflow_executor.sending.turn import AccountState, Turn, wake
 from rflow_journal import accounts, leases, runs, send_transitions, sends, workflows
 from rflow_journal.base import Connection, now
@@ -68,6 +68,7 @@ async def admit(
         made = state.attempts.get(send.id)
         funds -= await _cost(turn, send, send.gas_limit or 0, made[-1].max_fee if made else None)
     simulated = await _simulate(turn, queued, unmined, funds, log_statuses)
+    await learn_decimals(turn, queued)
     mined = await turn.node.transaction_count(turn.address, turn.head.number)
     counts = _Counts(mined, max(mined, await turn.node.transaction_count(turn.address, "pending")))
     faults.reach("send.before_nonce")

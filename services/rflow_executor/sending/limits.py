@@ -1,12 +1,14 @@
 """Policy, budgets and cooldowns, as the transaction that takes the nonces applies them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.sends import policy
 from rflow_engine.sends.policy import Directory
 from rflow_engine.sends.proof import call_of
+from rflow_executor.effects.token_decimals import decimals_of
 from rflow_executor.sending.turn import Turn
 from rflow_journal import spending
 from rflow_journal.base import Connection
@@ -14,6 +16,7 @@ from rflow_journal.documents import ErrorRecord
 from rflow_journal.sends import Send, SendOfWorkflow
 from rflow_project.models.signers import Budget, Policy
 from rflow_values.durations import duration_text
+from rflow_values.errors import RflowError
 
 
 class Limits:
@@ -50,7 +53,8 @@ class Limits:
             amount = policy.amount_counted(send, tokens)
             if amount and budget.network in (None, self._network):
                 spent = await self._spent(budget, tokens)
-                if why := policy.budget_denial(budget, spent, amount):
+                decimals = 18 if tokens is None else self._turn.decimals.get(send.to)
+                if why := policy.budget_denial(budget, spent, amount, decimals):
                     return policy.denied(send.signer, why)
         self._taken.append(send)
         return None
@@ -80,3 +84,14 @@ class Limits:
                 self._db, self._turn.revision.project, self._network, map(call_of, self._queued)
             )
         return self._directory
+
+
+async def learn_decimals(turn: Turn, queued: Sequence[Send]) -> None:
+    """Asks each token that a budget could deny for its decimals, once. The nonce's transaction cannot ask."""
+    signers = turn.revision.project.signers
+    for send in queued:
+        rules = signers[send.signer].policy
+        if send.amount and rules and rules.budgets and send.to not in turn.decimals:
+            turn.decimals[send.to] = None
+            with suppress(RflowError):
+                turn.decimals[send.to] = await decimals_of(turn.node, send.to, turn.head.number)

@@ -40,6 +40,7 @@ class SendLoop:
         self._finality = FinalityWatch()
         self._broadcaster = Broadcaster(metrics)
         self._leadership: Leadership | None = None
+        self._decimals: dict[str, int | None] = {}
         self._has_work = True
         self._loop = service.loops.start(
             f"sends of {address} on chain {chain_id}", self._tick, every=1, on=[Topic.SENDS]
@@ -89,6 +90,7 @@ class SendLoop:
             self._signer(project),
             head,
             nodes,
+            self._decimals,
         )
         if await self._finality.review(turn, state):
             return True

@@ -52,6 +52,7 @@ class Turn:
     signer: Signer | None  # None once the address's key has been replaced: its sends can only be watched
     head: Header
     nodes: Nodes
+    decimals: dict[str, int | None]  # by token. The loop keeps it from turn to turn
     _market: Market | None = None
     _balance: int | None = None
     _surcharges: dict[tuple[int, int], int] = field(default_factory=dict)

@@ -1,6 +1,7 @@
 """`http_call`: at least once, under a stable Idempotency-Key."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -16,7 +17,7 @@ from rflow_executor.runner.handler import Handler
 from rflow_project.actions.http_call import HttpCall
 from rflow_project.expressions import templates
 from rflow_project.expressions.values import to_text
-from rflow_runtime.secrets import redact, redact_text
+from rflow_runtime.secrets import redact_text
 from rflow_values import exact_json
 from rflow_values.errors import BadValue, shown
 from rflow_values.headers import HEADER_NAME
@@ -52,7 +53,9 @@ async def perform(attempt: Attempt, call: HttpCall) -> Done:
         ) from None
     if 200 <= reply.status < 300 or reply.status in call.accept_status:
         reply.headers.pop("set-cookie", None)
-        return Done(redact({"status": reply.status, "headers": reply.headers, "body": _parsed(reply)}))
+        return Done(
+            {"status": reply.status, "headers": reply.headers, "body": _parsed(reply)}, may_hold_secrets=True
+        )
     # A 409 to a repeated key means that the first request is still being served.
     transient = is_transient(reply.status)
     raise StepFailed(
@@ -96,6 +99,17 @@ def _form(fields: dict[str, Any]) -> str:
     )
 
 
+def _in_brackets(name: str, value: Any, *, is_nested: bool = False) -> Iterator[tuple[str, Any]]:
+    """A form's field, with what is nested in it named as Stripe, Rails and PHP read it: `items[0][price]`."""
+    if isinstance(value, list) and (is_nested or any(isinstance(item, dict | list) for item in value)):
+        value = dict(enumerate(value))
+    if isinstance(value, dict):
+        for key, member in value.items():
+            yield from _in_brackets(f"{name}[{key}]", member, is_nested=True)
+    else:
+        yield name, value
+
+
 def _headers(attempt: Attempt, call: HttpCall) -> CIMultiDict[str]:
     # The IETF draft makes the key a quoted string.
     headers = CIMultiDict({"Idempotency-Key": f'"{attempt.external_id}"'})
@@ -118,8 +132,12 @@ def _body(attempt: Attempt, call: HttpCall, headers: CIMultiDict[str]) -> bytes 
     if isinstance(body, str):
         headers.setdefault("Content-Type", "text/plain; charset=utf-8")
         return body.encode("utf-8", "backslashreplace")
-    if headers.setdefault("Content-Type", "application/json").startswith(_FORM) and isinstance(body, dict):
-        return _form(body).encode()
+    if headers.setdefault("Content-Type", "application/json").lower().startswith(_FORM) and isinstance(
+        body, dict
+    ):
+        return _form(
+            dict(pair for name, value in body.items() for pair in _in_brackets(name, value))
+        ).encode()
     return exact_json.dumps_outbound(body).encode()
 
 

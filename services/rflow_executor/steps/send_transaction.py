@@ -159,7 +159,7 @@ def _expectation(attempt: Attempt, action: SendTransaction) -> Expectation | Non
     if action.contract and action.function and expect.returns:
         contract = attempt.project.contract(action.contract)
         called = contract.interface.function(action.function)
-        function = next(entry for declares, entry in contract.abi_entries if called in declares.functions)
+        function = next(entry for member, entry in contract.interface.json_entries if member is called)
     return Expectation(
         event=event(expect.event.name, expect.event_test) if expect.event else None,
         not_events=[event(name) for name in expect.not_event],

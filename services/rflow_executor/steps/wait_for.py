@@ -39,7 +39,7 @@ async def perform(attempt: Attempt, action: WaitFor) -> Done | Parked:
 async def _new_wait(attempt: Attempt, action: WaitFor) -> NewWait:
     source = LogSource.of(attempt.project, action.event)
     match = {}
-    for name, param in zip(source.event.argument_names, source.event.inputs, strict=True):
+    for name, param in source.event.params_by_name.items():
         if name in action.match:
             try:
                 match[name] = param.as_logged(attempt.render(action.match[name]))

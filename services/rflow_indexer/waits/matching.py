@@ -76,7 +76,7 @@ def hear(view: ChainView, shapes: Sequence[Shape], page: Page) -> list[AwaitedLo
                         AwaitedLog(
                             identity,
                             shape.name,
-                            match_digest(arguments, shape.fields),
+                            match_digest(shape.source.event.comparable(arguments), shape.fields),
                             shape.source.describe(log, arguments),
                             f"{identity}:{payload_digest(log)}",
                             view.source_log(identity, log),

@@ -36,7 +36,11 @@ def resume(workflow: WorkflowName, reason: Reason = None, yes: Yes = False, as_j
 def trigger(
     workflow: WorkflowName,
     input: Annotated[
-        str | None, typer.Option(metavar="JSON", help="What the run sees as trigger.input.")
+        str | None,
+        typer.Option(metavar="JSON", help="What the run sees as trigger.input. @FILE reads JSON or YAML."),
+    ] = None,
+    csv: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=FILE", help="Puts a spreadsheet's rows in input.NAME.")
     ] = None,
     key: Annotated[str | None, typer.Option(help="Marks a repeat. A workflow that sends needs one.")] = None,
     reason: Reason = None,
@@ -44,6 +48,10 @@ def trigger(
     as_json: Json = False,
 ) -> None:
     """Start a manual or cron workflow."""
+    if csv or (input or "").startswith("@"):
+        from rflowctl.input_files import trigger_input  # it is slow to import
+
+        input = trigger_input(input, csv or ())
     change(
         route("workflows", workflow, "trigger"),
         yes,

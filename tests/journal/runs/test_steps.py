@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import timedelta
+from urllib.parse import parse_qsl
 
 import pytest
 from aiohttp import web
@@ -94,3 +95,28 @@ async def test_a_result_is_durable_before_the_next_call_starts(rig, sink):
     await rig.trigger()
     steps = (await rig.run_in("completed"))["step"]
     assert (steps["a"]["output"]["body"], steps["c"]["output"]["body"]) == (0, 2)
+
+
+async def test_nested_form_fields_go_out_in_brackets(rig, sink):
+    body = {
+        "metadata": {"order": "7"},
+        "items": [{"price": "a&b", "tags": [1, 2]}],
+        "tag": ["x", "y"],
+        "none": None,
+    }
+    call = {
+        "url": "${{ vars.sink }}/pay",
+        "headers": {"Content-Type": "application/x-www-form-urlencoded"},
+        "body": body,
+    }
+    await rig.apply(manual([{"id": "pay", "http_call": call}]))
+    await rig.start("admin", "executor")
+    await rig.reaches(await rig.trigger(), "completed")
+    assert parse_qsl(sink.at("/pay")[0].body.decode()) == [
+        ("metadata[order]", "7"),
+        ("items[0][price]", "a&b"),
+        ("items[0][tags][0]", "1"),
+        ("items[0][tags][1]", "2"),
+        ("tag", "x"),
+        ("tag", "y"),
+    ]

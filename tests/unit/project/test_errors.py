@@ -42,8 +42,6 @@ def test_a_misspelt_key_names_the_nearest(files):
             2,
             "must not be written",
         ),
-        ("pause()", "pause(", 11, "cannot read the signature"),
-        ("pause()", "pause(uint7 x)", 11, "not an ABI type"),
         ("function: transfer", "function: pause", 29, "pause(), pause(uint256)"),
         ("function: transfer", "function: tranfser", 29, 'Did you mean "transfer"'),
         (

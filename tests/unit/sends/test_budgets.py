@@ -21,8 +21,9 @@ def test_a_budget_counts_only_its_own_token():
 
 
 def test_a_budget_may_be_spent_to_the_last_unit_and_no_further():
-    assert budget_denial(budget("USDC"), 70, 30) is None
+    assert budget_denial(budget("USDC"), 70, 30, 1) is None
     assert (
-        budget_denial(budget("USDC"), 70, 31) == "it spends 31, and the budget has 30 of 100 USDC per 1d left"
+        budget_denial(budget("USDC"), 70, 31, 1)
+        == "it spends 3.1 USDC, and the budget has 3 of 10 per 1d left"
     )
-    assert "has 0 of 100" in budget_denial(budget("USDC"), 130, 1)
+    assert "1 units of USDC, and the budget has 0 of 100" in budget_denial(budget("USDC"), 130, 1, None)

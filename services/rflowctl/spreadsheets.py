@@ -1,0 +1,133 @@
+"""Reads a CSV file as a spreadsheet saves it."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rflow_values.errors import BadValue, shown
+
+_DELIMITERS = ",;\t"
+_DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\r?\n')
+_DATA = re.compile(r"0x[0-9a-f]+|[-+]?[\d.,]*\d(e[-+]?\d+)?", re.IGNORECASE)
+_WITH_COMMA = re.compile(r"[-+]?\d[\d.]*,[\d.,]*\d")
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_ROUNDED = re.compile(r"-?\d([.,]\d+)?E\+\d\d+")
+
+
+@dataclass(frozen=True)
+class _Row:
+    number: int  # as the spreadsheet counts
+    cells: list[str]  # without the empty ones at its end
+
+    @property
+    def has_data(self) -> bool:
+        return any(map(_DATA.fullmatch, self.cells))
+
+
+def read_rows(text: str) -> list[dict[str, str]]:
+    """The rows below the header, each as a map of text."""
+    declared = _DECLARED_DELIMITER.match(text)
+    text = text[declared.end() :] if declared else text
+    tables = {each: _rows(text, each) for each in (declared[1] if declared else _DELIMITERS)}
+    # Amounts may hold commas, so the delimiter is the one that splits a row of names.
+    delimiter = max(tables, key=lambda each: _most_names(tables[each]))
+    rows = tables[delimiter]
+    # A quote that is never closed takes every later row into one cell, and would take this one too.
+    if _rows(f"{text}\nend", delimiter)[-1].cells != ["end"]:
+        raise BadValue(f"row {rows[-1].number if rows else 1} opens a quote that is never closed")
+    header = _header(rows)
+    names = header.cells
+    if twice := next((name for name in names if name and names.count(name) > 1), None):
+        raise BadValue(f"row {header.number}: two columns are named {shown(twice)}")
+    return [_as_map(row, names, delimiter) for row in rows if row.number > header.number]
+
+
+def _rows(text: str, delimiter: str) -> list[_Row]:
+    rows = []
+    number = 0
+    try:
+        for number, cells in enumerate(
+            csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True), start=1
+        ):
+            trimmed = [cell.strip() for cell in cells]
+            while trimmed and not trimmed[-1]:
+                trimmed.pop()
+            if trimmed:
+                rows.append(_Row(number, trimmed))
+    except csv.Error as error:
+        raise BadValue(f"row {number + 1}: {error}") from None
+    return rows
+
+
+def _above_data(rows: Sequence[_Row]) -> list[_Row]:
+    """The rows that could be the header: those without an amount or an address, above the first below them with one."""
+    named: list[_Row] = []
+    for row in rows:
+        if not row.has_data:
+            named.append(row)
+        elif named:
+            break
+    return named
+
+
+def _most_names(rows: Sequence[_Row]) -> tuple[int, int]:
+    """How many rows are as wide as the widest possible header, and that width. Both are 0 for a single column."""
+    width = max((len(row.cells) for row in _above_data(rows)), default=0)
+    return (sum(len(row.cells) == width for row in rows), width) if width > 1 else (0, 0)
+
+
+def _header(rows: Sequence[_Row]) -> _Row:
+    named = _above_data(rows)
+    width = max((len(row.cells) for row in named), default=0)
+    widest = [row for row in named if len(row.cells) == width]
+    if not widest:
+        raise BadValue("it has no header. Add a row that names the columns")
+    if stray := next(
+        (row for row in rows if row.number < widest[0].number and len(row.cells) >= width), None
+    ):
+        raise BadValue(f"row {stray.number} looks like data, but no header stands above it")
+    if len(named) == len(rows) and width > 1:  # all is text
+        return widest[0]
+    # A title that is as wide as the header is told from it only by an empty row.
+    numbers = {row.number for row in rows}
+    last_block = next((row for row in reversed(widest[1:]) if row.number - 1 not in numbers), widest[0])
+    if last_block is not widest[-1] and len(named) < len(rows):
+        raise BadValue(
+            f"row {last_block.number} or row {widest[-1].number} could be the header. Remove any title"
+        )
+    return last_block
+
+
+def _as_map(row: _Row, names: Sequence[str], delimiter: str) -> dict[str, str]:
+    cells = row.cells + [""] * (len(names) - len(row.cells))
+    if len(cells) > len(names) or any(cell and not name for name, cell in zip(names, cells, strict=True)):
+        raise BadValue(
+            f"row {row.number} has a cell that the header does not name. Is an amount written like 1,000?"
+        )
+    if row.cells == list(names):
+        raise BadValue(f"row {row.number} repeats the header. Remove it")
+    return {
+        name: _checked(cell, delimiter, f"row {row.number}, {name}")
+        for name, cell in zip(names, cells, strict=True)
+        if name
+    }
+
+
+def _checked(cell: str, delimiter: str, place: str) -> str:
+    """The cell, with a decimal comma made a point. Raises for an amount that could be read in two ways."""
+    if _ROUNDED.fullmatch(cell):
+        raise BadValue(
+            f"{place}: {shown(cell)} has been rounded by the spreadsheet. Format the column as text"
+        )
+    has_decimal_commas = delimiter == ";"
+    is_ambiguous = _MAYBE_THOUSANDS.fullmatch(cell) and ("," in cell or has_decimal_commas)
+    if has_decimal_commas and not is_ambiguous and _DECIMAL_COMMA.fullmatch(cell):
+        return cell.replace(",", ".")
+    if is_ambiguous or _WITH_COMMA.fullmatch(cell):
+        raise BadValue(
+            f"{place}: {shown(cell)} is ambiguous. Write it with no separator for thousands, as 1000 or 1.0"
+        )
+    return cell
