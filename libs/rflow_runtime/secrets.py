@@ -13,8 +13,8 @@ from rflow_values.withheld import REDACTED, LiveCopy, Withheld
 # Anything shorter turns up in ordinary data by chance. A variable inside a URL may be a mere host or port.
 _SHORTEST_SECRET = 4
 _SHORTEST_PART = 10
-# A shorter secret may be part of a name or a number, which later steps need as it came.
-_SHORTEST_NEVER_STORED = 12
+# Such a secret may be part of a name or a number, which later steps need as it came. No other is ever stored.
+_SHORT = re.compile(r".{1,7}|[A-Za-z]{8,11}|[0-9]{8,11}", re.DOTALL)
 _KEY_IN_URL = re.compile(r"(?=.*\d)(?!0x)[\w%-]{20,}")
 
 _known: set[str] = set()
@@ -146,7 +146,7 @@ def _has_long_secret(text: str) -> bool:
     return any(
         re.search(_spellings(secret), text, re.IGNORECASE)
         for secret in _known
-        if len(secret) >= _SHORTEST_NEVER_STORED
+        if not _SHORT.fullmatch(secret)
     )
 
 

@@ -23,6 +23,7 @@ from rflow_executor.effects.token_decimals import with_decimals
 from rflow_executor.rehearsal import records, reports
 from rflow_executor.rehearsal.past_logs import PastLogs
 from rflow_executor.rehearsal.simulated_run import RehearsalContext, SimulatedRun
+from rflow_journal import runs
 from rflow_journal.base import now
 from rflow_journal.documents import RunReport, TokenTotal
 from rflow_journal.rehearsals import Rehearsal, RehearsalProgress
@@ -102,6 +103,7 @@ class RunningRehearsal:
                 if not (
                     firing.undecodable
                     or firings.passes_filter(workflow, scope | {"trigger": firing.trigger, "matrix": matrix})
+                    or await self._had_live_run(firing, matrix)
                 ):
                     continue
             passed.append((firing, matrix))
@@ -109,6 +111,11 @@ class RunningRehearsal:
         for done, pair in enumerate(passed):
             self.progress = RehearsalProgress(percent=100 * done // len(passed))
             yield pair
+
+    async def _had_live_run(self, firing: Firing, matrix: dict[str, Any]) -> bool:
+        """Then the report must say that `where` now passes it over."""
+        key = firings.trigger_key(firing.identity, matrix)
+        return await self._database.transact(runs.by_key, self._script.workflow, key) is not None
 
     async def _firings(self, shared: RehearsalContext) -> AsyncIterator[Firing]:
         """The made-up firing, or those of the range of blocks."""
@@ -207,6 +214,6 @@ class RunningRehearsal:
             return Ending(run, RunStatus.DEAD_LETTER, error_record(ErrorKind.EXPRESSION, str(error)))
 
 
-def _check_count(runs: int) -> None:
-    if runs > MAX_RUNS:
+def _check_count(count: int) -> None:
+    if count > MAX_RUNS:
         raise RflowError(f"the rehearsal is past the limit of {MAX_RUNS:,} runs. Choose a shorter range.")

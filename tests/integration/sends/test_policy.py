@@ -30,10 +30,10 @@ async def test_two_executors_racing_for_one_budget_never_overspend_it_and_it_rol
 
 
 async def test_native_coin_has_its_own_limits(rig, chain):
-    rules = f"signers: {{hot: {{policy: {{allow_recipients: {BOB}, budgets: {{token: native, amount: 10, per: 1h}}}}}}}}"
+    rules = f"signers: {{hot: {{policy: {{allow_recipients: {BOB}, budgets: {{token: native, amount: 10 ether, per: 1h}}}}}}}}"
     await rig.run(
         manual(
-            "{id: pay, send_transaction: {network: main, signer: hot, to: '${{ trigger.input.to }}', value: 6}}"
+            "{id: pay, send_transaction: {network: main, signer: hot, to: '${{ trigger.input.to }}', value: 6 ether}}"
         ),
         rules,
     )
@@ -43,7 +43,7 @@ async def test_native_coin_has_its_own_limits(rig, chain):
     )
     await rig.reaches(await rig.trigger(to=BOB), "completed")
     assert (
-        "has 4 of 10 native per 1h left"
+        "it spends 6 native coin, and the budget has 4 of 10 per 1h left"
         in (await rig.reaches(await rig.trigger(to=BOB), "dead_letter"))["error"]["message"]
     )
     assert chain.nonce() == 1

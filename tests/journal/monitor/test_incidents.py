@@ -48,7 +48,7 @@ async def test_a_notice_is_tried_for_a_day_and_then_shows_in_doctor(rig, sink):
 
     async def given_up():
         await rig.sql("""
-            UPDATE rflow.notices SET due_at = now(), queued_at = queued_at - interval '3 hours'
+            UPDATE rflow.notices SET due_at = now(), queued_at = now() - attempts * interval '3 hours'
             WHERE (outcome->>'attempts')::int = attempts AND due_at IS NOT NULL
         """)
         rig.services["monitor"].loops.notify("notices")

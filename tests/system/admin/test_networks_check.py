@@ -11,7 +11,7 @@ async def test_networks_check_says_what_each_endpoint_offers_and_sends_nothing(r
     done = await rig.command("rflow", "networks", "check")
     for said in (
         "from block 12 on",
-        "10 blocks or more",
+        "10 block(s) or more",
         "3 calls or more",
         "eth_simulateV1, old state",
         "calls a month",
