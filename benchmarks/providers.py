@@ -56,7 +56,8 @@ async def limits(lab: Lab) -> Figures:
     for name, (rate, habit) in cases.items():
         async with behind(lab, habit, NarrowRanges()) as (rig, provider):
             rig.chain.order(id=0)
-            rig.chain.mine(5000 if rate else 300)
+            for _ in range(10):  # in one call, anvil can outlast web3's patience
+                rig.chain.mine(500 if rate else 30)
             mine_every(rig, 2)
             await rig.apply(MONITORED)
             started = time.monotonic()
