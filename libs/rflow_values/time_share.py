@@ -18,7 +18,8 @@ _current: ContextVar["TimeShare | None"] = ContextVar("time_share", default=None
 class TimeShare:
     """The time of one job, such as a workflow. However many tasks do it, they rest together."""
 
-    def __init__(self) -> None:
+    def __init__(self, rest: float = _REST) -> None:
+        self._rest = rest
         self.taken = 0.0  # seconds in all
         self._owed = 0.0
         self._turns = asyncio.Lock()
@@ -38,7 +39,7 @@ class TimeShare:
             while self._owed >= _SLICE:
                 owed = self._owed
                 self._owed = 0
-                await asyncio.sleep(owed * _REST)
+                await asyncio.sleep(owed * self._rest)
 
     async def each(self, items: Iterable[_Item]) -> AsyncIterator[_Item]:
         """The items, with rests between them if the work on them does not itself wait."""

@@ -116,19 +116,19 @@ def _equal_numbers(left: Any, right: Any) -> bool:
 
 
 def equal(left: Any, right: Any) -> bool:
+    if type(left) is type(right) is int:
+        return left == right
     left = defined(left)
     right = defined(right)
     if isinstance(left, str) and isinstance(right, str):
         return _equal_texts(left, right)
-    if is_number(left) or is_number(right):
-        return _equal_numbers(left, right)
     if isinstance(left, list | tuple) and isinstance(right, list | tuple):
         budget.spend(len(left))
         return len(left) == len(right) and all(map(equal, left, right))
     if isinstance(left, dict) and isinstance(right, dict):
-        budget.spend(len(left))
+        budget.spend(2 * len(left))
         return left.keys() == right.keys() and all(equal(left[key], right[key]) for key in left)
-    return bool(left == right)
+    return _equal_numbers(left, right) if is_number(left) or is_number(right) else bool(left == right)
 
 
 def compare(name: str, left: Any, right: Any) -> bool:

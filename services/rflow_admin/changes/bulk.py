@@ -23,7 +23,7 @@ _Taken = TypeVar("_Taken")
 MAX_RUNS = 10_000
 _LISTED = 20
 # Each set is read and written with a few statements, and is small enough not to hold up the event loop.
-_SET = 250
+_SET = 500
 
 
 @dataclass
@@ -96,7 +96,7 @@ class BulkChange(Change, Generic[_Taken]):
             self._known = {}
             self._known_under = cx.revision.number
         unknown = [run for run in found if run not in self._known]
-        share = TimeShare()
+        share = TimeShare(rest=0.1)  # others also get their turns while each set is read
         for start in range(0, len(unknown), _SET):
             part = unknown[start : start + _SET]
             accounts = await load_accounts(cx.db, [run.lineage_id for run in part])
