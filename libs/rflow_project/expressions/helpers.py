@@ -17,7 +17,8 @@ from jinja2.tests import TESTS as JINJA_TESTS
 
 from rflow_chain.hexes import is_hex, to_address, to_bytes, to_hex
 from rflow_project.expressions import budget, membership
-from rflow_project.expressions.encoding import abi_encode, encode_call, to_bytes32
+from rflow_project.expressions.encoding import abi_encode, encode_call, encode_packed, to_bytes32
+from rflow_project.expressions.merkle import merkle_proof, merkle_root
 from rflow_project.expressions.values import (
     calculate,
     check_size,
@@ -153,6 +154,9 @@ FUNCTIONS = _all_strict(
         "address": to_address,
         "encode_call": encode_call,
         "abi_encode": abi_encode,
+        "encode_packed": encode_packed,
+        "merkle_root": merkle_root,
+        "merkle_proof": merkle_proof,
         "to_bytes32": to_bytes32,
         "from_json": _from_json,
     }
@@ -211,6 +215,7 @@ _STEPS = {
     "address": 20,
     "encode_call": 50,
     "abi_encode": 50,
+    "encode_packed": 50,
     "to_bytes32": 20,
 }
 _STEPS_AN_ITEM = {
