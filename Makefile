@@ -56,8 +56,9 @@ system:  ## Install Postgres and Node.js if they are missing
 contracts: install system  ## Recompile the demo's contracts
 	$(BIN)/python scripts/solidity.py
 
-docs: install  ## Redraw the diagrams of docs/states.md
+docs: install  ## Redraw the diagrams of docs/states.md, and write the client's reply types
 	$(BIN)/python scripts/draw_states.py
+	$(BIN)/python scripts/write_replies.py
 
 pin: install system  ## Record what a release offers and stores: make pin COMMIT=f246d2f
 	$(BIN)/python -m scripts.pin_release $(COMMIT)

@@ -46,6 +46,18 @@ services:
   monitor:
     <<: *service
     command: [monitor, --host, 0.0.0.0]
+  functions: # it sees its own code and variables, and neither the keys nor the database's password
+    image: rflow
+    profiles: [functions]
+    command: [functions, --host, 0.0.0.0]
+    env_file: [{path: "${RFLOW_PROJECT}/functions.env", required: false}]
+    user: "${RFLOW_USER:-10001}"
+    volumes: ["${RFLOW_PROJECT}/rflow.yaml:/project/rflow.yaml:ro", "${RFLOW_PROJECT}/jobs:/project/jobs:ro"]
+    read_only: true
+    restart: unless-stopped
+    stop_grace_period: 30s
+    depends_on:
+      apply: {condition: service_completed_successfully}
   prometheus:
     image: prom/prometheus:v3.5.0
     restart: unless-stopped

@@ -26,7 +26,9 @@ from tests.support.proxy import proxying
 from tests.support.rig import Rig
 from tests.support.sink import Sink, serving
 
-pytest_plugins = [f"tests.support.{name}" for name in ("tiers", "caches", "examples", "vendors", "webhooks")]
+pytest_plugins = [
+    f"tests.support.{name}" for name in ("tiers", "caches", "examples", "vendors", "webhooks", "backends")
+]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

@@ -52,6 +52,11 @@ async def deliver(session: aiohttp.ClientSession, kind: str, settings: Settings,
         raise DeliveryFailed(str(error), transient=False) from None
     except ValueError:  # its text may quote the URL
         raise DeliveryFailed("its URL is malformed", transient=False) from None
+    await post(session, request)
+
+
+async def post(session: aiohttp.ClientSession, request: Request) -> None:
+    """Raises DeliveryFailed unless the request is answered with success."""
     try:
         async with session.post(
             request.url,

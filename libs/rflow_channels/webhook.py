@@ -3,19 +3,8 @@
 import json
 from datetime import UTC, datetime
 
-from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
-
 from rflow_channels.alert import Alert, Request, Settings
-from rflow_values.errors import BadValue
-
-
-def standard_signer(secret: str) -> Webhook:
-    try:
-        return Webhook(secret)
-    except (ValueError, EmptyWebhookSecretError):
-        raise BadValue(
-            "a Standard Webhooks secret is whsec_ followed by base64, and this one is not"
-        ) from None
+from rflow_values.signing import standard_signer
 
 
 def build(settings: Settings, alert: Alert) -> Request:

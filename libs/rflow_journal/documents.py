@@ -149,6 +149,19 @@ class Delivery(TypedDict):
     error: NotRequired[str]
 
 
+class LineageResult(TypedDict):
+    """What has become of one trigger, as a backend is told."""
+
+    workflow: str
+    key: str
+    run_id: str  # of the lineage's newest run
+    status: str
+    output: Any
+    error: ErrorRecord | None
+    paid: str
+    final: bool
+
+
 class RehearsedStep(TypedDict):
     id: str
     outcome: str
@@ -185,6 +198,7 @@ class RunReport(TypedDict):
     trigger: dict[str, Any]
     matrix: dict[str, Any] | None
     status: str
+    output: NotRequired[Any]
     error: ErrorRecord | None
     steps: list[RehearsedStep]
     sends: list[RehearsedSend]

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, TypeVar
+from uuid import UUID
 
 from sqlalchemy import ColumnElement, or_, select, text
 from sqlalchemy.orm import InstrumentedAttribute
@@ -14,7 +15,7 @@ from rflow_journal.audit import AuditEntry
 from rflow_journal.base import AnySelect, Connection, Record, among, rows, select_record
 from rflow_journal.cursors import Cursor
 from rflow_journal.rehearsals import RehearsalSummary
-from rflow_journal.runs import Run, newest_by_workflow
+from rflow_journal.runs import Run, in_lineages, newest_by_workflow
 from rflow_journal.sends import IS_OPEN as SEND_IS_OPEN
 from rflow_journal.sends import SendOfWorkflow
 from rflow_journal.statuses import ApprovalStatus, AuditKind, SendStatus
@@ -63,16 +64,22 @@ async def page(
 
 
 async def runs(
-    db: Connection, window: Window, status: str | None = None, tx_hash: str | None = None
+    db: Connection,
+    window: Window,
+    status: str | None = None,
+    tx_hash: str | None = None,
+    lineage_ids: Collection[UUID] | None = None,
 ) -> Page[Run]:
     query = (
         select_record(Run, RunTable)
         if status is None
         else select_record(Run, RunTable).where(RunTable.status == status)
     )
+    if lineage_ids is not None:
+        query = query.where(in_lineages(lineage_ids))
     if tx_hash:
         query = query.where(await _involves(db, tx_hash.lower()))
-    elif status or window.workflow is not None:
+    elif lineage_ids is None and (status or window.workflow is not None):
         own = query.with_only_columns(RunTable.id)
         own = own if window.after is None else own.where(RunTable.seq < window.after)
         ids = newest_by_workflow(own, window.limit + 1)

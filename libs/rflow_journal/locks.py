@@ -66,13 +66,17 @@ async def lock_everything(db: Connection, *, with_runs: bool = False) -> None:
     await db.exec_driver_sql(f"LOCK TABLE {tables} IN EXCLUSIVE MODE")
 
 
+async def keep_out_apply(db: Connection) -> None:
+    await db.exec_driver_sql(f"LOCK TABLE {SCHEMA}.workflows IN ROW SHARE MODE")
+
+
 async def lock_revision(db: Connection) -> None:
     """Keeps out `apply` and nothing else. It takes no snapshot, so it can open a SERIALIZABLE transaction.
 
     Whatever would need a workflow's lock is from here on left as a follow-up.
     """
     await bound_waits(db)
-    await db.exec_driver_sql(f"LOCK TABLE {SCHEMA}.workflows IN ROW SHARE MODE")
+    await keep_out_apply(db)
     await db.execution_options(**{_LEFT_FOR_LATER: set()})
 
 

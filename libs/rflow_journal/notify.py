@@ -24,6 +24,7 @@ class Topic(StrEnum):
     NOTICES = "notices"
     INCIDENTS = "incidents"
     REHEARSALS = "rehearsals"
+    CALLBACKS = "callbacks"
 
 
 async def send(db: Connection, *sent: Topic) -> None:

@@ -9,6 +9,7 @@ from rflow_journal.base import Connection, among
 from rflow_journal.runs import IS_NEWEST
 from rflow_journal.tables.runs import PRUNABLE, RunTable
 from rflow_journal.tables.sends import SendTable
+from rflow_journal.tables.signals import SignalTable
 from rflow_journal.tables.source_logs import SourceLogTable
 from rflow_journal.tables.steps import StepAttemptTable
 from rflow_journal.tables.waits import WaitTable
@@ -37,5 +38,6 @@ async def prune(db: Connection, workflow: str, before: datetime, limit: int) -> 
     run_ids = [run.id for run in await runs.of_lineages(db, still)]
     await db.execute(delete(StepAttemptTable).where(among(StepAttemptTable.run_id, run_ids)))
     await db.execute(delete(WaitTable).where(among(WaitTable.run_id, run_ids)))
+    await db.execute(delete(SignalTable).where(among(SignalTable.lineage_id, still)))
     await db.execute(update(RunTable).where(among(RunTable.id, run_ids)).values(pruned=True))
     return len(lineage_ids)

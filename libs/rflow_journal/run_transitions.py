@@ -19,6 +19,7 @@ from rflow_journal.statuses import RunStatus
 from rflow_journal.tables.base import SCHEMA
 from rflow_journal.tables.runs import RunTable
 from rflow_journal.tables.workflows import WorkflowTable
+from rflow_values.withheld import LiveCopy
 
 _NOW = func.clock_timestamp()
 # Every change of status but a parking raises the epoch, so the same epoch means that the run is as it was read.
@@ -244,6 +245,8 @@ class Settlement:
     run: Run
     status: RunStatus
     error: ErrorRecord | None = None
+    output: Any = None
+    live_output: LiveCopy | None = None
 
 
 async def settle(db: Connection, endings: Sequence[Settlement]) -> None:
@@ -260,6 +263,8 @@ async def settle(db: Connection, endings: Sequence[Settlement]) -> None:
             "status": ending.status,
             "error": ending.error,
             "error_kind": ending.error and ending.error["kind"],
+            "output": ending.output,
+            "live_output": ending.live_output,
         }
         for ending in endings
     ]

@@ -56,6 +56,7 @@ class NewRun:
     trigger_kind: str
     trigger: dict[str, Any]  # redacted
     live_trigger: LiveCopy | None
+    given_key: str | None  # a request's key, if `trigger_key` does not spell it
     matrix: dict[str, Any] | None
     lineage_id: UUID
     parent_run_id: UUID | None
@@ -86,6 +87,8 @@ class Run(NewRun):
     settled_at: datetime | None
     superseded_by: UUID | None  # the run that last took its place
     losses: int  # how often in a row its executor has died with it
+    output: Any  # redacted. It counts only while the run is completed
+    live_output: LiveCopy | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -207,18 +210,28 @@ async def lock_unread(db: Connection, run_ids: Iterable[UUID]) -> None:
     await db.execute(_rewriting(db, among(RunTable.id, run_ids)))
 
 
-def _in_lineages(lineage_ids: Collection[UUID]) -> ColumnElement[bool]:
+def in_lineages(lineage_ids: Collection[UUID]) -> ColumnElement[bool]:
     replays = among(RunTable.lineage_id, lineage_ids) & RunTable.parent_run_id.is_not(None)
     return or_(among(RunTable.id, lineage_ids), replays)
+
+
+async def ids_in_lineage(db: Connection, lineage_id: UUID) -> list[UUID]:
+    return list(await db.scalars(select(RunTable.id).where(in_lineages([lineage_id]))))
+
+
+async def settled_lineages(db: Connection, lineage_ids: Collection[UUID]) -> set[UUID]:
+    """Those of them that have no unfinished run."""
+    query = select(RunTable.lineage_id).where(in_lineages(lineage_ids), RunTable.settled_at.is_(None))
+    return set(lineage_ids) - set(await db.scalars(query))
 
 
 async def lock_lineages(db: Connection, lineage_ids: Collection[UUID]) -> list[UUID]:
     """The ids of all the runs in these lineages, locked."""
     if not lineage_ids:
         return []
-    locked = set(await db.scalars(_rewriting(db, _in_lineages(lineage_ids)).returning(RunTable.id)))
+    locked = set(await db.scalars(_rewriting(db, in_lineages(lineage_ids)).returning(RunTable.id)))
     # A replay may have been committed while that waited for its parent.
-    found = list(await db.scalars(select(RunTable.id).where(_in_lineages(lineage_ids))))
+    found = list(await db.scalars(select(RunTable.id).where(in_lineages(lineage_ids))))
     if replays := set(found) - locked:
         await lock_unread(db, replays)
     return found
@@ -234,7 +247,7 @@ async def of_lineages(db: Connection, lineage_ids: Collection[UUID], *, lock: bo
     """The runs of these lineages, oldest first."""
     if lock:
         await lock_lineages(db, lineage_ids)
-    found = await rows(db, Run, select_record(Run, RunTable).where(_in_lineages(lineage_ids)))
+    found = await rows(db, Run, select_record(Run, RunTable).where(in_lineages(lineage_ids)))
     return sorted(found, key=lambda run: run.seq)
 
 

@@ -9,7 +9,7 @@ from uuid import UUID
 from sqlalchemy import select
 
 from rflow_journal import bulk
-from rflow_journal.base import Connection, among, rows, select_record
+from rflow_journal.base import Connection, among, row, rows, select_record
 from rflow_journal.documents import ErrorRecord
 from rflow_journal.statuses import Outcome
 from rflow_journal.tables.runs import RunTable
@@ -29,6 +29,7 @@ class NewAttempt:
     live_output: LiveCopy | None
     error: ErrorRecord | None
     inherited: bool  # a replay took it from the record
+    is_pure: bool  # it changed nothing outside, though its kind of action may
     # The revision whose vars and contracts it used, then where the step itself was written.
     revision: int
     steps_revision: int
@@ -81,3 +82,17 @@ async def after(db: Connection, known: NewAttempt) -> list[StepAttempt] | None:
         *of_life, StepAttemptTable.number > known.number
     )
     return await rows(db, StepAttempt, query.order_by(StepAttemptTable.number))
+
+
+async def last_completed(
+    db: Connection, run_ids: Collection[UUID], step_key: str, action: str
+) -> StepAttempt | None:
+    """The newest completion of this action under the key, in any life of these runs."""
+    query = select_record(StepAttempt, StepAttemptTable).where(
+        among(StepAttemptTable.run_id, run_ids),
+        StepAttemptTable.step_key == step_key,
+        StepAttemptTable.action == action,
+        StepAttemptTable.outcome == Outcome.COMPLETED,
+        ~StepAttemptTable.is_pure,
+    )
+    return await row(db, StepAttempt, query.order_by(StepAttemptTable.finished_at.desc()).limit(1))

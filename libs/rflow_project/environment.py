@@ -28,7 +28,12 @@ _SECRET_PATHS = (
     "networks.*.rpc",
     "signers.*.private_key",
     "config.tokens.*.token",
+    "config.signal_secret",
     "secrets",
+    "functions.url",
+    "functions.secret",
+    "workflows.*.callback.url",
+    "workflows.*.callback.secret",
     *(
         f"workflows.*.trigger.{kind}.{key}"
         for kind, trigger in TRIGGERS.items()
@@ -118,7 +123,7 @@ def substitute(document: dict[str, Any], variables: Mapping[str, str], report: R
         # A plain webhook's URL is often no secret at all.
         elif (
             (location[0] in ("secrets", "workflows", "notifications") or location[-2] == "headers")
-            and location[-2:] != ("webhook", "url")
+            and location[-2:] not in (("webhook", "url"), ("callback", "url"))
             and not VARIABLE.search(text)
         ):
             report.warn(location, 'a secret written here is stored with the revision. Write "${NAME}".')

@@ -9,6 +9,7 @@ from typing import Any
 from rflow_project.abi_files import inline_abis
 from rflow_project.checks.project import check_project, check_written_addresses
 from rflow_project.environment import read_environment, substitute
+from rflow_project.models.functions import FunctionsHost
 from rflow_project.models.project import Project
 from rflow_project.shape import check_shape
 from rflow_values.problems import InvalidProject, Problem, Report
@@ -51,6 +52,22 @@ def load_project(path: Path, variables: Mapping[str, str] | None = None) -> Proj
     if errors or draft.project is None:
         raise InvalidProject("\n".join(describe(errors)))
     return ProjectFile(document, draft.project, describe(report.problems))
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    """The file as it is written, unchecked and with no variable filled in."""
+    return {key: value for key, value in _read(path, Report()).value.items() if not key.startswith("x-")}
+
+
+def load_functions_host(path: Path) -> tuple[dict[str, Any], FunctionsHost]:
+    """The file as it is written, and its `functions`. The rest may need variables that this process must not have."""
+    document = read_document(path)
+    report = Report()
+    project = check_shape({"name": "", "functions": document.get("functions")}, report).project
+    if report.problems or project is None or project.functions is None:
+        why = "; ".join(problem.message for problem in report.problems) or "the file has none"
+        raise InvalidProject(f"{path}: functions: {why}")
+    return document, project.functions
 
 
 def _read(path: Path, report: Report) -> Node:

@@ -142,6 +142,8 @@ def _stand_in(document: dict[str, Any], location: Location, *, bad_key: bool) ->
         case ("notifications", "channels", str(name), *_):
             document["notifications"]["channels"].pop(name, None)
             return location[:3]
+        case ("functions", *_):
+            pass
         case (str(section), str(name), *_) if isinstance(document.get(section), dict):
             if section in _STAND_INS and not (bad_key and len(location) == 2):
                 document[section][name] = _STAND_INS[section]

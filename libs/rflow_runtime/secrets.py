@@ -17,6 +17,10 @@ _SHORTEST_PART = 10
 _SHORT = re.compile(r".{1,7}|[A-Za-z]{8,11}|[0-9]{8,11}", re.DOTALL)
 _KEY_IN_URL = re.compile(r"(?=.*\d)(?!0x)[\w%-]{20,}")
 
+# A signal's URL is a secret that no process can list, so it is known by its form.
+SIGNAL_MARK = "rfsig"
+_SIGNAL_TOKEN = re.compile(SIGNAL_MARK + "[0-9a-f]{64}")
+
 _known: set[str] = set()
 _pattern: re.Pattern[str] | None = None
 _escaped_pattern: re.Pattern[str] | None = None  # slower, so it is only for text that has an escape
@@ -82,6 +86,8 @@ def _any_spelling(character: str) -> str:
 
 def redact_text(text: str) -> str:
     """The text without any secret that this process knows, however it is escaped."""
+    if SIGNAL_MARK in text:
+        text = _SIGNAL_TOKEN.sub(REDACTED, text)
     if _pattern is None or _escaped_pattern is None:
         return text
     has_escape = "\\" in text or "%" in text or "+" in text
@@ -89,8 +95,6 @@ def redact_text(text: str) -> str:
 
 
 def redact(value: Any) -> Any:
-    if _pattern is None:
-        return value
     if isinstance(value, dict):
         return {redact_text(key): redact(member) for key, member in value.items()}
     if isinstance(value, list):
@@ -143,7 +147,7 @@ def _needs_copy(value: Any) -> bool:
 
 
 def _has_long_secret(text: str) -> bool:
-    return any(
+    return _SIGNAL_TOKEN.search(text) is not None or any(
         re.search(_spellings(secret), text, re.IGNORECASE)
         for secret in _known
         if not _SHORT.fullmatch(secret)

@@ -4,7 +4,6 @@ import asyncio
 import gc
 import os
 import signal
-import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
@@ -12,11 +11,11 @@ import uvicorn
 import uvloop
 
 from rflow_runtime import logs
+from rflow_runtime.listening import bind
 from rflow_runtime.logs import log
 from rflow_runtime.probes import probe_routes
 from rflow_runtime.service import Service
 from rflow_runtime.settings import Settings
-from rflow_values.errors import RflowError
 
 # Inside the 30 s that Kubernetes allows by default.
 _STOP_DEADLINE = 25
@@ -26,18 +25,6 @@ class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield
-
-
-def bind(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=2048)
-    except (OSError, OverflowError) as error:
-        number = getattr(error, "errno", None) or 0
-        cause = os.strerror(number).lower() if number > 0 else error
-        raise RflowError(
-            f"cannot listen on {host}:{port}: {cause}. Choose another with --host or --port."
-        ) from None
 
 
 @asynccontextmanager

@@ -21,6 +21,11 @@ AllowHistory = Annotated[
     bool,
     typer.Option("--allow-history", help="Let a workflow that sends read events that another has handled."),
 ]
+EnvFiles = Annotated[
+    list[Path] | None,
+    typer.Option(help="Variables to use besides the environment's. It may be repeated.", show_default=".env"),
+]
+
 _PROJECT_FILE = Path("rflow.yaml")
 _SERVICES = {
     "admin": (8400, "Serve the API."),
@@ -36,7 +41,7 @@ def init(
     template: Annotated[
         str,
         typer.Option(
-            metavar="NAME", help="Or sweep, bridge, keeper, guardian, payroll, gas-top-up or paging."
+            metavar="NAME", help="Or another of the examples, such as withdrawals, payroll or sweep."
         ),
     ] = "starter",
 ) -> None:
@@ -93,7 +98,7 @@ def start(
     ] = 8400,
     allow_history: AllowHistory = False,
 ) -> None:
-    """Migrate, apply, and run all four services."""
+    """Migrate, apply, and run all four services and the project's functions."""
     from rflow import stack
 
     stack.run_start(config, host, port, allow_history=allow_history)
@@ -131,16 +136,24 @@ def check(
         raise typer.Exit(1)
 
 
+@app.command()
+def functions(
+    config: ProjectPath = _PROJECT_FILE,
+    host: Host = "127.0.0.1",
+    port: Annotated[int, typer.Option(help="The port to listen on.")] = 8404,
+    env_file: EnvFiles = None,
+) -> None:
+    """Run the project's Python functions for executors. Needs no key and no database."""
+    from rflow.functions import server
+
+    server.run_functions(config, host, port, env_file or [config.parent / ".env"])
+
+
 def _service_command(name: str, default_port: int) -> Callable[..., None]:
     def command(
         host: Host = "127.0.0.1",
         port: Annotated[int, typer.Option(help="The port to listen on.")] = default_port,
-        env_file: Annotated[
-            list[Path] | None,
-            typer.Option(
-                help="Variables to use besides the environment's. It may be repeated.", show_default=".env"
-            ),
-        ] = None,
+        env_file: EnvFiles = None,
     ) -> None:
         from rflow_project.environment import read_environment
         from rflow_runtime.serving import serve

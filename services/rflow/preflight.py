@@ -12,7 +12,8 @@ from rflow_runtime.http import http_session
 from rflow_runtime.keys import Keyring
 from rflow_runtime.nodes import Nodes
 from rflow_runtime.settings import Settings
-from rflow_values.errors import RflowError
+from rflow_values.errors import BadValue, RflowError
+from rflow_values.signing import standard_signer
 
 
 async def check(file: ProjectFile, variables: Mapping[str, str]) -> list[str]:
@@ -21,10 +22,13 @@ async def check(file: ProjectFile, variables: Mapping[str, str]) -> list[str]:
     settings = Settings(variables)
     errors = []
     for location, template in secret_fields(file.document).items():
+        field = ".".join(map(str, location))
         try:
-            secrets.resolve(template, ".".join(map(str, location)), variables, public_if_literal=True)
+            value = secrets.resolve(template, field, variables, public_if_literal=True)
+            if location[-2:] == ("callback", "secret"):
+                standard_signer(value)
         except RflowError as error:
-            errors.append(str(error))
+            errors.append(f"{field}: {error}" if isinstance(error, BadValue) else str(error))
     if errors:
         raise RflowError("\n".join(errors))
     _ = settings.lease

@@ -10,17 +10,21 @@ from pathlib import Path
 from typing import IO
 
 import typer
+from yarl import URL
 
 from rflow import deploying, preflight, project_file
+from rflow.functions.environment import without_powers
 from rflow.local.ports import service_ports
 from rflow.local.postgres import Postgres
 from rflow.local.state import StateFolder
-from rflow.local.supervisor import supervised
+from rflow.local.supervisor import Child, supervised
 from rflow_journal import cursors
 from rflow_journal.database import Database
 from rflow_project.environment import read_environment, secret_fields
 from rflow_project.loading import ProjectFile
 from rflow_project.variables import VARIABLE
+from rflow_runtime.listening import bind
+from rflow_runtime.secrets import resolve
 
 _PLACEMENT_WAIT = 10
 
@@ -57,15 +61,18 @@ async def running_stack(
         database = await exits.enter_async_context(deploying.connected(variables))
         await deploying.migrate(database)
         await deploying.apply(database, file, allow_history=allow_history)
-        reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        origin = f"http://[{reachable}]" if ":" in reachable else f"http://{reachable}"
-        state.write("url", f"{origin}:{ports['admin']}")
-        environments = {name: _environment_of(name, file, variables) for name in ports}
-        await exits.enter_async_context(supervised(environments, host, origin, ports, log))
+        services = {
+            name: Child(name, host, own, _environment_of(name, file, variables))
+            for name, own in ports.items()
+        }
+        url = state.write("url", services["admin"].url)
+        await exits.enter_async_context(
+            supervised([*_local_functions(path, file, variables), *services.values()], log)
+        )
         if not outages:  # the services have logged them
             await _cursors_placed(database)
         await database.close()
-        yield Stack(f"{origin}:{ports['admin']}", variables["RFLOW_TOKEN"])
+        yield Stack(url, variables["RFLOW_TOKEN"])
 
 
 def _new_secret() -> str:
@@ -77,6 +84,18 @@ def _environment_of(service: str, file: ProjectFile, variables: dict[str, str]) 
     fields = secret_fields(file.document).items()
     keys = {name for location, text in fields if location[0] == "signers" for name in VARIABLE.findall(text)}
     return {name: value for name, value in variables.items() if service == "executor" or name not in keys}
+
+
+def _local_functions(path: Path, file: ProjectFile, variables: dict[str, str]) -> list[Child]:
+    """The process for the project's functions, unless their URL says that they run elsewhere."""
+    if (host := file.project.functions) is None:
+        return []
+    url = URL(resolve(host.url, "functions.url", variables, public_if_literal=True))
+    if url.scheme != "http" or url.host not in ("127.0.0.1", "localhost", "::1") or url.port is None:
+        return []
+    bind(url.host, url.port).close()
+    own = without_powers(file.document, variables)
+    return [Child("functions", url.host, url.port, own, ["--config", str(path.absolute())])]
 
 
 async def _cursors_placed(database: Database) -> None:

@@ -1,18 +1,18 @@
 """`rflow init`."""
 
-import base64
 import json
-import secrets
 from pathlib import Path
 
 import typer
 from eth_account import Account
 
+from rflow.testing.localizing import new_secret
 from rflow_project.json_schema import json_schema
 from rflow_project.variables import VARIABLE
 from rflow_values.errors import RflowError, declared
 
 _TEMPLATES = Path(__file__).parent / "templates"
+_MADE_UP = ("WEBHOOK_SECRET", "CALLBACK_SECRET", "FUNCTIONS_SECRET", "SIGNAL_SECRET", "BACKEND_TOKEN")
 _SCHEMA_LINE = "# yaml-language-server: $schema=./rflow.schema.json\n"
 
 
@@ -30,7 +30,9 @@ def _env_file(project: str) -> str:
             f"{account.key.to_0x_hex()}\n# That is a new, empty account. "
             f"Its address is on the next line.\nHOT_ADDRESS={account.address}"
         ),
-        "WEBHOOK_SECRET": f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}",
+        **{name: new_secret() for name in _MADE_UP},
+        "CALLBACK_URL": "http://127.0.0.1:8000/settled",
+        "RISK_URL": "http://127.0.0.1:8000/risk-checks",
         "PAGERDUTY_URL": "https://events.pagerduty.com",
     }
     return "".join(f"{name}={values.get(name, '')}\n" for name in dict.fromkeys(VARIABLE.findall(project)))
@@ -45,10 +47,14 @@ def write(folder: Path, template: str) -> None:
     project = (source / "rflow.yaml").read_text()
     files = {
         "rflow.yaml": _SCHEMA_LINE + project,
-        "README.md": (source / "README.md").read_text(),
+        **{
+            path.name: path.read_text()
+            for path in sorted(source.iterdir())
+            if path.suffix in (".md", ".py", ".csv")
+        },
         "rflow.schema.json": schema_text(),
         ".env": _env_file(project),
-        ".gitignore": ".env\n*.env\nkeys/\n.rflow/\n",
+        ".gitignore": ".env\n*.env\nkeys/\n.rflow/\n__pycache__/\n",
     }
     if (folder / "rflow.yaml").exists():
         raise RflowError(f"{folder / 'rflow.yaml'} already exists. Nothing was written.")
@@ -67,4 +73,6 @@ def write(folder: Path, template: str) -> None:
             typer.echo(f"Wrote {path}")
     except OSError as error:
         raise RflowError(f"cannot write to {folder}: {error.strerror}") from None
-    typer.echo("Next: put in your network and contract, then run `rflow validate` and `rflow start`.")
+    typer.echo(
+        "Next: put in your network and contract, then run `rflow validate`, `pytest` and `rflow start`."
+    )

@@ -17,10 +17,14 @@ from rflow_admin.routes import (
     parked,
     records,
     rehearsals,
+    results,
     runs,
+    signals,
     status,
+    values,
     workflows,
 )
+from rflow_admin.settlement_watch import SettlementWatch
 from rflow_admin.tokens import Tokens
 from rflow_engine.workflows.definitions import Revision
 from rflow_runtime.incident_metrics import IncidentMetrics
@@ -40,6 +44,7 @@ class Admin(Service):
 
     def begin(self) -> None:
         self._incident_metrics.begin()
+        self.settlements = SettlementWatch(self)
         self.loops.start("emergency connection", self.queues.keep_stop_connected, every=30)
 
     def reasons(self) -> list[str]:
@@ -60,6 +65,9 @@ class Admin(Service):
             status,
             runs,
             lineages,
+            results,
+            signals,
+            values,
             workflows,
             approvals,
             cursors,
@@ -70,7 +78,7 @@ class Admin(Service):
             rehearsals,
         ):
             app.include_router(module.router)
-        for router in triggers.ROUTERS:
+        for router in (*triggers.ROUTERS, signals.hooks):
             app.include_router(router)
         console.install(app)
         return app

@@ -3,7 +3,6 @@
 import hmac
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import get_args
 
 from rflow_admin.problems import ApiError, Code
 from rflow_project.models.config import Role
@@ -16,10 +15,16 @@ from rflow_runtime.secrets import MissingVariable
 class Actor:
     name: str
     roles: frozenset[Role]
+    workflows: frozenset[str] | None = None  # the only ones that it may touch
 
     def require(self, role: Role) -> None:
-        if role not in self.roles:
-            raise ApiError(Code.FORBIDDEN, f"this needs the role {role}, which the token {self.name} lacks")
+        """An operator can do all that a starter can."""
+        if role not in self.roles and not (role == "starter" and "operator" in self.roles):
+            needed = "operator or starter" if role == "starter" else role
+            raise ApiError(Code.FORBIDDEN, f"this needs the role {needed}, which the token {self.name} lacks")
+
+
+_ADMIN = Actor("admin", frozenset(("viewer", "operator", "approver")))
 
 
 class Tokens:
@@ -28,15 +33,18 @@ class Tokens:
         self.missing: list[MissingVariable] = []
         for name, token in project.config.tokens.items() if project else ():
             try:
-                self._add(secrets.resolve(token.token, f"config.tokens.{name}", variables), name, token.roles)
+                actor = Actor(
+                    name, frozenset(token.roles), frozenset(token.workflows) if token.workflows else None
+                )
+                self._add(secrets.resolve(token.token, f"config.tokens.{name}", variables), actor)
             except MissingVariable as error:
                 self.missing.append(error)
         # Last, so that a declared token keeps its own name and roles if it is also exported as this.
         if variables.get("RFLOW_TOKEN", "").strip():
-            self._add(secrets.resolve("${RFLOW_TOKEN}", "admin", variables), "admin", list(get_args(Role)))
+            self._add(secrets.resolve("${RFLOW_TOKEN}", "admin", variables), _ADMIN)
 
-    def _add(self, value: str, name: str, roles: list[Role]) -> None:
-        self._actors.append((value.encode("utf-8", "surrogateescape"), Actor(name, frozenset(roles))))
+    def _add(self, value: str, actor: Actor) -> None:
+        self._actors.append((value.encode("utf-8", "surrogateescape"), actor))
 
     def authenticate(self, authorization: str) -> Actor:
         scheme, _, offered = authorization.partition(" ")

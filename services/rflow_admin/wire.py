@@ -1,6 +1,7 @@
 """Requests and replies on the wire: bounded bodies, exact JSON, and the token checked before anything else."""
 
 from collections.abc import Callable, Coroutine
+from contextvars import ContextVar
 from functools import wraps
 from typing import Any
 
@@ -9,12 +10,15 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
+from rflow_admin import access
 from rflow_admin.problems import API_MARK, ApiError, Code, documented
 from rflow_values import exact_json
 from rflow_values.errors import BadValue
 
 MAX_BODY_BYTES = 1_000_000
-REFUSALS = documented(400, 403, 409, 413)  # what a change can answer besides
+_INTEGERS_HEADER = "rflow-integers"  # from a client that can read a number of any size
+_wants_integers = ContextVar("wants_integers", default=False)
+REFUSALS = documented(400, 409, 413)  # what a change can answer besides
 
 
 async def read_body(request: Request) -> bytes:
@@ -36,8 +40,12 @@ def parse_json(body: bytes) -> Any:
         raise ApiError(Code.BAD_REQUEST, f"the request body: {error}") from None
 
 
+def json_writer() -> Callable[[Any], str]:
+    return exact_json.dumps if _wants_integers.get() else exact_json.dumps_outbound
+
+
 def json_reply(model: BaseModel, status: int = 200) -> Response:
-    return Response(exact_json.dumps_outbound(model.model_dump()), status, API_MARK, "application/json")
+    return Response(json_writer()(model.model_dump()), status, API_MARK, "application/json")
 
 
 class _ExactRequest(Request):
@@ -73,7 +81,13 @@ class _ApiRoute(APIRoute):
             # `curl -d` labels JSON as a form. A bearer token, unlike a cookie, cannot be sent by a forged form.
             headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
             request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
-            return await handle(_ExactRequest(request.scope, request.receive))
+            exact = _ExactRequest(request.scope, request.receive)
+            await access.check(request.state.caller, self.path, exact)
+            before = _wants_integers.set(request.headers.get(_INTEGERS_HEADER) == "exact")
+            try:
+                return await handle(exact)
+            finally:
+                _wants_integers.reset(before)
 
         return handle_authenticated
 
@@ -84,5 +98,5 @@ def api_router(tag: str) -> APIRouter:
         tags=[tag],
         route_class=_ApiRoute,
         dependencies=[Depends(HTTPBearer(auto_error=False))],  # for the OpenAPI document
-        responses=documented(401, 404, 422, 503),
+        responses=documented(401, 403, 404, 422, 503),
     )

@@ -6,11 +6,12 @@ from rflow_engine.runs import following_up
 from rflow_engine.workflows import breaker
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.effects.live import Effects
+from rflow_executor.functions_watch import FunctionsWatch
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.rehearsal.worker import RehearsalWorker
+from rflow_executor.runner.context import ExecutorContext
 from rflow_executor.runner.overload import OverloadWatch
 from rflow_executor.runner.pool import RunPool
-from rflow_executor.runner.stepper import ExecutorContext
 from rflow_executor.runner.writer import Writer
 from rflow_executor.sending.balances import BalancePublisher
 from rflow_executor.sending.dispatch import Dispatcher
@@ -36,11 +37,10 @@ class Executor(Service):
     def begin(self) -> None:
         metrics = ExecutorMetrics(self.metrics)
         self._balances = BalancePublisher(self, self._effects)
-        context = ExecutorContext(
-            self.database, Writer(self.database, self.loops), self._effects, metrics, asyncio.Event()
-        )
+        context = ExecutorContext(Writer(self.database, self.loops), self._effects, metrics, asyncio.Event())
         self._pool = RunPool(self, context)
         OverloadWatch(self, context, self._pool)
+        self._functions = FunctionsWatch(self, self._effects)
         Dispatcher(self, self._effects, metrics)
         self._rehearsals = RehearsalWorker(self, self._effects)
         self._breakers = self.loops.start("breakers", self._tend_breakers, every=1, on=[Topic.INCIDENTS])
@@ -53,6 +53,7 @@ class Executor(Service):
 
     async def follow(self, revision: Revision) -> None:
         self._balances.follow(revision.project)
+        self._functions.look_now()
 
     async def drain(self) -> None:
         await self._pool.drain()

@@ -17,6 +17,7 @@ from rflow_journal.base import Connection, now
 from rflow_journal.documents import Delivery
 from rflow_journal.incidents import Notice
 from rflow_journal.notify import Topic
+from rflow_monitor import backoff
 from rflow_project.models.project import Project
 from rflow_runtime import channels
 from rflow_runtime.logs import log
@@ -24,9 +25,6 @@ from rflow_runtime.secrets import redact_text
 from rflow_runtime.service import Service
 from rflow_values.errors import RflowError
 
-_TRIED_FOR = timedelta(days=1)
-_FIRST_BACKOFF = 2.0
-_LONGEST_BACKOFF = 300.0
 _AT_ONCE = 50
 _POLL_EVERY = 2.0
 _HOLD = timedelta(seconds=2 * DEADLINE)
@@ -59,7 +57,7 @@ class NoticeSender:
             channel = project.notifications.channels.get(notice.channel)
             self._rest(notice.channel, GAPS[channel.kind] if channel else 0)
             task = asyncio.create_task(
-                self._deliver(project, notice, is_last_try=moment - notice.queued_at >= _TRIED_FOR)
+                self._deliver(project, notice, is_last_try=moment - notice.queued_at >= backoff.TRIED_FOR)
             )
             self._deliveries[task] = notice.channel
             task.add_done_callback(self._note_done)
@@ -95,10 +93,9 @@ class NoticeSender:
             )
             if failure.is_throttled:  # it says nothing of this notice, and holds for the whole channel
                 outcome["attempts"] -= 1
-                self._rest(notice.channel, min(max(failure.after, _FIRST_BACKOFF), _LONGEST_BACKOFF))
+                self._rest(notice.channel, min(max(failure.after, backoff.FIRST), backoff.LONGEST))
             if failure.transient and not is_last_try and notice.alert.kind != "test":
-                backoff = min(_FIRST_BACKOFF * 2 ** min(notice.attempts - 1, 10), _LONGEST_BACKOFF)
-                retry_in = timedelta(seconds=max(backoff, failure.after))
+                retry_in = backoff.wait_after(notice.attempts, failure.after)
             outcome |= {"status": "retrying" if retry_in else "failed", "error": redact_text(str(failure))}
             log.warning("a notice was not delivered", channel=notice.channel, **outcome)
         with suppress(RflowError):  # the notice comes due again

@@ -11,6 +11,7 @@ from prometheus_client import Gauge
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal.notify import Topic
 from rflow_monitor import housekeeping, rounds
+from rflow_monitor.callback_sender import CallbackSender
 from rflow_monitor.checks.context import Heights
 from rflow_monitor.gauges import DeploymentGauges
 from rflow_monitor.notice_sender import NoticeSender
@@ -39,6 +40,7 @@ class Monitor(Service):
         self.nodes = self._nodes
         self._heights: dict[str, tuple[float, Heights]] = {}
         self._notice_sender = NoticeSender(self, self._session)
+        self._callback_sender = CallbackSender(self, self._session)
         self._incident_metrics = IncidentMetrics(self)
         self._rounds = rounds.Rounds(self.lease)
         self._gauges = DeploymentGauges()
@@ -59,6 +61,7 @@ class Monitor(Service):
             "housekeeping", partial(housekeeping.tidy, self.database), every=30, on=[Topic.REVISION]
         )
         self._notice_sender.begin()
+        self._callback_sender.begin()
         self._incident_metrics.begin()
 
     async def follow(self, revision: Revision) -> None:
@@ -70,7 +73,7 @@ class Monitor(Service):
             print(line, flush=True)  # the log itself is JSON, on standard error
 
     async def drain(self) -> None:
-        await self._notice_sender.drain()
+        await asyncio.gather(self._notice_sender.drain(), self._callback_sender.drain())
 
     async def close(self) -> None:
         await self._session.close()

@@ -21,6 +21,7 @@ from rflowctl.commands import (
     signers,
     state,
     status,
+    values,
     waits,
     workflow,
 )
@@ -39,6 +40,7 @@ def add_commands(app: typer.Typer, excerpt: rehearsals.Excerpter | None = None) 
         delays,
         cursors,
         circuit,
+        values,
         sends,
         signers,
         networks,

@@ -1,13 +1,13 @@
-"""Calls to the admin API. httpx is imported late, so that --help does not wait for it."""
+"""Calls to the admin API, through the SDK's connection. That is imported late, so that --help does not wait for it."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 
+from rflow_sdk import paths
+from rflow_sdk.errors import ApiError, BadSettings, Unreachable
 from rflowctl.text import printable
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 REFUSED = 1
 USAGE = 2
 UNREACHABLE = 3
-_DEFAULT_URL = "http://127.0.0.1:8400"
 
 
 def fail(message: str, code: int) -> NoReturn:
@@ -24,63 +23,34 @@ def fail(message: str, code: int) -> NoReturn:
     raise typer.Exit(code)
 
 
-def _target() -> tuple[str, str]:
-    """The URL and token from the environment, or else those that `rflow start` left in .rflow/."""
-    here = Path.cwd()
-    folder = next((up / ".rflow" for up in (here, *here.parents) if (up / ".rflow" / "url").is_file()), None)
-    local_url = (folder / "url").read_text().strip() if folder else _DEFAULT_URL
-    url = os.environ.get("RFLOW_URL", "").strip().rstrip("/") or local_url
-    token = os.environ.get("RFLOW_TOKEN", "").strip()
-    # The local token is never offered to another server.
-    is_local = url.replace("//localhost", "//127.0.0.1") == local_url
-    if not token and folder and is_local and os.access(folder / "token", os.R_OK):
-        token = (folder / "token").read_text().strip()
-    if not token.isprintable():
-        fail("RFLOW_TOKEN holds a line break or a control character", USAGE)
-    return url, token
-
-
 @contextmanager
 def stream(
-    method: str, path: str, *, as_json: bool = False, wait: float = 0, **options: Any
+    method: str,
+    path: str,
+    *,
+    as_json: bool = False,
+    wait: float = 0,
+    params: Mapping[str, Any] | None = None,
+    content: bytes | None = None,
 ) -> Iterator["httpx.Response"]:
     """Exits with the right code unless the reply is a success."""
-    import httpx
+    from rflow_sdk.connection import Connection, Request
 
-    url, token = _target()
-    headers = {b"Authorization": f"Bearer {token}".encode()} if token else {}
     try:
-        with httpx.stream(
-            method,
-            f"{url}/v1/{path}",
-            headers=headers,
-            timeout=httpx.Timeout(120 + wait, connect=5),
-            **options,
-        ) as reply:
-            if "rflow-api" not in reply.headers:
-                fail(
-                    f"what answers at RFLOW_URL is not rflow's admin API (HTTP {reply.status_code})",
-                    UNREACHABLE,
-                )
-            if not reply.is_success:
-                reply.read()
-                _exit_for(reply, as_json)
+        # `--json` prints the reply as it is, and most readers of JSON round a large integer.
+        with (
+            closing(Connection(exact=False)) as connection,
+            connection.stream(Request(method, path, params or {}, content, wait=wait)) as reply,
+        ):
             yield reply
-    except (httpx.UnsupportedProtocol, httpx.InvalidURL):
-        fail(f"RFLOW_URL must look like {_DEFAULT_URL}", USAGE)
-    except httpx.HTTPError as error:
-        where = httpx.URL(url).copy_with(userinfo=b"")
-        fail(
-            f"cannot reach rflow at {where}: {error or type(error).__name__}. Is it running? See RFLOW_URL.",
-            UNREACHABLE,
-        )
-
-
-def _exit_for(reply: "httpx.Response", as_json: bool) -> NoReturn:
-    if as_json:
-        typer.echo(reply.text)
-    problem = reply.json()
-    fail(f"{problem['code']}: {problem['detail']}", USAGE if reply.status_code in (400, 422) else REFUSED)
+    except BadSettings as error:
+        fail(str(error), USAGE)
+    except Unreachable as error:
+        fail(str(error), UNREACHABLE)
+    except ApiError as error:
+        if as_json:
+            typer.echo(error.body)
+        fail(str(error), USAGE if error.status in (400, 422) else REFUSED)
 
 
 def request(method: str, path: str, *, as_json: bool = False, **options: Any) -> "httpx.Response":
@@ -90,8 +60,7 @@ def request(method: str, path: str, *, as_json: bool = False, **options: Any) ->
 
 
 def route(*segments: str) -> str:
-    from urllib.parse import quote
-
-    if any(segment in ("", ".", "..") for segment in segments):
-        fail("a name or an id is empty", USAGE)
-    return "/".join(quote(segment, safe="", errors="replace") for segment in segments)
+    try:
+        return paths.route(*segments)
+    except ValueError as error:
+        fail(str(error), USAGE)

@@ -71,3 +71,41 @@ interface Spendable {
 contract Savings {
     function deposit(Spendable token, uint256 amount) external { token.transferFrom(msg.sender, address(this), amount); }
 }
+
+/// It logs what each buy paid.
+contract Exchange {
+    uint256 public price;
+
+    event Bought(uint256 spent);
+
+    function setPrice(uint256 next) external { price = next; }
+
+    function buy(uint256 mostPrice) external payable {
+        require(price <= mostPrice);
+        emit Bought(msg.value);
+    }
+}
+
+/// It checks a proof as OpenZeppelin's MerkleProof does, and has no guard against a repeat.
+contract Distributor is Coin {
+    bytes32 public root;
+
+    function setRoot(bytes32 next) external { root = next; }
+
+    function claim(address account, uint256 amount, bytes32[] calldata proof) external {
+        bytes32 node = keccak256(bytes.concat(keccak256(abi.encode(account, amount))));
+        for (uint256 i; i < proof.length; i++) {
+            node = keccak256(node < proof[i] ? abi.encode(node, proof[i]) : abi.encode(proof[i], node));
+        }
+        require(node == root, "a wrong proof");
+        balanceOf[account] += amount;
+    }
+}
+
+contract Packer {
+    function pack(address who, int16 small, string calldata text, uint8[] calldata list, bool flag, bytes2 pair)
+        external pure returns (bytes memory)
+    {
+        return abi.encodePacked(who, small, text, list, flag, pair);
+    }
+}

@@ -55,7 +55,7 @@ class Entry:
     def effect(self) -> Effect:
         if self.send:
             return Effect.TRANSACTION
-        return self.task.action.effect if self.task else Effect.NONE
+        return _effect_of(self.task, self.done)
 
     @property
     def has_acted(self) -> bool:
@@ -76,6 +76,10 @@ class Entry:
             if each.status in (ApprovalStatus.APPROVED, ApprovalStatus.REJECTED)
         ]
         return votes[-1] if votes and votes[-1].status == ApprovalStatus.REJECTED else None
+
+
+def _effect_of(task: Task | None, done: StepAttempt | None) -> Effect:
+    return Effect.NONE if task is None or (done and done.is_pure) else task.action.effect
 
 
 @dataclass
@@ -115,12 +119,7 @@ def _entry(key: str, traces: _Traces, history: History, lives: dict[UUID, int]) 
     if task and source and not send and source.action != task.action.kind:
         task = None
     # What changed nothing outside is forgotten when its run starts over.
-    if (
-        done
-        and not send
-        and done.life != lives[done.run_id]
-        and not (task and task.action.effect is not Effect.NONE)
-    ):
+    if done and not send and done.life != lives[done.run_id] and _effect_of(task, done) is Effect.NONE:
         done = None
 
     newest = history.runs[-1]
@@ -147,7 +146,7 @@ def _completion_that_counts(
     """The newest, but for a call that can be compensated: a receiver acts on the first request under a key."""
     for done in completions[:-1]:
         step = step_keys.task_of(_written(history, done, None), key)
-        if isinstance(step, Step) and step.compensate and step.action.effect is Effect.REQUEST:
+        if isinstance(step, Step) and step.compensate and _effect_of(step, done) is Effect.REQUEST:
             return done
     return completions[-1] if completions else None
 

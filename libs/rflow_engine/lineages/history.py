@@ -110,6 +110,7 @@ def engine_attempt(
         live_output=None,
         error=None,
         inherited=False,
+        is_pure=False,
         revision=run.revision,
         steps_revision=run.revision,
         defined_as=run.defined_as,

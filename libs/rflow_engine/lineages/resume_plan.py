@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rflow_engine.lineages import step_keys
 from rflow_engine.lineages.account import LineageAccount
 from rflow_engine.lineages.entries import Entry, State
+from rflow_engine.lineages.rollback_plan import plan_rollback
 from rflow_engine.runs.scope import outputs_of
 from rflow_journal.statuses import RESULTS
 from rflow_journal.steps import StepAttempt
@@ -62,6 +63,13 @@ def decisions_not_to_send(account: LineageAccount) -> set[str]:
     done = {each.step_key for each in account.standing_record if each.outcome in RESULTS}
     declined = {key for key in done if key in steps and steps[key].is_send and key not in paying}
     return {key for key in done if step_keys.step_id_of(key) in declined and not step_keys.is_undo(key)}
+
+
+def is_being_undone(account: LineageAccount) -> bool:
+    """Whether a rollback has ended all going on. Even a compensation that failed or was cut short may have acted."""
+    return bool(
+        account.rollbacks and (plan_rollback(account).undos or any(map(step_keys.is_undo, account.entries)))
+    )
 
 
 def _resume_at(workflow: Workflow, kept: Sequence[StepAttempt], failed_at: str | None = None) -> int:

@@ -99,6 +99,7 @@ async def replay(
         trigger_kind=parent.trigger_kind,
         trigger=trigger,
         live_trigger=parent.live_trigger,
+        given_key=None,
         matrix=parent.matrix,
         lineage_id=parent.lineage_id,
         parent_run_id=parent.id,

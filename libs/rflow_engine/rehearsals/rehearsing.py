@@ -44,8 +44,16 @@ def _read_if_text(value: Any) -> Any:
     return {} if value is None else value
 
 
+class MockEvent(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str
+    address: str | None = None
+    args: dict[str, Any] = Field(default_factory=dict)
+
+
 class Mock(BaseModel):
-    """The reply to an http_call, or with `args` or `timed_out` how a wait_for ends."""
+    """What stands in for a step's outside: a reply, a log, a signal, a result, a receipt or a stored value."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -54,6 +62,10 @@ class Mock(BaseModel):
     body: Any = Field(default_factory=dict)
     args: dict[str, Any] = Field(default_factory=dict)
     timed_out: bool = False
+    result: Any = None
+    error: Text | None = None
+    events: list[MockEvent] = Field(default_factory=list)
+    value: Any = None
 
 
 Height = Annotated[StrictInt, Field(ge=0, le=2**53)]
@@ -88,7 +100,10 @@ class Script(BaseModel):
 def excerpt(document: dict[str, Any], workflow: str) -> dict[str, Any]:
     """The part of a project file that a rehearsal takes. It holds no secret, even one written in the file."""
     own = dict(
-        declared(document.get("workflows") or {}, workflow, "workflow"), renamed_from=None, liveness=None
+        declared(document.get("workflows") or {}, workflow, "workflow"),
+        renamed_from=None,
+        liveness=None,
+        callback=None,
     )
     for kind, model in TRIGGERS.items():
         if model.facts.in_rehearsal and isinstance(own["trigger"], dict) and own["trigger"].get(kind):
@@ -106,7 +121,7 @@ def excerpt(document: dict[str, Any], workflow: str) -> dict[str, Any]:
 def project_for(applied: Project, script: Script) -> Project:
     """The project that the script is played under.
 
-    Networks and signers are always the applied ones, so no token can point an executor elsewhere.
+    Networks, signers and functions are always the applied ones, so no token can point an executor elsewhere.
     """
     project = applied
     if (own := script.project) is not None:
@@ -116,6 +131,8 @@ def project_for(applied: Project, script: Script) -> Project:
                 "name": applied.name,
                 "networks": applied.networks,
                 "signers": applied.signers,
+                "functions": applied.functions,
+                "config": {"public_url": "https://rflow.invalid", "signal_secret": "${PLACEHOLDER}"},
                 "secrets": dict.fromkeys(own.get("secrets") or (), "${PLACEHOLDER}"),
                 "notifications": {
                     "channels": {
@@ -184,4 +201,6 @@ def made_up_firing(project: Project, script: Script, heads: Mapping[str, int], m
         trigger, combinations = next(pair for pair in workflow.chain_triggers if pair[0].network == network)
         head = heads.get(network, 0)
     made_up = trigger.made_up(given, RehearsalStart(project, moment, head))
+    if workflow.input:
+        made_up["input"] = workflow.typed_input(made_up.get("input", {}))
     return Firing("rehearsal", made_up, happened_at=moment, combinations=combinations)

@@ -15,6 +15,7 @@ from rflow_engine.lineages.account import LineageAccount, load_account, load_acc
 from rflow_engine.reorgs import reactions, restarts
 from rflow_engine.reorgs.reactions import Absence, Reaction
 from rflow_engine.reorgs.remined_sends import redo_lost_sends
+from rflow_engine.results import publishing
 from rflow_engine.runs import settling
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
@@ -23,7 +24,7 @@ from rflow_engine.triggers import firings
 from rflow_engine.triggers.sources import LogSource
 from rflow_engine.workflows import pausing
 from rflow_engine.workflows.definitions import Revision
-from rflow_journal import accounts, incidents, runs, source_logs, workflows
+from rflow_journal import accounts, incidents, runs, signals, source_logs, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.documents import ErrorRecord
 from rflow_journal.rollbacks import RollbackRequest
@@ -108,6 +109,7 @@ async def note_departures(db: Connection, revision: Revision, lookups: Sequence[
     why = "a reorg removed or changed a log that it had already acted on"
     for run in {account.newest.workflow_name: account.newest for account in halting}.values():
         await restarts.halt_for(db, revision.project, run, why, IncidentKind.REORG)
+    await publishing.note_changed(db, left)
 
 
 async def follow_absences(
@@ -153,6 +155,8 @@ async def follow_absences(
             case Reaction.ORPHAN:
                 await _orphan(db, revision, [account.newest])
     await source_logs.look_again_at(db, next_looks)
+    if has_restarted:
+        await publishing.note_changed(db, by_lineage)
 
 
 async def _note_moved_triggers(db: Connection, lookups: Sequence[LogLookup]) -> None:
@@ -224,6 +228,8 @@ async def _start_over(db: Connection, revision: Revision, account: LineageAccoun
     # One that has made a call or met a rejection stays under its steps, so that a rename cannot get around those.
     if not account.acted_after(None) and not account.rejected:
         changes |= RunChanges(revision=revision.number, defined_as=name)
+    if retriggered.trigger.get("args") != run.trigger.get("args"):  # they were answers about the old values
+        await signals.forget(db, run.lineage_id)
     run = await resuming.start_over(db, run, [], **changes)
     if retriggered.ends_as:
         await settling.settle(db, [Ending(run, retriggered.ends_as, retriggered.error)])

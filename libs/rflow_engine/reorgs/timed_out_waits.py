@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rflow_engine.lineages.account import load_accounts
 from rflow_engine.reorgs import restarts
+from rflow_engine.results import publishing
 from rflow_engine.workflows import definitions
 from rflow_journal import waits
 from rflow_journal.base import Connection
@@ -42,3 +43,4 @@ async def note_late_logs(db: Connection, matched: Sequence[Wait]) -> None:
         account = (await load_accounts(db, [wait.lineage_id], lock=True))[wait.lineage_id]
         what = f"a reorg replaced the block that timed step {wait.step_key} out, and its log came in time after all"
         await restarts.note_changed_step(db, project, account.newest, wait.step_key, wait.step_key, what)
+    await publishing.note_changed(db, {wait.lineage_id for wait in matched})

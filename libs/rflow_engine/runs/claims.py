@@ -107,6 +107,7 @@ def _new_run(
         trigger_kind=revision.project.workflows[name].trigger.kind,
         trigger=firing.trigger,
         live_trigger=firing.live_trigger,
+        given_key=None if firing.identity == f"key:{firing.key}" else firing.key,
         matrix=matrix or None,
         lineage_id=run_id,
         parent_run_id=None,

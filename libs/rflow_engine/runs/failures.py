@@ -28,6 +28,9 @@ class ErrorKind(StrEnum):
     OUTCOME_UNKNOWN = "outcome_unknown"
     REORG = "reorg"
     CRASHED = "crashed"
+    FUNCTION = "function"
+    LIMIT = "limit"
+    CONFLICT = "conflict"
     INTERNAL = "internal"
 
 

@@ -64,6 +64,7 @@ async def record(db: Connection, runs: Sequence[Run], *, will_resume: bool = Fal
         if (
             step
             and step.action.effect is Effect.REQUEST
+            and not step.action.memory
             and (run.lease_owner or polled_request(run, workflow))
         ):
             error = unfinished_poll(step.id)

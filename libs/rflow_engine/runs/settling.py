@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rflow_engine.lineages import rolling_back
+from rflow_engine.results import publishing
 from rflow_engine.runs import claims, concurrency, interruptions
 from rflow_engine.runs.claims import Claims
 from rflow_engine.runs.endings import Ending
@@ -35,6 +36,7 @@ async def settle(db: Connection, endings: Sequence[Ending]) -> None:
         await interruptions.record(db, cut_short)
     await run_transitions.settle(db, endings)
     await _release_what_they_held(db, endings)
+    await publishing.note_settled(db, [ending.run for ending in endings])
 
     if not locks.leaves_follow_ups(db):
         await react_to(db, endings)

@@ -26,22 +26,27 @@ class Directory:
     addresses: dict[str, set[str]]
 
     @classmethod
+    def fixed(cls, project: Project, network: str) -> "Directory":
+        """The directory without any factory's children."""
+        deployed = {
+            name: each.deployments[network]
+            for name, each in project.contracts.items()
+            if network in each.deployments
+        }
+        return cls(project, {name: set(deployment.addresses) for name, deployment in deployed.items()})
+
+    @classmethod
     async def load(cls, db: Connection, project: Project, network: str, calls: Iterable[Call]) -> "Directory":
         """The directory for these calls. Of a factory's children, it has only those that they involve."""
         involved = set()
         for call in calls:
             move = token_move(call.data)
             involved |= {call.to, move.recipient} if move else {call.to}
-        addresses = {}
-        for name, contract in project.contracts.items():
-            if network in contract.deployments:
-                factory = FactorySource.of(project, name, network)
-                addresses[name] = set(
-                    await factories.children(db, factory.parent.chain_id, factory.key, involved)
-                    if factory
-                    else contract.deployments[network].addresses
-                )
-        return cls(project, addresses)
+        directory = cls.fixed(project, network)
+        for name, addresses in directory.addresses.items():
+            if factory := FactorySource.of(project, name, network):
+                addresses.update(await factories.children(db, factory.parent.chain_id, factory.key, involved))
+        return directory
 
     def places(self, names: Collection[str] | None) -> set[str]:
         """The addresses that these names and addresses stand for."""

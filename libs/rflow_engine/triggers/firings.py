@@ -45,6 +45,7 @@ class Firing:
     live_trigger: LiveCopy | None = (
         None  # if `trigger` is redacted. Keys are made from that, so they hold no secret
     )
+    key: str | None = None  # as its request gave it
     is_known_new: bool = False  # then only the unique key stands between it and a second run
 
 

@@ -13,6 +13,8 @@ from rflow_project.expressions import templates
 from rflow_project.loading import ProjectFile
 from rflow_project.models.project import Project
 
+_NEWER_NAMES = ("from_json", "trigger.form", "merkle_root", "merkle_proof", "encode_packed")
+
 
 async def sends_left_behind(db: Connection, old: Project, new: Project) -> list[str]:
     """A refusal for each signer or network that the file takes from under a send."""
@@ -69,18 +71,15 @@ async def forgotten_cooldowns(
 async def unreadable_by_older_replicas(db: Connection, file: ProjectFile) -> list[str]:
     """A refusal for each key of the file that a live replica does not know."""
     new = file.project
-    keys = {
-        task.action.needs_newer_replicas
-        for workflow in new.workflows.values()
-        for step in workflow.steps
-        for task in (step, *(step.compensate or ()))
-    }
+    keys = {action.needs_newer_replicas for workflow in new.workflows.values() for action in workflow.actions}
+    keys |= {new.config.needs_newer_replicas, "functions" if "functions" in new.model_fields_set else None}
+    keys |= {workflow.needs_newer_replicas for workflow in new.workflows.values()}
     keys |= {network.needs_newer_replicas for network in new.networks.values()}
     keys |= {workflow.trigger.needs_newer_replicas for workflow in new.workflows.values()}
     keys |= {contract.needs_newer_replicas for contract in new.contracts.values()}
     for _, text in templates.strings(file.document):
         if templates.OPENING in text:
-            keys |= {name for name in ("from_json", "trigger.form") if name in text}
+            keys |= {name for name in _NEWER_NAMES if name in text}
         elif chain_of_checksum(text):
             keys.add("an address with its chain's own checksum")
     refusals = [

@@ -97,3 +97,6 @@ class RunTable(Base):
     settled_at: Mapped[datetime | None]
     superseded_by: Mapped[UUID | None]
     losses: Mapped[Tally]
+    given_key: Mapped[Document]
+    output: Mapped[Document]
+    live_output: Mapped[Document]

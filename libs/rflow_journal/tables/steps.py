@@ -35,6 +35,7 @@ class StepAttemptTable(Base):
     live_output: Mapped[Document]
     error: Mapped[Document]
     inherited: Mapped[Flag]
+    is_pure: Mapped[Flag]
     revision: Mapped[int]
     steps_revision: Mapped[int]
     defined_as: Mapped[str]

@@ -37,6 +37,7 @@ class Checker:
             },
             "now": None,
             "secrets": Unavailable("secrets can be used only in steps"),
+            "signal_url": Unavailable("signal_url can be used only in steps"),
             "steps": Unavailable("steps have not run yet when this is evaluated"),
         }
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from rflow_project.checks import results
 from rflow_project.checks.checker import Checker
 from rflow_project.checks.names import Outline, check_addresses, check_expressions, outline_of
 from rflow_project.checks.signers import check_policy
@@ -63,6 +64,11 @@ def _check_declarations(checker: Checker) -> None:
     for name, signer in project.signers.items():
         if signer.policy:
             check_policy(checker, signer.policy, ("signers", name, "policy"))
+    for name, token in project.config.tokens.items():
+        for index, workflow in enumerate(token.workflows or ()):
+            with report.at("config", "tokens", name, "workflows", index):
+                if not checker.draft.is_broken("workflows", workflow):
+                    declared(project.workflows, workflow, "workflow")
     check_addresses(project.vars, ("vars",), report, project.chain_ids)
     for path, _ in templates.texts(project.vars):
         report.error(("vars", *path), "vars hold plain values. Compute this in a set step.")
@@ -111,11 +117,15 @@ def _check_workflow(checker: Checker, name: str, workflow: Workflow) -> None:
     location = ("workflows", name)
     scope = checker.base_scope()
     scope["matrix"] = None if checker.draft.is_broken(*location, "matrix") else outline_of(workflow.matrix)
-    scope["trigger"] = _check_trigger(checker, name, workflow.trigger, scope)
+    trigger = _check_trigger(checker, name, workflow.trigger, scope)
+    scope["trigger"] = results.with_input(checker, workflow, trigger, location)
     if workflow.concurrency:
         check_expressions(workflow.concurrency.key, scope, (*location, "concurrency", "key"), report)
     scope["run"] = outline_of(["id", "workflow"])
-    check_steps(checker, workflow.steps, scope, (*location, "steps"))
+    after_steps = check_steps(checker, workflow.steps, scope, (*location, "steps"))
+    results.check_output(checker, workflow, after_steps, location)
+    results.check_signals(checker, workflow, location)
+    results.check_counters(checker, workflow, location)
     check_addresses(workflow.matrix, (*location, "matrix"), report, checker.project.chain_ids)
     for path, _ in templates.texts(workflow.matrix):
         report.error(

@@ -18,13 +18,14 @@ from rflow_values.problems import Location
 
 def check_steps(
     checker: Checker, steps: Sequence[Task], scope: dict[str, Outline], location: Location
-) -> None:
+) -> dict[str, Outline]:
+    """The scope after the last of them."""
     outer = scope["steps"] if isinstance(scope["steps"], dict) else {}
     outputs: dict[str, Outline] = outer | {
         step.id: Unavailable(f'step "{step.id}" has not run yet at this point. Refer to an earlier step.')
         for step in steps
     }
-    scope = {**scope, "steps": outputs, "secrets": outline_of(checker.project.secrets)}
+    scope = {**scope, "steps": outputs, "secrets": outline_of(checker.project.secrets), "signal_url": None}
     seen = set(outer)
     for index, step in enumerate(steps):
         if step.id in seen:
@@ -43,10 +44,12 @@ def check_steps(
             check_steps(checker, step.compensate, own_scope, (*at, "compensate"))
         if each:
             outputs[step.id] = None
+    return scope
 
 
 def _without_secrets(scope: dict[str, Outline], what: str) -> dict[str, Outline]:
-    return {**scope, "secrets": Unavailable(f"a {what} is stored whole, so it cannot use a secret")}
+    hidden = Unavailable(f"a {what} is stored whole, so it cannot use a secret")
+    return {**scope, "secrets": hidden, "signal_url": hidden}
 
 
 def _check_for_each(checker: Checker, each: ForEach, scope: dict[str, Outline], location: Location) -> None:

@@ -3,8 +3,9 @@
 from abc import abstractmethod
 from collections.abc import Set
 from dataclasses import dataclass
+from datetime import timedelta
 from enum import Enum, auto
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from rflow_project.checks.names import Outline
 from rflow_project.models.chain import Gas
@@ -39,6 +40,21 @@ class ActionFacts:
     """The error for using it as a compensation, or None if it may be one."""
 
 
+class AwaitedSignal(NamedTuple):
+    name: str
+    source: Literal["token", "url"]
+
+
+class MemoryUse(NamedTuple):
+    """A value that outlasts runs."""
+
+    kind: Literal["counter", "state"]
+    namespace: str | None  # None for the workflow's own
+    key: str  # as it is written
+    limit: Any = None  # a counter's `max`, as it is written
+    per: timedelta | None = None
+
+
 class Action(Kind):
     """The value under an action's key. A field typed Any may hold expressions, and is converted once rendered.
 
@@ -63,6 +79,20 @@ class Action(Kind):
     def takes_a_log(self) -> bool:
         """Whether it uses up a log, which then satisfies no other run."""
         return False
+
+    @property
+    def awaited_signal(self) -> AwaitedSignal | None:
+        return None
+
+    @property
+    def memory(self) -> MemoryUse | None:
+        """What it reads or changes in the commit of its own step. Its outcome is thus never unknown."""
+        return None
+
+    @property
+    def called_function(self) -> str | None:
+        """The name of the user's function that it calls."""
+        return None
 
     @property
     def gas_settings(self) -> Gas | None:

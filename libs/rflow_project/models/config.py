@@ -8,12 +8,14 @@ from pydantic import Field, model_validator
 from rflow_project.models.base import Many, Model, Name, Period, SecretName, Some, Text
 from rflow_project.models.chain import SecretUrl
 
-Role = Literal["viewer", "operator", "approver"]
+Role = Literal["viewer", "operator", "approver", "starter"]
 
 
 class Token(Model):
     token: SecretName
     roles: Some[Role]
+    workflows: Some[Name] | None = None
+    """The only workflows that it may read and change. By default, all."""
 
 
 class Monitoring(Model):
@@ -38,6 +40,18 @@ class Config(Model):
     """Where people reach the console. Approval notices link to it."""
     retention: Period | None = None
     """How long a settled lineage keeps its steps. By default, for ever."""
+    public_url: SecretUrl | None = None
+    """Where outside services reach admin. `signal_url` starts with it."""
+    signal_secret: SecretName | None = None
+    """What signal URLs are made from. Changing it voids those that are out."""
+
+    @property
+    def needs_newer_replicas(self) -> str | None:
+        """A key of it that the first release does not know, if any."""
+        keys = self.model_fields_set & {"public_url", "signal_secret"}
+        for token in self.tokens.values():
+            keys |= (token.model_fields_set & {"workflows"}) | ({"starter"} & set(token.roles))
+        return min(keys, default=None)
 
     @property
     def approvers(self) -> set[str]:

@@ -11,6 +11,7 @@ from rflow_project.models.base import Model, Name, Text
 from rflow_project.models.chain import Contract, Deployment, Network
 from rflow_project.models.channels import Channel, Notifications
 from rflow_project.models.config import Config, Monitoring
+from rflow_project.models.functions import FunctionsHost
 from rflow_project.models.signers import Signer
 from rflow_project.models.workflows import Workflow
 from rflow_values.errors import BadValue, declared
@@ -25,6 +26,7 @@ class Project(Model):
     vars: dict[str, Any] = Field(default_factory=dict)
     secrets: dict[Name, Text] = Field(default_factory=dict)
     notifications: Notifications = Field(default_factory=Notifications)
+    functions: FunctionsHost | None = None
     workflows: dict[Name, Workflow] = Field(default_factory=dict)
 
     def network(self, name: str) -> Network:

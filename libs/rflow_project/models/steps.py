@@ -86,7 +86,8 @@ else:
 
 def _kinds_with(option: StepOption) -> str:
     kinds = [kind for kind, action in ACTIONS.items() if option in action.facts.options]
-    return " or ".join(sorted(map(_with_article, kinds)))
+    *others, last = sorted(map(_with_article, kinds))
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def _with_article(kind: str) -> str:

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, Field, PlainValidator
 
 from rflow_project.expressions import templates
 from rflow_project.expressions.values import identity
+from rflow_project.models.action import Action, AwaitedSignal
 from rflow_project.models.base import (
     Count,
     Many,
@@ -25,6 +26,8 @@ from rflow_project.models.base import (
     whole_number,
 )
 from rflow_project.models.binding import Route, bindings, route_of
+from rflow_project.models.chain import SecretUrl
+from rflow_project.models.inputs import InputType, to_input_type
 from rflow_project.models.steps import Step
 from rflow_project.models.trigger import ChainTrigger, ClockTrigger, FailureTrigger, Trigger
 from rflow_project.models.trigger_keys import TriggerKeys
@@ -47,6 +50,12 @@ class Liveness(Model):
     """How long the workflow may go without a new run."""
     notify: Many[Text] | None = None
     """By default the channels of config.monitoring."""
+
+
+class Callback(Model):
+    url: SecretUrl
+    secret: Text
+    """Signs each request as Standard Webhooks describes."""
 
 
 class CircuitBreaker(Model):
@@ -76,7 +85,13 @@ def _window(value: Any) -> Any:
 class Workflow(Model):
     description: Text | None = None
     trigger_keys: Annotated[TriggerKeys, OrScalar] = Field(alias="trigger")
+    input: Annotated[InputType | None, PlainValidator(to_input_type), accepting("object")] = None
+    """The type of each field of a manual trigger's input."""
     steps: Some[Step]
+    output: Any = None
+    """What a completed run gives back."""
+    callback: Callback | None = None
+    """Where each run's result is posted."""
     renamed_from: Name | None = None
     """The workflow's earlier name, whose claims, cursors and runs it takes over."""
     on_failure: Literal["dead_letter", "drop", "halt", "rollback"] = "dead_letter"
@@ -114,6 +129,31 @@ class Workflow(Model):
     @property
     def watches_failures(self) -> bool:
         return isinstance(self.trigger, FailureTrigger)
+
+    @property
+    def needs_newer_replicas(self) -> str | None:
+        """A key of it that the first release does not know, if any."""
+        return min(self.model_fields_set & {"input", "output", "callback"}, default=None)
+
+    def typed_input(self, given: Any) -> Any:
+        """A manual trigger's input as its run sees it. Raises BadValue if it is not as declared."""
+        return given if self.input is None else self.input.convert(given)
+
+    @cached_property
+    def actions(self) -> list[Action]:
+        """Of its steps and their compensations."""
+        return [task.action for step in self.steps for task in (step, *(step.compensate or ()))]
+
+    @cached_property
+    def signals(self) -> dict[AwaitedSignal, str]:
+        """Those that it waits for, each with the id of its step."""
+        return {signal: step.id for step in self.steps if (signal := step.action.awaited_signal)}
+
+    def require_url_signal(self, name: str) -> None:
+        if AwaitedSignal(name, "url") not in self.signals:
+            raise BadValue(
+                f"signal_url needs a step with `wait_for: {{signal: {name}, from: url}}`. Add one."
+            )
 
     @cached_property
     def steps_by_id(self) -> dict[str, Step]:

@@ -18,13 +18,13 @@ def _mined(web3: Web3, tx_hash: Any) -> Any:
     return web3.eth.wait_for_transaction_receipt(tx_hash, poll_latency=0.02)
 
 
-def _connect(url: str) -> Web3:
+def connect(url: str) -> Web3:
     return Web3(HTTPProvider(url, request_kwargs={"proxies": {"http": ""}}))
 
 
 def deploy_contracts(url: str) -> dict[str, Any]:
     """By name. On a new anvil they always get the same addresses."""
-    web3 = _connect(url)
+    web3 = connect(url)
     deployed = {}
     for name, arguments in {"Token": [_SUPPLY], "Desk": []}.items():
         factory = web3.eth.contract(**_ARTIFACTS[name])
@@ -35,7 +35,7 @@ def deploy_contracts(url: str) -> dict[str, Any]:
 
 class DemoChain:
     def __init__(self, url: str) -> None:
-        web3 = _connect(url)
+        web3 = connect(url)
         hot = Account.create()
         owner, *self.customers = list(web3.eth.accounts)[:6]
         self.token, self._desk = deploy_contracts(url).values()

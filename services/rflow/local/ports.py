@@ -1,14 +1,27 @@
 """Choosing ports."""
 
-from contextlib import ExitStack
+import random
+from contextlib import ExitStack, suppress
 
 from rflow_journal.presence import SERVICES
-from rflow_runtime.serving import bind
+from rflow_runtime.listening import bind
+from rflow_values.errors import RflowError
 
 
 def free_port() -> int:
     with bind("127.0.0.1", 0) as listener:
         return int(listener.getsockname()[1])
+
+
+def free_ports_from(count: int) -> int:
+    """The first of that many free ports in a row. They lie below those that the system gives to outgoing calls."""
+    for _ in range(100):
+        first = random.randrange(20_000, 32_000)
+        with suppress(RflowError), ExitStack() as held:
+            for port in range(first, first + count):
+                held.enter_context(bind("127.0.0.1", port))
+            return first
+    raise RflowError(f"there are no {count} free ports in a row")
 
 
 def service_ports(host: str, first: int) -> dict[str, int]:

@@ -11,6 +11,7 @@ from rflow_admin.changes.results import RunResult
 from rflow_admin.changes.targets import RunChange, ended_by_operator, expect_newest
 from rflow_engine.lineages.account import LineageAccount, load_flagged
 from rflow_engine.lineages.entries import State
+from rflow_engine.results import publishing
 from rflow_engine.runs import settling
 from rflow_engine.runs.endings import Ending
 from rflow_engine.workflows import upgrading
@@ -94,6 +95,8 @@ async def _close(cx: Context, found: Sequence[Run]) -> list[Ending]:
     """The endings that it made, after closing the runs' lineages. Only the unfinished and dead letters get one."""
     endings = [ended_by_operator(cx, run, RunStatus.CANCELLED) for run in found if run.status in UNFINISHED]
     endings += [dismissal(cx, run) for run in found if run.status == RunStatus.DEAD_LETTER]
-    await settling.settle(cx.db, endings)
+    # First, so that the callback of each ending already says that it is final.
     await lineage_notes.close(cx.db, [run.lineage_id for run in found], cx.actor.name, cx.reason or "")
+    await settling.settle(cx.db, endings)
+    await publishing.note_changed(cx.db, [run.lineage_id for run in found])
     return endings

@@ -9,11 +9,10 @@ from rflow_admin.changes.base import Context, wrong_state
 from rflow_admin.changes.targets import expect_repairable
 from rflow_admin.problems import ApiError, Code
 from rflow_chain.hexes import to_bytes
-from rflow_engine.lineages import resume_plan, step_keys
+from rflow_engine.lineages import resume_plan
 from rflow_engine.lineages.account import LineageAccount
 from rflow_engine.lineages.entries import State
 from rflow_engine.lineages.resume_plan import ResumePlan
-from rflow_engine.lineages.rollback_plan import plan_rollback
 from rflow_engine.runs.scope import project_scope, run_scope
 from rflow_engine.sends.calls import describe_rejection
 from rflow_engine.triggers import firings
@@ -34,8 +33,7 @@ def current_steps(cx: Context, run: Run, account: LineageAccount) -> Workflow:
     if workflow is None:
         raise ApiError(Code.DEFINITION_CHANGED, f"{run.workflow_name} is no longer in the project file")
     expect_repairable(run, account)
-    # Even a compensation that failed or was cut short may have acted.
-    if account.rollbacks and (plan_rollback(account).undos or any(map(step_keys.is_undo, account.entries))):
+    if resume_plan.is_being_undone(account):
         raise wrong_state(f"the compensations of run {run.id} have begun, so its steps cannot go on")
     for why in (*account.lost_logs_acted_on, *account.stopping_flags):
         raise wrong_state(f"run {run.id} cannot go on: {why}. Roll it back, or close it.")

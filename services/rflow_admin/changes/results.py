@@ -1,7 +1,7 @@
 """The `result` that each change answers with. These are public: a key may be added, and none may go."""
 
 from datetime import datetime
-from typing import TypedDict
+from typing import Any, TypedDict
 from uuid import UUID
 
 from rflow_admin.views.workflows import CircuitSettings
@@ -43,6 +43,17 @@ class RollbackResult(TypedDict):
 class TriggerResult(TypedDict):
     run_ids: list[UUID]
     duplicate: bool
+
+
+class SignalResult(TypedDict):
+    run_id: UUID
+    duplicate: bool
+
+
+class ValueResult(TypedDict):
+    kind: str
+    value: Any
+    previous: Any
 
 
 class PauseResult(TypedDict):

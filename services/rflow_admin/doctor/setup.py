@@ -9,14 +9,16 @@ from rflow_admin.views.status import SignerStatus, Status
 from rflow_chain.errors import throttling_message
 from rflow_engine.incidents import alerts
 from rflow_engine.incidents.alerts import IncidentKind
-from rflow_journal import incidents, schema
+from rflow_journal import callbacks, incidents, schema
 from rflow_journal.base import Connection
+from rflow_journal.callbacks import Callback
 from rflow_journal.incidents import Notice
 from rflow_project.expressions.helpers import format_units
 from rflow_project.models.project import Project
 
 _SOME_GAS = 10**16
 _LOST_NOTICES_SHOWN_FOR = timedelta(days=7)
+_CALLBACK_IS_LATE_AFTER = timedelta(minutes=5)
 
 
 async def check_setup(db: Connection, project: Project, status: Status) -> AsyncIterator[Finding]:
@@ -43,7 +45,7 @@ async def check_setup(db: Connection, project: Project, status: Status) -> Async
         if incident.kind == IncidentKind.HISTORY:
             name = incident.subject.partition(":")[2]
             yield Finding(kind="missing_history", subject=name, message=incident.message, hint=_check(name))
-    for finding in await _lost_notices(db, project):
+    for finding in (*await _lost_notices(db, project), *await _undelivered_callbacks(db)):
         yield finding
     for service in status.services:
         for reason in service.reasons if service.replicas else [alerts.service_is_down(service.name)]:
@@ -93,6 +95,26 @@ async def _lost_notices(db: Connection, project: Project) -> list[Finding]:
         hint = shlex.join(["rflowctl", "channels", "test", channel])
         findings.append(Finding(kind="lost_notice", subject=channel, message=message, hint=hint))
     return findings
+
+
+async def _undelivered_callbacks(db: Connection) -> list[Finding]:
+    """A finding for each workflow whose backend has not been told of some result."""
+    by_workflow: dict[str, list[Callback]] = {}
+    for callback in await callbacks.undelivered(db, _LOST_NOTICES_SHOWN_FOR, _CALLBACK_IS_LATE_AFTER):
+        by_workflow.setdefault(callback.workflow_name, []).append(callback)
+    return [
+        Finding(
+            kind="undelivered_callback",
+            subject=name,
+            workflow=name,
+            message=(
+                f"{len(own)} callback(s) of {name} are late or lost: {own[0].error or 'no monitor has tried'}. "
+                f"The oldest is for the key {own[0].result['key']}. The backend can read each result from the API."
+            ),
+            hint=shlex.join(["rflowctl", "runs", "result", own[0].result["run_id"]]),
+        )
+        for name, own in by_workflow.items()
+    ]
 
 
 def _short_of_gas(project: Project, signer: SignerStatus, address: str) -> Finding:

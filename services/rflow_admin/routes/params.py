@@ -13,6 +13,7 @@ _NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$"
 Limit = Annotated[int, Query(ge=1, le=1000)]
 NameInBody = Annotated[str, Field(pattern=_NAME)]
 NameInPath = Annotated[str, Path(pattern=_NAME)]
+NamespaceFilter = Annotated[str | None, Query(pattern=_NAME)]
 WorkflowFilter = Annotated[str | None, Query(pattern=_NAME, description="Only this workflow's")]
 
 

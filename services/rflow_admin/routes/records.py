@@ -13,7 +13,7 @@ from rflow_admin.views import archive
 from rflow_admin.views.audit import AuditView, audit_view
 from rflow_admin.views.common import Listing, listing
 from rflow_admin.views.sends import SendView, send_views
-from rflow_admin.wire import api_router
+from rflow_admin.wire import api_router, json_writer
 from rflow_chain.hexes import checksummed
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal import listings
@@ -68,5 +68,5 @@ async def export_archive(call: Call, request: Request, workflow: WorkflowFilter 
     """Runs, steps, sends and audit rows as JSON Lines, each with its `type`."""
     await call.inspect("archive.export", workflow, lambda db, _: now(db))
     return StreamingResponse(
-        archive.export(request.app.state.admin.database, workflow), 200, API_MARK, _LINES
+        archive.export(request.app.state.admin.database, workflow, json_writer()), 200, API_MARK, _LINES
     )

@@ -1,5 +1,6 @@
 """/v1/runs."""
 
+import re
 from typing import Annotated, Self
 from uuid import UUID
 
@@ -13,16 +14,22 @@ from rflow_admin.changes.close import CloseRun, CloseRuns
 from rflow_admin.changes.outcomes import OutcomesRequest
 from rflow_admin.changes.retry import RetryRun, RetryRuns
 from rflow_admin.changes.submitting import submit
+from rflow_admin.problems import ApiError, Code
 from rflow_admin.routes.params import ItemPaging, NameInBody, Paging
-from rflow_admin.views.common import Listing
+from rflow_admin.triggers import keys
+from rflow_admin.views.common import Listing, listing
 from rflow_admin.views.runs import RunDetail, RunSummary, find_run, run_detail, run_summary
 from rflow_admin.wire import REFUSALS, api_router
 from rflow_engine.workflows.definitions import Revision
-from rflow_journal import listings
+from rflow_journal import listings, runs
 from rflow_journal.base import Connection
 from rflow_journal.statuses import RunStatus
+from rflow_project.models.workflows import MAX_COMBINATIONS
+from rflow_runtime.secrets import redact
 
 router = api_router("runs")
+
+_IDENTITY = re.compile(r"(\d+|cron|once):[\w:.+-]+", re.ASCII)
 
 
 @router.get("/runs")
@@ -33,9 +40,24 @@ async def list_runs(
     tx: Annotated[
         str | None, Query(pattern=r"^0x[0-9a-fA-F]{64}$", description="Sent, or triggered by")
     ] = None,
+    key: Annotated[
+        str | None,
+        Query(max_length=2000, pattern=r"^[^\x00]*$", description="Its trigger's. It needs `workflow`"),
+    ] = None,
 ) -> Listing[RunSummary]:
     """Runs, newest first."""
-    return await call.list("runs.ls", listings.runs, run_summary, window, status=status, tx_hash=tx)
+    if key is None:
+        return await call.list("runs.ls", listings.runs, run_summary, window, status=status, tx_hash=tx)
+    if (workflow := window.workflow) is None:
+        raise ApiError(Code.INVALID_REQUEST, "key: give the workflow too, since each has its own keys")
+
+    async def read(db: Connection, _: Revision) -> Listing[RunSummary]:
+        # An event's key is its identity itself, and a request's is behind a prefix.
+        identities = [keys.identity_of(key), *([key] if _IDENTITY.fullmatch(key) else ())]
+        firsts = [run_id for _, run_id in await runs.claimed(db, workflow, identities, MAX_COMBINATIONS)]
+        return listing(await listings.runs(db, window, status, tx, firsts), run_summary)
+
+    return await call.inspect("runs.ls", workflow, read, status=status, tx_hash=tx, key=redact(key))
 
 
 @router.get("/runs/{id}")

@@ -66,10 +66,17 @@ async def show_activity(
 class Me(BaseModel):
     name: str
     roles: list[str]
+    workflows: list[str] | None
+    """The only ones that it may touch, if it is limited."""
 
 
 @router.get("/me")
 async def show_me(call: Call) -> Me:
     """The token's name and roles."""
     await call.inspect("me", call.actor.name, lambda db, _: now(db))
-    return Me(name=call.actor.name, roles=sorted(call.actor.roles))
+    actor = call.actor
+    return Me(
+        name=actor.name,
+        roles=sorted(actor.roles),
+        workflows=sorted(actor.workflows) if actor.workflows else None,
+    )

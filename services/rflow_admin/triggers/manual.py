@@ -22,6 +22,7 @@ from rflow_journal import runs, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.database import Database
 from rflow_runtime.secrets import conceal, redact
+from rflow_values.errors import BadValue
 from rflow_values.times import time_text
 
 router = api_router("workflows")
@@ -37,6 +38,7 @@ class TriggerRequest(ChangeRequest):
 @dataclass
 class TriggerWorkflow(Change):
     action = "workflow.trigger"
+    role = "starter"
     queue = Queue.TRIGGER
 
     workflow: str
@@ -60,13 +62,24 @@ class TriggerWorkflow(Change):
             raise wrong_state(f"{self.workflow} has no manual or cron trigger")
         self._identity = keys.identity_for(workflow, self.key, "Give it a key, with --key.")
         is_new = not self.key or self._new_under == cx.revision.number
-        self._earlier = (
-            []
-            if is_new
-            else await keys.earlier_runs(cx.db, self.workflow, self._identity, [redact(self.input)])
-        )
+        mistake = None
+        try:
+            self._input = workflow.typed_input(self.input)
+        except BadValue as error:
+            self._input = self.input
+            mistake = ApiError(Code.INVALID_REQUEST, str(error))
+        # A repeat stays one, though the types were declared or changed since the first came.
+        contents = [redact(self._input), redact(self.input)]
+        try:
+            self._earlier = (
+                [] if is_new else await keys.earlier_runs(cx.db, self.workflow, self._identity, contents)
+            )
+        except ApiError as conflict:
+            raise mistake or conflict from None
         if self._earlier:
             return Plan(f"start nothing: this key already started {', '.join(map(str, self._earlier))}")
+        if mistake:
+            raise mistake
         if not await pausing.room_for_triggers(cx.db, state):
             cause = workflows.paused_by(state)
             code = Code.CIRCUIT_OPEN if cause == "circuit_breaker" else Code.WORKFLOW_PAUSED
@@ -77,11 +90,11 @@ class TriggerWorkflow(Change):
     async def apply(self, cx: Context) -> TriggerResult:
         if self._earlier:
             return {"run_ids": self._earlier, "duplicate": True}
-        trigger = {"input": self.input}
+        trigger = {"input": self._input}
         if cx.project.workflows[self.workflow].timetable:
             trigger["scheduled_at"] = time_text(await now(cx.db))
         shown, live = conceal(trigger)
-        firing = Firing(self._identity, shown, live_trigger=live, is_known_new=True)
+        firing = Firing(self._identity, shown, live_trigger=live, key=self.key, is_known_new=True)
         claims = await settling.fire(cx.db, cx.revision, self._state, [firing])
         return {"run_ids": sorted(claims.new), "duplicate": False}
 

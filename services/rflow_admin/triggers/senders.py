@@ -12,10 +12,10 @@ from standardwebhooks import WebhookVerificationError
 
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.triggers.deliveries import Delivery
-from rflow_channels.webhook import standard_signer
 from rflow_project.triggers.webhook import WebhookTrigger
 from rflow_values import exact_json
 from rflow_values.errors import BadValue
+from rflow_values.signing import standard_signer
 
 _TOLERANCE = 300
 _FIRST_IN_MILLISECONDS = 10**11

@@ -23,6 +23,7 @@ from rflow_journal import locks, webhook_bodies, workflows
 from rflow_journal.base import Connection
 from rflow_journal.database import DatabaseUnavailable
 from rflow_project.expressions import templates
+from rflow_project.expressions.values import to_text
 from rflow_project.models.project import Project
 from rflow_project.triggers.webhook import WebhookTrigger
 from rflow_runtime import secrets
@@ -72,9 +73,8 @@ async def receive(workflow: NameInPath, request: Request) -> Response:
     trigger, live = secrets.conceal({**contents, "headers": headers})
     key = _key(project, hook, trigger) if hook.key else senders.default_key(hook, trigger, delivery)
     how = "Send a webhook-id or an Idempotency-Key header."
-    firing = Firing(
-        keys.identity_for(project.workflows[workflow], key, how, _KEYLESS), trigger, live_trigger=live
-    )
+    identity = keys.identity_for(project.workflows[workflow], key, how, _KEYLESS)
+    firing = Firing(identity, trigger, live_trigger=live, key=None if key in (None, "") else to_text(key))
     queues: Queues = request.app.state.admin.queues
     accepted, left = await queues.run(
         Queue.WEBHOOK, lambda pool, _: pool.try_once(_claim, workflow, hook, firing, delivery)

@@ -10,7 +10,6 @@ from rflow_journal.base import Connection, field_names
 from rflow_journal.database import Database
 from rflow_journal.listings import Window
 from rflow_journal.steps import StepAttempt
-from rflow_values import exact_json
 
 _PAGE = 200
 _Lines = tuple[Sequence[Mapping[str, object]], int | None]
@@ -41,11 +40,13 @@ async def _audit(db: Connection, window: Window) -> _Lines:
 _PARTS: list[Callable[[Connection, Window], Awaitable[_Lines]]] = [_runs, _sends, _audit]
 
 
-async def export(database: Database, workflow: str | None) -> AsyncIterator[str]:
+async def export(
+    database: Database, workflow: str | None, dumps: Callable[[object], str]
+) -> AsyncIterator[str]:
     for read in _PARTS:
         after = None
         while True:
             lines, after = await database.transact(read, Window(_PAGE, after, workflow))
-            yield "".join(f"{exact_json.dumps_outbound(line)}\n" for line in lines)
+            yield "".join(f"{dumps(line)}\n" for line in lines)
             if after is None:
                 break

@@ -37,6 +37,7 @@ class RehearsedRun(BaseModel):
     trigger: Any
     matrix: dict[str, Any] | None
     status: str
+    output: Any = None
     error: ErrorView | None
     steps: list[dict[str, Any]]
     sends: list[SimulatedSend]

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 from uuid import UUID
 
-from pydantic import BaseModel
+from pydantic import BaseModel, WithJsonSchema
 
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.common import ErrorView, ItemPage, view_of
@@ -15,6 +15,8 @@ from rflow_engine.lineages import step_keys
 from rflow_engine.lineages.account import LineageAccount, load_account
 from rflow_engine.lineages.entries import State
 from rflow_engine.lineages.step_keys import external_id
+from rflow_engine.results import outcome
+from rflow_engine.results.outcome import Paid
 from rflow_journal import runs, sends
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run
@@ -54,7 +56,7 @@ class StepView(BaseModel):
     action: str | None
     status: str
     external_id: UUID
-    state: State
+    state: Annotated[str, WithJsonSchema({"type": "string", "enum": list(map(str, State))})]
     """What the lineage as a whole knows of this step."""
     inherited: bool
     output: Any
@@ -70,6 +72,11 @@ class Closed(BaseModel):
 
 
 class RunDetail(RunSummary):
+    key: str
+    output: Any
+    paid: Paid
+    """Of the lineage as a whole, as is `final`."""
+    final: bool
     waiting_for: str | None
     """What holds an unfinished run, in words."""
     steps: list[StepView]
@@ -133,6 +140,10 @@ async def run_detail(db: Connection, run: Run, page: ItemPage) -> RunDetail:
         run,
         steps=[step_view(key, own) async for key, own in TimeShare().each(by_step.items()) if key in listed],
         lineage=[member.id for member in account.history.runs],
+        key=outcome.key_of(account.history.runs[0]),
+        output=run.output if run.status == RunStatus.COMPLETED else None,
+        paid=outcome.paid(account),
+        final=outcome.is_final(account),
         flags=account.flags,
         closed=closure and Closed(by=closure.actor, reason=closure.reason, at=closure.closed_at),
         waiting_for=await run_waits_for(db, run, notes),

@@ -35,6 +35,16 @@ async def run_waits_for(db: Connection, run: Run, notes: Sequence[tuple[str, str
             return f"approval {request.id}"
     for step_key, note in notes:
         return f"the send of step {step_key}: {note}"
+    if name := awaited_signal(run):
+        return f"the signal {name}"
     if run.status == RunStatus.WAITING_EVENT and (made := (await waits.of_runs(db, [run.id])).get(run.id)):
         return f"the event {made[-1].event['name']}"
     return time_text(run.due_at) if run.status == RunStatus.WAITING_DELAY and run.due_at else None
+
+
+def awaited_signal(run: Run) -> str | None:
+    return (
+        run.progress["state"].get("signal")
+        if run.progress and run.status == RunStatus.WAITING_EVENT
+        else None
+    )

@@ -4,24 +4,29 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID
 
 from rflow_chain.errors import ChainError
 from rflow_chain.sandbox import Sandbox
 from rflow_channels.alert import Alert
 from rflow_engine.lineages import step_keys
 from rflow_engine.rehearsals.rehearsing import Mock
+from rflow_executor.effects.base import Lookups, Reader, StepEffects
+from rflow_executor.effects.functions import FunctionsDown
 from rflow_executor.effects.http import Reply, Request
-from rflow_executor.effects.live import Effects, Reader
+from rflow_executor.effects.live import Effects
 from rflow_journal.documents import RehearsedRequest
 from rflow_project.expressions import templates
 from rflow_project.expressions.sandbox import Expression
 from rflow_project.models.project import Project
 from rflow_values import exact_json
 from rflow_values.errors import BadValue
+from rflow_values.function_calls import FunctionCall, FunctionReply
 
 
-@dataclass(frozen=True)
-class RecordingEffects(Effects):
+@dataclass
+class RecordingEffects(StepEffects):
+    outside: Lookups
     mocks: dict[str, list[Mock]]
     notes: dict[str, None]  # what the report must own up to, each once
     sandboxes: dict[str, Sandbox]
@@ -29,9 +34,16 @@ class RecordingEffects(Effects):
     notices: list[tuple[str, Alert]] = field(default_factory=list)
     _asked: Counter[str] = field(default_factory=Counter)
 
+    @property
+    def lookups(self) -> Lookups:
+        return self.outside
+
     def mock(self, step_key: str) -> Mock | None:
         """The step's next mock: each in turn, and then the last one again."""
-        replies = self.mocks.get(step_key) or self.mocks.get(step_keys.step_id_of(step_key))
+        own = step_keys.step_id_of(step_key)
+        if step_keys.is_undo(step_key):  # it must not get the mock of the step that it undoes
+            own += step_key[step_key.rindex("/undo") :]
+        replies = self.mocks.get(step_key) or self.mocks.get(own)
         self._asked[step_key] += 1
         return replies[min(self._asked[step_key], len(replies)) - 1] if replies else None
 
@@ -55,8 +67,37 @@ class RecordingEffects(Effects):
     async def deliver(self, project: Project, channel: str, alert: Alert) -> None:
         self.notices.append((channel, alert))
 
+    async def call_function(self, project: Project, call: FunctionCall, timeout: float) -> FunctionReply:
+        """A mock if there is one, and else the real result of a pure function."""
+        key = call["step_id"]
+        if (mock := self.mock(key)) is None:
+            try:
+                reply = await self.outside.call_function(project, call | {"only_if_pure": True}, timeout)
+            except FunctionsDown as error:  # a live run would wait for it
+                return FunctionReply(outcome="fail", is_pure=True, message=str(error))
+            if reply["outcome"] != "not_pure":
+                return reply
+            self.notes[
+                f"step {step_keys.step_id_of(key)} is not pure and has no mock, so its result was null"
+            ] = None
+            mock = Mock()
+        self.calls.append(
+            RehearsedRequest(step_id=key, method="PYTHON", url=call["function"], body=call["args"])
+        )
+        if mock.error is not None:
+            return FunctionReply(outcome="fail", is_pure=False, message=mock.error)
+        return FunctionReply(outcome="returned", is_pure=False, result=mock.result)
+
+    def signal_url(self, project: Project, lineage_id: UUID, name: str) -> str:
+        return f"https://signal.invalid/{name}"
+
+    def mocked_read(self, step_key: str) -> Mock | None:
+        return self.mock(step_key)
+
     def reader(self, project: Project, network: str) -> Reader:
         project.network(network)
+        if network not in self.sandboxes:
+            raise BadValue("there is no node to read from. Give this step a mock, such as {result: 5}.")
         return self.sandboxes[network]
 
     def secret(self, project: Project, name: str) -> str:
@@ -64,8 +105,8 @@ class RecordingEffects(Effects):
         urls = [
             url
             for workflow in project.workflows.values()
-            for step in workflow.steps
-            for url in step.action.urls
+            for action in workflow.actions
+            for url in action.urls
         ]
         starts = [templates.parse(url.strip())[0] for url in urls]
         is_url = any(

@@ -12,7 +12,7 @@ from rflow_engine.triggers.sources import LogSource, filters_for
 class PastLogs:
     def __init__(self, node: Node, head: int) -> None:
         self.head = head
-        self._node = node
+        self.node = node
         self._reader = LogReader()
         self._children: dict[str, dict[str, int]] = {}
 
@@ -29,11 +29,11 @@ class PastLogs:
 
     async def pages(self, sources: Sequence[LogSource], first: int, last: int) -> AsyncIterator[Page]:
         """The sources' logs in a range of blocks, a page at a time."""
-        chain = Reading(self._node, self._headers, self.head)
+        chain = Reading(self.node, self._headers, self.head)
         while first <= last:
             page = await self._reader.read(chain, filters_for(sources), first, last)
             yield page
             first = page.last_block + 1
 
     async def _headers(self, numbers: range) -> list[Header]:
-        return list((await self._node.headers(numbers)).values())
+        return list((await self.node.headers(numbers)).values())

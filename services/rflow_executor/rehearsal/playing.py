@@ -8,8 +8,6 @@ from typing import Any
 
 from rflow_engine.rehearsals import rehearsing
 from rflow_engine.rehearsals.rehearsing import MAX_RUNS, Script
-from rflow_engine.runs.endings import Ending
-from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.runs.scope import project_scope
 from rflow_engine.sends.calls import totals_of
 from rflow_engine.triggers import firings
@@ -22,12 +20,12 @@ from rflow_executor.effects.recording import RecordingEffects, sandboxes_for
 from rflow_executor.effects.token_decimals import with_decimals
 from rflow_executor.rehearsal import records, reports
 from rflow_executor.rehearsal.past_logs import PastLogs
-from rflow_executor.rehearsal.simulated_run import RehearsalContext, SimulatedRun
+from rflow_executor.rehearsal.simulated_chain import RehearsalContext, SimulatedChain
+from rflow_executor.rehearsal.simulated_run import SimulatedRun, refusal
 from rflow_journal import runs
 from rflow_journal.base import now
 from rflow_journal.documents import RunReport, TokenTotal
 from rflow_journal.rehearsals import Rehearsal, RehearsalProgress
-from rflow_journal.runs import Run
 from rflow_journal.statuses import RehearsalStatus, RunStatus
 from rflow_runtime.logs import log
 from rflow_runtime.secrets import redact, redact_text
@@ -71,7 +69,7 @@ class RunningRehearsal:
         for name in rehearsing.networks_of(self._workflow):
             node = self._effects.nodes.get(project, name)
             past_logs_by_network[name] = PastLogs(node, (await node.head()).number)
-        shared = RehearsalContext.of(self._database, Revision(applied.number, project), past_logs_by_network)
+        shared = RehearsalContext(self._database, Revision(applied.number, project), past_logs_by_network)
         count = 0
         sums = []
         async for firing, matrix in self._candidates(shared):
@@ -162,15 +160,7 @@ class RunningRehearsal:
         sandboxes = await sandboxes_for(
             effects, project, set(shared.past_logs_by_network), firing.trigger, self._notes
         )
-        recording = RecordingEffects(
-            effects.variables,
-            effects.http,
-            effects.nodes,
-            effects.keys,
-            self._script.mocks,
-            self._notes,
-            sandboxes,
-        )
+        recording = RecordingEffects(effects, self._script.mocks, self._notes, sandboxes)
         moment = firing.happened_at
         if moment is None:
             header = await effects.nodes.get(project, firing.trigger["network"]).header(
@@ -178,8 +168,8 @@ class RunningRehearsal:
             )
             moment = datetime.fromtimestamp(header.timestamp, UTC)
         run = records.running(shared.revision, self._script.workflow, firing, matrix, moment)
-        simulated = SimulatedRun(shared, recording, run)
-        ending = self._refusal(shared, recording, firing, run) or await simulated.play()
+        simulated = SimulatedRun(shared.revision, recording, SimulatedChain(shared, recording), run)
+        ending = refusal(project, recording, firing, run) or await simulated.play()
         if ending.rolls_back:
             self._notes["a run that fails would be rolled back, and compensations are not rehearsed"] = None
         for network, sandbox in sandboxes.items():
@@ -195,23 +185,6 @@ class RunningRehearsal:
             ending.status != RunStatus.SKIPPED or comparison.live_run_id or self._script.from_block is None
         )
         return reports.report_of(ending, simulated, recording, comparison) if is_of_note else None
-
-    def _refusal(
-        self, shared: RehearsalContext, recording: RecordingEffects, firing: Firing, run: Run
-    ) -> Ending | None:
-        """How the claim gate would end the run, or None if it would let it go."""
-        if firing.undecodable:
-            return Ending(run, RunStatus.DEAD_LETTER, error_record(ErrorKind.UNDECODABLE, firing.undecodable))
-        project = shared.revision.project
-        scope = (
-            project_scope(project, {}, run.triggered_at)
-            | recording.scope(project)
-            | {"trigger": run.trigger, "matrix": run.matrix or {}}
-        )
-        try:
-            return None if firings.passes_filter(self._workflow, scope) else Ending(run, RunStatus.SKIPPED)
-        except BadValue as error:
-            return Ending(run, RunStatus.DEAD_LETTER, error_record(ErrorKind.EXPRESSION, str(error)))
 
 
 def _check_count(count: int) -> None:

@@ -5,13 +5,16 @@ from datetime import datetime
 from typing import Any
 from uuid import uuid4
 
+from rflow_engine.runs.endings import Ending
 from rflow_engine.triggers.firings import Firing, trigger_key
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal.approvals import ApprovalWithCall, NewApproval
 from rflow_journal.documents import ErrorRecord, SendOutput
+from rflow_journal.rollbacks import Rollback, RollbackRequest
 from rflow_journal.runs import Run
 from rflow_journal.sends import NewSend, Send
-from rflow_journal.statuses import ApprovalStatus, RunStatus, SendStatus
+from rflow_journal.statuses import ApprovalStatus, RollbackCause, RunStatus, SendStatus
+from rflow_journal.steps import NewAttempt, StepAttempt
 from rflow_journal.waits import NewWait, Wait, WaitResult
 
 
@@ -25,6 +28,7 @@ def running(revision: Revision, name: str, firing: Firing, matrix: dict[str, Any
         trigger_kind=revision.project.workflows[name].trigger.kind,
         trigger=firing.trigger,
         live_trigger=None,
+        given_key=None,
         matrix=matrix or None,
         lineage_id=run_id,
         parent_run_id=None,
@@ -50,6 +54,8 @@ def running(revision: Revision, name: str, firing: Firing, matrix: dict[str, Any
         settled_at=None,
         superseded_by=None,
         losses=0,
+        output=None,
+        live_output=None,
     )
 
 
@@ -114,5 +120,24 @@ def concluded(new: NewWait, result: WaitResult, moment: datetime) -> Wait:
     )
 
 
-def _fields(new: NewApproval | NewSend | NewWait) -> dict[str, Any]:
+def finished(new: NewAttempt, moment: datetime) -> StepAttempt:
+    return StepAttempt(**_fields(new), finished_at=moment)
+
+
+def rollback_of(failure: Ending, moment: datetime) -> Rollback:
+    """The rollback that `on_failure` begins."""
+    return Rollback(
+        **_fields(RollbackRequest(RollbackCause.FAILURE, None)),
+        id=1,
+        run_id=failure.run.id,
+        from_status=RunStatus.RUNNING,
+        after_attempt=0,
+        status=RunStatus.ROLLING_BACK,
+        error=None,
+        requested_at=moment,
+        finished_at=None,
+    )
+
+
+def _fields(new: NewApproval | NewAttempt | NewSend | NewWait | RollbackRequest) -> dict[str, Any]:
     return {field.name: getattr(new, field.name) for field in fields(new)}

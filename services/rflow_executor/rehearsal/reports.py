@@ -36,6 +36,7 @@ def report_of(
         trigger=ending.run.trigger,
         matrix=ending.run.matrix,
         status=ending.status,
+        output=ending.output,
         error=ending.error,
         steps=[
             RehearsedStep(id=done.step_key, outcome=done.outcome, output=done.output, error=done.error)

@@ -1,46 +1,48 @@
-"""Drives one rehearsed run, standing in for the journal, the send loop, the indexer, approvers and the clock."""
+"""Drives one rehearsed run, standing in for the journal, approvers and the clock."""
 
 import asyncio
 import math
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Protocol, TypeVar
 
 from prometheus_client import CollectorRegistry
 
-from rflow_chain.simulation import Fails
 from rflow_engine.lineages import step_keys
+from rflow_engine.lineages.account import LineageAccount
+from rflow_engine.lineages.history import History
+from rflow_engine.memory.base import Found
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.runs.scope import project_scope, run_scope
-from rflow_engine.sends import policy
-from rflow_engine.sends.events import decoded_events
-from rflow_engine.sends.policy import Directory
-from rflow_engine.sends.proof import call_of, simulation_error, trial_of
+from rflow_engine.triggers.firings import Firing, passes_filter
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.effects.recording import RecordingEffects
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.rehearsal import records
-from rflow_executor.rehearsal.past_logs import PastLogs
-from rflow_executor.rehearsal.simulated_waits import conclude_wait
+from rflow_executor.rehearsal.simulated_memory import SimulatedMemory
 from rflow_executor.runner.attempt import Parked
+from rflow_executor.runner.context import Decision, ExecutorContext
 from rflow_executor.runner.driver import drive
 from rflow_executor.runner.leasing import Leased
 from rflow_executor.runner.records import LineageRecords
-from rflow_executor.runner.stepper import ExecutorContext
 from rflow_executor.runner.writer import Exit, Suspension
 from rflow_journal.approvals import ApprovalRequest
-from rflow_journal.database import Database
-from rflow_journal.documents import SendOutput
+from rflow_journal.documents import ErrorRecord, SendOutput
+from rflow_journal.rollbacks import Rollback
 from rflow_journal.run_transitions import LeaseState
 from rflow_journal.runs import Run
 from rflow_journal.sends import NewSend, Send
 from rflow_journal.statuses import RunStatus
 from rflow_journal.steps import NewAttempt
-from rflow_journal.waits import Wait
-from rflow_project.models.events import NO_HASH
+from rflow_journal.stored_values import Address
+from rflow_journal.waits import NewWait, Wait, WaitResult
+from rflow_project.models.project import Project
 from rflow_values import exact_json
+from rflow_values.errors import BadValue
+
+_Result = TypeVar("_Result")
 
 # Nothing changes while a rehearsal waits, so a poll that has had this many tries is taken to its deadline.
 _MOST_TRIES = 20
@@ -51,45 +53,80 @@ class _UncountedMetrics(ExecutorMetrics):
         pass
 
 
-@dataclass(frozen=True)
-class RehearsalContext:
-    """What the runs of one rehearsal share."""
+_METRICS = _UncountedMetrics(CollectorRegistry())
 
-    database: Database
-    revision: Revision
-    past_logs_by_network: dict[str, PastLogs]
-    metrics: ExecutorMetrics
 
-    @classmethod
-    def of(
-        cls, database: Database, revision: Revision, past_logs_by_network: dict[str, PastLogs]
-    ) -> "RehearsalContext":
-        return cls(database, revision, past_logs_by_network, _UncountedMetrics(CollectorRegistry()))
+class Surroundings(Protocol):
+    """What stands in for the send loop, the indexer and the stored state."""
+
+    async def send(self, send: NewSend) -> tuple[SendOutput | None, ErrorRecord | None]: ...
+
+    async def wait(self, wait: NewWait, scope: dict[str, Any]) -> WaitResult: ...
+
+    async def state(self, address: Address) -> Found | None: ...
 
 
 class SimulatedRun:
-    def __init__(self, shared: RehearsalContext, recording: RecordingEffects, run: Run) -> None:
+    def __init__(
+        self, revision: Revision, recording: RecordingEffects, surroundings: Surroundings, run: Run
+    ) -> None:
         self.attempts: list[NewAttempt] = []
         self.sends: list[Send] = []
         self.approvals: list[ApprovalRequest] = []
         self._waits: list[Wait] = []
+        self._rollbacks: list[Rollback] = []
         self._records = LineageRecords(approvals=self.approvals, waits=self._waits)
-        self._shared = shared
+        self._revision = revision
+        self._workflow = revision.project.workflows[run.workflow_name]
         self._recording = recording
+        self._surroundings = surroundings
+        self._memory = SimulatedMemory(recording, surroundings.state)
         self._run = run
         self._now = run.triggered_at
-        self._project = shared.revision.project
         self._exit: Exit | None = None
+
+    @property
+    def outputs(self) -> Mapping[str, Any]:
+        return self._records.outputs
 
     async def commit(self, leased: Leased, attempts: Sequence[NewAttempt], exit: Exit | None = None) -> None:
         self.attempts += attempts
         self._exit = exit
 
+    async def decide(self, leased: Leased, decision: Decision[_Result]) -> _Result:
+        result, attempts = await decision(self._memory)
+        self.attempts += attempts
+        return result
+
+    async def revision(self, number: int) -> Revision:
+        return self._revision
+
+    async def account(self, run: Run) -> LineageAccount:
+        history = History(
+            runs=[run],
+            attempts=[records.finished(attempt, self._now) for attempt in self.attempts],
+            sends=self.sends,
+            rollbacks=self._rollbacks,
+            approvals=self.approvals,
+            written={(run.revision, run.defined_as): self._workflow},
+        )
+        return LineageAccount(history)
+
+    async def last_rollback(self, run: Run) -> Rollback:
+        return self._rollbacks[-1]
+
+    async def count_loss_ahead(self, run: Run) -> bool:
+        return True
+
+    async def roll_back(self, failure: Ending) -> Ending:
+        """How the run ends after the compensations that its failure asks for."""
+        self._rollbacks.append(records.rollback_of(failure, self._now))
+        self._run = replace(self._run, status=RunStatus.ROLLING_BACK, error=failure.error, progress=None)
+        return await self.play()
+
     async def play(self) -> Ending:
         """How the run ends, with each thing that it parks for answered at once."""
-        context = ExecutorContext(
-            self._shared.database, self, self._recording, self._shared.metrics, asyncio.Event()
-        )
+        context = ExecutorContext(self, self._recording, _METRICS, asyncio.Event())
         tries = 0
         while True:
             before = len(self._records.outputs)
@@ -102,64 +139,58 @@ class SimulatedRun:
             self._run = replace(self._run, progress=exact_json.loads(exact_json.dumps(parking.progress)))
             tries = tries + 1 if len(self._records.outputs) == before else 0
             if tries > 2 * _MOST_TRIES:
-                why = "it would go on waiting: its poll has no timeout, or the executor lacks a signer's key"
-                error = error_record(ErrorKind.TIMEOUT, why, step_keys.step_id_of(parking.progress["step"]))
+                why = parking.progress["hitch"] or "its poll or its signal has no timeout"
+                step_id = step_keys.step_id_of(parking.progress["step"])
+                error = error_record(ErrorKind.TIMEOUT, f"it would go on waiting: {why}", step_id)
                 return Ending(self._run, RunStatus.FAILED, error)
             for parked in self._exit.parked:
                 await self._answer(parked)
                 if tries >= _MOST_TRIES and parked.gives_up_at:
                     self._now = max(self._now, parked.gives_up_at)
-            if parking.status == RunStatus.WAITING_DELAY and parking.due_at:
+            is_answered = any(each.new_sends or each.new_approval for each in self._exit.parked)
+            if parking.due_at and not is_answered:
                 self._now = max(self._now, parking.due_at)
 
     def _lease(self) -> Leased:
-        revision = self._shared.revision
         return Leased(
             run=self._run,
-            began=self._project.workflows[self._run.workflow_name],
-            revision=revision,
+            began=self._workflow,
+            revision=self._revision,
             records=self._records,
-            lease_state=LeaseState(self._run.workflow_name, None, True, revision.number, self._now),
+            lease_state=LeaseState(self._run.workflow_name, None, True, self._revision.number, self._now),
             lease_state_at=time.monotonic(),
             valid_until=math.inf,
         )
 
     async def _answer(self, parked: Parked) -> None:
+        project = self._revision.project
         if parked.new_approval:
             self.approvals.append(records.approved(parked.new_approval, len(self.approvals) + 1, self._now))
         for send in parked.new_sends:
-            self.sends.append(await self._simulate(send))
+            self.sends.append(
+                records.decided(send, len(self.sends), self._now, *await self._surroundings.send(send))
+            )
             self._records.note([], self.sends[-1:])
         for wait in parked.new_waits:
             scope = (
-                project_scope(self._project, {}, self._now)
-                | self._recording.scope(self._project)
+                project_scope(project, {}, self._now)
+                | self._recording.scope(project)
                 | run_scope(self._run, self._records.outputs)
             )
-            result = await conclude_wait(
-                wait, self._project, self._recording, self._shared.past_logs_by_network, scope
-            )
-            self._waits.append(records.concluded(wait, result, self._now))
+            self._waits.append(records.concluded(wait, await self._surroundings.wait(wait, scope), self._now))
 
-    async def _simulate(self, send: NewSend) -> Send:
-        """The send as the policy and the sandbox decide it."""
-        project = self._project
-        call = call_of(send)
-        sandbox = self._recording.sandboxes[send.network]
-        decided = partial(records.decided, send, len(self.sends), self._now)
-        if rules := project.signers[send.signer].policy:
-            directory = await self._shared.database.transact(Directory.load, project, send.network, [call])
-            if why := policy.denial(rules, directory, call):
-                return decided(error=policy.denied(send.signer, why))
-        effect = await sandbox.send(trial_of(send), project.custom_errors)
-        if isinstance(effect, Fails):
-            return decided(error=simulation_error(effect))
-        head = await sandbox.head()
-        output = SendOutput(
-            tx_hash=NO_HASH,
-            block_number=head.number,
-            gas_used=effect.gas_used,
-            fee=effect.gas_used * (head.base_fee or 0),
-            events=decoded_events(project, effect.logs or ()),
-        )
-        return decided(output=output)
+
+def refusal(project: Project, recording: RecordingEffects, firing: Firing, run: Run) -> Ending | None:
+    """How the claim gate would end the run, or None if it would let it go."""
+    if firing.undecodable:
+        return Ending(run, RunStatus.DEAD_LETTER, error_record(ErrorKind.UNDECODABLE, firing.undecodable))
+    scope = (
+        project_scope(project, {}, run.triggered_at)
+        | recording.scope(project)
+        | {"trigger": run.trigger, "matrix": run.matrix or {}}
+    )
+    try:
+        passes = passes_filter(project.workflows[run.workflow_name], scope)
+    except BadValue as error:
+        return Ending(run, RunStatus.DEAD_LETTER, error_record(ErrorKind.EXPRESSION, str(error)))
+    return None if passes else Ending(run, RunStatus.SKIPPED)

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from rflow_chain.abi.params import Undecodable
+from rflow_engine.rehearsals.rehearsing import Mock
 from rflow_engine.triggers.sources import LogSource
 from rflow_engine.waits.keys import match_digest
 from rflow_executor.effects.recording import RecordingEffects
@@ -24,38 +25,36 @@ async def conclude_wait(
     scope: dict[str, Any],
 ) -> WaitResult:
     """How the wait ends."""
-    event = EventSource(**wait.event)
-    source = LogSource.of(project, event)
-    mock = recording.mock(wait.step_key)
+    source = LogSource.of(project, EventSource(**wait.event))
+    if mock := recording.mock(wait.step_key):
+        return mocked_wait(wait, project, mock, (await recording.sandboxes[source.network].head()).number)
     try:
-        if mock is None:
-            heard = await _real_log(
-                wait, project, recording, source, past_logs_by_network[source.network], scope
-            )
-        else:
-            base = await recording.sandboxes[source.network].head()
-            heard = (
-                None
-                if mock.timed_out
-                else made_up_log(project, event, {"args": wait.match | mock.args}, base.number)
-            )
+        heard = await _real_log(wait, source, past_logs_by_network[source.network], scope)
     except BadValue as error:
         return WaitResult(WaitStatus.FAILED, {"error": str(error)})
-    if heard is None and mock is None:
+    if heard is None:
         recording.notes[f"step {wait.step_key} has no mock and found no log, so it timed out"] = None
     return WaitResult(WaitStatus.MATCHED if heard else WaitStatus.TIMED_OUT, heard)
 
 
+def mocked_wait(wait: NewWait, project: Project, mock: Mock, block: int) -> WaitResult:
+    if mock.timed_out:
+        return WaitResult(WaitStatus.TIMED_OUT, None)
+    try:
+        heard = made_up_log(project, EventSource(**wait.event), {"args": wait.match | mock.args}, block)
+    except BadValue as error:
+        return WaitResult(WaitStatus.FAILED, {"error": str(error)})
+    return WaitResult(WaitStatus.MATCHED, heard)
+
+
 async def _real_log(
     wait: NewWait,
-    project: Project,
-    recording: RecordingEffects,
     source: LogSource,
     past_logs: PastLogs,
     scope: dict[str, Any],
 ) -> dict[str, Any] | None:
     """The first log on the chain that would have ended the wait in time, if there is one."""
-    node = recording.nodes.get(project, source.network)
+    node = past_logs.node
     times = dict[int, int]()
     trigger = scope["trigger"]
     source = await past_logs.with_children(source)

@@ -1,6 +1,6 @@
 """What a step's code is given, and how it answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
@@ -9,17 +9,21 @@ from uuid import UUID
 
 from rflow_channels.alert import Alert
 from rflow_engine.lineages.step_keys import external_id
+from rflow_engine.memory.base import Memory, address_of
 from rflow_engine.workflows.definitions import Revision
-from rflow_executor.effects.live import Effects
+from rflow_executor.effects.base import StepEffects
 from rflow_executor.runner.records import LineageRecords
 from rflow_journal.approvals import NewApproval
 from rflow_journal.runs import Run
 from rflow_journal.sends import NewSend
 from rflow_journal.statuses import RunStatus, WaitStatus
+from rflow_journal.stored_values import Address
 from rflow_journal.waits import NewWait
 from rflow_project.expressions import templates
+from rflow_project.models.action import MemoryUse
 from rflow_project.models.project import Project
 from rflow_project.models.steps import Task
+from rflow_runtime.secrets import redact
 from rflow_values.errors import BadValue
 
 # JSON that an action leaves when it parks, and gets back when it resumes. Nothing else looks inside it.
@@ -31,7 +35,7 @@ _Value = TypeVar("_Value")
 class Attempt:
     """One try at a step, an item or a compensation."""
 
-    effects: Effects
+    effects: StepEffects
     run: Run
     step: Task
     key: str
@@ -40,6 +44,7 @@ class Attempt:
     records: LineageRecords
     state: StepState  # what the step left when it last parked in this attempt
     now: datetime
+    workflow_name: str  # as it is now, since an apply may have renamed it
 
     @property
     def project(self) -> Project:
@@ -66,6 +71,11 @@ class Attempt:
         except BadValue as error:
             raise BadValue(f"{name}: {error}") from None
 
+    def address(self, use: MemoryUse) -> Address:
+        """Where the counter or the state is kept."""
+        key = self.field(use, "key", _to_key if use.key else str)
+        return address_of(use.kind, self.workflow_name, use.namespace, key)
+
     def min_block(self, network: str) -> int:
         """The newest block on this network that the run has acted on. Older state would not show it."""
         chain_id = self.project.network(network).chain_id
@@ -88,6 +98,7 @@ class Done:
     output: Any
     revision: int | None = None  # that rendered it, if it was parked since
     may_hold_secrets: bool = False
+    is_pure: bool = False  # it has changed nothing outside, though its kind of action may
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +121,13 @@ class Parked:
     gives_up_at: datetime | None = None  # for a step that would otherwise be tried again for ever
 
 
+@dataclass(frozen=True, slots=True)
+class InJournal:
+    """The step is decided from the journal, under its run's lock, and its result commits with what it changes."""
+
+    decide: Callable[[Memory], Awaitable[Done | Parked]]
+
+
 class Retryable(Enum):
     """When a failure is worth another attempt."""
 
@@ -127,3 +145,10 @@ class StepFailed(Exception):
     may_have_acted: bool = False
     needs_operator: bool = False  # no `on_failure` may act on it
     carried: StepState = field(default_factory=dict)  # the next attempt's state
+
+
+def _to_key(value: Any) -> Any:
+    """A missing customer must not count as one that all share."""
+    if value is None or value == "":
+        raise BadValue("it is empty")
+    return redact(value)

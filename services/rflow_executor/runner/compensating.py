@@ -4,17 +4,14 @@ from collections import deque
 from typing import Any
 
 from rflow_engine.lineages import step_keys
-from rflow_engine.lineages.account import LineageAccount, load_account
+from rflow_engine.lineages.account import LineageAccount
 from rflow_engine.lineages.rollback_plan import RollbackPlan, Undo, plan_rollback
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
-from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.runner.progress import Progress
 from rflow_executor.runner.records import PlannedRollback
 from rflow_executor.runner.stepper import Failed, Job, Stepper, Stop, Waiting
-from rflow_journal import rollbacks
-from rflow_journal.base import Connection
 from rflow_journal.rollbacks import Rollback
 from rflow_journal.runs import Run
 from rflow_journal.statuses import RollbackCause, RunStatus
@@ -25,16 +22,19 @@ async def roll_back(stepper: Stepper) -> Waiting | Ending:
     """How the run parks or ends, after taking each compensation that has no result yet."""
     run = stepper.run
     records = stepper.leased.records
-    database = stepper.context.database
+    journal = stepper.context.writer
     # Until such a send is final, nobody knows whether there is anything to undo.
     if not all(map(step_keys.is_undo, records.sends.in_doubt.values())):
         step = run.progress["step"] if run.progress else ""
         return Waiting(RunStatus.WAITING_TX, Progress.of(run.progress, step), None)
-    rollback = (await database.transact(rollbacks.of_runs, [run.id]))[-1]
+    rollback = await journal.last_rollback(run)
     if records.rollback is None or records.rollback.rollback_id != rollback.id:
-        account, plan, projects = await database.transact(_read, run)
+        account = await journal.account(run)
+        plan = plan_rollback(account)
         if refusal := _refusal(run, account, plan, rollback):
             return refusal
+        numbers = {undo.revision for undo in plan.undos}
+        projects = {number: (await journal.revision(number)).project for number in numbers}
         records.rollback = PlannedRollback(rollback.id, deque(plan.undos), projects)
 
     undos = records.rollback.undos
@@ -105,12 +105,6 @@ def _as_it_ran(then: Project, current: Project) -> Project:
         "notifications": current.notifications,
         "secrets": then.secrets | current.secrets,
         "config": current.config,
+        "functions": current.functions or then.functions,
     }
     return then.model_copy(update={"networks": networks, **means})
-
-
-async def _read(db: Connection, run: Run) -> tuple[LineageAccount, RollbackPlan, dict[int, Project]]:
-    account = await load_account(db, run)
-    plan = plan_rollback(account)
-    numbers = {undo.revision for undo in plan.undos}
-    return account, plan, {number: (await definitions.load(db, number)).project for number in numbers}

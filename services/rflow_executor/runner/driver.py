@@ -2,18 +2,22 @@
 
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
-from rflow_executor.runner import compensating
+from rflow_engine.workflows import definitions
+from rflow_executor.runner import compensating, counting
+from rflow_executor.runner.context import ExecutorContext
 from rflow_executor.runner.for_each import ForEachRunner
 from rflow_executor.runner.leasing import Leased
 from rflow_executor.runner.progress import Progress
-from rflow_executor.runner.stepper import ExecutorContext, Failed, Job, Stepper, Waiting
+from rflow_executor.runner.stepper import Failed, Job, Stepper, Stop, Waiting
 from rflow_executor.runner.writer import Suspension
-from rflow_journal import run_transitions
 from rflow_journal.database import DatabaseUnavailable
 from rflow_journal.leases import LeaseLost
 from rflow_journal.run_transitions import SUSPECT_AFTER, Parking
 from rflow_journal.statuses import RunStatus
+from rflow_project.expressions import templates
 from rflow_runtime.logs import log
+from rflow_runtime.secrets import conceal, redact_text
+from rflow_values.errors import RflowError
 
 _MOST_LOSSES = 5
 
@@ -27,7 +31,7 @@ async def drive(context: ExecutorContext, leased: Leased) -> None:
     elif leased.run.losses < _MOST_LOSSES:
         # Every run of a process is lost with it. One at a time, only the guilty one is counted again.
         async with context.quarantine:
-            if not await context.database.transact(run_transitions.count_loss_ahead, leased.run):
+            if not await context.writer.count_loss_ahead(leased.run):
                 raise LeaseLost
             await _drive(stepper)
     else:
@@ -81,24 +85,39 @@ async def _leave(stepper: Stepper, how: Waiting | Ending) -> None:
 
 async def _go_forward(stepper: Stepper) -> Waiting | Ending:
     """How the run parks or ends, after taking each step that has no result yet."""
-    run = stepper.run
+    stop = await counting.count_again(stepper) or await _take_steps(stepper)
+    if not isinstance(stop, Failed):
+        return stop or _completion(stepper)
+    policy = "dead_letter" if stop.needs_operator else (stepper.definition or stepper.leased.began).on_failure
+    status = RunStatus.DEAD_LETTER if policy == "dead_letter" else RunStatus.FAILED
+    return Ending(stepper.run, status, stop.error, halts=policy == "halt", rolls_back=policy == "rollback")
+
+
+async def _take_steps(stepper: Stepper) -> Stop | None:
     for step in stepper.leased.began.steps:
-        if step.id in stepper.outputs:
-            continue
-        progress = Progress.of(run.progress, step.id)
-        stop = await (
-            ForEachRunner(stepper, step, step.for_each, progress).take()
-            if step.for_each
-            else stepper.take(Job(step, step.id), progress)
-        )
-        if isinstance(stop, Failed):
-            policy = (
-                "dead_letter"
-                if stop.needs_operator
-                else (stepper.definition or stepper.leased.began).on_failure
+        if step.id not in stepper.outputs:
+            progress = Progress.of(stepper.run.progress, step.id)
+            stop = await (
+                ForEachRunner(stepper, step, step.for_each, progress).take()
+                if step.for_each
+                else stepper.take(Job(step, step.id), progress)
             )
-            status = RunStatus.DEAD_LETTER if policy == "dead_letter" else RunStatus.FAILED
-            return Ending(run, status, stop.error, halts=policy == "halt", rolls_back=policy == "rollback")
-        if stop:
-            return stop
-    return Ending(run, RunStatus.COMPLETED)
+            if stop:
+                return stop
+    return None
+
+
+def _completion(stepper: Stepper) -> Waiting | Ending:
+    """An output that cannot be rendered leaves a dead letter. All the work is done, so no `on_failure` may undo it."""
+    run = stepper.run
+    began = stepper.leased.began
+    current = stepper.definition
+    workflow = began if current is None or definitions.fate_of_edited(began, current) else current
+    if workflow.output is None:
+        return Ending(run, RunStatus.COMPLETED)
+    try:
+        output, live = conceal(templates.render(workflow.output, stepper.final_scope()))
+    except RflowError as error:
+        why = error_record(ErrorKind.EXPRESSION, redact_text(f"output: {error}"))
+        return Ending(run, RunStatus.DEAD_LETTER, why)
+    return Ending(run, RunStatus.COMPLETED, output=output, live_output=live)

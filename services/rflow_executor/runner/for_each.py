@@ -138,7 +138,7 @@ class ForEachRunner:
         preview = HANDLERS[action.kind].preview
         state = self._progress.state
         # All that could make the same items render as other calls.
-        basis = [stepper.leased.revision.number, stepper.context.effects.keys.addresses]
+        basis = [stepper.leased.revision.number, stepper.context.effects.lookups.key_addresses()]
         if (
             not preview
             or state.get("cleared_on") == basis
@@ -179,12 +179,13 @@ class ForEachRunner:
         stepper = self._stepper
         if not any(step_id == self._step.id for step_id, _ in stepper.leased.records.sends.paid):
             return {}
-        lineage_id = stepper.run.lineage_id
-        made = (await stepper.context.database.transact(sends.of_lineages, [lineage_id]))[lineage_id]
+        made = (await stepper.context.writer.account(stepper.run)).history.sends
         return {send.step_key: send.call for send in made if sends.may_have_paid(send)}
 
     async def _run(self, queue: Iterator[Job], most: int) -> None:
-        workers = [asyncio.create_task(self._work(queue)) for _ in range(min(self._each.parallel, most))]
+        # Each item that is decided in the journal takes the next place on the record, so none may overtake another.
+        width = 1 if self._step.action.memory else min(self._each.parallel, most)
+        workers = [asyncio.create_task(self._work(queue)) for _ in range(width)]
         try:
             await asyncio.gather(*workers)
         finally:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from rflow_executor.runner.attempt import Attempt, Done, Parked, Skipped
+from rflow_executor.runner.attempt import Attempt, Done, InJournal, Parked, Skipped
 from rflow_journal.documents import DecodedCall
 from rflow_project.models.action import Action
 
@@ -14,7 +14,7 @@ _Action = TypeVar("_Action", bound=Action)
 @dataclass(frozen=True)
 class Handler(Generic[_Action]):
     model: type[_Action]
-    perform: Callable[[Attempt, _Action], Awaitable[Done | Skipped | Parked]]
+    perform: Callable[[Attempt, _Action], Awaitable[Done | Skipped | Parked | InJournal]]
     """Makes one attempt. It raises StepFailed or BadValue to fail it."""
     is_underway: Callable[[Attempt], bool] = lambda attempt: False
     """Whether a parked attempt is past the point where a pause or an edit can hold it."""

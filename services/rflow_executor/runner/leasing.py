@@ -11,9 +11,10 @@ from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.runner.parked_runs import ParkedRuns, bring_up_to_date
 from rflow_executor.runner.records import LineageRecords
-from rflow_journal import approvals, run_transitions, sends, steps, waits
+from rflow_journal import approvals, counters, run_transitions, sends, steps, waits
 from rflow_journal import runs as run_rows
 from rflow_journal.base import Connection
+from rflow_journal.counters import Addition
 from rflow_journal.run_transitions import LeaseState, StandingLeases
 from rflow_journal.runs import Run
 from rflow_project.models.workflows import Workflow
@@ -101,7 +102,11 @@ async def _read_records(
         records[run.id].note(attempts[run.id], made[run.lineage_id])
     requests = await approvals.of_lineages(db, [run.lineage_id for run in resumed])
     run_waits = await waits.of_runs(db, run_ids)
+    given_back: dict[UUID | None, list[Addition]] = {}
+    for addition in await counters.given_back(db, [run.lineage_id for run in resumed]):
+        given_back.setdefault(addition.lineage_id, []).append(addition)
     for run in resumed:
+        records[run.id].given_back = given_back.get(run.lineage_id, [])
         records[run.id].approvals = requests.get(run.lineage_id, ())
         records[run.id].waits = run_waits.get(run.id, ())
     return records

@@ -2,8 +2,8 @@
 
 import time
 
+from rflow_executor.runner.context import ExecutorContext
 from rflow_executor.runner.pool import RunPool
-from rflow_executor.runner.stepper import ExecutorContext
 from rflow_runtime.service import Service
 from rflow_values.errors import RflowError
 

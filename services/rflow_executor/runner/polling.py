@@ -35,4 +35,8 @@ async def poll(attempt: Attempt, rule: Poll, handler: Handler[Any], action: Acti
             ErrorKind.TIMEOUT,
             f"{rule.until} did not hold within {duration_text(rule.timeout)}",
         )
-    return Done({**result.output, "timed_out": not is_met})
+    return Done(
+        {**result.output, "timed_out": not is_met},
+        may_hold_secrets=result.may_hold_secrets,
+        is_pure=result.is_pure,
+    )

@@ -6,9 +6,9 @@ from collections import Counter
 from contextlib import suppress
 
 from rflow_executor.runner import leasing
+from rflow_executor.runner.context import ExecutorContext
 from rflow_executor.runner.driver import drive
 from rflow_executor.runner.leasing import Leased
-from rflow_executor.runner.stepper import ExecutorContext
 from rflow_journal.database import DatabaseUnavailable
 from rflow_journal.leases import LeaseLost
 from rflow_journal.notify import Topic

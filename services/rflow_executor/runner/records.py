@@ -11,6 +11,7 @@ from rflow_engine.lineages.rollback_plan import Undo
 from rflow_engine.runs.scope import live_output
 from rflow_journal import sends
 from rflow_journal.approvals import ApprovalRequest
+from rflow_journal.counters import Addition
 from rflow_journal.sends import Send
 from rflow_journal.statuses import RESULTS
 from rflow_journal.steps import NewAttempt
@@ -91,6 +92,7 @@ class LineageRecords:
     sends: LineageSends = field(default_factory=LineageSends)
     approvals: Sequence[ApprovalRequest] = ()
     waits: Sequence[Wait] = ()
+    given_back: list[Addition] = field(default_factory=list)  # to counters, and not yet added again
     rollback: PlannedRollback | None = None
 
     @property

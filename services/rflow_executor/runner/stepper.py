@@ -1,30 +1,27 @@
 """Takes one task of a leased run as far as it can go, and records its attempts."""
 
-import asyncio
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import Any, Protocol
+from typing import Any, TypedDict, Unpack
 
 from rflow_engine.lineages import branches, step_keys
+from rflow_engine.memory.base import Memory
 from rflow_engine.runs import interruptions
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.runs.scope import clock, run_scope
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
-from rflow_executor.effects.live import Effects
-from rflow_executor.metrics import ExecutorMetrics
-from rflow_executor.runner.attempt import Attempt, Parked, Skipped, StepFailed
+from rflow_executor.runner.attempt import Attempt, InJournal, Parked, Skipped, StepFailed
+from rflow_executor.runner.context import ExecutorContext
 from rflow_executor.runner.leasing import Leased
-from rflow_executor.runner.parked_runs import ParkedRuns
 from rflow_executor.runner.polling import poll
 from rflow_executor.runner.progress import Progress
 from rflow_executor.runner.retries import wait_before_retry
 from rflow_executor.runner.writer import Exit
 from rflow_executor.steps import HANDLERS
 from rflow_journal import sends
-from rflow_journal.database import Database, DatabaseUnavailable
+from rflow_journal.database import DatabaseUnavailable
 from rflow_journal.documents import ErrorRecord
 from rflow_journal.leases import LeaseLost
 from rflow_journal.sends import Send
@@ -37,30 +34,9 @@ from rflow_project.models.steps import Task
 from rflow_project.models.workflows import Workflow
 from rflow_runtime.secrets import conceal, redact_text
 from rflow_values.errors import BadValue, RflowError
-from rflow_values.time_share import TimeShare
 
 # A missing variable is this replica's fault and not the run's, so the run waits for one that has it.
 _WAIT_FOR_SETUP = timedelta(seconds=2)
-
-
-class Journal(Protocol):
-    async def commit(
-        self, leased: Leased, attempts: Sequence[NewAttempt], exit: Exit | None = None
-    ) -> None: ...
-
-
-@dataclass(frozen=True)
-class ExecutorContext:
-    """What the runs of one process share."""
-
-    database: Database
-    writer: Journal
-    effects: Effects
-    metrics: ExecutorMetrics
-    stopping: asyncio.Event
-    parked: ParkedRuns = field(default_factory=ParkedRuns)
-    shares: defaultdict[str, TimeShare] = field(default_factory=lambda: defaultdict(TimeShare))  # by workflow
-    quarantine: asyncio.Lock = field(default_factory=asyncio.Lock)  # held by the one suspect that is executed
 
 
 @dataclass(slots=True)
@@ -94,6 +70,14 @@ class Failed:
 Stop = Waiting | Failed
 
 
+class _Details(TypedDict, total=False):
+    error: ErrorRecord
+    action: str
+    revision: int
+    may_hold_secrets: bool
+    is_pure: bool
+
+
 class Stepper:
     def __init__(self, context: ExecutorContext, leased: Leased) -> None:
         self.context = context
@@ -102,6 +86,7 @@ class Stepper:
         self.outputs = leased.records.outputs
         self.share = context.shares[self.run.workflow_name]
         self._scope = run_scope(self.run, self.outputs)
+        self._scope["signal_url"] = self._signal_url
         self._unwritten: list[NewAttempt] = []
         self._sends = leased.records.sends
         self._in_doubt = set(self._sends.in_doubt.values())
@@ -119,9 +104,7 @@ class Stepper:
         self._unwritten = []
         await self.context.writer.commit(leased, attempts, exit)
         if exit is None and leased.lease_state.revision != leased.revision.number:
-            leased.revision = await self.context.database.transact(
-                definitions.load, leased.lease_state.revision
-            )
+            leased.revision = await self.context.writer.revision(leased.lease_state.revision)
 
     def forget_unwritten(self) -> None:
         self._unwritten = []
@@ -158,6 +141,8 @@ class Stepper:
             result = await (
                 poll(attempt, task.poll, handler, action) if task.poll else handler.perform(attempt, action)
             )
+            if isinstance(result, InJournal):
+                return await self._decide(job, progress, result)
         except (StepFailed, RflowError) as error:
             return self.fail(job, progress, error)
         if isinstance(result, Parked):
@@ -173,7 +158,33 @@ class Stepper:
                 result.output,
                 revision=result.revision or attempt.revision.number,
                 may_hold_secrets=result.may_hold_secrets,
+                is_pure=result.is_pure,
             )
+        return None
+
+    async def _decide(self, job: Job, progress: Progress, step: InJournal) -> Waiting | None:
+        """Commits the step's result together with what it changes, unless it parks."""
+
+        async def decision(memory: Memory) -> tuple[NewAttempt | Parked, list[NewAttempt]]:
+            result = await step.decide(memory)
+            if isinstance(result, Parked):
+                return result, []
+            done = self._attempt_record(
+                job,
+                progress,
+                Outcome.COMPLETED,
+                result.output,
+                may_hold_secrets=result.may_hold_secrets,
+                is_pure=result.is_pure,
+            )
+            return done, [done]
+
+        if self._unwritten:
+            await self.commit()
+        decided = await self.context.writer.decide(self.leased, decision)
+        if isinstance(decided, Parked):
+            return waiting_on(decided, progress)
+        self._note(decided)
         return None
 
     def is_underway(self, job: Job, progress: Progress | None) -> bool:
@@ -196,7 +207,7 @@ class Stepper:
         if not step_keys.is_undo(job.key):
             paid = branches.rivals_that_paid(self.leased.began, job.task, self._sends.paid.values())
             for number in {send.revision for send in paid} - {self.leased.revision.number}:
-                then = await self.context.database.transact(definitions.load, number)
+                then = await self.context.writer.revision(number)
                 if not templates.holds(
                     job.task.if_, {**scope, "vars": {**scope["vars"], **then.project.vars}}
                 ):
@@ -248,30 +259,50 @@ class Stepper:
             "now": clock(progress.started_at or now),
             **job.scope,
         }
+        name = leased.lease_state.workflow_name
         return Attempt(
-            effects, self.run, job.task, job.key, revision, scope, leased.records, progress.state, now
+            effects, self.run, job.task, job.key, revision, scope, leased.records, progress.state, now, name
         )
 
+    def _signal_url(self, name: str) -> str:
+        self.leased.began.require_url_signal(name)
+        return self.context.effects.signal_url(self.leased.revision.project, self.run.lineage_id, name)
+
+    def final_scope(self) -> dict[str, Any]:
+        """What the workflow's `output` can see."""
+        names = self.context.effects.scope(self.leased.revision.project)
+        return {**names, **self._scope, "now": clock(self.leased.now())}
+
     def record(
+        self, job: Job, progress: Progress, outcome: Outcome, output: Any = None, **details: Unpack[_Details]
+    ) -> None:
+        """Notes a finished attempt, for the next commit."""
+        attempt = self._attempt_record(job, progress, outcome, output, **details)
+        self._unwritten.append(attempt)
+        self._note(attempt)
+
+    def _note(self, attempt: NewAttempt) -> None:
+        self.leased.records.note_attempt(attempt)
+        self.context.metrics.attempted(attempt, self.leased.now() - attempt.started_at)
+
+    def _attempt_record(
         self,
         job: Job,
         progress: Progress,
         outcome: Outcome,
-        output: Any = None,
+        output: Any,
+        *,
         error: ErrorRecord | None = None,
         action: str | None = None,
         revision: int | None = None,
-        *,
         may_hold_secrets: bool = False,
-    ) -> None:
-        """Notes a finished attempt, for the next commit."""
+        is_pure: bool = False,
+    ) -> NewAttempt:
         run = self.run
-        now = self.leased.now()
-        started_at = progress.started_at or now
         if job.task.on_failure == "continue" and outcome == Outcome.COMPLETED and isinstance(output, dict):
             output = {"error": None, **output}
         output, live = conceal(output) if may_hold_secrets else (output, None)
-        attempt = NewAttempt(
+        return NewAttempt(
             run_id=run.id,
             life=run.life,
             number=self.leased.records.next_number,
@@ -282,14 +313,12 @@ class Stepper:
             live_output=live,
             error=error,
             inherited=False,
+            is_pure=is_pure,
             revision=revision or self.leased.revision.number,
             steps_revision=run.revision,
             defined_as=run.defined_as,
-            started_at=started_at,
+            started_at=progress.started_at or self.leased.now(),
         )
-        self._unwritten.append(attempt)
-        self.leased.records.note_attempt(attempt)
-        self.context.metrics.attempted(attempt, now - started_at)
 
     def fail(self, job: Job, progress: Progress, failure: StepFailed | RflowError) -> Stop | None:
         """What follows a failed attempt: a wait for the next, the job's failure, or None if the run goes on."""
@@ -308,7 +337,7 @@ class Stepper:
         )
         wait = wait_before_retry(task, progress.attempt, failure)
         if wait is None and task.on_failure == "continue" and not failure.needs_operator:
-            self.record(job, progress, Outcome.CONTINUED, {"error": error}, error)
+            self.record(job, progress, Outcome.CONTINUED, {"error": error}, error=error)
             return None
         self.record(job, progress, Outcome.FAILED, error=error)
         if wait is None:

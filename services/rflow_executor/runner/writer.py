@@ -5,27 +5,49 @@ It never waits to fill a batch: a batch is whatever arrived while the last one w
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 from uuid import UUID
 
 from rflow_engine.incidents import alerts
+from rflow_engine.lineages.account import LineageAccount, load_account
+from rflow_engine.memory.base import Memory
+from rflow_engine.memory.stored import StoredMemory
 from rflow_engine.runs import settling
 from rflow_engine.runs.endings import Ending
+from rflow_engine.workflows import definitions
+from rflow_engine.workflows.definitions import Revision
 from rflow_executor.runner.attempt import Parked
 from rflow_executor.runner.leasing import Leased
-from rflow_journal import approvals, notify, run_transitions, runs, sends, steps, waits, workflows
+from rflow_journal import (
+    approvals,
+    locks,
+    notify,
+    rollbacks,
+    run_transitions,
+    runs,
+    sends,
+    steps,
+    waits,
+    workflows,
+)
 from rflow_journal.base import Connection
-from rflow_journal.database import Database, DatabaseUnavailable, SchemaOutdated
+from rflow_journal.database import Contended, Database, DatabaseUnavailable, SchemaOutdated
 from rflow_journal.leases import LeaseLost
 from rflow_journal.notify import Topic
+from rflow_journal.rollbacks import Rollback
 from rflow_journal.run_transitions import LeaseState, Parking, StandingLeases
+from rflow_journal.runs import Run
 from rflow_journal.steps import NewAttempt
 from rflow_runtime import faults
 from rflow_runtime.loops import Loops
 
 _MAX_BATCH = 600
 _TRY_BUSY_AFTER = 0.02
+_DECISIONS_AT_ONCE = 3
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(slots=True)
@@ -49,6 +71,7 @@ class Writer:
     def __init__(self, database: Database, loops: Loops) -> None:
         self._database = database
         self._waiting: list[_Entry] = []
+        self._decisions = asyncio.Semaphore(_DECISIONS_AT_ONCE)
         self._loop = loops.start("writer", self._flush, every=1)
 
     async def commit(self, leased: Leased, attempts: Sequence[NewAttempt], exit: Exit | None = None) -> None:
@@ -59,6 +82,43 @@ class Writer:
         entry = _Entry(leased, attempts, exit)
         self._queue(entry)
         await entry.committed
+
+    async def decide(
+        self, leased: Leased, decision: Callable[[Memory], Awaitable[tuple[_Result, Sequence[NewAttempt]]]]
+    ) -> _Result:
+        """The decision's result, from a transaction of its own: it may wait for a counter that others want too."""
+        run = leased.run
+
+        async def under_lease(db: Connection) -> _Result:
+            await locks.keep_out_apply(db)
+            standing = await run_transitions.lock_leased(db, {run.id: run.epoch})
+            if run.id in standing.busy:
+                raise Contended
+            state = standing.locked.get(run.id)
+            # After a rename, the step would look for its values under the old name.
+            if state is None or state.workflow_name != leased.lease_state.workflow_name:
+                raise LeaseLost
+            result, attempts = await decision(StoredMemory(db, run.lineage_id))
+            await steps.add(db, attempts)
+            await run_transitions.note_progress(db, [run.id])
+            faults.reach("steps.before_commit")
+            return result
+
+        # The writer and the renewals of leases need connections too.
+        async with self._decisions:
+            return await self._database.transact(under_lease)
+
+    async def revision(self, number: int) -> Revision:
+        return await self._database.transact(definitions.load, number)
+
+    async def account(self, run: Run) -> LineageAccount:
+        return await self._database.transact(load_account, run)
+
+    async def last_rollback(self, run: Run) -> Rollback:
+        return (await self._database.transact(rollbacks.of_runs, [run.id]))[-1]
+
+    async def count_loss_ahead(self, run: Run) -> bool:
+        return await self._database.transact(run_transitions.count_loss_ahead, run)
 
     def _queue(self, entry: _Entry) -> None:
         self._waiting.append(entry)

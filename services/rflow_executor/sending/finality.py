@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from rflow_engine.reorgs import changed_logs, remined_sends
+from rflow_engine.results import publishing
 from rflow_executor.sending.turn import AccountState, Turn, lock_lineages, wake
 from rflow_executor.sending.verdicts import cancel_reason_after_reorg
 from rflow_journal import leases, lineage_notes, send_transitions, sends
@@ -98,3 +99,4 @@ async def _commit(db: Connection, turn: Turn, final: set[str], undone: set[str])
     await wake(db, run_ids)
     if voided:
         await remined_sends.note_void_sends(db, voided)
+    await publishing.note_changed(db, {send.lineage_id for send in news})

@@ -12,6 +12,7 @@ from rflow_chain.records import Receipt
 from rflow_chain.simulation import why_it_reverts
 from rflow_engine.incidents.overview import NO_RECEIPT
 from rflow_engine.reorgs import changed_logs, remined_sends
+from rflow_engine.results import publishing
 from rflow_engine.sends.proof import call_of, unproven_move
 from rflow_executor.sending import verdicts
 from rflow_executor.sending.freezing import freeze
@@ -156,6 +157,8 @@ async def _commit(
     await wake(db, run_ids)
     if mined_again:
         await remined_sends.note_mined_again(db, mined_again)
+    # Only a reorg lets a run settle before its send is decided.
+    await publishing.note_changed(db, {send.lineage_id for send in decided if send.was_undone or send.cancel})
 
 
 async def _freeze(db: Connection, turn: Turn, nonce: int) -> None:

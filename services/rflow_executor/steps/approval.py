@@ -6,7 +6,6 @@ from uuid import uuid4
 from rflow_channels.alert import Alert
 from rflow_engine.runs.failures import ErrorKind
 from rflow_engine.sends.calls import calls_in, describe_call, describe_rejection, describe_total, totals_of
-from rflow_executor.effects.token_decimals import with_decimals
 from rflow_executor.runner.attempt import Attempt, Parked, StepFailed
 from rflow_journal.approvals import ApprovalRequest, NewApproval
 from rflow_journal.documents import CallBatch, DecodedCall
@@ -65,7 +64,7 @@ async def _ask(
     run = attempt.run
     approval_id = uuid4()
     expires_at = attempt.now + rule.timeout if rule.timeout else None
-    totals = await with_decimals(attempt.effects.nodes, attempt.project, totals_of(calls_in(call)))
+    totals = await attempt.effects.lookups.with_decimals(attempt.project, totals_of(calls_in(call)))
     lines = [
         f"{run.workflow_name}/{attempt.key} needs approval: {describe_call(call)}",
         *(f"It moves {describe_total(total)}" for total in totals),

@@ -15,6 +15,12 @@ from rflow_project.actions.read import Read
 
 
 async def perform(attempt: Attempt, read: Read) -> Done:
+    if mock := attempt.effects.mocked_read(attempt.key):
+        if read.balance is None:
+            render_target(attempt, read)  # its arguments must still be right
+        if mock.error is not None:
+            raise StepFailed(ErrorKind.REVERTED, f"the call reverted: {mock.error}", Retryable.IF_ASKED)
+        return Done({"result": mock.result})
     try:
         async with asyncio.timeout(attempt.call_timeout):
             return Done({"result": await _read(attempt, read)})

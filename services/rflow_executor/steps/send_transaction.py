@@ -92,7 +92,7 @@ def _render(attempt: Attempt, action: SendTransaction) -> _Payload:
         network=action.network,
         chain_id=attempt.project.network(action.network).chain_id,
         signer=action.signer,
-        sender=attempt.effects.keys.get(attempt.project, action.signer).address,
+        sender=attempt.effects.lookups.signer_address(attempt.project, action.signer),
         to=target.to,
         value=value,
         contract=action.contract,

@@ -33,7 +33,11 @@ async def fire_due(db: Connection, names: list[str]) -> dict[str, int]:
         if workflow and (timetable := workflow.timetable):
             times, read_until = timetable.due_times(marks[name], moment)
             firings = [
-                Firing(f"cron:{time_text(at)}", {"scheduled_at": time_text(at), "input": {}}, happened_at=at)
+                Firing(
+                    f"cron:{time_text(at)}",
+                    {"scheduled_at": time_text(at), "input": workflow.typed_input({})},
+                    happened_at=at,
+                )
                 for at in times
             ]
             claimed[name] = len((await settling.fire(db, revision, state, firings)).new) if firings else 0

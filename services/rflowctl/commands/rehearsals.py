@@ -135,6 +135,7 @@ def _render(report: Any) -> None:
                 if run["error"]
                 else ()
             ),
+            *([f"output  {cell(run['output'])}"] if run.get("output") is not None else ()),
             *(["its `where` does not hold"] if run["status"] == "skipped" else ()),
             *(f"DIFFERS {difference}" for difference in run["differences"]),
         ]

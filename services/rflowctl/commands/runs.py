@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from rflowctl import client, output
-from rflowctl.changing import Paid, Reason, RequiredReason, Unpaid, Yes, change
+from rflowctl.changing import Paid, Reason, RequiredReason, Unpaid, Yes, change, raw_json
 from rflowctl.client import route
 from rflowctl.commands import lineages
 from rflowctl.commands import sends as send_commands
@@ -29,6 +29,9 @@ def list_runs(
     tx: Annotated[
         str | None, typer.Option(help="Only runs that sent, or were started by, this hash.")
     ] = None,
+    key: Annotated[
+        str | None, typer.Option(help="Only runs of this trigger key. It needs --workflow.")
+    ] = None,
     limit: Limit = None,
     after: After = None,
     as_json: Json = False,
@@ -42,7 +45,7 @@ def list_runs(
         "error": lambda run: (_message(run) or "")[:100],
     }
     output.show_list(
-        "runs", as_json, columns, workflow=workflow, status=status, tx=tx, limit=limit, after=after
+        "runs", as_json, columns, workflow=workflow, status=status, tx=tx, key=key, limit=limit, after=after
     )
 
 
@@ -52,12 +55,40 @@ def show(run_id: RunId, items: Items = None, items_after: ItemsAfter = None, as_
     output.show(route("runs", run_id), as_json, _render, **output.item_page(items, items_after, as_json))
 
 
+@app.command()
+def result(
+    run_id: RunId,
+    wait: Annotated[float, typer.Option(metavar="SECONDS", help="Wait up to 60 s for it to settle.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Show what has become of a run and its replays. Exits 1 unless it has completed."""
+    found = output.show(route("runs", run_id, "result"), as_json, output.fields, wait=wait)
+    if found["status"] != "completed":
+        raise typer.Exit(client.REFUSED)
+
+
+@app.command()
+def signal(
+    run_id: RunId,
+    name: str,
+    body: Annotated[str | None, typer.Option(metavar="JSON", help="What the wait gives as `body`.")] = None,
+    reason: Reason = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """End a wait for this signal, now or when the run reaches it."""
+    change(route("runs", run_id, "signals", name), yes, as_json, body=raw_json(body, "--body"), reason=reason)
+
+
 def _render(run: Any) -> None:
     output.fields(
         {
             "run": run["id"],
             "workflow": run["workflow"],
             "status": run["status"],
+            "key": run.get("key"),
+            "paid": f"{run['paid']}, and that is final" if run.get("final") else run.get("paid"),
+            "output": run.get("output"),
             "waits for": run["waiting_for"],
             "error": run["error"] and f"{run['error']['kind']}: {_message(run)}",
             "flagged": "; ".join(run.get("flags", ())) or None,

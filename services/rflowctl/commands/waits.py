@@ -20,5 +20,5 @@ output.add_listing(app, "waits", COLUMNS, "List open waits.")
 
 @app.command()
 def cancel(run_id: RunId, reason: RequiredReason, yes: Yes = False, as_json: Json = False) -> None:
-    """Fail a run that waits for an event."""
+    """Fail a run that waits for an event or a signal."""
     change(route("waits", run_id, "cancel"), yes, as_json, reason=reason)

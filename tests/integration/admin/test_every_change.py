@@ -20,6 +20,7 @@ PROJECT = merge(
     manual(FAIL, "trips", circuit_breaker="{failure_threshold: 1}"),
     manual(FAIL, "halts", on_failure="halt"),
     manual("{id: note, set: {}}", "works"),
+    manual("[{id: count, counter: {key: a}}, {id: hear, wait_for: {signal: go}}]", "listens"),
 )
 NOT_REPAIRS = {"/v1/workflows/{workflow}/trigger", "/v1/channels/{name}/test", "/v1/rehearsals"}
 LIVE_TABLES = ("heartbeats", "leases")
@@ -63,6 +64,8 @@ async def every_change(rig):
         ("runs/cancel", {"workflow": "naps", "status": "waiting_delay"}),
         (f"runs/{await run_of('works', 'completed')}/replay", {}),
         (f"runs/{await run_of('works', 'completed')}/rollback", {}),
+        (f"runs/{await run_of('listens', 'waiting_event')}/signals/go", {}),
+        ("values/set", {"workflow": "listens", "key": "a", "value": 5}),
         ("signers/hot/freeze", {}),
         ("signers/spare/unfreeze", {}),
         ("networks/main/resume", {}),

@@ -9,8 +9,18 @@ import pytest
 
 from tests.support import processes
 from tests.support.effort import IS_LONG
+from tests.support.projects import manual
+from tests.support.rig import TOKEN
 
 ROOT = Path(__file__).parents[3]
+
+USE_THE_SDK = """
+import sys, rflow_sdk
+assert rflow_sdk.Client(sys.argv[1], sys.argv[2]).start("job", key="k").result(timeout=60) == {"n": 2**100}
+assert not {"sqlalchemy", "web3", "aiohttp", "rflow_engine"} & set(sys.modules)
+import test_withdrawals
+test_withdrawals.test_a_cleared_withdrawal_is_paid_less_the_fee()
+"""
 
 
 def git(folder, *arguments):
@@ -38,7 +48,7 @@ def committed_copy(folder):
 
 @pytest.mark.soak
 @pytest.mark.parametrize("source", ["wheel", "git"] if IS_LONG else ["wheel"])
-async def test_the_installed_demo_passes(tmp_path, source):
+async def test_the_installed_demo_and_client_work(tmp_path, chainless_rig, source):
     repository = committed_copy(tmp_path / "repository")
     package = f"git+file://{repository}"
     if source == "wheel":  # built from the source distribution, which proves that too
@@ -52,3 +62,13 @@ async def test_the_installed_demo_passes(tmp_path, source):
     output = await succeed(tmp_path / "env/bin/rflow", "demo", "--once", cwd=tmp_path)
     assert "each paid once and exactly" in output
     assert "rflowctl status" in output
+    await chainless_rig.run(manual("{id: note, set: {}}", output="{n: '${{ 2 ** 100 }}'}"))
+    await succeed(tmp_path / "env/bin/rflow", "init", "shop", "--template", "withdrawals", cwd=tmp_path)
+    await succeed(
+        tmp_path / "env/bin/python",
+        "-c",
+        USE_THE_SDK,
+        chainless_rig.urls["admin"],
+        TOKEN,
+        cwd=tmp_path / "shop",
+    )

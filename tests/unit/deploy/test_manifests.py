@@ -19,7 +19,7 @@ def test_the_manifests_are_valid_and_only_executors_get_the_keys():
     folder = DEPLOY / "kubernetes"
     found = [
         document
-        for name in documents(folder / "kustomization.yaml")[0]["resources"]
+        for name in (*documents(folder / "kustomization.yaml")[0]["resources"], "functions.yaml")
         for document in documents(folder / name)
     ]
     for document in found:
@@ -36,7 +36,7 @@ def test_the_manifests_are_valid_and_only_executors_get_the_keys():
     assert [
         (each["livenessProbe"]["httpGet"]["path"], each["readinessProbe"]["httpGet"]["path"])
         for each in containers
-    ] == [("/health", "/ready")] * 4
+    ] == [("/health", "/ready")] * 5
     assert [document["metadata"]["name"] for document in found if "rflow-keys" in str(document)] == [
         "rflow-executor"
     ]

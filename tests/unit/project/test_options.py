@@ -26,7 +26,7 @@ def expecting(value):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (with_option("poll: {until: true}"), "only a read or an http_call can be polled"),
+        (with_option("poll: {until: true}"), "only a python, a read or an http_call can be polled"),
         (with_option("for_each: {items: [1], key: same}"), "a key must differ"),
         (with_option("for_each: {items: '${{ item }}'}"), 'undefined name "item"'),
         (with_option("for_each: {itmes: [1]}"), 'Did you mean "items"'),

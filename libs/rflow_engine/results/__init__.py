@@ -1,0 +1,1 @@
+"""What a backend is told of a lineage, and what follows when that changes."""

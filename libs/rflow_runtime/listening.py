@@ -1,0 +1,18 @@
+"""Opening a port."""
+
+import os
+import socket
+
+from rflow_values.errors import RflowError
+
+
+def bind(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        number = getattr(error, "errno", None) or 0
+        cause = os.strerror(number).lower() if number > 0 else error
+        raise RflowError(
+            f"cannot listen on {host}:{port}: {cause}. Choose another with --host or --port."
+        ) from None

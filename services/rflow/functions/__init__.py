@@ -1,0 +1,1 @@
+"""`rflow functions`: the process that runs users' code."""

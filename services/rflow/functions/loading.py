@@ -1,0 +1,38 @@
+"""Importing a project's functions. Nothing else in rflow imports users' code."""
+
+import importlib
+import sys
+from pathlib import Path
+
+from rflow_sdk.functions import Functions
+from rflow_values.errors import RflowError
+
+
+def load_functions(folder: Path, module_name: str) -> Functions:
+    """The `Functions` in the module, which is looked for in the project's folder first."""
+    home = folder.resolve()
+    top = module_name.partition(".")[0]
+    if str(home) in sys.path:
+        sys.path.remove(str(home))
+    sys.path.insert(0, str(home))
+    importlib.invalidate_caches()
+    # Tests may play two projects whose modules have one name.
+    known = getattr(sys.modules.get(top), "__file__", None)
+    is_here = (home / f"{top}.py").exists() or (home / top).is_dir()
+    if is_here and known and home not in Path(known).resolve().parents:
+        if top in sys.stdlib_module_names:
+            raise RflowError(f"functions.module: Python has a module {top} of its own. Rename yours.")
+        for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+            del sys.modules[name]
+    try:
+        module = importlib.import_module(module_name)
+    except ModuleNotFoundError as error:
+        if error.name not in (top, module_name):
+            raise
+        raise RflowError(f"functions.module: there is no module {module_name} in {home}") from None
+    found = {id(member): member for member in vars(module).values() if isinstance(member, Functions)}
+    if len(found) != 1:
+        raise RflowError(
+            f"{module_name} must have exactly one `functions = Functions()`, but it has {len(found)}"
+        )
+    return next(iter(found.values()))

@@ -1,0 +1,51 @@
+"""The counters, state and signals of one rehearsed run. Nothing that it adds or writes outlasts it."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from rflow_engine.memory.base import Count, Found, count_onto
+from rflow_executor.effects.recording import RecordingEffects
+from rflow_journal.counters import Addition, NewAddition
+from rflow_journal.stored_values import Address
+from rflow_project.models.action import AwaitedSignal
+from rflow_project.models.base import to_amount
+from rflow_values.withheld import LiveCopy, live_value
+
+
+class SimulatedMemory:
+    def __init__(
+        self, recording: RecordingEffects, stored: Callable[[Address], Awaitable[Found | None]]
+    ) -> None:
+        self._recording = recording
+        self._stored = stored
+        self._values: dict[Address, Any] = {}
+
+    async def count(self, step_key: str, address: Address, new: NewAddition, *, has_paid: bool) -> Count:
+        """A counter starts at its mock, or at 0: its live total may already hold the event that is played."""
+        if address not in self._values:
+            mock = self._recording.mock(step_key)
+            self._values[address] = to_amount(mock.value) if mock else 0
+        count = count_onto(self._values[address], new)
+        self._values[address] = count.total
+        return count
+
+    async def count_again(self, given_back: Addition) -> Count:
+        raise AssertionError("a rehearsed run is never revived")
+
+    async def read(self, step_key: str, address: Address, *, will_write: bool) -> Found | None:
+        if address not in self._values:
+            found = self._recording.mock(step_key) or await self._stored(address)
+            self._values[address] = found.value if found else None
+        return None if self._values[address] is None else Found(self._values[address])
+
+    async def write(self, address: Address, value: Any, live: LiveCopy | None) -> None:
+        self._values[address] = live_value(value, live)
+
+    async def earlier_write(self, step_key: str) -> Found | None:
+        return None
+
+    async def signal(self, step_key: str, awaited: AwaitedSignal) -> Found | None:
+        mock = self._recording.mock(step_key)
+        if mock is None:
+            self._recording.notes[f"step {step_key} has no mock, so its signal never came"] = None
+        return Found(mock.body) if mock and not mock.timed_out else None
