@@ -29,6 +29,8 @@ class Lineage:
     met_reorg: bool = False
     is_told: bool = False  # an operator has repaired it after a plan showed its flag
     is_closed: bool = False
+    is_signalled: bool = False
+    callbacks: list = field(default_factory=list)
     approved: set = field(default_factory=set)  # step numbers
     rejected: set = field(default_factory=set)
 

@@ -16,7 +16,9 @@ def _move_the_bank(project, flow, dice):
 
 
 def _rename_a_step(project, flow, dice):
-    dice.choice([step for step in flow.steps if step.kind in (*EFFECTS, "wait")]).renames += 1
+    dice.choice(
+        [step for step in flow.steps if step.kind in (*EFFECTS, "wait", "counter", "state")]
+    ).renames += 1
 
 
 def _add_a_step(project, flow, dice):
@@ -27,9 +29,13 @@ def _add_a_step(project, flow, dice):
 
 
 def _remove_a_step(project, flow, dice):
-    # Other steps refer to a wait and to a quote.
+    # Other steps refer to a wait and to a quote, and the oracle counts on the rest of these.
     step = dice.choice(flow.steps)
-    if len(flow.steps) > 1 and step not in (flow.wait, flow.quoted):
+    if (
+        len(flow.steps) > 1
+        and step is not flow.quoted
+        and step.kind not in ("wait", "counter", "signal", "state")
+    ):
         flow.steps.remove(step)
 
 

@@ -1,5 +1,6 @@
 """The promises that each transaction and call must keep at the moment that it leaves rflow."""
 
+from tests.integration.model import backend_checks
 from tests.integration.model.tags import UNIT
 from tests.integration.model.workflows import PERIOD
 
@@ -18,6 +19,7 @@ def check_transaction(sequence, sent):
         _check_compensation(sequence, tag, sent)
     else:
         _check_payment(sequence, tag)
+        backend_checks.check_payment(sequence, tag)
 
 
 def check_post(sequence, post):

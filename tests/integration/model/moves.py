@@ -21,6 +21,7 @@ _WEIGHTS = {
     repairs.race: 1,
     repairs.repair_in_bulk: 1,
     repairs.vote: 6,
+    repairs.signal: 6,
     repairs.pause: 1,
     repairs.resume: 3,
     repairs.freeze: 1,
@@ -39,6 +40,7 @@ _FAVOURED = {
     "freezes": {"freeze": 4, "edit": 5, "order": 2},
     "approvals": {"vote": 10, "repair_in_bulk": 3, "edit": 2},
     "rivals": {"order": 6, "reorg": 7, "vote": 1},
+    "backends": {"order": 8, "repair": 5, "fail": 3, "heal": 2, "reorg": 2},
 }
 _MOST_ROUNDS = 30
 
@@ -58,6 +60,7 @@ def names_for(sequence, theme):
         "race": statuses,
         "repair_in_bulk": statuses - {"completed"},
         "vote": "waiting_approval" in statuses,
+        "signal": "waiting_event" in statuses and any(flow.step_of("signal") for flow in flows),
         "resume": decisions.paused_at or may_be_halted,
         "unfreeze": decisions.frozen_at,
         "rescan": any(flow.trigger in ("Desk", "Branch") for flow in flows),
@@ -88,16 +91,16 @@ async def finish(sequence):
     sequence.stack.services.fault_point = None
     await happenings.heal(sequence)
     await repairs.unfreeze(sequence)
-    await _see_through(sequence)
+    await see_through(sequence)
     failed = [pair for pair in sequence.decisions.lineages.items() if pair[1].status == "dead_letter"]
     for subject, lineage in failed:
         await repairs.repair_one(sequence, subject, lineage, "retry")
     if failed:
-        await _see_through(sequence)
+        await see_through(sequence)
     await rest_checks.check_at_end(sequence)
 
 
-async def _see_through(sequence):
+async def see_through(sequence):
     for _ in range(_MOST_ROUNDS):
         told = len(sequence.story)
         await sequence.pass_time(PERIOD // 4)

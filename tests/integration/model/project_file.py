@@ -2,7 +2,7 @@
 
 from tests.integration.model import tags
 from tests.integration.model.chains import FINAL_DEPTH
-from tests.integration.model.workflows import PERIOD, SENDS, SILENCE, TIMEOUT
+from tests.integration.model.workflows import MOST_COUNTED, PERIOD, SENDS, SILENCE, TIMEOUT
 
 _ORDER = "event Order(uint256 id, uint256 amount)"
 _ABIS = {
@@ -48,6 +48,7 @@ def document(project, chains, sink_url):
             }
             for contract, abi in _ABIS.items()
         },
+        "functions": {"module": "jobs", "url": "${FUNCTIONS_URL}", "secret": "${HOOK_SECRET}"},
         "vars": {"sink": sink_url, "account": project.account, "limit": project.limit},
         "notifications": {"channels": {"ops": {"webhook": {"url": f"{sink_url}/notices"}}}},
         "workflows": {flow.name: _Workflow(project, flow).document() for flow in project.flows},
@@ -83,6 +84,8 @@ class _Workflow:
         written["liveness"] = {"max_silence": f"{SILENCE}s"}
         if len(flow.lanes) > 1:
             written["matrix"] = {"network": ["main", "far"]}
+        if flow.has_callback:
+            written["callback"] = {"url": "${CALLBACK_URL}", "secret": "${CALLBACK_SECRET}"}
         if flow.renamed_from:
             written["renamed_from"] = flow.renamed_from
         return written
@@ -98,7 +101,13 @@ class _Workflow:
 
     def _step(self, step):
         test = {"below": "<", "above": ">="}.get(step.condition)
-        until = "output.result > 0" if step.kind == "read" else "output.body.ready"
+        until = (
+            "output.result > 0"
+            if step.kind == "read"
+            else "output.result.ready"
+            if step.is_python
+            else "output.body.ready"
+        )
         options = {
             "if": test and _expression(f"{self._order}.amount {test} vars.limit"),
             "for_each": len(step.items) > 1 and {"items": list(step.items), "parallel": step.parallel},
@@ -116,13 +125,19 @@ class _Workflow:
     def _action(self, step, kind, undo):
         if kind in SENDS:
             return {"send_transaction": self._send(step, kind, undo)}
+        if kind == "post" and step.is_python:
+            return {"python": {"function": "post", "args": {"tag": self._tag(step, undo)}}}
         if kind == "post":
             return {"http_call": {"url": "${{ vars.sink }}/calls", "body": {"tag": self._tag(step, undo)}}}
+        if kind == "signal":
+            return {"wait_for": {"signal": "go", "timeout": f"{PERIOD}s"}}
         if kind == "wait":
             return {"wait_for": self._wait(step)}
         return {
             kind: {
                 "delay": "5m",
+                "counter": {"add": _expression(f"{self._order}.amount"), "max": MOST_COUNTED},
+                "state": {"key": "turn", "default": 0, "set": "${{ previous + 1 }}"},
                 "read": {"network": "main", "contract": "Switchboard", "function": "quote"},
                 "set": {"account": "${{ vars.account }}"},
                 "assert": {"that": "${{ vars.account % 3 != 2 }}"},

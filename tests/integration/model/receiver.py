@@ -1,4 +1,4 @@
-"""The HTTP server that steps post to. It dedupes nothing, and fails as it is told to."""
+"""The HTTP server that steps post to. It dedupes nothing, and fails as it is told to. It takes callbacks too."""
 
 from dataclasses import dataclass
 
@@ -25,10 +25,18 @@ class Receiver:
     def reset(self):
         self.faults = {}  # by slot
         self.unread = []
+        self.callbacks = []
 
     async def handle(self, request):
-        (tag,) = tags_in(await request.text())
+        if request.path == "/callbacks":
+            self.callbacks.append(await request.json())
+            return web.Response()
+        status, body = self.take(await request.text(), request.headers["Idempotency-Key"])
+        return web.json_response(body, status=status)
+
+    def take(self, text, key):
+        (tag,) = tags_in(text)
         fault = self.faults.get(tag.slot)
         status = REPLIES[fault]
-        self.unread.append(Post(tag, request.headers["Idempotency-Key"], has_acted=status in (200, 502)))
-        return web.json_response({"ready": fault is None}, status=status)
+        self.unread.append(Post(tag, key, has_acted=status in (200, 502)))
+        return status, {"ready": fault is None}

@@ -151,6 +151,19 @@ async def cast_vote(sequence, approval, name, verb):
         lineage.rejected.discard(number)
 
 
+async def signal(sequence, chance=0.7):
+    await sequence.read_runs()
+    for subject, lineage in sequence.decisions.lineages.items():
+        if (
+            sequence.flow(subject.flow).step_of("signal")
+            and not lineage.is_signalled
+            and sequence.dice.random() < chance
+        ):
+            lineage.is_signalled = bool(
+                await sequence.change("runs.signal", f"runs/{lineage.run['id']}/signals/go")
+            )
+
+
 async def _last_nonces(sequence):
     """A nonce that was taken before a stop may still be broadcast after it, and only the journal knows of those."""
     made = (await sequence.get("sends", limit=500))["items"]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from tests.integration.model import backend_checks
 from tests.integration.model.tags import Subject, job_of
 from tests.integration.model.workflows import SENDS, SILENCE
 
@@ -58,6 +59,7 @@ async def check_at_end(sequence):
         assert lineage.status not in UNFINISHED, f"{subject} never ends: {await sequence.show(lineage)}"
         if check := _BY_STATUS.get(lineage.status):
             await check(sequence, subject, lineage)
+    await backend_checks.check_at_end(sequence)
     rows = await sequence.get("audit", limit=500)
     assert [row["action"] for row in reversed(rows["items"])] == sequence.decisions.audit
     await _check_silence_is_noticed(sequence)
@@ -93,7 +95,7 @@ async def _check_completed(sequence, subject, lineage):
     for view in shown:
         number, item = job_of(view["id"])
         step = sequence.project.steps[number]
-        is_effect = view["action"] in ("send_transaction", "http_call") and item in step.items
+        is_effect = view["action"] in ("send_transaction", "http_call", "python") and item in step.items
         if is_effect and view["status"] == "completed" and "undo" not in view["id"]:
             assert (number, item) in made, f"step {view['id']} of {subject} is completed, and did not happen"
     for step in sequence.flow(subject.flow).steps:

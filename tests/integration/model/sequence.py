@@ -5,7 +5,7 @@ import re
 
 from rflow_engine.workflows import applying
 from rflow_project.loading import load_project
-from tests.integration.model import effect_checks, project_file, rest_checks
+from tests.integration.model import backend_checks, effect_checks, project_file, rest_checks
 from tests.integration.model.chains import FINAL_DEPTH
 from tests.integration.model.decisions import Decisions
 from tests.integration.model.facts import Facts
@@ -116,6 +116,7 @@ class Sequence:
         services.nudge()
         await services.work(self.dice, names, self)
         await self.read_runs()
+        await backend_checks.take_callbacks(self)
         if names == BOTH:
             await rest_checks.check_at_rest(self)
 

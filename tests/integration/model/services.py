@@ -32,6 +32,7 @@ _UNUSED_LOOPS = (
     "schedules",
     "overload",
     "emergency connection",
+    "functions",
 )
 _MOST_TURNS = 400
 
@@ -94,6 +95,8 @@ class Services:
             headers={"Authorization": f"Bearer {variables['RFLOW_TOKEN']}"},
         )
         self.fault_point = None
+        self._monitor = self._create(Monitor)
+        self._monitor._callback_sender.begin()
 
     def _create(self, kind):
         service = kind(self._settings)
@@ -121,6 +124,7 @@ class Services:
     async def close(self):
         await self.api.aclose()
         await self._admin.close()
+        await self._monitor.close()
         await self.database.close()
 
     async def monitor(self):
@@ -131,6 +135,13 @@ class Services:
             await next(loop for loop in monitor.loops.driven if loop.name == name).tick()
         await _kill(monitor)
         await self._journal.end_leases(monitor.instance_id)
+
+    async def deliver_callbacks(self):
+        sender = self._monitor._callback_sender
+        await sender._dispatch()
+        while sender._deliveries:
+            await asyncio.gather(*sender._deliveries)
+            await sender._dispatch()
 
     def reach(self, point):
         if point == self.fault_point:

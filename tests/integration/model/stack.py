@@ -6,13 +6,16 @@ from pathlib import Path
 
 import aiohttp
 
+from rflow.functions import server
 from rflow.local.anvil import running_anvil
+from rflow_sdk import Context, Fail, Functions, Retry
 from tests.integration.model.chains import Chain
 from tests.integration.model.journal import Journal
 from tests.integration.model.receiver import Receiver
 from tests.integration.model.services import Services
 from tests.support.chain import HOT_KEY
 from tests.support.sink import serving
+from tests.support.webhooks import SECRET
 
 APPROVERS = ("ann", "ben", "cat")
 HOOK_SECRET = "the-secret-of-the-hooks"
@@ -39,6 +42,19 @@ class Stack:
             await chain.reset(self.journal.now)
 
 
+def _functions_of(receiver):
+    functions = Functions()
+
+    @functions.step
+    async def post(tag: str, context: Context):
+        status, body = receiver.take(tag, context.idempotency_key)
+        if status != 200:
+            raise {400: Fail, 503: Retry, 502: ConnectionError}[status]("as it was told to")
+        return body
+
+    return functions
+
+
 @asynccontextmanager
 async def running_stack(database_url, folder):
     variables = {
@@ -57,6 +73,14 @@ async def running_stack(database_url, folder):
             await chains[name].deploy()
         receiver = Receiver()
         receiver.url = await exits.enter_async_context(serving(receiver.handle))
+        port = await exits.enter_async_context(
+            server.serving(_functions_of(receiver), HOOK_SECRET, "127.0.0.1", 0)
+        )
+        variables |= {
+            "FUNCTIONS_URL": f"http://127.0.0.1:{port}",
+            "CALLBACK_URL": f"{receiver.url}/callbacks",
+            "CALLBACK_SECRET": SECRET,
+        }
         journal = Journal()
         await journal.open(database_url)
         exits.push_async_callback(journal.close)

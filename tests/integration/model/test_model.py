@@ -9,7 +9,7 @@ from tests.integration.model.workflows import THEMES
 from tests.support.effort import IS_LONG
 
 pytestmark = pytest.mark.soak
-SHARES, SEQUENCES_EACH = (10, 100) if IS_LONG else (2, 12)
+SHARES, SEQUENCES_EACH = (10, 100) if IS_LONG else (2, 11)
 
 
 @pytest.mark.parametrize("share", range(SHARES))
@@ -19,6 +19,10 @@ def test_the_promises_hold_whatever_happens(database_url, tmp_path, monkeypatch,
     )
     assert len(payments) >= SEQUENCES_EACH
     assert sum(payments) > SEQUENCES_EACH
+
+
+async def _nothing(*_):
+    return []
 
 
 # Each has the theme that meets it soonest, what is replaced, its stand-in, and what the oracle must say.
@@ -46,6 +50,12 @@ SABOTAGES = {
         "rflow_engine.reorgs.remined_sends._events_differ",
         lambda *_: False,
         "its quote is now",
+    ),
+    "a revived lineage is not counted again": (
+        "backends",
+        "rflow_journal.counters.given_back",
+        _nothing,
+        "past its counter's max",
     ),
     "a renamed step is done again": (
         "edits",

@@ -10,6 +10,8 @@ WINDOW = 1800
 PERIOD = 3600
 SILENCE = 10**6  # longer than any sequence
 
+MOST_COUNTED = 12
+
 _RATES = {
     "branch": 0.15,
     "wait": 0.15,
@@ -30,6 +32,11 @@ _RATES = {
     "far": 0.15,
     "request": 0.2,
     "second flow": 0.12,
+    "python": 0.25,
+    "callback": 0.25,
+    "counter": 0.1,
+    "state": 0.08,
+    "signal": 0.06,
 }
 THEMES = {
     "replays": {"branch": 0.8, "post": 0.6},
@@ -42,6 +49,7 @@ THEMES = {
     "freezes": {"other": 0.1},
     "approvals": {"approval": 0.7},
     "rivals": {"concurrency": 1, "request": 0, "approval": 0.3, "wait": 0.4},
+    "backends": {"callback": 1, "counter": 0.85, "state": 0.4, "signal": 0.3, "request": 0.6},
 }
 
 
@@ -68,6 +76,7 @@ class Step:
     proceeds: bool = False  # on a time-out
     is_by_pairs: bool = False  # a wait that two orders share a key for
     is_added: bool = False  # by an edit
+    is_python: bool = False  # its posts are calls of a function
 
     @property
     def id(self):
@@ -86,6 +95,7 @@ class Flow:
     renames: int = 0
     generation: int = 0
     renamed_from: str | None = None
+    has_callback: bool = False
 
     @property
     def name(self):
@@ -93,11 +103,14 @@ class Flow:
 
     @property
     def wait(self):
-        return next((step for step in self.steps if step.kind == "wait"), None)
+        return self.step_of("wait")
 
     @property
     def quoted(self):
         return next((step for step in self.steps if step.is_quoted), None)
+
+    def step_of(self, kind):
+        return next((step for step in self.steps if step.kind == kind), None)
 
     def delivery_key(self, order):
         return self.number * 100 + (order // 2 if self.wait.is_by_pairs else order)
@@ -157,6 +170,7 @@ class Drawing:
             lanes=lanes,
             least_amount=2 if self._one_in(6) else 0,
             options=self._options(),
+            has_callback=self._has("callback"),
         )
 
     def _options(self):
@@ -198,6 +212,11 @@ class Drawing:
             wait = project.add_step("wait", network=network, proceeds=self._one_in(2))
             wait.is_by_pairs = self._one_in(4)
             steps.insert(self._random.randrange(len(steps)), wait)
+        if self._has("state"):
+            insert(project.add_step("state"))
+        for kind in ("signal", "counter"):
+            if self._has(kind):
+                steps.insert(0, project.add_step(kind))
         return steps
 
     def send(self, project, networks, condition=None):
@@ -221,7 +240,9 @@ class Drawing:
         compensate = self._random.choice(["post", "post", "token"]) if self._has("compensate") else None
         polls = self._has("poll")
         options = {} if polls else self._step_options()
-        return project.add_step("post", compensate=compensate, polls=polls, **options)
+        return project.add_step(
+            "post", compensate=compensate, polls=polls, is_python=self._has("python"), **options
+        )
 
     def _step_options(self):
         options = {
