@@ -119,3 +119,32 @@ async def test_a_failed_payout_and_silence_both_page(rig, chain, sink, launch):
         "critical",
     ]
     assert (held(coin, ALICE), held(coin, BOB)) == (7, 0)
+
+
+async def test_the_recurring_buy_remembers_its_price_and_a_replay_does_not_write_it_again(rig, chain, launch):
+    market = chain.install("Exchange", ONE)
+    await launch("recurring-buy")
+    runs = []
+    for price in (2000, 1900, 1899):
+        chain.send(market.functions.setPrice(price))
+        runs.append(await rig.trigger("buy"))
+        await rig.reaches(runs[-1], "completed")
+    await rig.reaches((await rig.change(f"runs/{runs[0]}/replay"))["result"]["new_run_id"], "completed")
+    assert [log["args"]["spent"] for log in market.events.Bought.get_logs(from_block=0)] == [
+        ETHER // 2,
+        ETHER,
+        ETHER // 2,
+    ]
+    assert [(each["key"], each["value"]) for each in (await rig.get("values"))["items"]] == [("price", 1899)]
+
+
+async def test_the_merkle_payout_claims_each_share_with_a_proof_that_the_contract_takes(rig, chain, launch):
+    distributor = chain.install("Distributor", ONE)
+    await launch("merkle-payout")
+    owners = [chain.web3.to_checksum_address(f"0x{1000 + number:040x}") for number in range(5)]
+    run_id = await rig.trigger(
+        "distribute", shares=[{"account": each, "amount": f"{n + 1}e18"} for n, each in enumerate(owners)]
+    )
+    await rig.change(f"approvals/{(await rig.pending_approval())['id']}/approve")
+    assert (await rig.reaches(run_id, "completed"))["output"]["claims"] == 5
+    assert [held(distributor, each) for each in owners] == [n * ETHER for n in range(1, 6)]
