@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeGuard
 
+from rflow_chain.abi.signatures import NAMELESS, Declarations
 from rflow_values.errors import BadValue, shown
 from rflow_values.problems import Report
 
@@ -25,9 +26,9 @@ def inline_abis(document: dict[str, Any], folder: Path, report: Report) -> None:
 
 
 def _is_path(part: Any) -> TypeGuard[str]:
-    return isinstance(part, str) and (
-        not any(sign in part for sign in "({") or part.lower().endswith(".json")
-    )
+    if not isinstance(part, str) or part.strip() in NAMELESS or Declarations.is_one(part):
+        return False
+    return not any(sign in part for sign in "({") or part.lower().endswith(".json")
 
 
 def _read(folder: Path, written: str) -> list[Any]:

@@ -29,6 +29,13 @@ class Withheld:
     __bool__ = __len__ = __iter__ = __getitem__ = __str__ = refuse
 
 
+class WithheldKey(str):
+    """A map's key that is not all there. The map can hold it, but an expression cannot use it."""
+
+    def refuse(self) -> NoReturn:
+        Withheld(self).refuse()
+
+
 def live_value(redacted: Any, live: LiveCopy | None) -> Any:
     """What later steps see of a stored value.
 
@@ -50,6 +57,8 @@ def _withhold(value: Any, paths: list[list[str | int]]) -> Any:
     copy = value.copy()
     for key, own in below.items():
         copy[key] = _withhold(value[key], own)
+    if isinstance(copy, dict):
+        return {WithheldKey(key) if key in below and REDACTED in key else key: copy[key] for key in copy}
     return copy
 
 
@@ -63,10 +72,10 @@ def _has_mark(value: Any) -> bool:
 
 def _with_marks_withheld(value: Any) -> Any:
     if isinstance(value, dict):
-        return {
-            key: Withheld(REDACTED) if REDACTED in key else _with_marks_withheld(member)
+        return dict(
+            (WithheldKey(key), Withheld(REDACTED)) if REDACTED in key else (key, _with_marks_withheld(member))
             for key, member in value.items()
-        }
+        )
     if isinstance(value, list):
         return list(map(_with_marks_withheld, value))
     return Withheld(value) if isinstance(value, str) and REDACTED in value else value

@@ -1,5 +1,6 @@
 """The input of a manual trigger: JSON as it is typed, a JSON or YAML file, and spreadsheets."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,7 @@ def trigger_input(given: str | None, tables: Sequence[str]) -> RawJson:
 
 def _text(path: Path) -> str:
     try:
-        with path.expanduser().open("rb") as file:
+        with open(os.path.expanduser(path), "rb") as file:
             content = file.read(_MAX_BYTES + 1)
         if len(content) > _MAX_BYTES:
             raise BadValue(f"{path} is past the limit of 1 MB")

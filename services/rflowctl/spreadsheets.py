@@ -3,17 +3,21 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from rflow_values.errors import BadValue, shown
+from rflow_values.numbers import UNITS
 
 _DELIMITERS = ",;\t"
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\r?\n')
-_DATA = re.compile(r"0x[0-9a-f]+|[-+]?[\d.,]*\d(e[-+]?\d+)?", re.IGNORECASE)
+_UNIT = re.compile(rf"\s*({'|'.join(UNITS)})$", re.IGNORECASE)
+_DATA = re.compile(rf"0x[0-9a-f]+|[-+]?[\d.,]*\d(e[-+]?\d+)?({_UNIT.pattern})?", re.IGNORECASE)
+_SPLIT_AMOUNT = re.compile(r"(^|,)[-+]?[1-9]\d{0,2},\d{3}\b")
 _WITH_COMMA = re.compile(r"[-+]?\d[\d.]*,[\d.,]*\d")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_NO_TITLE = "Remove any title, and any words in place of a first amount"
 _ROUNDED = re.compile(r"-?\d([.,]\d+)?E\+\d\d+")
 
 
@@ -21,6 +25,7 @@ _ROUNDED = re.compile(r"-?\d([.,]\d+)?E\+\d\d+")
 class _Row:
     number: int  # as the spreadsheet counts
     cells: list[str]  # without the empty ones at its end
+    width: int  # with them
 
     @property
     def has_data(self) -> bool:
@@ -33,7 +38,7 @@ def read_rows(text: str) -> list[dict[str, str]]:
     text = text[declared.end() :] if declared else text
     tables = {each: _rows(text, each) for each in (declared[1] if declared else _DELIMITERS)}
     # Amounts may hold commas, so the delimiter is the one that splits a row of names.
-    delimiter = max(tables, key=lambda each: _most_names(tables[each]))
+    delimiter = max(tables, key=lambda each: _fit(tables[each]))
     rows = tables[delimiter]
     # A quote that is never closed takes every later row into one cell, and would take this one too.
     if _rows(f"{text}\nend", delimiter)[-1].cells != ["end"]:
@@ -42,7 +47,14 @@ def read_rows(text: str) -> list[dict[str, str]]:
     names = header.cells
     if twice := next((name for name in names if name and names.count(name) > 1), None):
         raise BadValue(f"row {header.number}: two columns are named {shown(twice)}")
-    return [_as_map(row, names, delimiter) for row in rows if row.number > header.number]
+    below = [row for row in rows if row.number > header.number]
+    worded = {
+        name
+        for row in below
+        for name, cell in zip(names, row.cells, strict=False)
+        if cell and not _DATA.fullmatch(cell)
+    }
+    return [_as_map(row, header, delimiter, worded) for row in below]
 
 
 def _rows(text: str, delimiter: str) -> list[_Row]:
@@ -56,7 +68,7 @@ def _rows(text: str, delimiter: str) -> list[_Row]:
             while trimmed and not trimmed[-1]:
                 trimmed.pop()
             if trimmed:
-                rows.append(_Row(number, trimmed))
+                rows.append(_Row(number, trimmed, len(cells)))
     except csv.Error as error:
         raise BadValue(f"row {number + 1}: {error}") from None
     return rows
@@ -73,10 +85,16 @@ def _above_data(rows: Sequence[_Row]) -> list[_Row]:
     return named
 
 
-def _most_names(rows: Sequence[_Row]) -> tuple[int, int]:
-    """How many rows are as wide as the widest possible header, and that width. Both are 0 for a single column."""
+def _fit(rows: Sequence[_Row]) -> tuple[int, int, int]:
+    """How many rows are as wide as the widest possible header, how many cells hold data, and that width.
+
+    All are 0 for a single column.
+    """
     width = max((len(row.cells) for row in _above_data(rows)), default=0)
-    return (sum(len(row.cells) == width for row in rows), width) if width > 1 else (0, 0)
+    if width <= 1:
+        return 0, 0, 0
+    data = sum(bool(_DATA.fullmatch(cell)) for row in rows for cell in row.cells)
+    return sum(len(row.cells) == width for row in rows), data, width
 
 
 def _header(rows: Sequence[_Row]) -> _Row:
@@ -94,39 +112,48 @@ def _header(rows: Sequence[_Row]) -> _Row:
     # A title that is as wide as the header is told from it only by an empty row.
     numbers = {row.number for row in rows}
     last_block = next((row for row in reversed(widest[1:]) if row.number - 1 not in numbers), widest[0])
+    if widest.index(last_block) > 1:  # what stands above it may be a header and its first rows
+        raise BadValue(f"row {widest[0].number} or row {last_block.number} could be the header. {_NO_TITLE}")
     if last_block is not widest[-1] and len(named) < len(rows):
-        raise BadValue(
-            f"row {last_block.number} or row {widest[-1].number} could be the header. Remove any title"
-        )
+        raise BadValue(f"row {last_block.number} or row {widest[-1].number} could be the header. {_NO_TITLE}")
     return last_block
 
 
-def _as_map(row: _Row, names: Sequence[str], delimiter: str) -> dict[str, str]:
+def _as_map(row: _Row, header: _Row, delimiter: str, worded: Collection[str]) -> dict[str, str]:
+    """The row by its columns' names. `worded` are those columns that hold more than amounts and addresses."""
+    names = header.cells
     cells = row.cells + [""] * (len(names) - len(row.cells))
-    if len(cells) > len(names) or any(cell and not name for name, cell in zip(names, cells, strict=True)):
+    # The cell that a split amount pushes out may be an empty one.
+    is_shifted = row.width > header.width and delimiter == "," and _SPLIT_AMOUNT.search(",".join(cells))
+    if (
+        len(cells) > len(names)
+        or is_shifted
+        or any(cell and not name for name, cell in zip(names, cells, strict=True))
+    ):
         raise BadValue(
             f"row {row.number} has a cell that the header does not name. Is an amount written like 1,000?"
         )
     if row.cells == list(names):
         raise BadValue(f"row {row.number} repeats the header. Remove it")
     return {
-        name: _checked(cell, delimiter, f"row {row.number}, {name}")
+        name: _checked(cell, delimiter, f"row {row.number}, {name}", is_worded=name in worded)
         for name, cell in zip(names, cells, strict=True)
         if name
     }
 
 
-def _checked(cell: str, delimiter: str, place: str) -> str:
+def _checked(cell: str, delimiter: str, place: str, *, is_worded: bool) -> str:
     """The cell, with a decimal comma made a point. Raises for an amount that could be read in two ways."""
     if _ROUNDED.fullmatch(cell):
         raise BadValue(
             f"{place}: {shown(cell)} has been rounded by the spreadsheet. Format the column as text"
         )
     has_decimal_commas = delimiter == ";"
-    is_ambiguous = _MAYBE_THOUSANDS.fullmatch(cell) and ("," in cell or has_decimal_commas)
-    if has_decimal_commas and not is_ambiguous and _DECIMAL_COMMA.fullmatch(cell):
-        return cell.replace(",", ".")
-    if is_ambiguous or _WITH_COMMA.fullmatch(cell):
+    digits = _UNIT.sub("", cell)
+    is_ambiguous = _MAYBE_THOUSANDS.fullmatch(digits) and ("," in cell or has_decimal_commas)
+    if has_decimal_commas and not is_ambiguous and _DECIMAL_COMMA.fullmatch(digits):
+        return cell if is_worded else cell.replace(",", ".")
+    if is_ambiguous or _WITH_COMMA.fullmatch(digits):
         raise BadValue(
             f"{place}: {shown(cell)} is ambiguous. Write it with no separator for thousands, as 1000 or 1.0"
         )

@@ -68,7 +68,7 @@ class Interface:
     def function(self, reference: str) -> Function:
         return self._find(self.functions, reference, "function")[-1]
 
-    def event(self, reference: str) -> Event:
+    def event(self, reference: str, *, must_fit: bool = False) -> Event:
         """The event, with each other layout that its signature has in this ABI, unless the reference picks one."""
         found = self._find(self.events, reference, "event")
         layouts = {event.layout: event for event in found if event.anonymous == found[-1].anonymous}
@@ -77,6 +77,8 @@ class Interface:
             # A bare list of types says nothing of what is indexed.
             if any(param.indexed or param.name for param in written.inputs) and written.layout in layouts:
                 return layouts[written.layout]
+            if must_fit and len(layouts) > 1 and any(param.indexed for param in written.inputs):
+                raise BadValue(f"no layout of {found[-1].signature} in the ABI has those arguments indexed")
         last = layouts.pop(found[-1].layout)
         return replace(last, other_layouts=tuple(layouts.values())) if layouts else last
 

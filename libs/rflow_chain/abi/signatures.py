@@ -10,7 +10,7 @@ from rflow_values.errors import BadValue, shown
 _TOKEN = re.compile(r"[\w$]+(?:\.[\w$]+)*|@\d+|(?:\[\d*\])+|\S", re.ASCII)
 WORD = re.compile(r"[A-Za-z_$][\w$]*", re.ASCII)
 _KINDS = ("function", "event", "error")
-_NAMELESS = ("constructor", "fallback", "receive")
+NAMELESS = ("constructor", "fallback", "receive")
 _NOISE = {"memory", "calldata", "storage", "payable"}
 _MODIFIERS = {
     "external",
@@ -26,6 +26,7 @@ _MODIFIERS = {
     ";",
 }
 _DECLARATION = re.compile(r"\s*(struct|enum)\s+([\w$]+)\s*\{(.*)\}\s*;?\s*", re.DOTALL | re.ASCII)
+_VALUE_TYPE = re.compile(r"\s*type\s+([\w$]+)\s+is\s+(\w+)\s*;?\s*", re.ASCII)
 _NAME = re.compile(r"\s*(?:(function|event|error)\s+)?([\w$]+)\s*\(", re.ASCII)
 _DEEPEST = 20
 _MOST_FIELDS = 10_000  # structs that hold each other could unfold to any size
@@ -49,16 +50,28 @@ def kind_and_name(text: str) -> tuple[str | None, str | None]:
 
 
 class Declarations:
-    """The `struct` and `enum` lines of an ABI, which its signatures may name as types."""
+    """The `struct`, `enum` and `type` lines of an ABI, which its signatures may name as types."""
 
     def __init__(self, entries: Iterable[Any]) -> None:
-        found = (_DECLARATION.fullmatch(entry) for entry in entries if isinstance(entry, str))
-        self._bodies = {each[2]: each[3] if each[1] == "struct" else None for each in found if each}
+        self._bodies: dict[str, str] = {}  # of structs
+        self._aliases: dict[str, str] = {}
+        self._clashes: set[str] = set()
         self._fields = 0
+        meanings: dict[str, list[str]] = {}
+        for entry in filter(self.is_one, entries):
+            if found := _DECLARATION.fullmatch(entry):
+                name = found[2]
+                meaning = found[3] if found[1] == "struct" else "uint8"
+                (self._bodies if found[1] == "struct" else self._aliases)[name] = meaning
+            elif found := _VALUE_TYPE.fullmatch(entry):
+                name, meaning = found.groups()
+                self._aliases[name] = meaning
+            if meanings.setdefault(name, _TOKEN.findall(meaning)) != _TOKEN.findall(meaning):
+                self._clashes.add(name)
 
     @staticmethod
     def is_one(entry: Any) -> bool:
-        return isinstance(entry, str) and _DECLARATION.fullmatch(entry) is not None
+        return isinstance(entry, str) and bool(_DECLARATION.fullmatch(entry) or _VALUE_TYPE.fullmatch(entry))
 
     def parse(self, text: str, default_kind: str = "function") -> dict[str, Any]:
         """The entry that a JSON ABI would hold for this signature, with each struct as a tuple."""
@@ -76,12 +89,15 @@ class Declarations:
 
     def _unfold(self, param: dict[str, Any], inside: tuple[str, ...]) -> dict[str, Any]:
         name, bracket, sizes = param["type"].partition("[")
+        if name in self._clashes:
+            raise BadValue(f"{name} is declared twice, in different ways. Rename one")
+        if name in self._aliases:
+            return param | {"type": f"{self._aliases[name]}{bracket}{sizes}"}
         if name not in self._bodies:
             return param | (
                 {"components": self._unfolded(param["components"], inside)} if "components" in param else {}
             )
-        if (body := self._bodies[name]) is None:
-            return param | {"type": f"uint8{bracket}{sizes}"}
+        body = self._bodies[name]
         fields = parse_signature(f"{name}({','.join(filter(str.strip, body.split(';')))})")["inputs"]
         return param | {
             "type": f"tuple{bracket}{sizes}",
@@ -90,7 +106,7 @@ class Declarations:
 
 
 def _entry(tokens: deque[str], default_kind: str) -> dict[str, Any]:
-    if tokens[0] in _NAMELESS:
+    if tokens[0] in NAMELESS:
         return {"type": tokens[0]}
     kind = tokens.popleft() if tokens[0] in _KINDS and tokens[1] != "(" else default_kind
     entry: dict[str, Any] = {"type": kind, "name": _word(tokens), "inputs": _params(tokens)}

@@ -97,7 +97,7 @@ class Checker:
             with self.report.at(*location, "network"):
                 self.project.deployment(source.contract, source.network)
         with self.report.at(*location, "name"):
-            event = self.project.contract(source.contract).interface.event(source.name)
+            event = self.project.contract(source.contract).interface.event(source.name, must_fit=True)
             if event.anonymous:
                 message = (
                     f"{event.name} is anonymous, so no log can be recognised as it. Choose another event."

@@ -89,7 +89,7 @@ def _check_factory(
                 "children are found from start_block on. Add it here, or to the factory's deployment."
             )
     with checker.report.at(*location, "event"):
-        event = checker.project.contract(factory.contract).interface.event(factory.event)
+        event = checker.project.contract(factory.contract).interface.event(factory.event, must_fit=True)
         if event.anonymous:
             raise BadValue(
                 f"{event.name} is anonymous, so no log can be recognised as it. Choose another event."

@@ -12,11 +12,13 @@ _CHARACTERS_A_STEP = 200
 
 # Evaluation never awaits, so one counter serves the process.
 _left: float = math.inf
+_paid_for: set[int] = set()
 
 
 def begin() -> None:
     global _left
     _left = MAX_STEPS
+    _paid_for.clear()
 
 
 def end() -> float:
@@ -34,6 +36,13 @@ def spend(steps: int) -> None:
         raise BadValue(f"it is past the limit of {MAX_STEPS:,} steps for one evaluation")
 
 
+def spend_once(subject: object, steps: int) -> None:
+    """Charges each evaluation for work on the subject that a cache may have saved, so the count is the same anyway."""
+    if _left != math.inf and id(subject) not in _paid_for:
+        _paid_for.add(id(subject))
+        spend(steps)
+
+
 def spend_on_text(text: str) -> None:
     spend(len(text) // _CHARACTERS_A_STEP)
 
@@ -49,7 +58,8 @@ def metered(function: Callable[..., Any], steps: int = 1) -> Callable[..., Any]:
 
     @wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
-        spend(steps + sum(len(each) for each in arguments if type(each) is str) // _CHARACTERS_A_STEP)
+        given = (*arguments, *options.values()) if options else arguments
+        spend(steps + sum(len(each) for each in given if type(each) is str) // _CHARACTERS_A_STEP)
         return function(*arguments, **options)
 
     return call

@@ -12,9 +12,12 @@ from rflow_chain.abi.interface import Interface
 from rflow_chain.abi.members import Function
 from rflow_chain.abi.params import Param, encode_values, to_wire
 from rflow_chain.hexes import is_hex, to_bytes, to_hex
+from rflow_project.expressions import budget
 from rflow_project.expressions.values import to_plain
 from rflow_values.errors import BadValue, shown
 from rflow_values.numbers import to_integer
+
+_STEPS_A_VALUE = 10
 
 
 @lru_cache(maxsize=1000)
@@ -28,9 +31,16 @@ def params_of(types: str | list[str]) -> tuple[Param, ...]:
     return _function(f"values({types if isinstance(types, str) else ','.join(types)})").inputs
 
 
+def _count(value: Any) -> int:
+    if isinstance(value, dict | list):
+        return sum(map(_count, value.values() if isinstance(value, dict) else value))
+    return 1
+
+
 def _wire_values(params: Sequence[Param], arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     """The arguments come one by one, or as one list or map."""
     values = to_plain(arguments)
+    budget.spend(_STEPS_A_VALUE * _count(values))
     if len(values) != 1 or not isinstance(values[0], list | dict):
         return to_wire(params, values)
     with suppress(BadValue):  # it may be the value of the only parameter

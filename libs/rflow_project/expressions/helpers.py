@@ -10,9 +10,10 @@ from functools import partial
 from typing import Any
 
 from eth_utils.crypto import keccak
-from jinja2 import Environment, pass_environment
+from jinja2 import Environment, pass_context, pass_environment
 from jinja2.filters import FILTERS as JINJA_FILTERS
 from jinja2.filters import make_attrgetter
+from jinja2.runtime import Context
 from jinja2.tests import TESTS as JINJA_TESTS
 
 from rflow_chain.hexes import is_hex, to_address, to_bytes, to_hex
@@ -26,6 +27,7 @@ from rflow_project.expressions.values import (
     defined,
     equal,
     identity,
+    is_true,
     join_text,
     lookup_key,
     sort_keys,
@@ -64,7 +66,8 @@ def _keccak(value: Any) -> str:
 
 
 def _extreme(choose: Callable[[Iterable[Number]], Number], *values: Any) -> Number:
-    numbers = [to_number(defined(value)) for value in (values[0] if len(values) == 1 else values)]
+    is_list = len(values) == 1 and not isinstance(values[0], str) and not is_number(values[0])
+    numbers = [to_number(defined(value)) for value in (values[0] if is_list else values)]
     if not numbers:
         raise BadValue(f"{choose.__name__} needs at least one number, but the list is empty")
     return choose(numbers)
@@ -79,12 +82,16 @@ def _int(value: Any) -> int:
 def _round(value: Any, places: int = 0, method: str = "common") -> Number:
     scaled = Fraction(to_number(value)) * _scale(places)
     nearest = math.floor(abs(scaled) + Fraction(1, 2)) * (-1 if scaled < 0 else 1)
-    whole = {"common": nearest, "floor": math.floor(scaled), "ceil": math.ceil(scaled)}[method]
-    return bounded(Fraction(whole, _scale(places)))
+    wholes = {"common": nearest, "floor": math.floor(scaled), "ceil": math.ceil(scaled)}
+    if method not in wholes:
+        raise BadValue(f"round goes by common, floor or ceil, but got {shown(method)}")
+    return bounded(Fraction(wholes[method], _scale(places)))
 
 
 @pass_environment
 def _sum(environment: Environment, items: Any, attribute: str | None = None, start: Any = 0) -> Any:
+    if isinstance(items, str):
+        raise BadValue(f"sum takes a list, but got {shown(items)}")
     total = to_number(start)
     for item in map(make_attrgetter(environment, attribute), items):
         total = calculate("+", total, item)
@@ -120,10 +127,25 @@ def _from_json(value: Any) -> Any:
     return exact_json.loads_untrusted(value.removeprefix("\ufeff"))
 
 
-def _replace(text: Any, old: str, new: str) -> str:
+def _replace(text: Any, old: Any, new: Any) -> str:
     source = to_text(text)
+    old = to_text(old)
+    new = to_text(new)
     check_size(len(source) + source.count(old) * (len(new) - len(old)))
-    return source.replace(old, new)
+    replaced = source.replace(old, new)
+    budget.spend_on_text(replaced)
+    return replaced
+
+
+def _choosing(name: str, untested: int) -> Callable[..., Any]:
+    """Jinja's filter, which with only `untested` arguments goes by rflow's rule of truth and not by Python's."""
+
+    @pass_context
+    def choose(context: Context, items: Any, *arguments: Any) -> Any:
+        test = ("_true",) * (len(arguments) == untested)
+        return JINJA_FILTERS[name](context, items, *arguments, *test)
+
+    return choose
 
 
 def _get(container: dict[str, Any], key: Any, default: Any = None) -> Any:
@@ -162,7 +184,7 @@ FUNCTIONS = _all_strict(
     }
 )
 
-_SAFE_FILTERS = "default d first last length count list map select reject selectattr rejectattr items reverse"
+_SAFE_FILTERS = "default d first last length count list map items reverse"
 FILTERS: dict[str, Callable[..., Any]] = {
     **{name: JINJA_FILTERS[name] for name in _SAFE_FILTERS.split()},
     **FUNCTIONS,
@@ -178,6 +200,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
             "tojson": lambda value: exact_json.dumps_outbound(to_plain(value)),
         }
     ),
+    **{name: _choosing(name, 0) for name in ("select", "reject")},
+    **{name: _choosing(name, 1) for name in ("selectattr", "rejectattr")},
     "sum": _sum,
     "sort": _sort,
 }
@@ -197,6 +221,7 @@ TESTS: dict[str, Callable[..., Any]] = {
     **{name: partial(compare, symbol) for symbol, names in _COMPARISON_TESTS.items() for name in names},
     **_all_strict(
         {
+            "_true": is_true,
             "none": lambda value: value is None,
             "number": is_number,
             "even": lambda value: to_integer(value) % 2 == 0,

@@ -26,7 +26,6 @@ def bucket_of(value: Any) -> object:
 
 class _Index:
     def __init__(self, container: Collection[Any]) -> None:
-        budget.spend(len(container))
         self.container = container  # held, so that no other object can come to have its id
         self.size = len(container)
         self.buckets: dict[object, list[Any]] = {}
@@ -46,6 +45,7 @@ def candidates(container: Collection[Any], item: str | int) -> Collection[Any]:
     """
     if len(container) <= _LONG:
         return container
+    budget.spend_once(container, len(container))
     index = _indexes.pop(id(container), None)
     if index is None or index.size != len(container):
         index = _Index(container)

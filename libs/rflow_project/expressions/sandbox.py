@@ -20,6 +20,10 @@ from rflow_values.numbers import UNITS, to_number
 
 _WORTH_TIMING = 100  # steps. A workflow of small expressions never has to rest
 
+_WRONG_KIND = (
+    "a function or a slice got too many values, too few, or one of the wrong kind. "
+    "If text is meant as a number, convert it with `int`."
+)
 Reference = tuple[str, ...]  # such as ("steps", "book", "body")
 
 
@@ -244,15 +248,9 @@ class Expression:
             for _ in self._render(context):
                 pass
             return values.to_plain(context.vars["result"])
-        except (
-            TemplateError,
-            ValueError,
-            TypeError,
-            LookupError,
-            ArithmeticError,
-            AttributeError,
-            RecursionError,
-        ) as error:
+        except (TypeError, AttributeError):
+            raise ExpressionError(f"${{{{ {self.source} }}}}: {_WRONG_KIND}") from None
+        except (TemplateError, ValueError, LookupError, ArithmeticError, RecursionError) as error:
             raise ExpressionError(f"${{{{ {self.source} }}}}: {error}") from None
         finally:
             if budget.end() > _WORTH_TIMING:

@@ -26,7 +26,7 @@ from rflow_values.numbers import (
     to_integer,
     to_number,
 )
-from rflow_values.withheld import Withheld
+from rflow_values.withheld import Withheld, WithheldKey
 
 MAX_RESULT_BYTES = 1_000_000
 
@@ -46,7 +46,7 @@ _ORDERINGS = {"lt": operator.lt, "lteq": operator.le, "gt": operator.gt, "gteq":
 
 def defined(value: Any) -> Any:
     """The value, unless it is undefined or withheld."""
-    if type(value) is Withheld:
+    if type(value) in (Withheld, WithheldKey):
         value.refuse()
     if isinstance(value, Undefined):
         value._fail_with_undefined_error()
@@ -65,7 +65,7 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
             check_size(len(left) + len(right))
             budget.spend((len(left) + len(right)) // 100)
             return left + right
-        if not (is_numeric(left) and is_numeric(right)):
+        if not (is_numeric(left) and is_numeric(right)) or _is_hex_and_padding(left, right):
             raise BadValue(
                 f"cannot add {shown(left)} and {shown(right)}. Join text with ~, or convert it with `int`."
             )
@@ -85,6 +85,11 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
 def _are_words(left: str, right: str) -> bool:
     """Whether + joins these texts. Hex beside other text is joined, as a selector is with its arguments."""
     return not (is_decimal(left) or is_decimal(right) or (is_hex(left) and is_hex(right)))
+
+
+def _is_hex_and_padding(left: str, right: str) -> bool:
+    """Whether they look like a selector and a padded argument that happens to hold no letter."""
+    return is_hex(left) and re.fullmatch(r"0\d+|(\d{64})+", right) is not None
 
 
 def _word_value(value: Any) -> int | None:
@@ -194,7 +199,7 @@ def is_true(value: Any) -> bool:
 
 
 def to_text(value: Any) -> str:
-    if isinstance(value, str):
+    if isinstance(value, str) and type(value) is not WithheldKey:
         return value
     if is_number(value):
         return number_text(to_number(value))

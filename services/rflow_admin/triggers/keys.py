@@ -9,6 +9,7 @@ from rflow_engine.triggers.firings import key_part
 from rflow_journal import runs
 from rflow_journal.base import Connection
 from rflow_project.models.workflows import MAX_COMBINATIONS, Workflow
+from rflow_runtime.secrets import conceal, redact
 from rflow_values import exact_json
 
 
@@ -29,6 +30,16 @@ def identity_of(key: Any) -> str:
     return f"key:{key_part(key)}"
 
 
+def secret_safe_identities(key: Any) -> list[str]:
+    """Both identities that the key may have, with first the one to store: a digest, if a secret is part of it.
+
+    Which texts are secrets changes with a rotation, and a repeat must be known all the same.
+    """
+    plain = identity_of(key)
+    digest = identity_of(f"sha256={exact_json.digest(plain)}")
+    return [plain, digest] if redact(key) == key else [digest, plain]
+
+
 async def earlier_runs(
     db: Connection, name: str, identity: str, contents: Sequence[Any] | None
 ) -> list[UUID]:
@@ -37,7 +48,15 @@ async def earlier_runs(
         return []
     run_ids = [run_id for _, run_id in await runs.claimed(db, name, [identity], MAX_COMBINATIONS)]
     if contents is not None and (first := await runs.get(db, run_ids[0])):
-        earlier = first.trigger.get("body", first.trigger.get("input"))
-        if exact_json.digest(earlier) not in map(exact_json.digest, contents):
+        trigger = first.live_trigger["value"] if first.live_trigger else first.trigger
+        earlier = trigger.get("body", trigger.get("input"))
+        # The first release kept only the redacted form, and no release keeps a long secret.
+        forms = (form(each) for each in contents for form in (_storable, redact))
+        if exact_json.digest(earlier) not in map(exact_json.digest, forms):
             raise ApiError(Code.KEY_CONFLICT, f"this key already started run {first.id}, with other content")
     return sorted(run_ids)
+
+
+def _storable(content: Any) -> Any:
+    _, live = conceal(content)
+    return live["value"] if live else content

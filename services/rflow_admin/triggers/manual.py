@@ -21,7 +21,7 @@ from rflow_engine.workflows import definitions, pausing
 from rflow_journal import runs, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.database import Database
-from rflow_runtime.secrets import conceal, redact
+from rflow_runtime.secrets import conceal
 from rflow_values.errors import BadValue
 from rflow_values.times import time_text
 
@@ -69,7 +69,7 @@ class TriggerWorkflow(Change):
             self._input = self.input
             mistake = ApiError(Code.INVALID_REQUEST, str(error))
         # A repeat stays one, though the types were declared or changed since the first came.
-        contents = [redact(self._input), redact(self.input)]
+        contents = [self._input, self.input]
         try:
             self._earlier = (
                 [] if is_new else await keys.earlier_runs(cx.db, self.workflow, self._identity, contents)

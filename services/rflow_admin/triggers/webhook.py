@@ -19,7 +19,7 @@ from rflow_engine.runs import following_up, settling
 from rflow_engine.runs.scope import project_scope
 from rflow_engine.triggers.firings import Firing
 from rflow_engine.workflows import definitions
-from rflow_journal import locks, webhook_bodies, workflows
+from rflow_journal import locks, runs, webhook_bodies, workflows
 from rflow_journal.base import Connection
 from rflow_journal.database import DatabaseUnavailable
 from rflow_project.expressions import templates
@@ -70,22 +70,36 @@ async def receive(workflow: NameInPath, request: Request) -> Response:
 
     private = (*_PRIVATE_HEADERS, *senders.proof_headers(hook))
     headers = {name: value for name, value in delivery.headers.items() if name not in private}
-    trigger, live = secrets.conceal({**contents, "headers": headers})
-    key = _key(project, hook, trigger) if hook.key else senders.default_key(hook, trigger, delivery)
+    as_sent = {**contents, "headers": headers}
+    trigger, live = secrets.conceal(as_sent)
+    key = _key(project, hook, as_sent, delivery)
     how = "Send a webhook-id or an Idempotency-Key header."
-    identity = keys.identity_for(project.workflows[workflow], key, how, _KEYLESS)
-    firing = Firing(identity, trigger, live_trigger=live, key=None if key in (None, "") else to_text(key))
+    identities = [keys.identity_for(project.workflows[workflow], key, how, _KEYLESS)]
+    is_keyless = key in (None, "")
+    if not is_keyless:
+        identities = keys.secret_safe_identities(key)
+    if live and not is_keyless:  # the first release took the key from the redacted request
+        with suppress(ApiError):
+            identities.append(keys.identity_of(_key(project, hook, trigger, delivery)))
+    firing = Firing(
+        identities[0],
+        trigger,
+        live_trigger=live,
+        key=None if is_keyless else secrets.redact_text(to_text(key)),
+    )
     queues: Queues = request.app.state.admin.queues
     accepted, left = await queues.run(
-        Queue.WEBHOOK, lambda pool, _: pool.try_once(_claim, workflow, hook, firing, delivery)
+        Queue.WEBHOOK, lambda pool, _: pool.try_once(_claim, workflow, hook, firing, identities, delivery)
     )
     with suppress(DatabaseUnavailable):  # the run is committed, and an executor will do these
         await following_up.catch_up(admin.database, left)
     return json_reply(accepted, 202)
 
 
-def _key(project: Project, hook: WebhookTrigger, trigger: dict[str, Any]) -> Any:
-    """The `key` of this request."""
+def _key(project: Project, hook: WebhookTrigger, trigger: dict[str, Any], delivery: Delivery) -> Any:
+    """What marks a repeat of this request, if anything does."""
+    if not hook.key:
+        return senders.default_key(hook, trigger, delivery)
     try:
         key = templates.render(
             hook.key, {**project_scope(project, {}, datetime.now(UTC)), "trigger": trigger}
@@ -99,7 +113,7 @@ def _key(project: Project, hook: WebhookTrigger, trigger: dict[str, Any]) -> Any
 
 
 async def _claim(
-    db: Connection, name: str, hook: WebhookTrigger, firing: Firing, delivery: Delivery
+    db: Connection, name: str, hook: WebhookTrigger, firing: Firing, identities: list[str], delivery: Delivery
 ) -> tuple[Accepted, set[str]]:
     """The request's runs, whether it made them now or an earlier one did, and the workflows with follow-ups."""
     await locks.lock_revision(db)
@@ -110,6 +124,8 @@ async def _claim(
         raise ApiError(
             Code.UNAVAILABLE, "the workflow has just been changed. Try again.", headers={"Retry-After": "1"}
         )
+    taken = {identity for identity, _ in await runs.claimed(db, name, identities)}
+    firing = replace(firing, identity=next((each for each in identities if each in taken), firing.identity))
     if senders.sender_of(hook).repeats_body:
         firing = replace(
             firing, identity=await webhook_bodies.first_identity(db, name, delivery.digest, firing.identity)
@@ -131,8 +147,15 @@ def _contents(hook: WebhookTrigger, firing: Firing, delivery: Delivery) -> list[
     if sender.signs_id and (hook.key is None or _is_own_id(sender, firing)):
         return None
     # The first release kept a compressed body as it was sent.
-    return [firing.trigger["body"], secrets.redact_text(as_text(delivery.sent))]
+    return [_as_sent(firing)["body"], as_text(delivery.sent)]
+
+
+def _as_sent(firing: Firing) -> Any:
+    return firing.live_trigger["value"] if firing.live_trigger else firing.trigger
 
 
 def _is_own_id(sender: senders.Sender, firing: Firing) -> bool:
-    return keys.identity_of(sender.delivery_id(firing.trigger)) == firing.identity
+    return firing.identity in (
+        keys.identity_of(sender.delivery_id(firing.trigger)),
+        *keys.secret_safe_identities(sender.delivery_id(_as_sent(firing))),
+    )

@@ -11,6 +11,7 @@ REPLY = {
     "invoice": "INV-2048816",
     "own": "a [redacted] of theirs",
     "echo": f"key {LONG}",
+    "keyed": {LONG: 1},
 }
 ASK = """{id: ask, http_call: {url: '${{ vars.sink }}/ask', body: ['${{ secrets.user }}', '${{ secrets.pin }}', '${{ secrets.key }}']},
     compensate: {http_call: {url: '${{ vars.sink }}/undo', body: ['${{ steps.ask.body.memo }}']}}}"""
@@ -59,6 +60,8 @@ async def test_later_steps_get_what_came_and_views_hide_the_secrets(rig, sink, s
     [
         "steps.ask.body.echo",
         "steps.ask.body",
+        "steps.ask.body.keyed.keys()",
+        "(steps.ask.body.keyed | first) ~ ''",
         "steps.ask.body.echo | default('x') ~ ''",
         "steps.ask.body.echo == 'x'",
     ],

@@ -152,3 +152,23 @@ async def test_a_delivery_is_still_a_duplicate_after_its_scheme_is_changed_to_it
     await hook(body, **signed(body))
     await serve("scheme: stripe")
     assert (await hook(body, **stripe(body, int(time.time()), 1))).json()["duplicate"]
+
+
+async def test_a_key_that_holds_a_secret_by_chance_is_told_from_its_like_and_known_after_a_rotation(
+    rig, hook, monkeypatch
+):
+    async def run_of(key):
+        reply = await hook(json.dumps({"id": key}).encode(), authorization=rig.variables["HOOK"])
+        return reply.json()["run_ids"]
+
+    rig.variables["HOOK"] = "qzxw"
+    await rig.apply(hooked("scheme: bearer, key: '${{ trigger.body.id }}'", "{id: note, set: {}}"))
+    await rig.start("admin")
+    first = await run_of("INV-qzxw")
+    assert await run_of("INV-QZXW") != first
+    assert "qzxw" not in (await rig.api.get("runs")).text.lower()
+    await rig.stop("admin")
+    rig.variables["HOOK"] = "a-new-secret-0123456"
+    monkeypatch.setattr("rflow_runtime.secrets._known", set())
+    await rig.start("admin")
+    assert await run_of("INV-qzxw") == first

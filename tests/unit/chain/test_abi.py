@@ -39,3 +39,19 @@ def test_revert_data_is_decoded():
     assert revert_reason(errors[0].encode_call([0x11]), []) == "panic 0x11: arithmetic overflow or underflow"
     assert revert_reason(errors[1].encode_call([5]), errors) == "Short(by=5)"
     assert revert_reason(b"\x01\x02\x03\x04", errors) == "unknown error 0x01020304"
+
+
+def test_a_value_type_is_its_base_and_a_name_with_two_meanings_is_refused():
+    lines = ["type Price is uint128;", "struct L { address to; }", "struct L { uint a; }"]
+    interface = Interface([*lines, "function set(Price[] p)", "function pay(L leg)"])
+    assert interface.function("set").signature == "set(uint128[])"
+    with pytest.raises(BadValue, match="L is declared twice"):
+        interface.function("pay")
+
+
+def test_a_signature_that_fits_neither_of_two_layouts_is_refused_when_checked():
+    interface = Interface(
+        ["event T(address indexed a, uint b)", "event T(address indexed a, uint indexed b)"]
+    )
+    with pytest.raises(BadValue, match="no layout"):
+        interface.event("T(address a, uint indexed b)", must_fit=True)

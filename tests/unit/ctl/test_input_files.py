@@ -20,6 +20,7 @@ ROWS = [{"to": "0xaa", "amount": "12.50"}, {"to": "0xbb", "amount": "1000"}]
         "Payroll for March\n\nto, amount\n 0xaa , 12.50\n,\n0xbb,1000\n",
         "Payroll,,\nto,amount,\n0xaa,12.50,\n0xbb,1000,\n",
         "Payroll, March;\nto;amount\n0xaa;12,50\n0xbb;1000",
+        "Payroll for Acme, Inc\nto;amount\n0xaa;12,50\n0xbb;1000\n",
         "Payroll,March\n\nto,amount\n0xaa,12.50\n0xbb,1000",
         '"to","amount"\r"0xaa","12.50"\r"0xbb","1000"\r',
     ],
@@ -36,6 +37,15 @@ def test_one_column_and_a_table_of_text_are_read():
     ]
 
 
+def test_units_commas_in_names_and_memos_are_read_as_they_are_meant():
+    assert read_rows("name,amount\nann,1 ether\n\nben,2 ether\ncy,3")[0] == {
+        "name": "ann",
+        "amount": "1 ether",
+    }
+    assert read_rows("to;amount, EUR\n0xaa;2,5") == [{"to": "0xaa", "amount, EUR": "2.5"}]
+    assert read_rows("amount;memo\n1,5 ether;12,13\n2;rent")[0] == {"amount": "1.5 ether", "memo": "12,13"}
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -45,6 +55,9 @@ def test_one_column_and_a_table_of_text_are_read():
         ("to;amount\n0xaa;1.000,50", "row 2, amount"),
         ("to,amount\n0xaa,1,000", "row 2 has a cell that the header does not name"),
         ("amount\n5\n1,000", "row 3"),
+        ("to,amount,memo\n0xaa,1,500,\n0xbb,5,x", "row 2 has a cell"),
+        ("to;amount\n0xaa;1.000 ether", "row 2, amount"),
+        ("name,amount\nann,TBD\n\nben,n/a\ncy,3", "row 1 or row 4 could be the header"),
         ("to,amount\n0xaa,1.5E+18", "rounded by the spreadsheet"),
         ("0xaa,5\n0xbb,6", "no header"),
         ("", "no header"),

@@ -109,3 +109,32 @@ def test_membership_in_a_long_list_is_equality_with_a_member(item, member):
         == _outcome("${{ item == member }}", scope)
         == _outcome("${{ member == item }}", scope)
     )
+
+
+@pytest.mark.parametrize(
+    ("source", "right"),
+    [
+        ("['0', '0.00', 'false', '2'] | select | list", ["2"]),
+        ("[{'n': '0x0'}, {'n': '1'}] | rejectattr('n') | list", [{"n": "0x0"}]),
+        ("max('250')", 250),
+        ("min(5)", 5),
+        ("'a1' | replace(1, 2)", "a2"),
+    ],
+)
+def test_filters_go_by_the_same_rule(source, right):
+    assert render(f"${{{{ {source} }}}}", {}) == right
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (f"'0xa9059cbb' + '{10:064}'", "Join text with ~"),
+        ("'123' | sum", "sum takes a list"),
+        ("round(1.5, 0, 'up')", "common, floor or ceil"),
+        ("[1, 2]['1':]", "convert it with `int`"),
+        ("len(5)", "of the wrong kind"),
+    ],
+)
+def test_a_misuse_is_named_in_our_own_words(source, cause):
+    with pytest.raises(BadValue, match=cause):
+        render(f"${{{{ {source} }}}}", {})
