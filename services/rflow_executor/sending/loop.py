@@ -97,7 +97,7 @@ class SendLoop:
         return await self._take_turn(turn, state) if state.pending or state.queued else False
 
     async def _take_turn(self, turn: Turn, state: AccountState) -> bool:
-        """Whether more sends may be queued, after deciding, admitting and broadcasting."""
+        """Whether there may be more to do at once, after deciding, admitting and broadcasting."""
         mined = await self._outcomes.review(turn, state.pending, state.attempts)
         if len(mined.unmined) < len(state.pending):
             self._finality.note_decisions()
@@ -120,7 +120,7 @@ class SendLoop:
             )
         if admitted:
             self._loop.every = min(self._loop.every, _FIRST_LOOK)
-        return len(admitted) == admission.BATCH
+        return len(admitted) == admission.BATCH or mined.has_decided_again
 
     async def _read_state(self, db: Connection) -> AccountState:
         account = await accounts.get(db, self._chain_id, self._address)

@@ -32,6 +32,7 @@ class Review:
     unmined: list[SendOfWorkflow]
     unexplained: list[SendOfWorkflow]  # the chain has used their nonces, and nothing shows on what
     all_explained: bool  # every nonce that the chain has used is known to be ours
+    has_decided_again: bool = False  # a send that a reorg had undone, whose new block may be final already
 
 
 class OutcomeWatch:
@@ -55,9 +56,12 @@ class OutcomeWatch:
         unexplained = [send for send in used if send.id not in self._mined]
         if pruned := [send for send in unexplained if _is_old(send, turn) and send.waiting_for != NO_RECEIPT]:
             await turn.database.transact(_note_no_receipt, turn, pruned)
-        await self._decide(turn, [send for send in pending if send.id in self._mined])
+        decided = await self._decide(turn, [send for send in pending if send.id in self._mined])
         return Review(
-            [send for send in pending[len(used) :] if send.id not in self._mined], unexplained, explained
+            [send for send in pending[len(used) :] if send.id not in self._mined],
+            unexplained,
+            explained,
+            any(send.was_undone for send in decided),
         )
 
     async def _find_ours(
@@ -111,10 +115,10 @@ class OutcomeWatch:
             await turn.database.transact(_freeze, turn, send.nonce)
             self._mined[send.id] = Mined(receipt, is_payload=call == call_of(send), is_ours=False)
 
-    async def _decide(self, turn: Turn, mined: Sequence[Send]) -> None:
-        """Commits the outcome of each mined send whose block is at confirmation depth and still stands."""
+    async def _decide(self, turn: Turn, mined: Sequence[Send]) -> list[Send]:
+        """The mined sends whose block is at confirmation depth and still stands, after committing their outcomes."""
         if not mined:
-            return
+            return []
         depth = await turn.node.confirmed_height(turn.head, turn.network.confirmations)
         deep = [send for send in mined if self._mined[send.id].receipt.block_number <= depth]
         headers = await turn.node.headers(self._mined[send.id].receipt.block_number for send in deep)
@@ -125,10 +129,10 @@ class OutcomeWatch:
                 decided[send.id] = await _decision(turn, send, self._mined[send.id])
             else:
                 del self._mined[send.id]
-        if decided:
-            await turn.database.transact(
-                _commit, turn, [send for send in deep if send.id in decided], decided
-            )
+        standing = [send for send in deep if send.id in decided]
+        if standing:
+            await turn.database.transact(_commit, turn, standing, decided)
+        return standing
 
 
 async def _decision(turn: Turn, send: Send, mined: Mined) -> Decision:

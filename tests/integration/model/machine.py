@@ -21,6 +21,10 @@ _STEPS = 19
 SEEDS = st.integers(0, 2**32)
 
 
+class _Broken(BaseException):
+    """Carries a failure past Hypothesis. It would play the sequence again, under new ids, and call it flaky."""
+
+
 class Machine(RuleBasedStateMachine):
     def __init__(self, runner, stack, themes, share, finished):
         super().__init__()
@@ -56,7 +60,7 @@ class Machine(RuleBasedStateMachine):
             self._run(part)
         except Exception as error:
             error.add_note("\n".join(self._sequence.story))
-            raise
+            raise _Broken from error
 
 
 def play(database_url, folder, patch, *, themes, count, share):
@@ -77,6 +81,8 @@ def play(database_url, folder, patch, *, themes, count, share):
         try:
             factory = seed(share)(lambda: Machine(runner, stack, themes, share, finished))
             run_state_machine_as_test(factory, settings=chosen, _min_steps=_STEPS)
+        except _Broken as broken:
+            raise broken.__cause__ from None
         finally:
             runner.run(exits.aclose())
     return finished
