@@ -92,6 +92,5 @@ def leaves_follow_ups(db: Connection) -> bool:
 
 
 def note_follow_up(db: Connection, workflow: str) -> None:
-    names = left_for_later(db)
-    assert names is not None
-    names.add(workflow)
+    if (names := left_for_later(db)) is not None:
+        names.add(workflow)

@@ -225,10 +225,14 @@ async def wake(db: Connection, run_ids: Collection[UUID]) -> None:
     await db.execute(update(RunTable).where(among(RunTable.id, run_ids)).values(woken=True, due_at=due_at))
 
 
-async def note_progress(db: Connection, run_ids: Collection[UUID]) -> None:
-    """Rewrites the rows of leased runs that have recorded a step, as `locks` requires."""
+async def note_progress(db: Connection, run_ids: Collection[UUID], advanced: Collection[UUID]) -> None:
+    """Rewrites the rows of leased runs that have recorded a step, as `locks` requires.
+
+    Only those that have `advanced` to a result are cleared of their losses: a failure can come back with every lease.
+    """
     if run_ids:
-        await db.execute(update(RunTable).where(among(RunTable.id, run_ids)).values(losses=0))
+        losses = case((among(RunTable.id, advanced), 0), else_=RunTable.losses)
+        await db.execute(update(RunTable).where(among(RunTable.id, run_ids)).values(losses=losses))
 
 
 _AT_REST = {

@@ -191,9 +191,10 @@ async def get_many(db: Connection, run_ids: Iterable[UUID]) -> dict[UUID, Run]:
     }
 
 
-def _rewriting(db: Connection, wanted: ColumnElement[bool]) -> Update:
+def _rewriting(db: Connection, wanted: ColumnElement[bool], *, skip_locked: bool = False) -> Update:
     """A statement that locks runs in the order of their ids, and rewrites them unchanged. `locks` says why."""
-    ids = select(RunTable.id).where(wanted).order_by(RunTable.id).with_for_update(key_share=True)
+    ids = select(RunTable.id).where(wanted).order_by(RunTable.id)
+    ids = ids.with_for_update(key_share=True, skip_locked=skip_locked)
     if not locks.leaves_follow_ups(db):  # an admin change may be the one that has closed the gate
         ids = ids.where(locks.passing(Gate.RUNS))
     locked = any_(func.array(ids.correlate(None).scalar_subquery()))
@@ -208,6 +209,12 @@ async def lock(db: Connection, run_ids: Iterable[UUID]) -> dict[UUID, Run]:
 async def lock_unread(db: Connection, run_ids: Iterable[UUID]) -> None:
     """Locks runs without reading them, since a trigger can be large."""
     await db.execute(_rewriting(db, among(RunTable.id, run_ids)))
+
+
+async def lock_free(db: Connection, run_ids: Iterable[UUID]) -> set[UUID]:
+    """Those of the runs that nobody else holds, now locked. A bulk change may hold one for seconds."""
+    statement = _rewriting(db, among(RunTable.id, run_ids), skip_locked=True)
+    return set(await db.scalars(statement.returning(RunTable.id)))
 
 
 def in_lineages(lineage_ids: Collection[UUID]) -> ColumnElement[bool]:

@@ -231,6 +231,20 @@ async def ready_for_nonce(
     return await rows(db, SendOfWorkflow, query if only is None else query.where(among(SendTable.id, only)))
 
 
+async def notice_first_nonces(db: Connection, signer: str) -> None:
+    """Makes a change start again if the signer's first nonce was taken after its snapshot.
+
+    Any later nonce does so by rewriting the account's row, which does not exist before the first.
+    """
+    has_account = exists().where(
+        AccountTable.chain_id == SendTable.chain_id, AccountTable.address == SendTable.sender
+    )
+    queued = select(SendTable.id).where(
+        SendTable.signer == signer, IS_OPEN, SendTable.status == SendStatus.QUEUED, ~has_account
+    )
+    await db.execute(queued.with_for_update(read=True, skip_locked=True))
+
+
 async def pending(
     db: Connection, chain_id: int, sender: str, from_nonce: int = 0
 ) -> Sequence[SendOfWorkflow]:

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from sqlalchemy import exists, select, text
 
-from rflow_journal import bulk
+from rflow_journal import bulk, follow_ups
 from rflow_journal.base import Connection, among, rows, select_record
 from rflow_journal.runs import IS_UNFINISHED, Run
 from rflow_journal.statuses import RunStatus
@@ -25,17 +25,27 @@ _FILL = f"""
                 WHERE workflow_name = :workflow AND concurrency_key = key AND settled_at IS NULL AND NOT blocked
             ))
         ) AS waiting
+    ), free AS MATERIALIZED (
+        SELECT id FROM {SCHEMA}.workflow_runs WHERE id = ANY(ARRAY(SELECT id FROM chosen)) AND blocked
+        FOR NO KEY UPDATE SKIP LOCKED
+    ), filled AS (
+        UPDATE {SCHEMA}.workflow_runs SET blocked = false, due_at = clock_timestamp()
+        WHERE id = ANY(ARRAY(SELECT id FROM free))
     )
-    UPDATE {SCHEMA}.workflow_runs SET blocked = false, due_at = clock_timestamp()
-    WHERE id IN (SELECT id FROM chosen) AND blocked
+    SELECT (SELECT count(*) FROM free), (SELECT count(*) FROM chosen)
 """
 
 
 async def fill(db: Connection, workflow: str, keys: Collection[str], limit: int) -> int:
-    """How many blocked runs it gave a free slot, oldest first. The caller holds the workflow's lock."""
-    return (
-        await db.execute(text(_FILL), {"workflow": workflow, "keys": list(keys), "limit": limit})
-    ).rowcount
+    """How many blocked runs it gave a free slot, oldest first. The caller holds the workflow's lock.
+
+    It waits for no run, since a pause would wait behind it. The slot of one that is held is left as a follow-up.
+    """
+    found = await db.execute(text(_FILL), {"workflow": workflow, "keys": list(keys), "limit": limit})
+    filled, wanted = found.one()
+    if filled < wanted:
+        await follow_ups.add(db, workflow, concurrency_keys=keys)
+    return int(filled)
 
 
 @dataclass(frozen=True, slots=True)

@@ -56,6 +56,7 @@ async def arbitrate(db: Connection, name: str, rule: Concurrency, new_runs: Sequ
     await slots.fill(db, name, keys, rule.limit)
     if not ending:
         return []
+    await locks.bound_waits(db)  # a bulk change may hold them, and a pause would wait behind this
     # An operator may have cancelled one since it was read, and even begun its rollback.
     locked = (await runs.lock(db, ending)).values()
     losing = [run for run in locked if not run.settled_at and run.status != RunStatus.ROLLING_BACK]

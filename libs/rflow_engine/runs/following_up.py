@@ -3,7 +3,7 @@
 Admin does it just after each commit, and executors look for any that it did not get to.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from uuid import UUID
 
@@ -15,7 +15,9 @@ from rflow_journal.base import Connection
 from rflow_journal.database import Contended, Database
 from rflow_journal.follow_ups import FollowUp
 from rflow_journal.notify import Topic
+from rflow_journal.statuses import RunStatus
 from rflow_journal.workflows import WorkflowState
+from rflow_project.models.workflows import Concurrency
 
 
 async def catch_up(database: Database, names: Iterable[str]) -> None:
@@ -33,7 +35,7 @@ async def _take_one(db: Connection, name: str) -> bool:
         return False
     if follow_up := await follow_ups.take_oldest(db, name):
         await _carry_out(db, state, follow_up)
-        return True
+        return not await follow_ups.has_just_added(db, name)
     await tallies.fold(db, name)
     if not await breaker.forget_ended_trial(db, state):
         await pausing.choose_trial(db, state)
@@ -43,11 +45,30 @@ async def _take_one(db: Connection, name: str) -> bool:
 async def _carry_out(db: Connection, state: WorkflowState, follow_up: FollowUp) -> None:
     workflow = (await definitions.load(db)).project.workflows.get(state.name)
     if follow_up.claimed and workflow and workflow.concurrency:
-        claimed = (await runs.lock(db, map(UUID, follow_up.claimed))).values()
-        waiting = [run for run in claimed if run.blocked]
-        await settling.settle(db, await concurrency.arbitrate(db, state.name, workflow.concurrency, waiting))
-        await notify.send(db, Topic.RUNS)
+        await _arbitrate(db, state.name, workflow.concurrency, follow_up.claimed)
     if follow_up.failed:
-        failed = (await runs.lock(db, map(UUID, follow_up.failed))).values()
-        await settling.react_to(db, [Ending(run, run.status, run.error) for run in failed if run.settled_at])
+        failures = {UUID(each["run_id"]): each for each in follow_up.failed}
+        endings = [
+            Ending(run, RunStatus(failures[run.id]["status"]), failures[run.id]["error"])
+            for run in (await runs.get_many(db, failures)).values()
+        ]
+        await settling.react_to(db, sorted(endings, key=lambda ending: ending.run.id))
     await concurrency.fill_slots(db, state, follow_up.concurrency_keys)
+
+
+async def _arbitrate(db: Connection, name: str, rule: Concurrency, claimed: Iterable[str]) -> None:
+    waiting = [run for run in (await runs.lock(db, map(UUID, claimed))).values() if run.blocked]
+    await settling.settle(db, await concurrency.arbitrate(db, name, rule, waiting))
+    await notify.send(db, Topic.RUNS)
+
+
+async def skip_newcomers(db: Connection, names: Collection[str]) -> None:
+    """Applies `on_conflict: skip` to new runs while their rivals are still unfinished.
+
+    The caller holds the workflows' locks, and is about to end runs whose slots those would otherwise get.
+    """
+    for name in names:
+        workflow = (await definitions.load(db)).project.workflows.get(name)
+        rule = workflow and workflow.concurrency
+        if rule and rule.on_conflict == "skip" and (claimed := await follow_ups.claimed(db, name)):
+            await _arbitrate(db, name, rule, claimed)

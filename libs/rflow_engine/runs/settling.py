@@ -13,6 +13,7 @@ from rflow_engine.workflows import breaker, definitions, pausing
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal import approvals, follow_ups, locks, rollbacks, run_transitions, sends, waits, workflows
 from rflow_journal.base import Connection
+from rflow_journal.follow_ups import Failure
 from rflow_journal.rollbacks import RollbackRequest
 from rflow_journal.statuses import RollbackCause, RunStatus
 from rflow_journal.workflows import WorkflowState
@@ -44,9 +45,12 @@ async def settle(db: Connection, endings: Sequence[Ending]) -> None:
     for name in {ending.run.workflow_name for ending in endings}:
         own = [ending for ending in endings if ending.run.workflow_name == name]
         freed = concurrency.keys_of(ending.run for ending in own)
-        await follow_ups.add(
-            db, name, concurrency_keys=freed, failed=[each.run.id for each in own if each.heard_as]
-        )
+        failed = [
+            Failure(run_id=str(each.run.id), status=each.status, error=each.error)
+            for each in own
+            if each.heard_as
+        ]
+        await follow_ups.add(db, name, concurrency_keys=freed, failed=failed)
 
 
 async def react_to(db: Connection, endings: Sequence[Ending]) -> None:

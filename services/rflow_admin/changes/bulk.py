@@ -89,7 +89,7 @@ class BulkChange(Change, Generic[_Taken]):
         summary = f"{verb} {len(self.taken)} {what} of {self.workflow or 'every workflow'}"
         if not self.taken:
             raise wrong_state("; ".join([f"there is nothing to {verb}", *warnings]))
-        return Plan(summary, warnings, self._result, essence=self._result["run_ids"])
+        return Plan(summary, warnings, self._result, essence=[self._result["run_ids"], cx.revision.number])
 
     async def _sort(self, cx: Context, found: Sequence[RunVersion]) -> None:
         if self._known_under != cx.revision.number or cx.older_services:

@@ -23,6 +23,7 @@ class Freeze(Change):
         self._address = (await accounts.signer_addresses(cx.db)).get(self.name)
         if cx.will_apply:
             await accounts.wait_out_signing(cx.db, self._address)
+            await sends.notice_first_nonces(cx.db, self.name)
         in_flight = await sends.count_uncancelled(cx.db, self.name, self._address)
         if self.name in await accounts.frozen_names(cx.db) and not (self.cancel_pending and in_flight):
             raise wrong_state(f"signer {self.name} is already frozen")

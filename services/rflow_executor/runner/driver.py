@@ -30,7 +30,8 @@ async def drive(context: ExecutorContext, leased: Leased) -> None:
         await _drive(stepper)
     elif leased.run.losses < _MOST_LOSSES:
         # Every run of a process is lost with it. One at a time, only the guilty one is counted again.
-        async with context.quarantine:
+        async with stepper.until_advanced as held:
+            await held.enter_async_context(context.quarantine)
             if not await context.writer.count_loss_ahead(leased.run):
                 raise LeaseLost
             await _drive(stepper)
@@ -74,13 +75,13 @@ async def _leave(stepper: Stepper, how: Waiting | Ending) -> None:
     run = stepper.run
     stepper.leased.is_leaving = True
     if isinstance(how, Ending):
-        await stepper.commit(how)
+        await stepper.leave(how)
         stepper.context.metrics.settled(how)
         return
     status = RunStatus.ROLLING_BACK if run.status == RunStatus.ROLLING_BACK else how.status
     # Before the commit, since the run may be leased again before that returns.
     stepper.context.parked.keep(run, stepper.leased.records)
-    await stepper.commit(Suspension(Parking(run, status, how.due_at, how.progress.stored()), how.parked))
+    await stepper.leave(Suspension(Parking(run, status, how.due_at, how.progress.stored()), how.parked))
 
 
 async def _go_forward(stepper: Stepper) -> Waiting | Ending:

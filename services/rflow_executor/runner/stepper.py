@@ -1,6 +1,8 @@
 """Takes one task of a leased run as far as it can go, and records its attempts."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any, TypedDict, Unpack
@@ -25,7 +27,7 @@ from rflow_journal.database import DatabaseUnavailable
 from rflow_journal.documents import ErrorRecord
 from rflow_journal.leases import LeaseLost
 from rflow_journal.sends import Send
-from rflow_journal.statuses import Outcome, RunStatus
+from rflow_journal.statuses import RESULTS, Outcome, RunStatus
 from rflow_journal.steps import NewAttempt
 from rflow_project.expressions import templates
 from rflow_project.models.action import Effect
@@ -88,6 +90,10 @@ class Stepper:
         self._scope = run_scope(self.run, self.outputs)
         self._scope["signal_url"] = self._signal_url
         self._unwritten: list[NewAttempt] = []
+        self._recorded = 0
+        self._durable = 0  # of those recorded
+        self._committing = asyncio.Lock()
+        self.until_advanced = AsyncExitStack()  # what is held until a result has been committed
         self._sends = leased.records.sends
         self._in_doubt = set(self._sends.in_doubt.values())
         self._doubtful_lists = {step_keys.list_of(key) for key in self._in_doubt}
@@ -97,14 +103,33 @@ class Stepper:
         """The workflow as the file has it now."""
         return self.leased.revision.project.workflows.get(self.leased.lease_state.workflow_name)
 
-    async def commit(self, exit: Exit | None = None) -> None:
-        """Makes the recorded attempts durable, and with `exit` also parks or ends the run."""
-        leased = self.leased
+    async def leave(self, exit: Exit) -> None:
+        """Parks or ends the run, together with the attempts that are not yet durable."""
         attempts = self._unwritten
         self._unwritten = []
-        await self.context.writer.commit(leased, attempts, exit)
-        if exit is None and leased.lease_state.revision != leased.revision.number:
-            leased.revision = await self.context.writer.revision(leased.lease_state.revision)
+        await self.context.writer.commit(self.leased, attempts, exit)
+
+    async def commit(self) -> None:
+        """Returns once every attempt so far is durable, and so the run's lease state is no older than the last.
+
+        Items that go side by side share a commit. One that did not wait for it could begin after a cancel or a pause.
+        """
+        wanted = self._recorded
+        if self._durable >= wanted:
+            return
+        async with self._committing:
+            if self._durable >= wanted:
+                return
+            leased = self.leased
+            attempts = self._unwritten
+            recorded = self._recorded
+            self._unwritten = []
+            await self.context.writer.commit(leased, attempts)
+            if leased.lease_state.revision != leased.revision.number:
+                leased.revision = await self.context.writer.revision(leased.lease_state.revision)
+            self._durable = recorded
+        if any(attempt.outcome in RESULTS for attempt in attempts):
+            await self.until_advanced.aclose()
 
     def forget_unwritten(self) -> None:
         self._unwritten = []
@@ -118,7 +143,7 @@ class Stepper:
         if progress.not_before and progress.not_before > self.leased.now():
             return Waiting(RunStatus.WAITING_DELAY, progress, progress.not_before)
         if not (underway := self.is_underway(job, progress)):
-            if task.action.facts.reaches_outside and self._unwritten:
+            if task.action.facts.reaches_outside:
                 await self.commit()
             if self.share.must_rest:
                 await self.share.rest()
@@ -179,8 +204,7 @@ class Stepper:
             )
             return done, [done]
 
-        if self._unwritten:
-            await self.commit()
+        await self.commit()
         decided = await self.context.writer.decide(self.leased, decision)
         if isinstance(decided, Parked):
             return waiting_on(decided, progress)
@@ -279,6 +303,7 @@ class Stepper:
         """Notes a finished attempt, for the next commit."""
         attempt = self._attempt_record(job, progress, outcome, output, **details)
         self._unwritten.append(attempt)
+        self._recorded += 1
         self._note(attempt)
 
     def _note(self, attempt: NewAttempt) -> None:

@@ -14,7 +14,7 @@ from rflow_engine.incidents import alerts
 from rflow_engine.lineages.account import LineageAccount, load_account
 from rflow_engine.memory.base import Memory
 from rflow_engine.memory.stored import StoredMemory
-from rflow_engine.runs import settling
+from rflow_engine.runs import following_up, settling
 from rflow_engine.runs.endings import Ending
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
@@ -39,6 +39,7 @@ from rflow_journal.notify import Topic
 from rflow_journal.rollbacks import Rollback
 from rflow_journal.run_transitions import LeaseState, Parking, StandingLeases
 from rflow_journal.runs import Run
+from rflow_journal.statuses import RESULTS
 from rflow_journal.steps import NewAttempt
 from rflow_runtime import faults
 from rflow_runtime.loops import Loops
@@ -100,7 +101,7 @@ class Writer:
                 raise LeaseLost
             result, attempts = await decision(StoredMemory(db, run.lineage_id))
             await steps.add(db, attempts)
-            await run_transitions.note_progress(db, [run.id])
+            await run_transitions.note_progress(db, [run.id], [run.id] if attempts else [])
             faults.reach("steps.before_commit")
             return result
 
@@ -167,13 +168,21 @@ async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> StandingLease
     if ending := [entry.exit for entry in batch if isinstance(entry.exit, Ending)]:
         names = {end.run.workflow_name for end in ending}
         await workflows.lock(db, names, with_watchers=any(end.heard_as for end in ending))
+        await following_up.skip_newcomers(
+            db, {end.run.workflow_name for end in ending if end.run.concurrency_key}
+        )
     standing = await run_transitions.lock_leased(
         db, {entry.leased.run.id: entry.leased.run.epoch for entry in batch}
     )
     lease_states = standing.locked
     ours = [entry for entry in batch if entry.leased.run.id in lease_states]
     await steps.add(db, [attempt for entry in ours for attempt in entry.attempts])
-    await run_transitions.note_progress(db, {entry.leased.run.id for entry in ours if entry.exit is None})
+    going_on = [entry for entry in ours if entry.exit is None]
+    await run_transitions.note_progress(
+        db,
+        {entry.leased.run.id for entry in going_on},
+        {attempt.run_id for entry in going_on for attempt in entry.attempts if attempt.outcome in RESULTS},
+    )
     if skipped := [
         entry.leased.run.id for entry in ours if entry.leased.records.approvals and entry.attempts
     ]:

@@ -156,10 +156,10 @@ async def _commit(
     elif counts.pooled > first:
         await freeze(db, turn, first)
         return []
-    await runs.lock_unread(db, run_ids)
+    held = await runs.lock_free(db, run_ids)
     # Read again under the locks: a run may have been paused, cancelled, orphaned or leased meanwhile.
     queued = await sends.ready_for_nonce(
-        db, turn.chain_id, turn.address, BATCH, only=[send.id for send in queued]
+        db, turn.chain_id, turn.address, BATCH, only=[send.id for send in queued if send.run_id in held]
     )
     moment = await now(db)
     limits = Limits(db, turn, queued, moment)
@@ -188,7 +188,6 @@ async def _commit(
 async def send_back(db: Connection, lease: Lease, stale: Sequence[SendOfWorkflow]) -> None:
     """Has runs render their sends again, because the project or the key has changed since."""
     await leases.fence(db, lease)
-    run_ids = {send.run_id for send in stale}
-    await runs.lock_unread(db, run_ids)
+    run_ids = await runs.lock_free(db, {send.run_id for send in stale})
     await sends.withdraw(db, run_ids)
     await wake(db, run_ids)

@@ -23,6 +23,7 @@ from rflow_indexer.chain.view import ChainView
 from rflow_journal import (
     accounts,
     leases,
+    locks,
     notify,
     run_transitions,
     runs,
@@ -220,6 +221,7 @@ async def commit(db: Connection, lease: Lease, matches: Matches) -> None:
         return
     await workflows.lock(db, set(matches.owners.values()))
     await leases.fence(db, lease)
+    await locks.bound_waits(db)  # a bulk change may hold them, and a pause would wait behind this
     await runs.lock_unread(db, matches.owners)
     ended = await waits.still_open(db, matches.results)
     if len(ended) < len(matches.results) or set(await runs.workflow_names(db, matches.owners)) != set(

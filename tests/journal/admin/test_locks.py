@@ -11,7 +11,7 @@ from rflow_engine.runs import following_up
 from rflow_journal import accounts, lineage_notes, retention, runs, workflows
 from rflow_journal.base import now
 from tests.support.chain import HOT
-from tests.support.lineages import call
+from tests.support.lineages import call, plan_of
 from tests.support.locks import Stall, held_open, someone_waits
 from tests.support.projects import DECLARED_CHAIN, manual, merge
 from tests.support.rig import TOKEN
@@ -242,3 +242,10 @@ async def test_an_executor_does_what_a_change_left_when_admin_did_not_get_to_it(
     await rig.reaches(second, "completed")
     await until(lambda: rig.value("SELECT count(*) = 0 FROM rflow.tally_changes"))
     assert await activity(rig) == {"cancelled": 1, "completed": 1}
+
+
+async def test_a_bulk_plan_goes_stale_when_the_file_changes(rig, dead_letters):
+    plan = await plan_of(rig, "runs/retry", workflow="job")
+    await rig.apply(merge(PROJECT, {"vars": {"is_mended": True}}))
+    reply = await rig.post("runs/retry", confirm=True, plan_id=plan["id"], workflow="job")
+    assert reply.status_code == 409
