@@ -11,6 +11,7 @@ import structlog
 import uvloop
 
 from benchmarks import (
+    backends,
     contention,
     footprint,
     growth,
@@ -51,6 +52,8 @@ BENCHMARKS = {
     "for_each": growth.for_each,
     "shapes": growth.shapes,
     "refusals": refusals.refusals,
+    "play": backends.playing,
+    "python": backends.python_steps,
 }
 
 

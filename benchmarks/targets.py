@@ -43,6 +43,9 @@ _TARGETS = (
     ("for_each", "*MB", 0, 250),
     ("shapes", "*", 0, 12),
     ("refusals", "*", -math.inf, 2),
+    ("play", "*play, ms", 0, 50),
+    ("play", "importing*", 0, 300),
+    ("python", "*% of that", 50, math.inf),
 )
 
 
