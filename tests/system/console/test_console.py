@@ -98,6 +98,7 @@ async def test_an_operator_mends_approves_and_rolls_back_and_a_viewer_can_only_l
         await page.get_by_role("button", name="Search").click()
         await expect(page.locator("tbody tr")).to_have_count(1)
         await page.get_by_role("link", name=paying[-8:]).click()
+        await expect(page.locator("main dl").first).to_contain_text("yes, ")
         await confirm(page, "Roll back", "compensate pay")
         await expect(page.locator("main > .row .badge")).to_have_text("rolled back")
         await expect(page.locator(".timeline")).to_contain_text("pay/undo")

@@ -83,6 +83,8 @@ export async function run(page) {
     found.flags.map((why) => note("bad", `Flagged: ${why}`)),
     card(null, facts([
       ["Run", el("code", found.id)],
+      ["Key", el("code", found.key)],
+      ["Paid", `${found.paid}, ${found.final ? "and nothing more can be" : "so far"}`],
       ["Waits for", found.waiting_for],
       ["Started", time(found.created_at)],
       ["Settled", time(found.settled_at)],
@@ -91,7 +93,7 @@ export async function run(page) {
       ["Matrix", found.matrix && text(found.matrix)],
       ["Lineage", found.lineage.length > 1 && found.lineage.map((id, index) =>
         [index > 0 && " → ", id === found.id ? "this run" : runLink(id)])],
-    ])),
+    ]), found.output != null && details("Output", found.output)),
     card("Timeline", el(
       "ol.timeline",
       el("li.plain", el("div.row", el("b", "Trigger"), el("span.faint", found.trigger.name ?? found.trigger_kind)),
