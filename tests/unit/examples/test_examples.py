@@ -18,8 +18,9 @@ def test_every_example_is_a_template_and_has_a_test_on_a_chain():
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_the_tests_that_init_writes_pass(tmp_path, name):
+def test_the_tests_that_init_writes_pass_with_no_secret(tmp_path, name):
     starter.write(tmp_path, name)
+    (tmp_path / ".env").unlink()  # as in CI
     (path,) = tmp_path.glob("test_*.py")
     tests = [member for key, member in runpy.run_path(str(path)).items() if key.startswith("test_")]
     assert tests
