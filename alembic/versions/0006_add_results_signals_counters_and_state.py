@@ -170,6 +170,7 @@ def upgrade() -> None:
     op.add_column(
         "workflow_runs", sa.Column("given_key", sa.JSON(none_as_null=True), nullable=True), schema="rflow"
     )
+    op.add_column("workflow_runs", sa.Column("was_partly_paid", sa.Boolean(), nullable=True), schema="rflow")
     op.add_column(
         "workflow_runs", sa.Column("output", sa.JSON(none_as_null=True), nullable=True), schema="rflow"
     )

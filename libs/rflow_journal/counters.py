@@ -70,7 +70,9 @@ async def add(db: Connection, counter: StoredValue, new: NewAddition, *, starts_
 
 async def standing(db: Connection, lineage_id: UUID, step_key: str) -> Addition | None:
     query = select_record(Addition, AdditionTable).filter_by(lineage_id=lineage_id, step_key=step_key)
-    return await row(db, Addition, query.where(~AdditionTable.given_back))
+    return await row(
+        db, Addition, query.where(~AdditionTable.given_back).order_by(AdditionTable.id.desc()).limit(1)
+    )
 
 
 async def lineages_that_count(db: Connection, lineage_ids: Collection[UUID]) -> set[UUID]:
@@ -81,13 +83,13 @@ async def lineages_that_count(db: Connection, lineage_ids: Collection[UUID]) -> 
     return set(filter(None, await db.scalars(query.distinct())))
 
 
-async def give_back(db: Connection, lineage_ids: Collection[UUID], step_key: str | None = None) -> None:
+async def give_back(db: Connection, lineage_ids: Collection[UUID], only_id: int | None = None) -> None:
     """The caller holds the lineages' locks."""
     statement = update(AdditionTable).where(
         among(AdditionTable.lineage_id, lineage_ids), ~AdditionTable.given_back
     )
-    if step_key is not None:
-        statement = statement.where(AdditionTable.step_key == step_key)
+    if only_id is not None:
+        statement = statement.where(AdditionTable.id == only_id)
     await db.execute(statement.values(given_back=True))
 
 

@@ -154,6 +154,8 @@ class LineageResult(TypedDict):
 
     workflow: str
     key: str
+    lineage_id: str
+    matrix: dict[str, Any] | None
     run_id: str  # of the lineage's newest run
     status: str
     output: Any

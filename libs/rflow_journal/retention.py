@@ -1,6 +1,8 @@
 """Pruning step data. Runs with their trigger keys, sends and audit rows stay for ever."""
 
+from collections.abc import Collection
 from datetime import datetime
+from uuid import UUID
 
 from sqlalchemy import delete, exists, select, text, update
 
@@ -15,8 +17,8 @@ from rflow_journal.tables.steps import StepAttemptTable
 from rflow_journal.tables.waits import WaitTable
 
 
-async def prune(db: Connection, workflow: str, before: datetime, limit: int) -> int:
-    """How many lineages it pruned, of those that settled before that time and that no reorg can touch.
+async def lock_prunable(db: Connection, workflow: str, before: datetime, limit: int) -> list[UUID]:
+    """The ids of lineages, now locked, that settled before that time and that no reorg can touch.
 
     The caller holds the workflow's lock.
     """
@@ -31,13 +33,20 @@ async def prune(db: Connection, workflow: str, before: datetime, limit: int) -> 
         ~rests_on_log,
     )
     if not (lineage_ids := list(await db.scalars(query.order_by(RunTable.settled_at).limit(limit)))):
-        return 0
+        return []
     locked = await runs.lock_lineages(db, lineage_ids)
     # Read again under the locks: an operator may have retried or replayed one meanwhile.
-    still = list(await db.scalars(query.where(among(RunTable.id, locked))))
-    run_ids = [run.id for run in await runs.of_lineages(db, still)]
+    return list(await db.scalars(query.where(among(RunTable.id, locked))))
+
+
+async def prune(db: Connection, lineage_ids: Collection[UUID], partly_paid: Collection[UUID]) -> None:
+    """Removes the steps of these locked lineages, and keeps which of them had left a payment unmade."""
+    run_ids = [run.id for run in await runs.of_lineages(db, lineage_ids)]
     await db.execute(delete(StepAttemptTable).where(among(StepAttemptTable.run_id, run_ids)))
     await db.execute(delete(WaitTable).where(among(WaitTable.run_id, run_ids)))
-    await db.execute(delete(SignalTable).where(among(SignalTable.lineage_id, still)))
-    await db.execute(update(RunTable).where(among(RunTable.id, run_ids)).values(pruned=True))
-    return len(lineage_ids)
+    await db.execute(delete(SignalTable).where(among(SignalTable.lineage_id, lineage_ids)))
+    await db.execute(
+        update(RunTable)
+        .where(among(RunTable.id, run_ids))
+        .values(pruned=True, was_partly_paid=among(RunTable.lineage_id, partly_paid))
+    )

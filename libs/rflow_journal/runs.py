@@ -79,6 +79,7 @@ class Run(NewRun):
     error_kind: str | None  # a copy that SQL can read
     life: int  # how often it has started over, after a reorg
     pruned: bool  # retention has removed its steps
+    was_partly_paid: bool | None  # as those steps showed
     progress: StoredProgress | None
     epoch: int
     lease_owner: UUID | None

@@ -1,13 +1,15 @@
 """Checking a step's `args` against a function's annotations."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import is_dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache, partial
 from inspect import Parameter, Signature
 from types import GenericAlias, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
-from pydantic import BeforeValidator, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, TypeAdapter, ValidationError
 
 from rflow_values.errors import BadValue, shown, suggest
 from rflow_values.numbers import to_decimal, to_integer, to_number
@@ -25,20 +27,54 @@ _READERS: dict[Any, Callable[[Any], Any]] = {
     Decimal: lambda value: to_decimal(Fraction(to_number(value))),
     bytes: _to_bytes,
 }
-# Inside a model, text must not silently become its UTF-8.
-_CONFIG = ConfigDict(val_json_bytes="hex")
 
 
 def _with_readers(annotation: Any) -> Any:
+    """The annotation, with rflow's reader in front of each number and each `bytes` that it holds."""
     origin = get_origin(annotation)
     parts = get_args(annotation)
-    if origin in (list, tuple, set, dict):
-        return origin[tuple(map(_with_readers, parts))]
+    if origin is Annotated:
+        return Annotated[(_with_readers(parts[0]), *parts[1:])]
     if origin in (Union, UnionType):
         return Union[tuple(map(_with_readers, parts))]  # noqa: UP007
-    if isinstance(annotation, type) and annotation in _READERS:
+    if isinstance(origin, type) and issubclass(origin, Iterable) and not issubclass(origin, BaseModel):
+        return GenericAlias(origin, tuple(map(_with_readers, parts)))
+    if not isinstance(annotation, type):
+        return annotation
+    if annotation in _READERS:
         return Annotated[annotation, BeforeValidator(_READERS[annotation])]
+    if issubclass(annotation, BaseModel) or is_dataclass(annotation) or hasattr(annotation, "__total__"):
+        return Annotated[annotation, BeforeValidator(partial(_read_fields, annotation))]
     return annotation
+
+
+@cache
+def _field_readers(record: type) -> dict[str, TypeAdapter[Any]]:
+    """For a model, a dataclass or a TypedDict. They are made at first use, since a record may hold its own kind."""
+    if issubclass(record, BaseModel):
+        hints = {field.alias or name: field.annotation for name, field in record.model_fields.items()}
+    else:
+        hints = get_type_hints(record)
+    return {name: TypeAdapter(read) for name, hint in hints.items() if (read := _with_readers(hint)) != hint}
+
+
+def _read_fields(record: type, value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    read = dict(value)
+    for name, adapter in _field_readers(record).items():
+        try:
+            if name in value:
+                read[name] = adapter.validate_python(value[name])
+        except ValidationError as failure:
+            raise BadValue(_first_problem(name, failure)) from None
+    return read
+
+
+def _first_problem(name: str, failure: ValidationError) -> str:
+    error = failure.errors()[0]
+    place = ".".join(map(str, (name, *error["loc"])))
+    return f"{place}: {error.get('ctx', {}).get('error') or error['msg']}"
 
 
 class Parameters:
@@ -52,12 +88,8 @@ class Parameters:
         self._for_context = [each.name for each in named if hints.get(each.name) is context_type]
         own = [each for each in named if each.name not in self._for_context]
         self._required = [each.name for each in own if each.default is Parameter.empty]
-        # In a list, since pydantic refuses a config for a type that has its own.
         self._adapters: dict[str, TypeAdapter[Any]] = {
-            each.name: TypeAdapter(
-                _with_readers(GenericAlias(list, hints.get(each.name, Any))), config=_CONFIG
-            )
-            for each in own
+            each.name: TypeAdapter(_with_readers(hints.get(each.name, Any))) for each in own
         }
 
     def bind(self, given: Mapping[str, Any], context: object) -> dict[str, Any]:
@@ -73,8 +105,6 @@ class Parameters:
                 return value
             raise BadValue(f"it has no parameter {shown(name)}. {suggest(name, self._adapters)}")
         try:
-            return self._adapters[name].validate_python([value])[0]
+            return self._adapters[name].validate_python(value)
         except ValidationError as failure:
-            error = failure.errors()[0]
-            place = ".".join(map(str, (name, *error["loc"][1:])))
-            raise BadValue(f"args.{place}: {error.get('ctx', {}).get('error') or error['msg']}") from None
+            raise BadValue(f"args.{_first_problem(name, failure)}") from None

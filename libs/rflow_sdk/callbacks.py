@@ -15,9 +15,11 @@ from rflow_values import exact_json, signing
 class Callback:
     workflow: str
     key: str
+    lineage_id: UUID
+    matrix: dict[str, Any] | None
     run_id: UUID
     number: int
-    """It counts from 1 for each key. A lower one than you have seen is stale."""
+    """It counts from 1 for each lineage. A lower one than you have seen is stale."""
     status: str
     output: Any
     error: ErrorView | None

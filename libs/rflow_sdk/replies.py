@@ -315,6 +315,8 @@ class RunDetail:
 class RunResult:
     workflow: str
     key: str
+    lineage_id: UUID
+    matrix: dict[str, Any] | None
     run_id: UUID
     status: str
     settled: bool

@@ -23,7 +23,7 @@ class Withheld:
     def refuse(self, *_: object) -> NoReturn:
         raise BadValue(
             "this value held a secret, and so was not stored whole. "
-            "Use the parts of it that hold none, and take the secret itself from `secrets`."
+            "Use the parts of it that hold none, and take the secret itself from `secrets` or `signal_url`."
         )
 
     __bool__ = __len__ = __iter__ = __getitem__ = __str__ = refuse

@@ -26,6 +26,7 @@ from rflow_values.errors import RflowError
 log = structlog.get_logger()
 
 _AT_ONCE = 20  # for each workflow, so that one slow backend holds up no other
+_FEWEST_TRIES = 10  # since no monitor may have run for most of its day
 _HOLD = timedelta(seconds=2 * DEADLINE)
 
 
@@ -45,7 +46,9 @@ class CallbackSender:
 
     async def _dispatch(self) -> None:
         for callback, destination, moment in await self._service.database.transact(self._take_due):
-            is_last_try = moment - callback.queued_at >= backoff.TRIED_FOR
+            is_last_try = (
+                moment - callback.queued_at >= backoff.TRIED_FOR and callback.attempts >= _FEWEST_TRIES
+            )
             task = asyncio.create_task(self._deliver(callback, destination, is_last_try=is_last_try))
             self._deliveries[task] = callback.workflow_name
             task.add_done_callback(self._note_done)

@@ -2,8 +2,9 @@
 
 from datetime import timedelta
 
+from rflow_engine.results import pruning
 from rflow_engine.workflows import definitions
-from rflow_journal import activity, retention, workflows
+from rflow_journal import activity, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.database import Database
 
@@ -28,7 +29,7 @@ async def _prune(db: Connection, name: str) -> int:
     # One that has left the file keeps whatever window it had.
     if age is None or workflow is None or (window := workflow.rollback_window) == "unlimited":
         return 0
-    return await retention.prune(
+    return await pruning.prune(
         db,
         name,
         await now(db) - (max(age, window) if isinstance(window, timedelta) else age),

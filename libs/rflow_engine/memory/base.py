@@ -1,6 +1,7 @@
 """What such a step can ask for. A live run has the journal behind it, and a rehearsed one has dictionaries."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, Protocol
 
 from rflow_engine.triggers.firings import key_part
@@ -25,6 +26,14 @@ class Count:
     has_fitted: bool
 
 
+class Spent(Enum):
+    """How many of the sends that a counter guards have paid, or may have."""
+
+    NONE = auto()  # so its count may change in any way
+    SOME = auto()  # so it may only grow
+    ALL = auto()  # so it stays
+
+
 def address_of(kind: str, workflow: str | None, namespace: str | None, key: Any) -> Address:
     return Address(None if namespace else workflow, namespace, kind, key_part(key), to_text(key))
 
@@ -41,8 +50,8 @@ def past_limit(new: NewAddition, total: int) -> str:
 
 
 class Memory(Protocol):
-    async def count(self, step_key: str, address: Address, new: NewAddition, *, has_paid: bool) -> Count:
-        """Adds once for the lineage, if that fits. Until it has paid, another amount takes the first one's place."""
+    async def count(self, step_key: str, address: Address, new: NewAddition, spent: Spent) -> Count:
+        """Adds once for the lineage, if that fits. Another amount takes the first one's place, as `spent` allows."""
 
     async def count_again(self, given_back: Addition) -> Count: ...
 

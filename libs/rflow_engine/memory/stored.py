@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from rflow_engine.memory.base import Count, Found, count_onto
+from rflow_engine.memory.base import Count, Found, Spent, count_onto
 from rflow_engine.runs.scope import live_output
 from rflow_journal import counters, runs, signals, steps, stored_values
 from rflow_journal.base import Connection
@@ -30,12 +30,15 @@ class StoredMemory:
     db: Connection
     lineage_id: UUID
 
-    async def count(self, step_key: str, address: Address, new: NewAddition, *, has_paid: bool) -> Count:
+    async def count(self, step_key: str, address: Address, new: NewAddition, spent: Spent) -> Count:
         counter = await stored_values.lock(self.db, address)
         if earlier := await counters.standing(self.db, self.lineage_id, step_key):
-            if has_paid or (earlier.counter_id, earlier.amount) == (counter.id, new.amount):
+            is_here = earlier.counter_id == counter.id
+            is_covered = new.amount <= earlier.amount if spent is Spent.SOME else new.amount == earlier.amount
+            if spent is Spent.ALL or (is_here and is_covered):
                 return Count(await counters.total(self.db, counter, new.per, counter.changed_at), True)
-            await counters.give_back(self.db, [self.lineage_id], step_key)
+            if spent is Spent.NONE or is_here:
+                await counters.give_back(self.db, [self.lineage_id], earlier.id)
         return await self._add(counter, new)
 
     async def count_again(self, given_back: Addition) -> Count:

@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from rflow_engine.lineages import step_keys
 from rflow_engine.triggers.firings import Firing
 from rflow_project.checks.project import check_project
 from rflow_project.models.base import Some, Text
@@ -154,8 +155,11 @@ def project_for(applied: Project, script: Script) -> Project:
         ]:
             raise _refusal(problems)
     workflow = declared(project.workflows, script.workflow, "workflow")
-    for key in script.mocks:
-        declared(workflow.steps_by_id, key.partition("/")[0], "step to mock")
+    for key, mocks in script.mocks.items():
+        step = declared(workflow.steps_by_id, key.partition("/")[0], "step to mock")
+        fitting = None if step_keys.is_undo(key) else step.action.facts.mock_fields
+        if fitting and (stray := {name for mock in mocks for name in mock.model_fields_set} - set(fitting)):
+            raise BadValue(f"the mock of {key} takes {' or '.join(fitting)}, and not {min(stray)}")
     return project
 
 

@@ -31,7 +31,9 @@ def paid(account: LineageAccount) -> Paid:
 
 def _has_unpaid(account: LineageAccount) -> bool:
     """Whether a send has failed or was not reached. One that `if` or a cooldown passed over was not owed."""
-    if account.newest.pruned:
+    if account.newest.was_partly_paid is not None:
+        return account.newest.was_partly_paid
+    if account.newest.pruned:  # by the first release, which kept no answer
         lost = any(entry.send and not entry.is_undo for entry in account.in_state(State.VOID))
         return lost or account.newest.status != RunStatus.COMPLETED
     sending = {step.id for step in account.workflow.steps if step.is_send}
@@ -74,7 +76,7 @@ def keeps_its_count(account: LineageAccount) -> bool:
     return (
         run.settled_at is None
         or paid(account) is not Paid.NO
-        or (has_done_its_job and not account.workflow.sends)
+        or (has_done_its_job and not any(step.is_send for step in account.workflow.steps))
     )
 
 
@@ -90,6 +92,8 @@ def result_of(account: LineageAccount) -> LineageResult:
     return LineageResult(
         workflow=run.workflow_name,
         key=key_of(account.history.runs[0]),
+        lineage_id=str(run.lineage_id),
+        matrix=run.matrix,
         run_id=str(run.id),
         status=run.status,
         output=output if run.status == RunStatus.COMPLETED else None,

@@ -84,6 +84,7 @@ class RunTable(Base):
     error_kind: Mapped[str | None]
     life: Mapped[Tally]
     pruned: Mapped[Flag]
+    was_partly_paid: Mapped[bool | None]
     progress: Mapped[Document]
     concurrency_key: Mapped[str | None]
     blocked: Mapped[Flag]

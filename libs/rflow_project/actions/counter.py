@@ -17,6 +17,7 @@ class Counter(Action):
         reaches_outside=True,
         has_idempotency_key=False,
         is_stored=True,
+        mock_fields=("value",),
         why_no_compensation="a counter gives back by itself when its run ends unpaid. Remove it here.",
     )
 
@@ -35,7 +36,7 @@ class Counter(Action):
 
     @property
     def memory(self) -> MemoryUse:
-        return MemoryUse("counter", self.namespace, self.key, self.max, self.per)
+        return MemoryUse("counter", self.namespace, self.key, self.max, self.per, self.add)
 
     @property
     def needs_newer_replicas(self) -> str:

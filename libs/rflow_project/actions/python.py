@@ -21,6 +21,7 @@ class Python(Action):
         has_idempotency_key=True,
         is_stored=False,
         why_no_compensation=None,
+        mock_fields=("result", "error"),
     )
 
     function: Name

@@ -21,6 +21,7 @@ class State(Action):
         reaches_outside=True,
         has_idempotency_key=False,
         is_stored=True,
+        mock_fields=("value",),
         why_no_compensation=None,
     )
 

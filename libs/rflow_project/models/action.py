@@ -38,6 +38,8 @@ class ActionFacts:
     """Whether the journal keeps what it renders, in which case it can use no secret."""
     why_no_compensation: str | None
     """The error for using it as a compensation, or None if it may be one."""
+    mock_fields: tuple[str, ...] = ()
+    """What a mock of it may hold, if not everything."""
 
 
 class AwaitedSignal(NamedTuple):
@@ -51,8 +53,9 @@ class MemoryUse(NamedTuple):
     kind: Literal["counter", "state"]
     namespace: str | None  # None for the workflow's own
     key: str  # as it is written
-    limit: Any = None  # a counter's `max`, as it is written
+    max: Any = None  # a counter's, as it is written. So is `add`
     per: timedelta | None = None
+    add: Any = None
 
 
 class Action(Kind):

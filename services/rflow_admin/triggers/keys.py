@@ -1,16 +1,19 @@
 """What webhooks and manual triggers share: a key that marks a repeat."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 from uuid import UUID, uuid4
 
 from rflow_admin.problems import ApiError, Code
 from rflow_engine.triggers.firings import key_part
+from rflow_engine.workflows import definitions
 from rflow_journal import runs
 from rflow_journal.base import Connection
 from rflow_project.models.workflows import MAX_COMBINATIONS, Workflow
 from rflow_runtime.secrets import conceal, redact
 from rflow_values import exact_json
+from rflow_values.errors import BadValue
 
 
 def identity_for(workflow: Workflow, key: Any, how: str, status: int | None = None) -> str:
@@ -43,13 +46,20 @@ def secret_safe_identities(key: Any) -> list[str]:
 async def earlier_runs(
     db: Connection, name: str, identity: str, contents: Sequence[Any] | None
 ) -> list[UUID]:
-    """The runs that this identity has started already. Raises if they came with none of these contents."""
+    """The runs that this identity has started already. Raises if they came with none of these contents.
+
+    The last of a manual trigger's contents is its input as it was given.
+    """
     if not await runs.claimed(db, name, [identity]):
         return []
     run_ids = [run_id for _, run_id in await runs.claimed(db, name, [identity], MAX_COMBINATIONS)]
     if contents is not None and (first := await runs.get(db, run_ids[0])):
         trigger = first.live_trigger["value"] if first.live_trigger else first.trigger
         earlier = trigger.get("body", trigger.get("input"))
+        if "input" in trigger:  # a repeat stays one, though the types have changed since the first came
+            then = await definitions.workflow_at(db, first.revision, first.defined_as)
+            with suppress(BadValue):
+                contents = [*contents, then.typed_input(contents[-1])]
         # The first release kept only the redacted form, and no release keeps a long secret.
         forms = (form(each) for each in contents for form in (_storable, redact))
         if exact_json.digest(earlier) not in map(exact_json.digest, forms):

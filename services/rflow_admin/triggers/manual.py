@@ -68,14 +68,11 @@ class TriggerWorkflow(Change):
         except BadValue as error:
             self._input = self.input
             mistake = ApiError(Code.INVALID_REQUEST, str(error))
-        # A repeat stays one, though the types were declared or changed since the first came.
         contents = [self._input, self.input]
-        try:
-            self._earlier = (
-                [] if is_new else await keys.earlier_runs(cx.db, self.workflow, self._identity, contents)
-            )
-        except ApiError as conflict:
-            raise mistake or conflict from None
+        # A key that has a run never gets 422, which a backend takes to mean that nothing will be paid.
+        self._earlier = (
+            [] if is_new else await keys.earlier_runs(cx.db, self.workflow, self._identity, contents)
+        )
         if self._earlier:
             return Plan(f"start nothing: this key already started {', '.join(map(str, self._earlier))}")
         if mistake:

@@ -17,6 +17,9 @@ from rflow_journal.statuses import RunStatus
 class RunResult(BaseModel):
     workflow: str
     key: str
+    lineage_id: UUID
+    """The id of its first run. With a matrix, one key has a lineage for each combination."""
+    matrix: dict[str, Any] | None
     run_id: UUID
     """Of the lineage's newest run, which may be a replay."""
     status: RunStatus

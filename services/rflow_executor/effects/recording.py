@@ -19,6 +19,7 @@ from rflow_journal.documents import RehearsedRequest
 from rflow_project.expressions import templates
 from rflow_project.expressions.sandbox import Expression
 from rflow_project.models.project import Project
+from rflow_runtime.secrets import SIGNAL_MARK
 from rflow_values import exact_json
 from rflow_values.errors import BadValue
 from rflow_values.function_calls import FunctionCall, FunctionReply
@@ -89,7 +90,7 @@ class RecordingEffects(StepEffects):
         return FunctionReply(outcome="returned", is_pure=False, result=mock.result)
 
     def signal_url(self, project: Project, lineage_id: UUID, name: str) -> str:
-        return f"https://signal.invalid/{name}"
+        return f"https://signal.invalid/{name}/{SIGNAL_MARK}{0:064}"  # withheld from later steps, as a real one is
 
     def mocked_read(self, step_key: str) -> Mock | None:
         return self.mock(step_key)

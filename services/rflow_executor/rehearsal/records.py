@@ -46,6 +46,7 @@ def running(revision: Revision, name: str, firing: Firing, matrix: dict[str, Any
         error_kind=None,
         life=0,
         pruned=False,
+        was_partly_paid=None,
         progress=None,
         epoch=1,
         lease_owner=None,

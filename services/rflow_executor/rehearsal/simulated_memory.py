@@ -3,7 +3,8 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from rflow_engine.memory.base import Count, Found, count_onto
+from rflow_engine.lineages import step_keys
+from rflow_engine.memory.base import Count, Found, Spent, count_onto
 from rflow_executor.effects.recording import RecordingEffects
 from rflow_journal.counters import Addition, NewAddition
 from rflow_journal.stored_values import Address
@@ -19,13 +20,19 @@ class SimulatedMemory:
         self._recording = recording
         self._stored = stored
         self._values: dict[Address, Any] = {}
+        self._met: set[tuple[str, Address]] = set()
 
-    async def count(self, step_key: str, address: Address, new: NewAddition, *, has_paid: bool) -> Count:
+    def _mocked(self, step_key: str, address: Address) -> Found | None:
+        """The value that the step's mock says it finds. Later items of one step find what the earlier left."""
+        met = (step_keys.step_id_of(step_key), address)
+        mock = None if met in self._met else self._recording.mock(step_key)
+        self._met.add(met)
+        return Found(mock.value) if mock else None
+
+    async def count(self, step_key: str, address: Address, new: NewAddition, spent: Spent) -> Count:
         """A counter starts at its mock, or at 0: its live total may already hold the event that is played."""
-        if address not in self._values:
-            mock = self._recording.mock(step_key)
-            self._values[address] = to_amount(mock.value) if mock else 0
-        count = count_onto(self._values[address], new)
+        mock = self._mocked(step_key, address)
+        count = count_onto(to_amount(mock.value) if mock else self._values.get(address, 0), new)
         self._values[address] = count.total
         return count
 
@@ -33,8 +40,8 @@ class SimulatedMemory:
         raise AssertionError("a rehearsed run is never revived")
 
     async def read(self, step_key: str, address: Address, *, will_write: bool) -> Found | None:
-        if address not in self._values:
-            found = self._recording.mock(step_key) or await self._stored(address)
+        if (mock := self._mocked(step_key, address)) or address not in self._values:
+            found = mock or await self._stored(address)
             self._values[address] = found.value if found else None
         return None if self._values[address] is None else Found(self._values[address])
 

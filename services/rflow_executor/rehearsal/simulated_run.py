@@ -13,6 +13,7 @@ from rflow_engine.lineages import step_keys
 from rflow_engine.lineages.account import LineageAccount
 from rflow_engine.lineages.history import History
 from rflow_engine.memory.base import Found
+from rflow_engine.runs import concurrency
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.runs.scope import project_scope, run_scope
@@ -190,7 +191,8 @@ def refusal(project: Project, recording: RecordingEffects, firing: Firing, run: 
         | {"trigger": run.trigger, "matrix": run.matrix or {}}
     )
     try:
-        passes = passes_filter(project.workflows[run.workflow_name], scope)
+        if passes := passes_filter(project.workflows[run.workflow_name], scope):
+            concurrency.key_of(project.workflows[run.workflow_name], scope)
     except BadValue as error:
         return Ending(run, RunStatus.DEAD_LETTER, error_record(ErrorKind.EXPRESSION, str(error)))
     return None if passes else Ending(run, RunStatus.SKIPPED)

@@ -14,6 +14,7 @@ from rflow_engine.workflows.definitions import Revision
 from rflow_executor.effects.base import StepEffects
 from rflow_executor.runner.records import LineageRecords
 from rflow_journal.approvals import NewApproval
+from rflow_journal.counters import NewAddition
 from rflow_journal.runs import Run
 from rflow_journal.sends import NewSend
 from rflow_journal.statuses import RunStatus, WaitStatus
@@ -21,6 +22,7 @@ from rflow_journal.stored_values import Address
 from rflow_journal.waits import NewWait
 from rflow_project.expressions import templates
 from rflow_project.models.action import MemoryUse
+from rflow_project.models.base import to_amount
 from rflow_project.models.project import Project
 from rflow_project.models.steps import Task
 from rflow_runtime.secrets import redact
@@ -75,6 +77,11 @@ class Attempt:
         """Where the counter or the state is kept."""
         key = self.field(use, "key", _to_key if use.key else str)
         return address_of(use.kind, self.workflow_name, use.namespace, key)
+
+    def addition(self, use: MemoryUse) -> NewAddition:
+        """What a counter adds, and under what limit."""
+        most = None if use.max is None else self.field(use, "max", to_amount)
+        return NewAddition(self.run.lineage_id, self.key, self.field(use, "add", to_amount), use.per, most)
 
     def min_block(self, network: str) -> int:
         """The newest block on this network that the run has acted on. Older state would not show it."""

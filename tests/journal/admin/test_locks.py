@@ -8,7 +8,7 @@ import pytest
 from rflow_admin.changes.cancel import CancelRuns
 from rflow_admin.changes.retry import RetryRuns
 from rflow_engine.runs import following_up
-from rflow_journal import accounts, lineage_notes, retention, runs, workflows
+from rflow_journal import accounts, lineage_notes, runs, workflows
 from rflow_journal.base import now
 from tests.support.chain import HOT
 from tests.support.lineages import call, plan_of
@@ -179,7 +179,7 @@ async def test_retention_spares_a_run_that_is_retried_as_it_prunes(rig, dead_let
     await stall.reached.wait()
 
     async def prune(db):
-        return await retention.prune(db, "job", await now(db), 10)
+        return await pruning.prune(db, "job", await now(db), 10)
 
     pruning = asyncio.create_task(rig.database.transact(prune))
     await someone_waits(rig)

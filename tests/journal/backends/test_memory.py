@@ -112,3 +112,18 @@ async def test_a_rehearsal_reads_state_and_changes_nothing(rig):
         return (await rig.get(f"rehearsals/{started.json()['id']}"))["runs"]
 
     assert ((await until(report))[0]["output"], await values(rig)) == (2, {"ann": 9, "n": 1})
+
+
+async def test_a_revived_run_is_held_to_todays_window_and_amount(rig):
+    def job(per, add, bad):
+        limit = f"{{id: limit, counter: {{add: '${{{{ {add} }}}}', per: {per}, max: 20}}}}"
+        return merge(manual(f"[{limit}, {CHECK}]"), {"vars": {"bad": bad}})
+
+    await rig.run(job("1h", "trigger.input.n", 7))
+    failed = await ends(rig, "dead_letter", n=7)
+    await ends(rig, "completed", n=10)
+    await rig.sql("UPDATE rflow.counter_additions SET added_at = added_at - interval '2 hours'")
+    await rig.apply(job("24h", "trigger.input.n * 2", 0))
+    await rig.change(f"runs/{failed['id']}/retry")
+    error = (await rig.reaches(failed["id"], "dead_letter"))["error"]
+    assert error["message"] == "adding 14 would pass the max of 20 per 1d, of which 10 is used"

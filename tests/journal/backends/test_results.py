@@ -73,6 +73,8 @@ async def test_a_result_follows_replays_and_each_ending_is_called_back_in_order(
     first, second, last = sink.at("/settled")
     assert first.headers["webhook-id"] == second.headers["webhook-id"] != last.headers["webhook-id"]
     assert Webhook(SECRET).verify(last.body, dict(last.headers)) == {
+        "lineage_id": str(handle.run_id),
+        "matrix": None,
         "workflow": "job",
         "key": "k",
         "run_id": replay.result["new_run_id"],
@@ -99,7 +101,7 @@ async def test_closing_is_called_back_as_final_and_a_lost_callback_shows_in_doct
     assert (await backend.told(3))[1:3] == [(2, "failed", "no", False), (3, "failed", "no", True)]
     await until(
         lambda: rig.sql(
-            "UPDATE rflow.callbacks SET due_at = now(), queued_at = now() - interval '25 hours' WHERE error IS NOT NULL"
+            "UPDATE rflow.callbacks SET attempts = 10, due_at = now(), queued_at = now() - interval '25 hours' WHERE error IS NOT NULL"
         )
     )
     await until(lambda: rig.value("SELECT count(given_up_at) FROM rflow.callbacks"))
@@ -219,3 +221,23 @@ async def test_only_what_is_safe_is_tried_again(sink, monkeypatch):
                 await call
             tries.append(len(sink.received) - sum(tries))
     assert tries == [1, 1, 3, 3, 3]
+
+
+@pytest.mark.parametrize("added", ["memo: string", "memo: 'string?'"])
+async def test_a_repeat_stays_one_after_the_input_gains_a_field(rig, backend, added):
+    order = {"to": "0x" + "ab" * 20}
+    await rig.run(manual("{id: note, set: {}}", input="{to: address}"))
+    await backend.client().start("job", key="k", input=order)
+    await rig.apply(manual("{id: note, set: {}}", input=f"{{to: address, {added}}}"))
+    assert (await backend.client().start("job", key="k", input=order)).duplicate
+    with pytest.raises(KeyConflict):
+        await backend.client().start("job", key="k", input={"to": "nobody"})
+
+
+async def test_the_callbacks_of_a_matrix_can_be_told_apart(rig, backend):
+    await rig.run(manual("{id: note, set: {}}", matrix="{leg: [1, 2]}", callback=CALLBACK))
+    await rig.start("monitor")
+    await rig.trigger()
+    told = await backend.callbacks(2)
+    assert {each.matrix["leg"] for each in told} == {1, 2}
+    assert len({each.lineage_id for each in told}) == 2

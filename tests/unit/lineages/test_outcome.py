@@ -10,6 +10,7 @@ from tests.support.records import NOW, attempt, rollback, send
 SEND = "send_transaction: {network: main, signer: hot, to: x}"
 ONE = records.workflow(f"[{{id: pay, {SEND}, compensate: {{{SEND}}}}}]")
 TWO = records.workflow(f"[{{id: pay, {SEND}}}, {{id: tip, {SEND}}}]")
+UNDO_PAYS = records.workflow(f"[{{id: pay, http_call: {{url: x, body: 1}}, compensate: {{{SEND}}}}}]")
 CLOSED = Closure(records.RUN_ID, "ann", "by hand", NOW)
 PAID = {"attempts": [attempt("pay")], "sends": [send()]}
 
@@ -18,6 +19,7 @@ PAID = {"attempts": [attempt("pay")], "sends": [send()]}
     ("workflow", "status", "past", "paid", "final", "keeps"),
     [
         (ONE, "completed", PAID, "yes", True, True),
+        (UNDO_PAYS, "completed", {"attempts": [attempt("pay")]}, "no", True, True),
         (ONE, "dead_letter", {}, "no", False, False),
         (ONE, "cancelled", {}, "no", False, False),
         (ONE, "failed", {"closure": CLOSED}, "no", True, False),

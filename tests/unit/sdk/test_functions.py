@@ -1,9 +1,12 @@
 """Users' functions: their arguments, their results and their exceptions."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import Decimal
+from typing import Annotated
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from rflow.functions.environment import without_powers
 from rflow_sdk import Context, Fail, Functions, Retry
@@ -19,6 +22,22 @@ class Row(BaseModel):
 @functions.step(pure=True)
 def typed(amount: int, rate: Decimal, data: list[bytes], context: Context, row: Row | None = None):
     return {"sum": amount * rate, "data": data, "key": context.idempotency_key, "row": row, "half": 0.5}
+
+
+class Leg(BaseModel):
+    data: bytes
+    after: "Leg | None" = None
+
+
+@dataclass
+class Route:
+    legs: Sequence[Leg]
+    fee: Annotated[int, Field(gt=0)]
+
+
+@functions.step(pure=True)
+def nested(route: Route):
+    return [route.legs[0].data, route.legs[0].after.data, route.fee]
 
 
 @functions.step
@@ -94,3 +113,12 @@ def test_users_code_gets_no_key_no_database_and_no_token():
 
 def test_the_clients_reply_types_are_those_of_the_api():
     assert write_replies.PATH.read_text() == write_replies.text(), "run `make docs`"
+
+
+async def test_bytes_and_numbers_are_read_alike_at_any_depth():
+    route = {"legs": [{"data": "0x1234", "after": {"data": "0xff"}}], "fee": "0x10"}
+    assert (await answer("nested", route=route))["result"] == ["0x1234", "0xff", 16]
+    assert (
+        "args.route: fee: expected a number"
+        in (await answer("nested", route=route | {"fee": True}))["message"]
+    )

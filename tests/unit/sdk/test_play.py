@@ -109,3 +109,32 @@ def test_what_has_no_mock_times_out_or_says_so(played):
 def test_a_mistake_in_the_test_raises(played, trigger, mocks, cause):
     with pytest.raises(BadValue, match=cause):
         played(PAY, trigger, mocks, options={"input": "{amount: uint256}"})
+
+
+def test_it_fails_where_a_live_run_would(played):
+    assert (
+        played("{id: a, set: {}}", options={"concurrency": {"key": "${{ trigger.input.who }}"}}).status
+        == "dead_letter"
+    )
+    steps = """[{id: keep, python: {function: double, args: {n: 1}}},
+        {id: ask, http_call: {url: 'https://a.example', body: ['${{ steps.keep.result }}']}}]"""
+    url = "https://rflow.example/rfsig" + "0" * 64
+    assert "held a secret" in played(steps, mocks={"keep": {"result": url}}).error.message
+
+
+def test_each_step_gets_its_own_mock_and_one_that_cannot_fit_is_refused(played):
+    steps = "[{id: a, state: {key: k}}, {id: b, state: {key: k, set: 3, if_equals: '${{ steps.a.value }}'}}]"
+    assert played(steps, mocks={"a": {"value": 1}, "b": {"value": 2}}).error.kind == "conflict"
+    with pytest.raises(BadValue, match="takes result or error, and not body"):
+        played("{id: a, python: {function: book}}", mocks={"a": {"body": 3}})
+
+
+def test_two_projects_each_get_their_own_modules(tmp_path):
+    for number in (1, 2):
+        (folder := tmp_path / str(number)).mkdir()
+        (folder / "rates.py").write_text(f"RATE = {number}")
+        (folder / "jobs.py").write_text(JOBS.replace("2 * n", "n * RATE") + "from rates import RATE")
+        job = manual("{id: a, python: {function: double, args: {n: 1}}}", output="'${{ steps.a.result }}'")
+        project = merge({"name": "x", "functions": {"module": "jobs", "secret": "${UNSET}"}}, job)
+        (folder / "rflow.yaml").write_text(exact_json.dumps(project))
+        assert play(folder / "rflow.yaml", "job").output == number
