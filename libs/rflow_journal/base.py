@@ -12,6 +12,7 @@ from uuid import UUID
 from sqlalchemy import ARRAY, ColumnElement, Executable, Select, any_, func, literal, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 from sqlalchemy.orm import InstrumentedAttribute
+from sqlalchemy.sql.elements import KeyedColumnElement
 
 from rflow_journal.tables.base import Base
 
@@ -31,12 +32,17 @@ def field_names(record: type["DataclassInstance"]) -> tuple[str, ...]:
 
 
 @cache
-def columns_of(record: type["DataclassInstance"], *tables: type[Base]) -> list[InstrumentedAttribute[Any]]:
-    """The column for each of the record's fields, from the first of the tables that has one."""
-    return [
-        getattr(next((table for table in tables if hasattr(table, name)), tables[0]), name)
-        for name in field_names(record)
-    ]
+def columns_of(record: type["DataclassInstance"], *tables: type[Base]) -> tuple[KeyedColumnElement[Any], ...]:
+    """The column for each of the record's fields, from the first of the tables that has one.
+
+    They are the tables' own and not the ORM's copies, which SQLAlchemy would compare one by one for every result.
+    """
+    found = []
+    for name in field_names(record):
+        table = next((table for table in tables if hasattr(table, name)), tables[0])
+        column = table.__mapper__.columns[name]
+        found.append(column if column.key == name else column.label(name))
+    return tuple(found)
 
 
 @cache
