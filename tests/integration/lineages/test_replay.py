@@ -94,7 +94,8 @@ def random_project(dice):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("seed", range(3 if IS_LONG else 1))
+@pytest.mark.skipif(not IS_LONG, reason="the model test draws the same repairs: `make soak`")
+@pytest.mark.parametrize("seed", range(3))
 async def test_no_mix_of_repairs_makes_a_send_or_a_compensation_take_effect_twice(rig, chain, sink, seed):
     dice, applied = random.Random(seed), Counter()
     for path in ("/flaky", "/a-undo", "/b-undo"):

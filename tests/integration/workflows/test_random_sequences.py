@@ -42,7 +42,8 @@ async def approve_all(rig):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("seed", range(4 if IS_LONG else 1))
+@pytest.mark.skipif(not IS_LONG, reason="the model test draws the same moves: `make soak`")
+@pytest.mark.parametrize("seed", range(4))
 async def test_no_transition_is_illegal_and_every_run_can_finish(rig, chain, seed):
     dice = random.Random(seed)
     watcher = manual(

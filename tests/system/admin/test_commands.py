@@ -55,7 +55,7 @@ async def test_each_command_reaches_its_route_and_prints_the_outcome(rig):
 async def test_the_shell_completes_commands(tmp_path):
     typed = {"_RFLOWCTL_COMPLETE": "complete_bash", "COMP_WORDS": "rflowctl runs re", "COMP_CWORD": "2"}
     done = await processes.run("rflowctl", cwd=tmp_path, variables=typed)
-    assert sorted(done.stdout.split()) == ["replay", "retry"]
+    assert sorted(done.stdout.split()) == ["replay", "result", "retry"]
 
 
 def test_help_imports_nothing_heavy():

@@ -175,6 +175,7 @@ async def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(rig)
     settings = [f"[dictionaries.{name}]\nvalues = {json.dumps(values)}" for name, values in known.items()]
     settings += [
         "[parameters]",
+        '"query.wait" = 0',  # or a read of a parked run's result would take that long
         *(f'"path.{name}" = {{dictionary = "{name}", probability = 0.8}}' for name in known),
     ]
     (rig.folder / "schemathesis.toml").write_text("\n".join(settings))
