@@ -1,4 +1,9 @@
-"""Requests to the admin API, and which of them are tried again."""
+"""Requests to the admin API, and which of them are tried again.
+
+The first client imports httpx, which with its own command line takes longer than all the rest of this package.
+"""
+
+from __future__ import annotations
 
 import json
 import os
@@ -9,14 +14,14 @@ from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any
-
-import httpx
+from typing import TYPE_CHECKING, Any
 
 from rflow_sdk.errors import ApiError, BadSettings, Unavailable, Unreachable, error_for
 
+if TYPE_CHECKING:
+    import httpx
+
 DEFAULT_URL = "http://127.0.0.1:8400"
-_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 
 @dataclass(frozen=True)
@@ -54,17 +59,20 @@ class _Connection:
         self._retries = retries
 
     def _options(self, request: Request) -> dict[str, Any]:
+        patience = self._timeout + request.wait
         return {
             "method": request.method,
             "url": f"{self._url}/v1/{request.path}",
             "params": {name: value for name, value in request.query.items() if value is not None},
             "content": request.body,
             "headers": self._headers,
-            "timeout": httpx.Timeout(self._timeout + request.wait, connect=5),
+            "timeout": (5, patience, patience, patience),  # to connect, read, write and get a connection
         }
 
     @contextmanager
     def _in_our_words(self) -> Iterator[None]:
+        import httpx
+
         try:
             yield
         except (httpx.UnsupportedProtocol, httpx.InvalidURL):
@@ -78,7 +86,10 @@ class _Connection:
 
     def _pause_before_retry(self, request: Request, error: Unreachable | Unavailable, tries: int) -> float:
         """Raises the error, unless another try is left and cannot do the work twice."""
-        is_safe = request.is_repeatable or isinstance(error.__cause__, _NEVER_SENT)
+        import httpx
+
+        never_sent = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+        is_safe = request.is_repeatable or isinstance(error.__cause__, never_sent)
         if tries >= self._retries or not is_safe:
             raise error
         return random.uniform(0.5, 1) * min(0.25 * 2.0**tries, 5)
@@ -103,6 +114,8 @@ class Connection(_Connection):
         retries: int = 4,
         exact: bool = True,
     ) -> None:
+        import httpx
+
         super().__init__(url, token, timeout, retries, exact)
         self._http = httpx.Client()
 
@@ -132,6 +145,8 @@ class Connection(_Connection):
 
 class AsyncConnection(_Connection):
     def __init__(self, url: str | None, token: str | None, timeout: float, retries: int) -> None:
+        import httpx
+
         super().__init__(url, token, timeout, retries, exact=True)
         # Each wait for a result holds a connection.
         self._http = httpx.AsyncClient(
