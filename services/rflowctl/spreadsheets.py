@@ -15,6 +15,8 @@ _UNIT = re.compile(rf"\s*({'|'.join(UNITS)})$", re.IGNORECASE)
 _DATA = re.compile(rf"0x[0-9a-f]+|[-+]?[\d.,]*\d(e[-+]?\d+)?({_UNIT.pattern})?", re.IGNORECASE)
 _SPLIT_AMOUNT = re.compile(r"(^|,)[-+]?[1-9]\d{0,2},\d{3}\b")
 _WITH_COMMA = re.compile(r"[-+]?\d[\d.]*,[\d.,]*\d")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}([\s'\u2019]\d{3})+([.,]\d+)?")
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _NO_TITLE = "Remove any title, and any words in place of a first amount"
@@ -52,7 +54,7 @@ def read_rows(text: str) -> list[dict[str, str]]:
         name
         for row in below
         for name, cell in zip(names, row.cells, strict=False)
-        if cell and not _DATA.fullmatch(cell)
+        if cell and not (_DATA.fullmatch(cell) or _GROUPED.fullmatch(cell))
     }
     return [_as_map(row, header, delimiter, worded) for row in below]
 
@@ -133,6 +135,8 @@ def _as_map(row: _Row, header: _Row, delimiter: str, worded: Collection[str]) ->
         raise BadValue(
             f"row {row.number} has a cell that the header does not name. Is an amount written like 1,000?"
         )
+    if "" in cells and _TOTAL.fullmatch(next(filter(None, cells))):
+        raise BadValue(f"row {row.number} is a total, and would be taken for an item. Remove it")
     if row.cells == list(names):
         raise BadValue(f"row {row.number} repeats the header. Remove it")
     return {
@@ -153,7 +157,7 @@ def _checked(cell: str, delimiter: str, place: str, *, is_worded: bool) -> str:
     is_ambiguous = _MAYBE_THOUSANDS.fullmatch(digits) and ("," in cell or has_decimal_commas)
     if has_decimal_commas and not is_ambiguous and _DECIMAL_COMMA.fullmatch(digits):
         return cell if is_worded else cell.replace(",", ".")
-    if is_ambiguous or _WITH_COMMA.fullmatch(digits):
+    if is_ambiguous or _WITH_COMMA.fullmatch(digits) or (_GROUPED.fullmatch(digits) and not is_worded):
         raise BadValue(
             f"{place}: {shown(cell)} is ambiguous. Write it with no separator for thousands, as 1000 or 1.0"
         )

@@ -55,6 +55,8 @@ def test_units_commas_in_names_and_memos_are_read_as_they_are_meant():
         ("to;amount\n0xaa;1.000,50", "row 2, amount"),
         ("to,amount\n0xaa,1,000", "row 2 has a cell that the header does not name"),
         ("amount\n5\n1,000", "row 3"),
+        ("to;amount\n0xaa;1\u00a0250,50", "row 2, amount"),
+        ("name,to,amount\nann,0xaa,5\nTotal,,5", "row 3 is a total"),
         ("to,amount,memo\n0xaa,1,500,\n0xbb,5,x", "row 2 has a cell"),
         ("to;amount\n0xaa;1.000 ether", "row 2, amount"),
         ("name,amount\nann,TBD\n\nben,n/a\ncy,3", "row 1 or row 4 could be the header"),
