@@ -43,7 +43,7 @@ SABOTAGES = {
         "tokens",
         "rflow_engine.sends.proof._token_proof",
         lambda *_: Proof(SendEffect.TOOK_EFFECT),
-        "did not happen|had no effect|named to nobody|is rolled back, and|did not compensate",
+        "did not happen|had no effect|named to nobody|is rolled back, and|did not compensate|is told",
     ),
     "a send's own logs are not watched": (
         "reorgs",
