@@ -89,6 +89,7 @@ class LineageRecords:
     outputs: dict[str, Any] = field(default_factory=dict)  # by key
     last_attempt: NewAttempt | None = None
     size: int = 0  # its attempts, and the items of its lists
+    list_revisions: dict[str, int] = field(default_factory=dict)  # by for_each: under which its `if` held
     sends: LineageSends = field(default_factory=LineageSends)
     approvals: Sequence[ApprovalRequest] = ()
     waits: Sequence[Wait] = ()
@@ -107,6 +108,7 @@ class LineageRecords:
             self.sends.forget(attempt.step_key)
             if attempt.action == step_keys.FOR_EACH and isinstance(attempt.output, dict):
                 self.size += len(attempt.output["items"])
+                self.list_revisions[step_keys.step_id_of(attempt.step_key)] = attempt.revision
 
     def note(self, attempts: Iterable[NewAttempt], made: Iterable[Send]) -> None:
         """Takes attempts that follow those it has, and sends that are new or have changed."""

@@ -230,7 +230,10 @@ class Stepper:
             return False
         if not step_keys.is_undo(job.key):
             paid = branches.rivals_that_paid(self.leased.began, job.task, self._sends.paid.values())
-            for number in {send.revision for send in paid} - {self.leased.revision.number}:
+            # A list's items may be sent long after its `if` was tested.
+            lists = self.leased.records.list_revisions
+            chosen_under = {lists.get(step_keys.step_id_of(send.step_key), send.revision) for send in paid}
+            for number in (chosen_under | {send.revision for send in paid}) - {self.leased.revision.number}:
                 then = await self.context.writer.revision(number)
                 if not templates.holds(
                     job.task.if_, {**scope, "vars": {**scope["vars"], **then.project.vars}}

@@ -42,6 +42,19 @@ async def test_an_edit_while_one_branch_is_in_flight_does_not_open_the_other(rig
     assert chain.passes() == [1]
 
 
+async def test_a_list_that_was_chosen_before_an_edit_and_paid_after_it_closes_the_other_branch(rig, chain):
+    job = branching()
+    job["workflows"]["job"]["steps"][0]["for_each"] = {"items": ["a"]}
+    await rig.run(job, {"vars": {"limit": 10}})
+    await rig.change("signers/hot/freeze")
+    run_id = await rig.trigger(amount=5)
+    await rig.reaches(run_id, "waiting_tx")
+    await rig.apply(job, {"vars": {"limit": 1}})
+    await rig.change("signers/hot/unfreeze")
+    await rig.reaches(run_id, "completed")
+    assert chain.passes() == [1]
+
+
 async def test_a_replay_that_fails_does_not_refund_a_lineage_that_had_completed(rig, chain, sink):
     chain.allow_refunds()
     await rig.run(manual(f"[{PAY}, {call('tell')}]", on_failure="rollback"))
