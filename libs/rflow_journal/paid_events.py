@@ -8,6 +8,7 @@ from sqlalchemy import (
     cast,
     exists,
     func,
+    select,
 )
 from sqlalchemy.orm import aliased
 
@@ -27,9 +28,10 @@ async def unclaimed_by(
     after_seq: int,
     limit: int,
 ) -> list[Run]:
-    """Other workflows' runs that have sent or were closed, for a log with such a topic that this one has no run for.
+    """Other workflows' runs that have sent, were closed or are unfinished, for a log that this one has no run for.
 
-    They are those past `after_block`, oldest first. No index serves this, so it is for an operator's rare change.
+    Their logs have one of these topics. They are those past `after_block`, oldest first.
+    No index serves this, so it is for an operator's rare change.
     """
     own = aliased(RunTable)
     identity = func.split_part(RunTable.trigger_key, MATRIX_MARK, 1)
@@ -40,13 +42,15 @@ async def unclaimed_by(
     )
     has_sent = exists().where(SendTable.lineage_id == RunTable.id, SendTable.nonce.is_not(None))
     is_closed = exists().where(ClosureTable.lineage_id == RunTable.id)
+    later = aliased(RunTable)
+    is_unfinished = RunTable.id.in_(select(later.lineage_id).where(later.settled_at.is_(None)))
     query = select_record(Run, RunTable).where(
         RunTable.workflow_name != workflow,
         RunTable.trigger_key.startswith(f"{chain_id}:"),
         func.split_part(RunTable.trigger_key, ":", 4).in_(list(topics)),
         RunTable.seq > after_seq,
         func.greatest(RunTable.moved_to, block) > after_block,
-        has_sent | is_closed,
+        has_sent | is_closed | is_unfinished,
         ~exists().where(
             own.workflow_name == workflow, own.trigger_key >= identity, own.trigger_key < identity.concat("$")
         ),

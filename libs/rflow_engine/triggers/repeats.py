@@ -6,6 +6,7 @@ become of their workflows since.
 
 from contextlib import suppress
 
+from rflow_engine.lineages.account import load_account
 from rflow_engine.runs.scope import project_scope
 from rflow_engine.triggers.firings import passes_filter
 from rflow_engine.triggers.sources import LogSource
@@ -53,13 +54,22 @@ async def paid_by_another(
     while found := await paid_events.unclaimed_by(
         db, known_as or name, chain_id, topics, block, after_seq, _RUNS_AT_ONCE
     ):
-        if run := next(filter(would_claim, found), None):
-            return (
-                f"{name} sends, and would read block {run.trigger['block_number']}, "
-                f"where {run.workflow_name} has paid for the same event in run {run.id}"
-            )
+        for run in filter(would_claim, found):
+            if deed := await _deed(db, run):
+                return (
+                    f"{name} sends, and would read block {run.trigger['block_number']}, "
+                    f"where {run.workflow_name} {deed} for the same event in run {run.id}"
+                )
         after_seq = found[-1].seq
     return None
+
+
+async def _deed(db: Connection, run: Run) -> str | None:
+    """What the run's lineage has done or may do about its event, or None if it cannot pay."""
+    account = await load_account(db, run)
+    if account.took_nonce or account.closure:
+        return "has paid"
+    return "may yet pay" if account.workflow.sends else None
 
 
 async def _addresses(db: Connection, source: LogSource) -> set[str] | None:

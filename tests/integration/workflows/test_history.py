@@ -46,3 +46,11 @@ async def test_an_event_that_was_paid_by_hand_counts_as_paid(rig, chain):
     await rig.change(f"runs/{(await rig.runs_in('waiting_delay'))[0]}/close", reason="paid by hand")
     await rig.apply(on_order(PAYS, "renamed"))
     assert await rig.refusal("cursors/renamed/main/set", block=1) == "WRONG_STATE"
+
+
+async def test_an_event_that_an_unfinished_run_will_pay_counts_as_paid(rig, chain):
+    await rig.run(on_order(f"[{{id: nap, delay: 1h}}, {PAYS}]", on_definition_change="finish"))
+    chain.order()
+    await rig.runs_in("waiting_delay")
+    await rig.apply(on_order(PAYS, "renamed"))
+    assert "may yet pay" in (await rig.post("cursors/renamed/main/set", block=1)).json()["detail"]
