@@ -47,8 +47,10 @@ class SetValue(Change):
             warnings.append("this replaces all that runs have added, and counts as one addition made now")
         before, after = (exact_json.dumps(each)[:200] for each in (self._previous, redact(self._value)))
         owner = self.workflow or f"the namespace {self.namespace}"
-        summary = f"set the {use.kind} {shown(address.shown_key)} of {owner} from {before} to {after}"
-        return Plan(summary, warnings, essence=[use.kind, self._previous])
+        what = f"the {use.kind} {shown(address.shown_key)} of {owner}"
+        if exact_json.dumps(self._previous) == exact_json.dumps(self._value):
+            raise wrong_state(f"{what} is already {before}")
+        return Plan(f"set {what} from {before} to {after}", warnings, essence=[use.kind, self._previous])
 
     def _find_use(self, cx: Context) -> MemoryUse:
         """A step that keeps this kind of value there. A mistyped name would otherwise set what nothing reads."""

@@ -1,5 +1,7 @@
 """Learning what an endpoint allows."""
 
+from functools import partial
+
 import pytest
 from aiohttp import web
 
@@ -68,11 +70,12 @@ async def test_heads_come_by_the_socket_and_by_polling_when_that_goes_quiet(rig,
     rig.variables["MAIN_RPC"] = proxy.socket_url
     await rig.run(PAYOUT, "networks: {main: {poll_interval: 1h}}")
 
-    async def is_heard():
-        chain.mine()
-        return await rig.value("SELECT head >= :head FROM rflow.networks", head=chain.head - 1)
+    async def is_past(number):
+        chain.mine()  # again and again, since a block may come before the subscription does
+        return await rig.value("SELECT head > :number FROM rflow.networks", number=number)
 
-    await until(is_heard)
+    for _ in range(3):  # only the first could be seen by the poll at the start
+        await until(partial(is_past, chain.head), "a head to be heard")
     proxy.announces = False
     await rig.apply(PAYOUT)
     chain.order()

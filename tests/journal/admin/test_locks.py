@@ -7,6 +7,7 @@ import pytest
 
 from rflow_admin.changes.cancel import CancelRuns
 from rflow_admin.changes.retry import RetryRuns
+from rflow_engine.results import pruning
 from rflow_engine.runs import following_up
 from rflow_journal import accounts, lineage_notes, runs, workflows
 from rflow_journal.base import now
@@ -181,10 +182,10 @@ async def test_retention_spares_a_run_that_is_retried_as_it_prunes(rig, dead_let
     async def prune(db):
         return await pruning.prune(db, "job", await now(db), 10)
 
-    pruning = asyncio.create_task(rig.database.transact(prune))
+    retention = asyncio.create_task(rig.database.transact(prune))
     await someone_waits(rig)
     stall.go_on.set()
-    await asyncio.gather(retrying, pruning)
+    await asyncio.gather(retrying, retention)
     assert await rig.value("SELECT count(*) FROM rflow.workflow_runs WHERE pruned") == 0
 
 
