@@ -8,13 +8,15 @@ PATIENCE = int(os.environ.get("RFLOW_TEST_PATIENCE", 60))
 
 async def until(condition, what=None):
     """Polls until the condition gives something true, and returns that."""
-    deadline = time.monotonic() + PATIENCE
+    began = time.monotonic()
     while True:
         result = condition()
         if inspect.isawaitable(result):
             result = await result
         if result:
             return result
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - began
+        if waited > PATIENCE:
             raise AssertionError(f"gave up waiting for {what or inspect.getsource(condition).strip()}")
-        await asyncio.sleep(0.03)
+        # Asking takes CPU from the services that are being waited for.
+        await asyncio.sleep(min(0.03 + waited / 4, 0.25))

@@ -53,18 +53,21 @@ async def test_a_cursor_that_is_set_during_a_fetch_keeps_the_operators_block(rig
     assert await rig.statuses() == []
 
 
+@pytest.mark.soak
 async def test_a_wait_cancelled_as_its_event_arrives_ends_one_way(rig, chain):
+    races = 30 if IS_LONG else 12
     steps = "[{id: hear, wait_for: <WAIT>}, {id: pay, send_transaction: <PAY_INPUT>}]"
     await rig.run(manual(steps), WATCHER, "networks: {main: {poll_interval: 50ms}}")
-    run_ids = [await rig.trigger(id=n, amount=n) for n in range(1, 31)]
-    await rig.runs_in("waiting_event", 30)
+    run_ids = [await rig.trigger(id=n, amount=n) for n in range(1, races + 1)]
+    await rig.runs_in("waiting_event", races)
     cancelled = {}
     for n, run_id in enumerate(run_ids, start=1):
         await asyncio.to_thread(chain.message, n)
         if n % 3 == 0:
             await rig.reaches(run_id, "completed")
         elif n % 3 == 1:
-            await rig.value("SELECT pg_sleep(:seconds)", seconds=n / 400)  # spreads the cancels over a poll
+            # Spreads the cancels over a poll.
+            await rig.value("SELECT pg_sleep(:seconds)", seconds=0.075 * n / races)
         cancelled[n] = (await rig.post(f"waits/{run_id}/cancel", confirm=True, reason="gone")).is_success
     await settled(rig)
     assert await rig.statuses() == ["failed" if cancelled[n] else "completed" for n in cancelled]

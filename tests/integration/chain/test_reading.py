@@ -122,7 +122,8 @@ async def test_a_node_with_a_bad_habit_gives_the_same_logs(reading, chain, habit
         {"message": "down", "status": 503},
     ],
 )
-async def test_what_one_endpoint_cannot_answer_goes_to_the_next(reading, reply):
+async def test_what_one_endpoint_cannot_answer_goes_to_the_next(reading, reply, monkeypatch):
+    monkeypatch.setattr("rflow_chain.rpc.client._PATIENCE", 0)
     for method in ("eth_getLogs", "eth_getBlockReceipts"):
         reading.proxy.refuse(method, **reply)
     assert len(await reading.all(reading.proxy, reading.backup)) == 126
