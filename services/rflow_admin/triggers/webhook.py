@@ -124,8 +124,9 @@ async def _claim(
         raise ApiError(
             Code.UNAVAILABLE, "the workflow has just been changed. Try again.", headers={"Retry-After": "1"}
         )
-    taken = {identity for identity, _ in await runs.claimed(db, name, identities)}
-    firing = replace(firing, identity=next((each for each in identities if each in taken), firing.identity))
+    if len(identities) > 1:
+        taken = {identity for identity, _ in await runs.claimed(db, name, identities)}
+        firing = replace(firing, identity=next((each for each in identities if each in taken), identities[0]))
     if senders.sender_of(hook).repeats_body:
         firing = replace(
             firing, identity=await webhook_bodies.first_identity(db, name, delivery.digest, firing.identity)
