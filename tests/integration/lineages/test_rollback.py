@@ -112,10 +112,10 @@ async def test_a_refund_waits_until_a_reverted_send_is_void(rig, chain):
 async def test_of_a_rollback_and_a_replay_that_race_one_wins(rig, chain):
     await rig.run(manual(PAY))
     undone = []
-    for n in range(1, 7):
+    for n in range(1, 11):
         run_id, verbs = await completed(rig, amount=n), ["rollback", "replay"][:: 1 if n % 2 else -1]
         replies = await asyncio.gather(*(rig.post(f"runs/{run_id}/{verb}", confirm=True) for verb in verbs))
         assert sorted(reply.status_code for reply in replies) == [200, 409]
         undone += [(ALICE, n)] * replies[verbs.index("rollback")].is_success
     await until(lambda: rig.value("SELECT count(*) = 0 FROM rflow.workflow_runs WHERE settled_at IS NULL"))
-    assert (len(chain.payments()), sorted(chain.refunds())) == (6, undone)
+    assert (len(chain.payments()), sorted(chain.refunds())) == (10, undone)
