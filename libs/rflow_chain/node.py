@@ -165,6 +165,9 @@ class Node:
             to_bytes, await self.rpc.call("eth_call", {"to": to, "data": to_hex(data)}, hex(block))
         )
 
+    async def code(self, address: str, block: int) -> bytes:
+        return self.parse(to_bytes, await self.rpc.call("eth_getCode", address, hex(block)))
+
     async def estimate_gas(self, call: Call, block: int) -> int:
         return self.parse(_quantity, await self.rpc.call("eth_estimateGas", call.as_json(), hex(block)))
 

@@ -14,6 +14,7 @@ from rflow_chain.node import Node
 from rflow_chain.records import Call, Header
 from rflow_chain.rpc.endpoint import Request
 
+TOO_POOR = "the signer's balance is too low"
 _CANNOT_RUN = (Meaning.REVERTED, Meaning.NEEDS_MORE_GAS)
 _MOST_AHEAD = 256  # of our own unmined calls, the newest are run first
 _MOST_RAISES = 10
@@ -35,6 +36,7 @@ class Fails:
 @dataclass(frozen=True, slots=True)
 class Unclear:
     reason: str
+    is_short: bool = False  # of something that a smaller call may have enough of
 
 
 Verdict = Passes | Fails | Unclear
@@ -114,7 +116,7 @@ async def _try_alone(
             return Fails(why_reverted(revert, custom_errors))
         if errors:
             is_short = errors[0].meaning == Meaning.NO_FUNDS
-            return Unclear("the signer's balance is too low" if is_short else str(errors[0]))
+            return Unclear(TOO_POOR if is_short else str(errors[0]), is_short)
         if result is not None and (failure := trial.judge(CallResult(True, node.parse(to_bytes, result), 0))):
             return failure
         if trial.gas_limit is not None:
@@ -155,7 +157,7 @@ async def _try_in_order(
     limits: dict[int, int],
     custom_errors: list[Function],
 ) -> dict[int, Verdict]:
-    """The verdict on each intricate trial that has a limit, when all run in the next block, if the node can do that."""
+    """The verdict on each intricate trial that has a limit, run together in the next block if the node can do that."""
 
     async def run(given: dict[int, int]) -> dict[int, CallResult]:
         calls = [*before, *((trials[place].call, limit) for place, limit in given.items())]
@@ -167,14 +169,17 @@ async def _try_in_order(
     ample = {place: gas.ample(limits[place], head.gas_limit) for place in is_ours_to_set}
     wanted = await run(limits | ample)
     if not wanted:
-        return {}
+        return {
+            place: await _with_enough_gas(node, head, trials[place], limits[place])
+            for place in is_ours_to_set
+        }
 
     failures: dict[int, Verdict] = {}
     for place in intricate:
         if failure := failure_of(trials[place], wanted[place], custom_errors):
             # What is ahead of it may never be mined, so only a failure of its own is the last word.
             alone = await run_next(node, head, [(trials[place].call, (limits | ample)[place])])
-            waits = Unclear(f"behind this signer's earlier sends it would fail: {failure.reason}")
+            waits = Unclear(f"behind this signer's earlier sends it would fail: {failure.reason}", True)
             failures[place] = (alone and failure_of(trials[place], alone[0], custom_errors)) or waits
     limits = {place: limit for place, limit in limits.items() if place not in failures}
     unsettled = [place for place in is_ours_to_set if place in limits]
@@ -198,6 +203,19 @@ async def _try_in_order(
             break
         limits |= higher
     return {place: Passes(limits[place]) for place in intricate if place in limits} | failures
+
+
+async def _with_enough_gas(node: Node, head: Header, trial: Trial, limit: int) -> Verdict:
+    """The limit, raised until the call returns what it should. An estimate starves a call whose failure is caught."""
+    for _ in range(_MOST_RAISES):
+        fields = trial.call.as_json() | {"gas": hex(limit)}
+        (reply,) = await node.rpc.each([("eth_call", [fields, hex(head.number)])])
+        if isinstance(reply, NodeError) or not trial.judge(CallResult(True, node.parse(to_bytes, reply), 0)):
+            return Passes(limit)
+        if (higher := gas.raised(limit, head.gas_limit)) == limit:
+            break
+        limit = higher
+    return Fails(f"it needs more than the {limit} gas that a transaction may have")
 
 
 def _outcome(result: CallResult) -> list[object]:

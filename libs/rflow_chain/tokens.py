@@ -21,6 +21,7 @@ ERC20 = Interface(
 FALSE = bytes(32)
 (DECIMALS,) = Interface(["function decimals() returns (uint256)"]).functions
 (BALANCE_OF,) = Interface(["function balanceOf(address) returns (uint256)"]).functions
+(ALLOWANCE,) = Interface(["function allowance(address, address) returns (uint256)"]).functions
 _TRANSFER, _APPROVAL = (
     event.topic
     for event in Interface(
@@ -42,8 +43,9 @@ class TokenMove:
 class LoggedMove:
     owner: str
     recipient: str
-    is_empty: bool
+    amount: int
     is_nft: bool
+    log: Log
 
 
 def is_transfer(move: TokenMove) -> bool:
@@ -69,9 +71,7 @@ def logged_moves(call: Call, move: TokenMove, logs: Iterable[Log]) -> list[Logge
 
 def reaches_recipient(call: Call, move: TokenMove, logs: Iterable[Log]) -> bool:
     """Whether the token has logged something for the recipient. Compound III does so as a burn and a mint."""
-    return any(
-        each.recipient == move.recipient and not each.is_empty for each in _all_moves(call, move, logs)
-    )
+    return any(each.recipient == move.recipient and each.amount for each in _all_moves(call, move, logs))
 
 
 def _all_moves(call: Call, move: TokenMove, logs: Iterable[Log]) -> Iterator[LoggedMove]:
@@ -80,9 +80,9 @@ def _all_moves(call: Call, move: TokenMove, logs: Iterable[Log]) -> Iterator[Log
             # Tokens differ in which of the three they index, and an NFT's third is its id.
             words = b"".join(to_bytes(topic) for topic in log.topics[1:]) + log.data
             if len(words) >= 96:
-                yield LoggedMove(
-                    _address(words[:32]), _address(words[32:64]), not any(words[64:96]), len(log.topics) == 4
-                )
+                owner = _address(words[:32])
+                recipient = _address(words[32:64])
+                yield LoggedMove(owner, recipient, int.from_bytes(words[64:96]), len(log.topics) == 4, log)
 
 
 def _address(word: bytes) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import delete, exists, func, select, update
+from sqlalchemy import delete, func, select, union, update
 from sqlalchemy.dialects.postgresql import insert
 
 from rflow_journal import locks
@@ -27,6 +27,17 @@ class Account:
     lowest_unmined: int | None  # the lowest open nonce that no known block holds
     balance: int | None
     balance_seen_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Frozen:
+    """The addresses that may sign nothing, and pay nothing."""
+
+    addresses: set[str]
+    is_everything: bool  # a frozen name has no address yet, so it may be any
+
+    def __contains__(self, address: str | None) -> bool:
+        return address is not None and (self.is_everything or address in self.addresses)
 
 
 def _of(chain_id: int, address: str) -> AnySelect:
@@ -109,9 +120,22 @@ async def freezes(db: Connection) -> dict[str, str]:
     return {name: by_address[address] for name, address in addresses.items() if address in by_address} | named
 
 
-async def freeze(db: Connection, name: str, reason: str) -> None:
-    """Stops the signer of this name."""
-    await db.execute(insert(SignerFreezeTable).values(name=name, reason=reason).on_conflict_do_nothing())
+async def pools_of_freezes(db: Connection) -> dict[str, str]:
+    """For each name that was frozen only as a member of a pool, that pool."""
+    query = select(SignerFreezeTable.name, SignerFreezeTable.pool)
+    return {name: pool for name, pool in await db.execute(query) if pool}
+
+
+async def freeze(db: Connection, name: str, reason: str, pool: str | None = None) -> None:
+    """Stops the signer of this name. A freeze of its own outlasts that of a pool."""
+    statement = insert(SignerFreezeTable).values(name=name, reason=reason, pool=pool)
+    await db.execute(
+        statement.on_conflict_do_update(
+            index_elements=["name"],
+            set_={"reason": reason, "pool": None},
+            where=SignerFreezeTable.pool.is_not(None) & statement.excluded.pool.is_(None),
+        )
+    )
     await pin_freezes(db)
 
 
@@ -142,14 +166,10 @@ async def unfreeze(db: Connection, name: str, address: str | None) -> None:
     await db.execute(statement.values(frozen=None, next_nonce=None))
 
 
-async def is_frozen(db: Connection, address: str) -> bool:
-    """Whether the address may sign nothing.
-
-    A freeze holds on every network, and for every name that the key goes by.
-    """
-    met_stranger = exists().where(AccountTable.address == address, AccountTable.frozen.is_not(None))
-    if await db.scalar(select(met_stranger | exists().where(AddressFreezeTable.address == address))):
-        return True
-    frozen = await frozen_names(db)
-    addresses = await signer_addresses(db) if frozen else {}
-    return any(addresses.get(name, address) == address for name in frozen)
+async def frozen(db: Connection) -> Frozen:
+    """A freeze holds on every network, and for every name that the address goes by."""
+    met_stranger = select(AccountTable.address).where(AccountTable.frozen.is_not(None))
+    by_name = select(SignerAddressTable.address).select_from(SignerFreezeTable)
+    by_name = by_name.outerjoin(SignerAddressTable, SignerAddressTable.name == SignerFreezeTable.name)
+    found = set(await db.scalars(union(met_stranger, select(AddressFreezeTable.address), by_name)))
+    return Frozen(set(filter(None, found)), is_everything=None in found)

@@ -16,6 +16,7 @@ class ErrorRecord(TypedDict):
     step_id: str | None
     outcome_unknown: NotRequired[bool]
     out_of_gas_at: NotRequired[int]  # the limit that a send ran out at
+    goes_again: NotRequired[bool]  # it was its batch that failed, so its step sends it anew once it is void
 
 
 class StoredProgress(TypedDict):
@@ -34,6 +35,23 @@ class ReplayOrigin(TypedDict):
     metadata: Any
 
 
+class Released(TypedDict):
+    """What a permit lets somebody take."""
+
+    token: str
+    recipient: str
+    amount: int
+
+
+class SignedData(TypedDict):
+    """What a signature is of. A plain message has no domain and no types."""
+
+    type: str
+    domain: dict[str, Any] | None
+    types: dict[str, Any] | None
+    permit: Released | None
+
+
 @final
 class DecodedCall(TypedDict):
     """A send as people see it. An approval holds for the digest of this."""
@@ -41,13 +59,29 @@ class DecodedCall(TypedDict):
     network: str
     chain_id: int
     signer: str
-    sender: str
+    sender: str  # who makes the call. For a pool, each member that may
     to: str
     value: int
     contract: str | None
     function: str | None
     args: dict[str, Any] | None
     data: str
+    signs: NotRequired[SignedData]  # of a signature, whose message is in `args` and whose payload is `data`
+
+
+class BatchSettings(TypedDict):
+    max: int
+    wait_ms: int
+    via: str | None  # the contract that a batch goes through
+
+
+class PoolChoice(TypedDict):
+    """The members of a pool that may make a payment, and what has come of asking them so far."""
+
+    members: dict[str, str]  # their names, by address
+    is_settled: bool  # its lineage keeps to the member that it is queued with
+    passed_over: list[str]
+    waits_for: str | None  # why one of those may yet be able to pay
 
 
 class TokenTotal(TypedDict):
@@ -85,6 +119,11 @@ class SendOutput(TypedDict):
     gas_used: int
     fee: int
     events: list[DecodedEvent]
+
+
+class SignatureOutput(TypedDict):
+    signature: str
+    hash: str
 
 
 class ExpectedEvent(TypedDict):

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, or_, select, text
+from sqlalchemy import ColumnElement, or_, select, text, union
 from sqlalchemy.orm import InstrumentedAttribute
 
 from rflow_journal import cursors, waits
@@ -91,7 +91,17 @@ async def runs(
 
 async def _involves(db: Connection, tx_hash: str) -> ColumnElement[bool]:
     """The runs that sent this transaction, or that one of its logs started."""
-    sent = select(SendTable.run_id).join(SendAttemptTable).where(SendAttemptTable.tx_hash == tx_hash)
+    signed = (
+        select(SendTable.id, SendTable.lineage_id)
+        .join(SendAttemptTable)
+        .where(SendAttemptTable.tx_hash == tx_hash)
+    )
+    executed = select(SendTable.id, SendTable.lineage_id).where(
+        text("is_carrier AND carriage = 'proposal'"), SendTable.tx_hash == tx_hash
+    )
+    # A carrier's lineage is itself, or the proposal that it executes.
+    ids = [each for found in await db.execute(union(signed, executed)) for each in found]
+    sent = select(SendTable.run_id).where(among(SendTable.id, ids) | among(SendTable.carrier_id, ids))
     ranges = [
         (RunTable.workflow_name == cursor.workflow_name)
         & (RunTable.trigger_key > f"{cursor.chain_id}:{tx_hash}:")
@@ -152,7 +162,7 @@ async def sends(
     recipient: str | None = None,
     since: datetime | None = None,
 ) -> Page[SendOfWorkflow]:
-    query = select_record(SendOfWorkflow, SendTable, RunTable)
+    query = select_record(SendOfWorkflow, SendTable, RunTable).where(~SendTable.is_carrier)
     if pending:
         query = query.where(SEND_IS_OPEN, SendTable.status.in_([SendStatus.QUEUED, SendStatus.PENDING]))
     if recipient:

@@ -22,6 +22,7 @@ class Gate(IntEnum):
     RUNS = 1  # passed by a service before it locks a run
     CHANGES = 2  # passed by every admin change but the emergency stop
     SIGNING = 3  # passed before a nonce is taken or a transaction is journaled
+    BUDGETS = 4  # closed while a budget is spent, since several accounts may share one
 
 
 def passing_sql(gate: Gate) -> str:

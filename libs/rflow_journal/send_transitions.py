@@ -7,9 +7,9 @@ from uuid import UUID
 
 from rflow_journal import bulk, moves
 from rflow_journal.base import Connection
-from rflow_journal.documents import ErrorRecord, SendOutput
+from rflow_journal.documents import ErrorRecord, PoolChoice, SendOutput, SignatureOutput
 from rflow_journal.sends import Send
-from rflow_journal.statuses import CancelReason, SendEffect, SendStatus
+from rflow_journal.statuses import CancelReason, Carriage, SendEffect, SendStatus
 from rflow_journal.tables.base import sql_list
 from rflow_journal.tables.sends import SendTable
 
@@ -19,7 +19,7 @@ _Changes = Mapping[UUID, Mapping[str, object]]
 @dataclass(frozen=True, slots=True)
 class NonceGrant:
     nonce: int
-    gas_limit: int
+    gas_limit: int | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +54,26 @@ async def take_nonces(db: Connection, grants: Mapping[UUID, NonceGrant], head: i
         for send_id, grant in grants.items()
     }
     await _update(db, moves.TAKE_NONCE.sources, changes)
+
+
+async def load_onto(
+    db: Connection, carriers: Mapping[UUID, UUID | None], carriage: Carriage, moment: datetime
+) -> None:
+    """Puts queued payments in flight inside these carriers. A signature has none."""
+    shared = {
+        "status": SendStatus.PENDING,
+        "nonce_taken_at": moment,
+        "waiting_for": None,
+        "carriage": carriage,
+    }
+    changes = {send_id: {**shared, "carrier_id": carrier_id} for send_id, carrier_id in carriers.items()}
+    await _update(db, moves.TAKE_NONCE.sources, changes, nonce="-old.seq")
+
+
+async def hand_over(db: Connection, choices: Mapping[UUID, tuple[str, PoolChoice]]) -> None:
+    """Queues a pool's payments with these members."""
+    changes = {send_id: {"sender": sender, "pool": choice} for send_id, (sender, choice) in choices.items()}
+    await _update(db, [SendStatus.QUEUED], changes)
 
 
 async def refuse(db: Connection, errors: Mapping[UUID, ErrorRecord]) -> None:
@@ -104,6 +124,29 @@ async def decide(db: Connection, decisions: Mapping[UUID, Decision]) -> None:
         }
         for send_id, decision in decisions.items()
     }
+    await _update(db, moves.DECIDE.sources, changes, decided_at="clock_timestamp()")
+
+
+async def note_posted(db: Connection, proposal_id: UUID, safe_tx_hash: str | None) -> None:
+    await _update(db, [SendStatus.PENDING], {proposal_id: {"posted": safe_tx_hash}})
+
+
+async def give_signatures(db: Connection, outputs: Mapping[UUID, SignatureOutput]) -> None:
+    """Stores signatures. No reorg takes one back, so they are final at once."""
+    shared = {
+        "status": SendStatus.CONFIRMED,
+        "effect": SendEffect.TOOK_EFFECT,
+        "final": True,
+        "waiting_for": None,
+    }
+    changes = {send_id: {**shared, "output": output} for send_id, output in outputs.items()}
+    await _update(db, moves.DECIDE.sources, changes, decided_at="clock_timestamp()")
+
+
+async def withhold_signatures(db: Connection, errors: Mapping[UUID, ErrorRecord]) -> None:
+    """Ends signatures that were cancelled before they were stored. Nobody has them, so they are void at once."""
+    shared = {"status": SendStatus.REPLACED, "final": True, "waiting_for": None}
+    changes = {send_id: {**shared, "error": error} for send_id, error in errors.items()}
     await _update(db, moves.DECIDE.sources, changes, decided_at="clock_timestamp()")
 
 

@@ -1,4 +1,9 @@
-"""Sends, and each signed transaction that was made for one."""
+"""Sends, and each signed transaction that was made for one.
+
+A send is a step's payment, or a *carrier*: a transaction or a proposal that holds payments. Most payments are their own
+transactions. One that is not has a nonce below zero, which says only that it is past recall. A carrier belongs to no
+run's lineage. Its `lineage_id` is its own id, or that of the proposal which it executes.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -14,14 +19,20 @@ from sqlalchemy import (
     select,
     text,
     union_all,
-    update,
 )
-from sqlalchemy.dialects.postgresql import distinct_on
 
 from rflow_journal import bulk, moves, workflows
 from rflow_journal.base import Connection, among, rows, select_record
-from rflow_journal.documents import DecodedCall, ErrorRecord, Expectation, GasSettings, SendOutput
-from rflow_journal.statuses import CancelReason, RunStatus, SendEffect, SendStatus
+from rflow_journal.documents import (
+    BatchSettings,
+    DecodedCall,
+    ErrorRecord,
+    Expectation,
+    GasSettings,
+    PoolChoice,
+    SendOutput,
+)
+from rflow_journal.statuses import CancelReason, Carriage, RunStatus, SendEffect, SendStatus
 from rflow_journal.tables.accounts import AccountTable
 from rflow_journal.tables.runs import RunTable
 from rflow_journal.tables.sends import SendAttemptTable, SendTable
@@ -39,7 +50,7 @@ class NewSend:
     network: str
     chain_id: int
     signer: str
-    sender: str
+    sender: str  # the account whose loop serves it
     to: str
     value: int
     data: bytes
@@ -57,6 +68,11 @@ class NewSend:
     defined_as: str | None
     expect: Expectation | None
     min_gas: int | None  # more than an earlier send of its step ran out at
+    payer: str | None  # whose call it is, if that is not simply the sender: a Safe, or the key of a signature
+    carriage: Carriage | None
+    batch: BatchSettings | None
+    pool: PoolChoice | None
+    is_carrier: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,12 +90,14 @@ class Send(NewSend):
     tx_hash: str | None
     block_number: int | None
     block_hash: str | None
-    output: SendOutput | None
+    output: SendOutput | None  # a signature's is a SignatureOutput
     error: ErrorRecord | None
     created_at: datetime
     decided_at: datetime | None
     effect: SendEffect | None  # as it is stored. Read it through `effect_of`
     effect_said_by: str | None  # the operator, if the chain could not tell
+    carrier_id: UUID | None
+    posted: str | None  # of a proposal: the hash that its Safe's service was last given
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,16 +122,15 @@ class SendAttempt(NewSendAttempt):
     created_at: datetime
 
 
-@dataclass(frozen=True, slots=True)
-class SendsInFlight:
-    signer: str
-    chain_id: int
-    count: int
-    since: datetime  # when the oldest took its nonce
-
-
+SIGNING_QUEUE = "signatures of "
 IS_OPEN = text("NOT sends.final")
-_MAY_GO = or_(RunTable.status == RunStatus.ROLLING_BACK, workflows.lets_go(RunTable.id))
+# A proposal is in flight, so no pause holds its execution.
+MAY_GO = or_(SendTable.is_carrier, RunTable.status == RunStatus.ROLLING_BACK, workflows.lets_go(RunTable.id))
+_READY = (
+    select_record(SendOfWorkflow, SendTable, RunTable)
+    .join(WorkflowTable)
+    .where(text("sends.status = 'queued'"), MAY_GO)
+)
 
 
 def effect_of(send: Send) -> SendEffect | None:
@@ -143,12 +160,77 @@ def is_in_doubt(send: Send) -> bool:
     return not is_void(send) and not may_have_paid(send)
 
 
+def new_send(
+    call: DecodedCall,
+    data: bytes,
+    *,
+    id: UUID,
+    run_id: UUID,
+    lineage_id: UUID,
+    external_id: UUID,
+    step_key: str,
+    revision: int,
+) -> NewSend:
+    """A send of this call as a transaction of its own, with no options."""
+    return NewSend(
+        id=id,
+        run_id=run_id,
+        lineage_id=lineage_id,
+        external_id=external_id,
+        step_key=step_key,
+        revision=revision,
+        network=call["network"],
+        chain_id=call["chain_id"],
+        signer=call["signer"],
+        sender=call["sender"],
+        to=call["to"],
+        value=call["value"],
+        data=data,
+        recipient=call["to"],
+        call=call,
+        amount=None,
+        gas_limit=None,
+        gas=None,
+        expires_after=None,
+        cooldown=None,
+        cooldown_key=None,
+        min_block=0,
+        steps_revision=None,
+        defined_as=None,
+        expect=None,
+        min_gas=None,
+        payer=None,
+        carriage=None,
+        batch=None,
+        pool=None,
+        is_carrier=False,
+    )
+
+
+def signing_queue(address: str) -> str:
+    """What a key's signatures have for a sender. They take none of its nonces, and so have a loop of their own."""
+    return f"{SIGNING_QUEUE}{address}"
+
+
+def payer_of(send: NewSend) -> str:
+    return send.payer or send.sender
+
+
+def is_made_anew(send: Send) -> bool:
+    """Whether its step sends again, unasked, once it is void: it was raced for a reorg, or lost with its batch."""
+    return send.cancel == CancelReason.REORG or bool(send.error and send.error.get("goes_again"))
+
+
 def _of_account(chain_id: int, sender: str) -> ColumnElement[bool]:
     return (SendTable.chain_id == chain_id) & (SendTable.sender == sender)
 
 
 async def queue(db: Connection, new_sends: Sequence[NewSend]) -> None:
     await bulk.insert(db, SendTable, NewSend, new_sends)
+
+
+async def forget_queued(db: Connection, send_ids: Collection[UUID]) -> None:
+    await db.execute(delete(SendTable).where(among(SendTable.id, send_ids), text("sends.status = 'queued'")))
 
 
 async def withdraw(db: Connection, run_ids: Collection[UUID]) -> None:
@@ -207,31 +289,35 @@ async def attempts_of(db: Connection, send_ids: Collection[UUID]) -> dict[UUID, 
     return found
 
 
+async def has_signed(db: Connection, tx_hash: str) -> bool:
+    return bool(await db.scalar(select(exists().where(SendAttemptTable.tx_hash == tx_hash))))
+
+
 async def add_attempts(db: Connection, attempts: Sequence[NewSendAttempt]) -> None:
     await bulk.insert(db, SendAttemptTable, NewSendAttempt, attempts)
 
 
 async def ready_for_nonce(
-    db: Connection, chain_id: int, sender: str, limit: int, only: Collection[UUID] | None = None
-) -> Sequence[SendOfWorkflow]:
-    """Queued sends whose run is parked on them and is not held by a pause, oldest first."""
-    query = (
-        select_record(SendOfWorkflow, SendTable, RunTable)
-        .join(WorkflowTable)
-        .where(
-            _of_account(chain_id, sender),
-            IS_OPEN,
-            SendTable.status == SendStatus.QUEUED,
-            or_(SendTable.retry_at.is_(None), SendTable.retry_at <= func.clock_timestamp()),
-            _MAY_GO,
-        )
-        .order_by(SendTable.seq)
-        .limit(limit)
-    )
-    return await rows(db, SendOfWorkflow, query if only is None else query.where(among(SendTable.id, only)))
+    db: Connection, chain_id: int, sender: str, frozen_payers: Collection[str], limit: int, batched_limit: int
+) -> list[SendOfWorkflow]:
+    """The account's oldest queued sends that may be tried now. Those for batches have their own limit."""
+    query = _READY.where(
+        _of_account(chain_id, sender),
+        or_(SendTable.retry_at.is_(None), SendTable.retry_at <= func.clock_timestamp()),
+    ).order_by(SendTable.seq)
+    if frozen_payers:
+        query = query.where(SendTable.payer.is_(None) | ~among(SendTable.payer, frozen_payers))
+    found = await rows(db, SendOfWorkflow, query.where(IS_OPEN, SendTable.batch.is_(None)).limit(limit))
+    found += await rows(db, SendOfWorkflow, query.where(SendTable.batch.is_not(None)).limit(batched_limit))
+    return sorted(found, key=lambda send: send.seq)
 
 
-async def notice_first_nonces(db: Connection, signer: str) -> None:
+async def still_ready(db: Connection, send_ids: Collection[UUID]) -> set[UUID]:
+    """Those of these sends that are queued, and whose runs no pause holds."""
+    return set(await db.scalars(_READY.with_only_columns(SendTable.id).where(among(SendTable.id, send_ids))))
+
+
+async def notice_first_nonces(db: Connection, signers: Collection[str]) -> None:
     """Makes a change start again if the signer's first nonce was taken after its snapshot.
 
     Any later nonce does so by rewriting the account's row, which does not exist before the first.
@@ -240,7 +326,7 @@ async def notice_first_nonces(db: Connection, signer: str) -> None:
         AccountTable.chain_id == SendTable.chain_id, AccountTable.address == SendTable.sender
     )
     queued = select(SendTable.id).where(
-        SendTable.signer == signer, IS_OPEN, SendTable.status == SendStatus.QUEUED, ~has_account
+        among(SendTable.signer, signers), IS_OPEN, SendTable.status == SendStatus.QUEUED, ~has_account
     )
     await db.execute(queued.with_for_update(read=True, skip_locked=True))
 
@@ -248,13 +334,31 @@ async def notice_first_nonces(db: Connection, signer: str) -> None:
 async def pending(
     db: Connection, chain_id: int, sender: str, from_nonce: int = 0
 ) -> Sequence[SendOfWorkflow]:
-    """The account's sends that are in flight, by nonce."""
+    """The account's transactions or proposals that are in flight, by nonce."""
     query = select_record(SendOfWorkflow, SendTable, RunTable).where(
         _of_account(chain_id, sender), IS_OPEN, SendTable.status == SendStatus.PENDING
     )
     return await rows(
         db, SendOfWorkflow, query.where(SendTable.nonce >= from_nonce).order_by(SendTable.nonce)
     )
+
+
+async def begun_signatures(db: Connection, chain_id: int, queue: str) -> Sequence[SendOfWorkflow]:
+    """The signatures of a `signing_queue` that have passed their checks, and are not stored yet."""
+    return await pending(db, chain_id, queue, from_nonce=-(2**63))
+
+
+async def carried_by(db: Connection, carrier_ids: Collection[UUID]) -> dict[UUID, list[SendOfWorkflow]]:
+    """The payments of each carrier, in the order in which it makes them."""
+    found: dict[UUID, list[SendOfWorkflow]] = {carrier_id: [] for carrier_id in carrier_ids}
+    if carrier_ids:
+        query = select_record(SendOfWorkflow, SendTable, RunTable).where(
+            among(SendTable.carrier_id, carrier_ids)
+        )
+        for send in await rows(db, SendOfWorkflow, query.order_by(SendTable.seq)):
+            assert send.carrier_id is not None
+            found[send.carrier_id].append(send)
+    return found
 
 
 async def unfinal_blocks(db: Connection, chain_id: int, sender: str) -> list[tuple[int, str]]:
@@ -301,71 +405,18 @@ async def open_accounts(db: Connection) -> list[tuple[int, str]]:
     return [(chain_id, sender) for chain_id, sender in await db.execute(query)]
 
 
-async def in_flight(db: Connection) -> list[SendsInFlight]:
-    """How many sends each signer has in flight on each chain."""
-    group = (SendTable.signer, SendTable.chain_id)
-    query = select(*group, func.count().label("count"), func.min(SendTable.nonce_taken_at).label("since"))
-    query = query.where(IS_OPEN, SendTable.status == SendStatus.PENDING)
-    return await rows(db, SendsInFlight, query.group_by(*group))
-
-
-async def chains_with_unfinal_failures(db: Connection) -> list[int]:
-    query = select(SendTable.chain_id).where(
+async def loads(db: Connection, chain_id: int, senders: Collection[str]) -> dict[str, int]:
+    """How many payments each of these accounts has in flight or queued."""
+    query = select(SendTable.sender, func.count()).where(
+        SendTable.chain_id == chain_id,
+        among(SendTable.sender, senders),
         IS_OPEN,
-        SendTable.status.in_([SendStatus.REVERTED, SendStatus.REPLACED])
-        | (SendTable.effect == SendEffect.NO_EFFECT),
+        SendTable.status.in_([SendStatus.QUEUED, SendStatus.PENDING]),
+        ~SendTable.is_carrier,
     )
-    return list(await db.scalars(query.distinct()))
-
-
-async def lowest_unmined(db: Connection) -> Sequence[Send]:
-    """For each account, the send that holds up those behind it."""
-    of_account = (
-        (AccountTable.chain_id == SendTable.chain_id)
-        & (AccountTable.address == SendTable.sender)
-        & (AccountTable.lowest_unmined == SendTable.nonce)
-    )
-    return await rows(
-        db,
-        Send,
-        select_record(Send, SendTable)
-        .join(AccountTable, of_account)
-        .where(SendTable.status == SendStatus.PENDING),
-    )
-
-
-async def oldest_parked(db: Connection) -> Sequence[Send]:
-    """For each account, the oldest send that was tried and cannot take a nonce yet."""
-    query = select_record(Send, SendTable).join(RunTable).join(WorkflowTable)
-    query = query.where(
-        IS_OPEN, SendTable.status == SendStatus.QUEUED, SendTable.waiting_for.is_not(None), _MAY_GO
-    )
-    return await rows(
-        db,
-        Send,
-        query.ext(distinct_on(SendTable.chain_id, SendTable.sender)).order_by(
-            SendTable.chain_id, SendTable.sender, SendTable.seq
-        ),
-    )
-
-
-def _uncancelled(signer: str, address: str | None) -> ColumnElement[bool]:
-    is_its = (SendTable.signer == signer) | (SendTable.sender == address)
-    return ~SendTable.final & (SendTable.status == SendStatus.PENDING) & is_its & SendTable.cancel.is_(None)
-
-
-async def count_uncancelled(db: Connection, signer: str, address: str | None) -> int:
-    """How many sends of this signer, or of its address under any name, are in flight and not being raced."""
-    return await db.scalar(select(func.count()).where(_uncancelled(signer, address))) or 0
-
-
-async def cancel_pending(db: Connection, signer: str, address: str | None) -> int:
-    return (
-        await db.execute(
-            update(SendTable).where(_uncancelled(signer, address)).values(cancel=CancelReason.OPERATOR)
-        )
-    ).rowcount
+    return dict.fromkeys(senders, 0) | dict((await db.execute(query.group_by(SendTable.sender))).all())
 
 
 async def next_unused_nonce(db: Connection, chain_id: int, sender: str) -> int:
-    return await db.scalar(select(func.max(SendTable.nonce) + 1).where(_of_account(chain_id, sender))) or 0
+    highest = select(func.max(SendTable.nonce) + 1).where(_of_account(chain_id, sender), SendTable.nonce >= 0)
+    return await db.scalar(highest) or 0

@@ -102,7 +102,9 @@ async def oldest_held(db: Connection, workflow: str) -> tuple[UUID | None, bool]
         .limit(1)
     )
     queued = of_workflow.where(RunTable.status == RunStatus.QUEUED)
-    has_no_nonce = exists().where(SendTable.run_id == RunTable.id, SendTable.status == "queued")
+    has_no_nonce = exists().where(
+        SendTable.run_id == RunTable.id, SendTable.status == "queued", ~SendTable.is_carrier
+    )
     candidates = [
         *await db.execute(queued.where(~RunTable.blocked)),
         *await db.execute(of_workflow.where(RunTable.status == RunStatus.WAITING_TX, has_no_nonce)),

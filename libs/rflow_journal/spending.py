@@ -5,7 +5,9 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, func, select
 
+from rflow_journal import locks
 from rflow_journal.base import Connection, among
+from rflow_journal.locks import Gate
 from rflow_journal.statuses import SendEffect, SendStatus
 from rflow_journal.tables.runs import RunTable
 from rflow_journal.tables.sends import SendTable
@@ -23,20 +25,22 @@ def _counts_since(moment: datetime) -> ColumnElement[bool]:
 
 
 async def spent(
-    db: Connection, chain_id: int, sender: str, tokens: Collection[str] | None, since: datetime
+    db: Connection, chain_id: int, payers: Collection[str], tokens: Collection[str] | None, since: datetime
 ) -> int:
-    """How much the account has spent of the tokens at these addresses, or of native coin for None."""
+    """How much these addresses have spent of the tokens at those, or of native coin for None."""
     query = (
         select(func.sum(SendTable.value))
         if tokens is None
         else select(func.sum(SendTable.amount)).where(among(SendTable.to, tokens))
-    )
-    return int(
-        await db.scalar(
-            query.where(SendTable.chain_id == chain_id, SendTable.sender == sender, _counts_since(since))
-        )
-        or 0
-    )
+    ).where(SendTable.chain_id == chain_id, ~SendTable.is_carrier, _counts_since(since))
+    # Apart, so that each can use an index.
+    own = await db.scalar(query.where(among(SendTable.sender, payers), SendTable.payer.is_(None)))
+    return int(own or 0) + int(await db.scalar(query.where(among(SendTable.payer, payers))) or 0)
+
+
+async def lock_budgets(db: Connection) -> None:
+    """Waits for whoever is spending from a budget, and keeps others from it. No one account's lock covers a pool's."""
+    await locks.close_gate(db, Gate.BUDGETS)
 
 
 async def is_cooling(db: Connection, workflow: str, key: str, since: datetime) -> bool:

@@ -43,6 +43,16 @@ class SendEffect(StrEnum):
     UNKNOWN = "unknown"
 
 
+class Carriage(StrEnum):
+    """How a payment gets to the chain, if not as a transaction of its own."""
+
+    DISPERSE = "disperse"
+    MODULE = "module"
+    PROPOSAL = "proposal"
+    EXECUTION = "execution"  # of a proposal. Only a carrier is one
+    SIGNATURE = "signature"  # whoever is given it takes it there
+
+
 class CancelReason(StrEnum):
     """Why a nonce is raced with a no-op."""
 

@@ -41,6 +41,9 @@ _SECRET_PATHS = (
     ),
     "signers.*.keystore.password",
     "signers.*.web3signer.url",
+    "signers.*.mnemonic.phrase",
+    "signers.*.safe.service",
+    "signers.*.safe.api_key",
     "config.monitoring.heartbeat_url",
     *(
         f"notifications.channels.*.*.{field}"

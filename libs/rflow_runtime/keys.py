@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import aiohttp
 
 from rflow_chain.signers.base import Signer, SignerUnavailable
-from rflow_chain.signers.local import LocalSigner, open_keystore
+from rflow_chain.signers.local import LocalSigner, open_keystore, open_mnemonic
 from rflow_chain.signers.web3signer import Web3Signer
 from rflow_project.models.project import Project
-from rflow_project.models.signers import AwsKms, Keystore, RemoteKey
+from rflow_project.models.signers import AwsKms, Keystore, Mnemonic, RemoteKey
 from rflow_runtime import secrets
 from rflow_values.errors import BadValue, RflowError, declared
 
@@ -41,7 +41,7 @@ class Keyring:
 
     async def load(self, project: Project, name: str) -> Signer:
         source = project.signers[name].source
-        if source not in self._signers and not isinstance(source, str):
+        if source and source not in self._signers and not isinstance(source, str):
             try:
                 self._signers[source] = await self._reach(source, f"signers.{name}")
             except BadValue as error:
@@ -50,11 +50,14 @@ class Keyring:
                 raise SignerUnavailable(f"signer {name}: {error}") from None
         return self.get(project, name)
 
-    async def _reach(self, source: Keystore | AwsKms | RemoteKey, field: str) -> Signer:
+    async def _reach(self, source: Keystore | AwsKms | RemoteKey | Mnemonic, field: str) -> Signer:
         if isinstance(source, Keystore):
             return await asyncio.to_thread(
                 open_keystore, source.path, secrets.resolve(source.password, field, self._variables)
             )
+        if isinstance(source, Mnemonic):
+            phrase = secrets.resolve(source.phrase, f"{field}.mnemonic.phrase", self._variables)
+            return await asyncio.to_thread(open_mnemonic, phrase, source.whole_path)
         if isinstance(source, AwsKms):
             from rflow_chain.signers.aws_kms import KmsSigner
 

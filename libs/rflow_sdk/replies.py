@@ -71,6 +71,18 @@ class Bucket:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CarrierView:
+    id: UUID
+    kind: str
+    signer: str
+    sender: str
+    to: str
+    payments: int
+    safe_tx_hash: str | None
+    rejection_hash: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class ChangeReply:
     applied: bool
     plan: PlanView
@@ -361,6 +373,7 @@ class SendView:
     recipient: str
     value: int
     call: dict[str, Any]
+    carrier: CarrierView | None
     nonce: int | None
     tx_hash: str | None
     block_number: int | None

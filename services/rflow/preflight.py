@@ -36,7 +36,7 @@ async def check(file: ProjectFile, variables: Mapping[str, str]) -> list[str]:
     nodes = Nodes(settings)
     outages = []
     try:
-        for signer in project.signers:
+        for signer in project.keys:
             try:
                 await Keyring(variables, session).load(project, signer)
             except SignerUnavailable as error:

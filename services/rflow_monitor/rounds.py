@@ -32,7 +32,7 @@ _NOT_OURS = (
     IncidentKind.LIVENESS,
 )
 # A restart or one dropped request must page nobody.
-_OFTEN_BRIEF = (IncidentKind.SERVICE, IncidentKind.RPC, IncidentKind.PARKED)
+_OFTEN_BRIEF = (IncidentKind.SERVICE, IncidentKind.RPC, IncidentKind.PARKED, IncidentKind.SIGNER)
 _KEEP_HEARTBEATS = timedelta(days=1)
 
 

@@ -1,6 +1,7 @@
 """A real anvil, driven through web3 so that what tests see of it owes nothing to rflow's own code."""
 
 import json
+import re
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ HOT_KEY = "0x" + "a1" * 32
 HOT = Account.from_key(HOT_KEY).address
 ALICE, BOB = (Web3.to_checksum_address("0x" + pair * 20) for pair in ("ab", "cd"))
 SUPPLY = 10**30
+_SAFES = {"safe": ("@safe-global/safe-contracts", "1.4.1"), "safe130": ("@gnosis.pm/safe-contracts", "1.3.0")}
 
 
 @cache
@@ -22,13 +24,16 @@ def artifact(name):
         build = npm.installed("@uniswap/v2-core", "1.0.1") / "@uniswap/v2-core/build"
         built = json.loads((build / f"{name.removeprefix('uniswap:')}.json").read_bytes())
         return {"abi": built["abi"], "bytecode": built["bytecode"]}
-    if name.startswith("safe:"):
-        build = (
-            npm.installed("@safe-global/safe-contracts", "1.4.1")
-            / "@safe-global/safe-contracts/build/artifacts"
-        )
-        built = json.loads(next(build.glob(f"contracts/**/{name.removeprefix('safe:')}.json")).read_bytes())
+    if name.startswith(("safe:", "safe130:")):
+        package, version = _SAFES[name.partition(":")[0]]
+        build = npm.installed(package, version) / package / "build/artifacts"
+        built = json.loads(next(build.glob(f"contracts/**/{name.partition(':')[2]}.json")).read_bytes())
         return {"abi": built["abi"], "bytecode": built["bytecode"]}
+    if name == "zodiac:Roles":
+        build = npm.installed("@gnosis-guild/zodiac", "4.0.3") / "@gnosis-guild/zodiac/dist/cjs"
+        # What deploys the mastercopy, less its three arguments.
+        code = re.search(r'initCode = "(\w+)"', (build / "initData/RolesV2.js").read_text())[1][: -3 * 64]
+        return {"abi": json.loads((build / "abi/RolesV2.json").read_bytes()), "bytecode": code}
     sources = [DEMO / "Demo.sol", *Path(__file__).parent.glob("*.sol")]
     return next(built[name] for built in map(compile_contracts, sources) if name in built)
 
@@ -87,6 +92,18 @@ class Chain:
         logs = self.token.events.Transfer.get_logs(from_block=0, argument_filters={"to": HOT})
         return [(log["args"]["from"], log["args"]["value"]) for log in logs[1:]]  # the first is its funding
 
+    def act_as(self, address, call):
+        """Sends a call in an address's name, and leaves its nonce as it was."""
+        nonce = self.nonce(address)
+        self.rpc("anvil_impersonateAccount", address)
+        self.send(call, address)
+        self.rpc("anvil_setNonce", address, hex(nonce))
+
+    def give(self, address, amount):
+        """Sets a balance of the token, with no transaction."""
+        slot = Web3.keccak(hexstr=address[2:].rjust(64, "0") + "00" * 32)
+        self.rpc("anvil_setStorageAt", self.token.address, slot.to_0x_hex(), f"0x{amount:064x}")
+
     def balance(self, holder):
         return self.token.functions.balanceOf(holder).call()
 
@@ -135,9 +152,9 @@ class Chain:
     def nonce(self, address=HOT):
         return self.web3.eth.get_transaction_count(address)
 
-    def payments(self, token=None):
-        """The recipient and amount of each transfer from the hot wallet."""
-        logs = (token or self.token).events.Transfer.get_logs(from_block=0, argument_filters={"from": HOT})
+    def payments(self, token=None, by=HOT):
+        """The recipient and amount of each transfer from the hot wallet, or from another."""
+        logs = (token or self.token).events.Transfer.get_logs(from_block=0, argument_filters={"from": by})
         return [(log["args"]["to"], log["args"]["value"]) for log in logs]
 
     def passes(self):

@@ -64,6 +64,11 @@ class Signer(ABC):
         raw = transaction.encode(await self.sign_payload(transaction.encode()))
         return Signed(to_hex(keccak(raw)), raw)
 
+    async def sign_for_contracts(self, payload: bytes) -> bytes:
+        """The signature as `ecrecover` and wallets have it: r, s, and a v of 27 or 28."""
+        signature = await self.sign_payload(payload)
+        return bytes(signature.to_bytes()[:64]) + bytes([27 + signature.v])
+
     def complete(self, payload: bytes, r: int, s: int) -> Signature:
         """A signature from elsewhere, with s lowered as EIP-2 demands and the v that gives our address."""
         for v in (0, 1):

@@ -1,4 +1,4 @@
-"""A key in this process: given as it is, or in an encrypted keystore file."""
+"""A key in this process: given as it is, in an encrypted keystore file, or as a phrase."""
 
 import json
 from pathlib import Path
@@ -32,3 +32,14 @@ def open_keystore(path: str, password: str) -> LocalSigner:
         raise BadValue(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, KeyError, TypeError, AttributeError, NotImplementedError):
         raise BadValue(f"the password is wrong, or {path} is not a version 3 keystore") from None
+
+
+def open_mnemonic(phrase: str, path: str) -> LocalSigner:
+    """The key at this BIP-32 path. eth-account's own errors quote the phrase, so none of them is passed on."""
+    from eth_account.hdaccount import key_from_seed, seed_from_mnemonic
+
+    try:
+        seed = seed_from_mnemonic(" ".join(phrase.lower().split()), "")
+    except (ValueError, ValidationError):
+        raise BadValue("it is not a BIP-39 phrase: a word is wrong, missing or out of place") from None
+    return LocalSigner(key_from_seed(seed, path).hex())

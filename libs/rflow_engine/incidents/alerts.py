@@ -27,6 +27,7 @@ class IncidentKind(StrEnum):
     NONCE = "nonce"
     PARKED = "parked"
     FROZEN = "frozen"
+    SIGNER = "signer"
     BALANCE = "balance"
     UNDECODABLE = "undecodable"
     NETWORK = "network"

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from rflow_journal import accounts, cursors, presence, sends, workflows
+from rflow_journal import accounts, cursors, open_sends, presence, signer_problems, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.documents import BackfillProgress
+from rflow_journal.open_sends import SendsInFlight
 from rflow_journal.sends import Send
 from rflow_project.models.project import Project
 
@@ -15,6 +16,7 @@ AT_THE_FEE_CAP = (
     "the fee is at the cap that the node puts on one transaction: use an endpoint with a higher one"
 )
 NO_RECEIPT = "its nonce is used, and no endpoint has the receipt. Add an archive node to the network's rpc"
+NEEDS_MENDING = "it is held up: "  # before what a proposal waits for, if that is not simply its owners
 _BUMPS_BEFORE_STUCK = 10
 
 
@@ -89,36 +91,61 @@ async def signers(db: Connection, project: Project) -> list[SignerFacts]:
     freezes = await accounts.freezes(db)
     found = []
     known = {(account.chain_id, account.address): account for account in await accounts.list_all(db)}
-    in_flight = {
-        (group.signer, group.chain_id): (group.count, group.since) for group in await sends.in_flight(db)
-    }
+    groups = await open_sends.in_flight(db)
+    for account in known.values():
+        freezes |= {
+            name: account.frozen
+            for name in addresses
+            if account.frozen and addresses[name] == account.address
+        }
     for name, signer in project.signers.items():
+        address = addresses.get(name)
+        reasons = [freezes.get(member) for member in signer.pool or [name]]
         for network in project.networks_of_signer(name):
             chain_id = project.networks[network].chain_id
-            account = known.get((chain_id, addresses.get(name, "")))
-            balance, next_nonce = (account.balance, account.next_nonce) if account else (None, None)
-            frozen = next(
-                (
-                    other.frozen
-                    for other in known.values()
-                    if other.frozen and other.address == addresses.get(name)
-                ),
-                None,
-            )
-            is_low = balance is not None and balance < (signer.min_balance or 0)
-            count, since = in_flight.get((name, chain_id), (0, None))
+            own = known.get((chain_id, address or ""))
+            balance = own.balance if own else None
+            flying = [
+                group
+                for group in groups
+                if group.chain_id == chain_id
+                and not group.is_carrier
+                and _is_of(group, name, address, project)
+            ]
             found.append(
                 SignerFacts(
                     name,
                     network,
-                    addresses.get(name),
+                    address,
                     balance,
-                    is_low,
-                    next_nonce,
-                    count,
-                    since,
-                    frozen or freezes.get(name),
+                    low_balance=balance is not None and balance < (signer.min_balance or 0),
+                    next_nonce=own.next_nonce if own else None,
+                    in_flight=sum(group.count for group in flying),
+                    in_flight_since=min((group.since for group in flying if group.since), default=None),
+                    frozen=reasons[0] if all(reasons) else None,
                 )
+            )
+    return found
+
+
+def _is_of(group: SendsInFlight, name: str, address: str | None, project: Project) -> bool:
+    """Whether these payments are the signer's own, or ones that its key makes for a pool or a Safe."""
+    named = project.signers.get(group.signer)
+    return group.signer == name or bool(named and name in named.keys and group.sender == address)
+
+
+async def setup_problems(db: Connection, project: Project) -> list[tuple[str, str, str]]:
+    """Each signer and network with what keeps a Safe or a batch from working as the file has it."""
+    found = [
+        (problems.name, network, message)
+        for problems in await signer_problems.list_all(db)
+        if problems.name in project.signers and (network := project.network_name(problems.chain_id))
+        for message in problems.messages
+    ]
+    for proposal in await open_sends.proposals(db):
+        if (why := proposal.waiting_for or "").startswith(NEEDS_MENDING) or why == NO_RECEIPT:
+            found.append(
+                (proposal.signer, proposal.network, f"its proposal at nonce {proposal.nonce}: {why}")
             )
     return found
 
@@ -127,7 +154,7 @@ async def stuck_sends(db: Connection, project: Project) -> list[Send]:
     """The lowest unmined send of each account, if repricing has had its chance or can go no further."""
     moment = await now(db)
     stuck = []
-    for send in await sends.lowest_unmined(db):
+    for send in await open_sends.lowest_unmined(db):
         if (name := project.network_name(send.chain_id)) and send.nonce_taken_at:
             bumps = 1 if send.waiting_for in (AT_THE_CEILING, AT_THE_FEE_CAP) else _BUMPS_BEFORE_STUCK
             is_overdue = moment - send.nonce_taken_at > project.networks[name].gas.bump_after * bumps

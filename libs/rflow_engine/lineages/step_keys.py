@@ -49,6 +49,11 @@ def is_item(step_key: str) -> bool:
     return step_key.split("/")[1:2] == ["item"]
 
 
+def item_of(step_key: str) -> str | None:
+    """The name of the item that the key belongs to, if it is an item's or that of an item's compensation."""
+    return item_name(step_key) if is_item(step_key) else None
+
+
 def list_of(step_key: str) -> str | None:
     """The id of the for_each whose item the key is, or None if it is a step's or a compensation's."""
     return step_id_of(step_key) if is_item(step_key) and not is_undo(step_key) else None

@@ -10,8 +10,9 @@ from rflow_engine.lineages.account import LineageAccount
 from rflow_engine.lineages.entries import State
 from rflow_engine.lineages.resume_plan import decisions_not_to_send
 from rflow_engine.runs.failures import ErrorKind
+from rflow_journal import sends
 from rflow_journal.source_logs import SourceLog
-from rflow_journal.statuses import CancelReason, RollbackCause, RunStatus
+from rflow_journal.statuses import RollbackCause, RunStatus
 from rflow_journal.steps import StepAttempt
 from rflow_project.models.action import Effect
 
@@ -107,14 +108,14 @@ def time_to_next_look(away_for: timedelta) -> timedelta:
 
 
 def on_lost_sends(account: LineageAccount, *, is_declared: bool) -> Reaction:
-    """The reaction to the account's `lost_sends`. Only those that rflow itself raced are made anew unasked."""
+    """The reaction to the account's `lost_sends`. Only those that rflow raced or a batch lost go again unasked."""
     lost = account.lost_sends
     if not lost:
         return Reaction.NOTHING
     if is_left_alone(account) or account.rollbacks or not is_declared:
         return Reaction.HALT
     was_raced = all(
-        entry.state is State.VOID and entry.send and entry.send.cancel == CancelReason.REORG for entry in lost
+        entry.state is State.VOID and entry.send and sends.is_made_anew(entry.send) for entry in lost
     )
     return Reaction.START_OVER if was_raced and not account.newest.error else Reaction.DEAD_LETTER
 

@@ -17,7 +17,7 @@ from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.runs.scope import outputs_of
 from rflow_engine.workflows import definitions
-from rflow_journal import run_transitions
+from rflow_journal import lineage_notes, run_transitions
 from rflow_journal.base import Connection
 from rflow_journal.documents import SendOutput
 from rflow_journal.sends import Send
@@ -64,7 +64,7 @@ async def redo_lost_sends(db: Connection, project: Project, account: LineageAcco
 
 
 async def note_mined_again(db: Connection, mined: Sequence[Send]) -> None:
-    """Acts on sends that a reorg had undone, and that have now been mined without reverting."""
+    """Acts on sends that have been mined without reverting, which may be after their runs have settled."""
     project = (await definitions.load(db)).project
     for lineage_id, account in (await load_accounts(db, {send.lineage_id for send in mined})).items():
         entries = [account.entries[send.step_key] for send in mined if send.lineage_id == lineage_id]
@@ -99,9 +99,13 @@ async def _note_late_payments(
     if run.settled_at:
         await interruptions.record(db, [run])
         paid = "has PAID after all" if late[0].state is State.TOOK_EFFECT else "may have PAID after all"
-        await restarts.flag(
-            db, project, run, f"it is {run.status}, but after a reorg step {late[0].key} {paid}"
-        )
+        if late[0].send and late[0].send.was_undone:
+            await restarts.flag(
+                db, project, run, f"it is {run.status}, but after a reorg step {late[0].key} {paid}"
+            )
+        else:  # the plan of its cancel said that this could happen, so nothing is halted
+            why = f"it is {run.status}, but the Safe's owners went ahead, and step {late[0].key} {paid}"
+            await lineage_notes.flag(db, run.lineage_id, why, stops_lineage=False)
     elif run.status == RunStatus.ROLLING_BACK and not any(entry.is_undo for entry in late):
         await interruptions.record(db, [await run_transitions.take_from_executor(db, run)])
 

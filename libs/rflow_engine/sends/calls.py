@@ -24,7 +24,11 @@ def totals_of(calls: Iterable[DecodedCall]) -> list[TokenTotal]:
     for call in calls:
         if call["value"]:
             sums[call["network"], "native", None] += call["value"]
-        if (move := token_move(to_bytes(call["data"]))) and move.amount:
+        if "signs" in call:
+            if permit := call["signs"]["permit"]:
+                name = call["contract"] if permit["token"] == call["to"] else None
+                sums[call["network"], permit["token"], name] += permit["amount"]
+        elif (move := token_move(to_bytes(call["data"]))) and move.amount:
             sums[call["network"], call["to"], call["contract"]] += move.amount
     return [
         TokenTotal(network=network, token=token, contract=name, amount=amount)
@@ -53,6 +57,12 @@ def describe_call(subject: DecodedCall | CallBatch) -> str:
 
 
 def _describe_one(call: DecodedCall) -> str:
+    if "signs" in call:
+        signs = call["signs"]
+        what = exact_json.dumps(call["args"])
+        if signs["domain"]:
+            what = f"{signs['type']} {what} for the domain {exact_json.dumps(signs['domain'])}"
+        return f"a signature by {call['signer']} of {what}"
     coins = f"{format_units(call['value'])} native coin"
     if call["function"]:
         # Text arguments are quoted as JSON, so that none can pass for part of the description.

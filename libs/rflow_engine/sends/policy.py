@@ -4,17 +4,21 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from rflow_chain.hexes import is_hex, to_address
+from rflow_chain.permits import may_be_permit
 from rflow_chain.records import Call
 from rflow_chain.tokens import has_token_selector, token_move
 from rflow_engine.runs.failures import ErrorKind, error_record
+from rflow_engine.sends.proof import call_of
 from rflow_engine.triggers.sources import FactorySource
 from rflow_journal import factories
 from rflow_journal.base import Connection
-from rflow_journal.documents import ErrorRecord
+from rflow_journal.documents import DecodedCall, ErrorRecord
 from rflow_journal.sends import NewSend
+from rflow_journal.statuses import Carriage
 from rflow_project.expressions.helpers import format_units
+from rflow_project.models.policy import Budget, Policy, Signable
 from rflow_project.models.project import Project
-from rflow_project.models.signers import Budget, Policy
+from rflow_values import exact_json
 from rflow_values.durations import duration_text
 
 
@@ -36,12 +40,11 @@ class Directory:
         return cls(project, {name: set(deployment.addresses) for name, deployment in deployed.items()})
 
     @classmethod
-    async def load(cls, db: Connection, project: Project, network: str, calls: Iterable[Call]) -> "Directory":
-        """The directory for these calls. Of a factory's children, it has only those that they involve."""
-        involved = set()
-        for call in calls:
-            move = token_move(call.data)
-            involved |= {call.to, move.recipient} if move else {call.to}
+    async def load(
+        cls, db: Connection, project: Project, network: str, found: Iterable[NewSend]
+    ) -> "Directory":
+        """The directory for these sends. Of a factory's children, it has only those that they involve."""
+        involved = {address for send in found for address in (send.to, send.recipient)}
         directory = cls.fixed(project, network)
         for name, addresses in directory.addresses.items():
             if factory := FactorySource.of(project, name, network):
@@ -88,6 +91,53 @@ def denial(policy: Policy, directory: Directory, call: Call) -> str | None:
     if policy.max_value is not None and call.value > policy.max_value:
         return f"a value of {format_units(call.value)} native coin is above max_value, {format_units(policy.max_value)}"
     return None
+
+
+def signing_denial(policy: Policy, directory: Directory, call: DecodedCall) -> str | None:
+    """Why the signature is not allowed, budgets aside, or None if it is."""
+    signs = call["signs"]
+    if not any(_covers(signable, directory, call) for signable in policy.allow_sign):
+        where = f" for the domain {exact_json.dumps(signs['domain'])}" if signs["domain"] else ""
+        return f"{signs['type']}{where} is not in allow_sign"
+    if not may_be_permit(signs["type"]) or not (policy.budgets or policy.allow_recipients is not None):
+        return None
+    if signs["permit"] is None:
+        return "it looks like a permit, but is not one of those that rflow can read"
+    if not call["network"]:
+        return "it is a permit for no declared network, so no limit could count it"
+    recipient = signs["permit"]["recipient"]
+    if policy.allow_recipients is not None and recipient not in directory.places(policy.allow_recipients):
+        return f"{recipient} is not in allow_recipients"
+    return None
+
+
+def _covers(signable: Signable, directory: Directory, call: DecodedCall) -> bool:
+    domain = call["signs"]["domain"]
+    if signable.type != call["signs"]["type"] or (domain is None) != (signable.domain is None):
+        return False
+    if domain is None:
+        return True
+    if isinstance(signable.domain, dict):
+        return signable.domain.items() <= domain.items()
+    # The same address on a chain that the file does not declare may be any contract.
+    return bool(call["network"]) and domain.get("verifyingContract") in directory.places([signable.domain])
+
+
+def signers_of(send: NewSend) -> list[str]:
+    """The signers whose policies apply to it: the one that its step names, and a pool's member."""
+    if send.is_carrier:  # its payments have answered to theirs
+        return []
+    return [send.signer, send.pool["members"][send.sender]] if send.pool else [send.signer]
+
+
+def refusal(send: NewSend, signer: str, directory: Directory) -> ErrorRecord | None:
+    """The error of a send that this signer's policy denies, budgets aside."""
+    rules = directory.project.signers[signer].policy
+    if send.carriage == Carriage.SIGNATURE:
+        why = signing_denial(rules or Policy(), directory, send.call)
+    else:
+        why = denial(rules, directory, call_of(send)) if rules else None
+    return denied(signer, why) if why else None
 
 
 def budget_tokens(budget: Budget, directory: Directory) -> set[str] | None:

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from rflow_chain import safes, tokens
+from rflow_chain import tokens
 from rflow_chain.next_block import CallResult
 from rflow_chain.records import Call, Log
-from rflow_chain.safes import SafeReport
+from rflow_chain.safes import reports
+from rflow_chain.safes.reports import SafeReport
 from rflow_chain.simulation import Fails, Trial
 from rflow_chain.token_evidence import Evidence
 from rflow_chain.tokens import FALSE, TokenMove, token_move
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.sends import expectations
 from rflow_journal.documents import ErrorRecord
-from rflow_journal.sends import NewSend
+from rflow_journal.sends import NewSend, payer_of
 from rflow_journal.statuses import SendEffect
 
 _SAFE_FAILURES = {
@@ -30,12 +31,12 @@ class Proof:
     why: str = ""
 
 
-_TOOK_EFFECT = Proof(SendEffect.TOOK_EFFECT)
+TOOK_EFFECT = Proof(SendEffect.TOOK_EFFECT)
 
 
 def call_of(send: NewSend) -> Call:
-    """What the send's transaction does."""
-    return Call(send.sender, send.to, send.value, send.data)
+    """What the send does. A Safe's is the inner call, made by the Safe."""
+    return Call(send.sender if send.is_carrier else payer_of(send), send.to, send.value, send.data)
 
 
 def trial_of(send: NewSend) -> Trial:
@@ -44,12 +45,17 @@ def trial_of(send: NewSend) -> Trial:
     is_token_call = token_move(send.data) is not None
     is_call = bool(send.call["function"]) or is_token_call or looks_like_a_call(send.data)
     has_events = bool(expect and (expect["event"] or expect["not_events"]))
+    # Alone, each of many could pass on funds that cover only some. These have a better course than to revert.
+    shares_funds = bool(send.batch or send.pool)
     return Trial(
         call=call_of(send),
         gas_limit=send.gas_limit,
         min_gas=send.min_gas or 0,
         needs_code=is_call and (expect is None or expect["code"]),
-        is_intricate=has_events or bool(send.min_gas) or (bool(send.data) and not is_token_call),
+        is_intricate=has_events
+        or shares_funds
+        or bool(send.min_gas)
+        or (bool(send.data) and not is_token_call),
         judge=partial(_failure_in_simulation, send),
     )
 
@@ -78,10 +84,10 @@ def _failure_in_simulation(send: NewSend, result: CallResult) -> Fails | None:
         why = expectations.missed_by_result(expect, result.returned)
     elif token_move(send.data) and result.returned == FALSE:
         return Fails("the token returned false")
-    elif safes.is_safe_call(send.data) and result.returned[:32] == FALSE:
+    elif reports.is_safe_call(send.data) and result.returned[:32] == FALSE:
         why = _SAFE_FAILURES[SafeReport.OUR_CALL_FAILED]
     if why is None and result.logs is not None:
-        report = safes.report_in(call_of(send), result.logs)
+        report = reports.report_in(call_of(send), result.logs)
         why = (
             _SAFE_FAILURES[report] if report else expect and expectations.missed_by_logs(expect, result.logs)
         )
@@ -99,7 +105,7 @@ def unproven_move(send: NewSend, logs: Sequence[Log]) -> TokenMove | None:
 
 def proof_of(send: NewSend, logs: Sequence[Log], evidence: Evidence | None = None) -> Proof:
     """What a send has done, by the logs of a receipt that shows success."""
-    report = safes.report_in(call_of(send), logs)
+    report = reports.report_in(call_of(send), logs)
     if report:
         is_whole = report is SafeReport.OUR_CALL_FAILED
         return Proof(SendEffect.NO_EFFECT if is_whole else SendEffect.UNKNOWN, _SAFE_FAILURES[report])
@@ -113,10 +119,10 @@ def proof_of(send: NewSend, logs: Sequence[Log], evidence: Evidence | None = Non
 def _token_proof(send: NewSend, logs: Sequence[Log], evidence: Evidence) -> Proof:
     if move := unproven_move(send, logs):
         trusts_result = not (send.expect and send.expect["returns"] is not None)
-        return _proof_without_a_log(move, move.owner or send.sender, evidence, trusts_result=trusts_result)
+        return _proof_without_a_log(move, move.owner or payer_of(send), evidence, trusts_result=trusts_result)
     move = token_move(send.data)
     if move is None or move.amount == 0 or tokens.reaches_recipient(call_of(send), move, logs):
-        return _TOOK_EFFECT
+        return TOOK_EFFECT
     return Proof(SendEffect.UNKNOWN, f"the token logged a move, but of nothing to {move.recipient}")
 
 
@@ -135,5 +141,5 @@ def _proof_without_a_log(move: TokenMove, owner: str, evidence: Evidence, *, tru
         never_declines = None not in tries and False in tries and not (trusts_result and any(tries))
         spent_it_all = evidence.false_before is False and evidence.is_only_send and owner_lost
         if (never_declines or spent_it_all) and not recipient_got_nothing:
-            return _TOOK_EFFECT
+            return TOOK_EFFECT
     return Proof(SendEffect.UNKNOWN, f"{silence}, and the chain does not show whether it made one")

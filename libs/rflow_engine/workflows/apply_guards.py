@@ -4,8 +4,9 @@ from rflow_chain.hexes import chain_of_checksum
 from rflow_engine.lineages import step_keys
 from rflow_engine.workflows import upgrading
 from rflow_journal import (
+    accounts,
+    open_sends,
     runs,
-    sends,
     spending,
 )
 from rflow_journal.base import Connection, now
@@ -19,28 +20,34 @@ _NEWER_NAMES = ("from_json", "trigger.form", "merkle_root", "merkle_proof", "enc
 async def sends_left_behind(db: Connection, old: Project, new: Project) -> list[str]:
     """A refusal for each signer or network that the file takes from under a send."""
     refusals = []
-    for group in await sends.in_flight(db):
-        signer = group.signer
+    addresses = await accounts.signer_addresses(db)
+    for group in await open_sends.in_flight(db):
         chain_id = group.chain_id
         wait = f"{group.count} send(s) are in flight. Apply again once they are confirmed."
         network = old.network_name(chain_id)
         if network and (network not in new.networks or new.networks[network].chain_id != chain_id):
             refusals.append(f"network {network} cannot be removed or given another chain_id: {wait}")
-        if repoints(old, new, signer):
-            refusals.append(f"signer {signer} cannot be removed or given another key: {wait}")
-    for chain_id in await sends.chains_with_unfinal_failures(db):
+        named = old.signers.get(group.signer)
+        members = [
+            name for name in (named and named.pool) or () if addresses.get(name, group.sender) == group.sender
+        ]
+        for signer in members or [group.signer]:
+            if repoints(old, new, signer):
+                refusals.append(f"signer {signer} cannot be removed or given another key: {wait}")
+    for chain_id in await open_sends.chains_with_unfinal_failures(db):
         if old.network_name(chain_id) and not new.network_name(chain_id):
             refusals.append(
                 f"network {old.network_name(chain_id)} cannot be removed yet: a send that failed there is not final."
             )
-    return refusals
+    # A carrier and its payments are two groups.
+    return list({line.partition(":")[0]: line for line in refusals}.values())
 
 
 def repoints(old: Project, new: Project, signer: str) -> bool:
-    """Whether the signer is removed, or given another key."""
+    """Whether the signer is removed, or given another key or Safe."""
     before = old.signers.get(signer)
     after = new.signers.get(signer)
-    return before is not None and (after is None or after.source != before.source)
+    return before is not None and (after is None or after.identity != before.identity)
 
 
 async def forgotten_cooldowns(
@@ -76,6 +83,7 @@ async def unreadable_by_older_replicas(db: Connection, file: ProjectFile) -> lis
     keys |= {workflow.needs_newer_replicas for workflow in new.workflows.values()}
     keys |= {network.needs_newer_replicas for network in new.networks.values()}
     keys |= {workflow.trigger.needs_newer_replicas for workflow in new.workflows.values()}
+    keys |= {signer.needs_newer_replicas for signer in new.signers.values()}
     keys |= {contract.needs_newer_replicas for contract in new.contracts.values()}
     for _, text in templates.strings(file.document):
         if templates.OPENING in text:

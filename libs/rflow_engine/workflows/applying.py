@@ -186,14 +186,25 @@ async def _update_signers(db: Connection, old: Project, new: Project) -> None:
     """Forgets the addresses of names that have lost their keys. A frozen key stays frozen under any other name."""
     await accounts.pin_freezes(db)
     frozen = await accounts.frozen_names(db)
+    pools = await accounts.pools_of_freezes(db)
     for name, before in old.signers.items():
-        if not apply_guards.repoints(old, new, name):
+        if before.pool or not apply_guards.repoints(old, new, name):
             continue
         await accounts.forget_address(db, name)
         # No executor may have said what the key's address is, so its new names are frozen too.
-        heirs = [heir for heir, signer in new.signers.items() if signer.source == before.source]
+        heirs = [heir for heir, signer in new.signers.items() if signer.identity == before.identity]
         heirs = [heir for heir in heirs if heir not in old.signers] or heirs
         for heir in heirs if name in frozen else ():
             await accounts.freeze(db, heir, frozen[name])
-        if name not in new.signers:
+        if name not in new.signers or new.signers[name].pool:
             await accounts.forget_freeze(db, name)
+    reasons = frozen | {pool: frozen[member] for member, pool in pools.items()}
+    for name, signer in new.signers.items():
+        if signer.safe:
+            await accounts.publish_address(db, name, signer.safe.address)
+        if name in reasons and (
+            signer.pool or name not in frozen
+        ):  # whatever a frozen name comes to stand for is frozen too
+            earlier = (name in old.signers and old.signers[name].pool) or ()
+            for each in {*(signer.pool or [name])} - {*earlier}:
+                await accounts.freeze(db, each, reasons[name], name if signer.pool else None)

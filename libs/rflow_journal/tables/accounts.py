@@ -35,6 +35,7 @@ class SignerFreezeTable(Base):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     reason: Mapped[Document]
+    pool: Mapped[str | None]  # whose freeze this is a part of
 
 
 class AddressFreezeTable(Base):
@@ -44,3 +45,13 @@ class AddressFreezeTable(Base):
 
     address: Mapped[str] = mapped_column(primary_key=True)
     reason: Mapped[Document]
+
+
+class SignerProblemTable(Base):
+    """What an executor has found wrong with a Safe's or a batch's setup on the chain."""
+
+    __tablename__ = "signer_problems"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    chain_id: Mapped[int] = mapped_column(primary_key=True)
+    messages: Mapped[Document]

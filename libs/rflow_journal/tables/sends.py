@@ -11,7 +11,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
-from rflow_journal.statuses import CancelReason, SendEffect, SendStatus
+from rflow_journal.statuses import CancelReason, Carriage, SendEffect, SendStatus
 from rflow_journal.tables.base import Base, Document, Flag, RunId, Serial, Stamp, Wei, Word, one_of
 
 
@@ -37,6 +37,18 @@ class SendTable(Base):
         Index("sends_spending", "chain_id", "sender", "nonce_taken_at"),
         Index("sends_decided", "chain_id", "sender", "decided_at", postgresql_where="decided_at IS NOT NULL"),
         Index("sends_cooling", "cooldown_key", "nonce_taken_at", postgresql_where="cooldown_key IS NOT NULL"),
+        # Only a transaction, or a proposal, has a real nonce.
+        CheckConstraint("(nonce < 0) = (carriage IS NOT NULL AND NOT is_carrier)", name="sends_carried"),
+        Index(
+            "sends_to_batch",
+            "chain_id",
+            "sender",
+            "seq",
+            postgresql_where="status = 'queued' AND batch IS NOT NULL",
+        ),
+        Index("sends_of_carrier", "carrier_id", postgresql_where="carrier_id IS NOT NULL"),
+        Index("sends_of_payer", "chain_id", "payer", "nonce_taken_at", postgresql_where="payer IS NOT NULL"),
+        Index("sends_executed", "tx_hash", postgresql_where="is_carrier AND carriage = 'proposal'"),
     )
 
     id: Mapped[UUID] = mapped_column(primary_key=True)
@@ -84,6 +96,13 @@ class SendTable(Base):
     decided_at: Mapped[datetime | None]
     effect: Mapped[SendEffect | None] = mapped_column(Word(SendEffect))
     effect_said_by: Mapped[str | None]
+    payer: Mapped[str | None]
+    carriage: Mapped[Carriage | None] = mapped_column(Word(Carriage))
+    batch: Mapped[Document]
+    pool: Mapped[Document]
+    is_carrier: Mapped[Flag]
+    carrier_id: Mapped[UUID | None]
+    posted: Mapped[str | None]
 
 
 class SendAttemptTable(Base):

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
+from rflow_chain import disperse
 from rflow_chain.abi.members import Function
 from rflow_chain.hexes import to_bytes
 from rflow_project.checks.names import Outline, outline_of
@@ -21,13 +22,16 @@ from rflow_project.models.base import (
     to_amount,
     to_height,
 )
+from rflow_project.models.batch import Batch, BatchUse
 from rflow_project.models.chain import Gas
 from rflow_project.models.contract_call import ContractCall
+from rflow_project.models.signers import Signer
 from rflow_values.errors import BadValue, declared
 from rflow_values.problems import Location
 
 if TYPE_CHECKING:
     from rflow_project.checks.checker import Checker
+    from rflow_project.models.project import Project
 
 
 ANY = "any"
@@ -89,6 +93,8 @@ class SendTransaction(ContractCall):
     """How long after taking its nonce it is raced with a no-op."""
     expect: Expect | None = None
     """What shows that the call has done its job, for a contract that can fail without reverting."""
+    batch: Batch | None = None
+    """Lets a plain transfer share its transaction with others of the same signer, network and token."""
 
     @model_validator(mode="after")
     def _has_one_payload(self) -> Self:
@@ -96,6 +102,8 @@ class SendTransaction(ContractCall):
             raise BadValue("there is nowhere to send to. Add contract and function, or to.")
         if self.function is not None and self.data is not None:
             raise BadValue("data replaces function and args. Keep one of the two.")
+        if self.batch and (self.expect or self.gas_limit is not None):
+            raise BadValue("expect and gas_limit are for a whole transaction. Remove them, or remove batch.")
         return self
 
     @property
@@ -108,21 +116,51 @@ class SendTransaction(ContractCall):
 
     @property
     def needs_newer_replicas(self) -> str | None:
-        return "expect" if "expect" in self.model_fields_set else None
+        return min(self.model_fields_set & {"batch", "expect"}, default=None)
 
     @property
     def gas_settings(self) -> Gas | None:
         return self.gas
+
+    @property
+    def batch_settings(self) -> Batch | None:
+        return self.batch
+
+    def batch_use(self, project: "Project") -> BatchUse | None:
+        if self.batch is None:
+            return None
+        is_token = self.contract and self.function and self.to is None
+        token = project.only_address(self.contract or "", self.network) if is_token else None
+        is_coin = self.function is None and self.data is None
+        return BatchUse(self.signer, self.network, self.batch.via_on(project, self.network), is_coin, token)
 
     def check(self, checker: "Checker", location: Location) -> Outline:
         function = self.check_call(checker, location)
         if self.expect:
             _check_expect(checker, self.expect, function, (*location, "expect"))
         checker.check_constants(self, location, value=to_amount, data=to_bytes, gas_limit=to_height)
-        if not checker.draft.is_broken("signers", self.signer):
-            with checker.report.at(*location, "signer"):
-                declared(checker.project.signers, self.signer, "signer")
+        signer = checker.signer(self.signer, location)
+        if self.batch and signer:
+            self._check_batch(checker, self.batch, signer, function, (*location, "batch"))
         return outline_of(["tx_hash", "block_number", "gas_used", "fee", "events"])
+
+    def _check_batch(
+        self, checker: "Checker", batch: Batch, signer: Signer, function: Function | None, location: Location
+    ) -> None:
+        if function and function.signature != "transfer(address,uint256)":
+            checker.report.error(
+                location, "only a token's transfer or plain coin can be batched. Remove batch."
+            )
+        if batch.via is None and not signer.safe:
+            checker.report.warn(
+                location, "without via, each payment goes by itself. Name a Disperse contract."
+            )
+        if self.network in checker.project.networks and not checker.draft.is_broken(
+            "contracts", batch.via or ""
+        ):
+            with checker.report.at(*location, "via"):
+                if batch.via_on(checker.project, self.network) == disperse.MULTICALL3:
+                    raise BadValue(f"this is Multicall3: {disperse.OPEN_TO_ALL}. Name a Disperse contract.")
 
 
 def _check_expect(checker: "Checker", expect: Expect, function: Function | None, location: Location) -> None:

@@ -10,8 +10,9 @@ from rflow_project.expressions import templates
 from rflow_project.models.binding import ROUTE_FIELDS, bindings, routed_part
 from rflow_project.models.events import EventSource
 from rflow_project.models.project import Project
+from rflow_project.models.signers import POOL_HAS_NO_ADDRESS, Signer
 from rflow_project.shape import Draft
-from rflow_values.errors import BadValue
+from rflow_values.errors import BadValue, declared
 from rflow_values.problems import Location, Report
 
 _Routed = TypeVar("_Routed")
@@ -30,7 +31,10 @@ class Checker:
         broken = self.draft.is_broken
         return {
             "vars": None if broken("vars") else outline_of(project.vars),
-            "signers": {name: outline_of(["address"]) for name in project.signers},
+            "signers": {
+                name: {"address": Unavailable(POOL_HAS_NO_ADDRESS) if signer.pool else None}
+                for name, signer in project.signers.items()
+            },
             "contracts": {
                 name: None if broken("contracts", name) else outline_of(project.addresses[name])
                 for name, contract in project.contracts.items()
@@ -81,6 +85,13 @@ class Checker:
             with self.report.at(*location, "contract"):
                 return bool(self.project.contract(name))
         return False
+
+    def signer(self, name: str, location: Location) -> Signer | None:
+        """The signer, or None after reporting that it is not declared."""
+        if not self.draft.is_broken("signers", name):
+            with self.report.at(*location, "signer"):
+                return declared(self.project.signers, name, "signer")
+        return None
 
     def check_channels(self, names: Iterable[str], location: Location) -> None:
         for index, name in enumerate(names):

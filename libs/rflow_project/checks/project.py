@@ -6,7 +6,7 @@ from typing import Any
 from rflow_project.checks import results
 from rflow_project.checks.checker import Checker
 from rflow_project.checks.names import Outline, check_addresses, check_expressions, outline_of
-from rflow_project.checks.signers import check_policy
+from rflow_project.checks.signers import check_signer
 from rflow_project.checks.steps import check_steps
 from rflow_project.expressions import templates
 from rflow_project.models.chain import Deployment, Factory
@@ -62,8 +62,7 @@ def _check_declarations(checker: Checker) -> None:
             if checker.has_network(network_name, at, key=()) and deployment.factory:
                 _check_factory(checker, deployment, deployment.factory, network_name, (*at, "factory"))
     for name, signer in project.signers.items():
-        if signer.policy:
-            check_policy(checker, signer.policy, ("signers", name, "policy"))
+        check_signer(checker, name, signer)
     for name, token in project.config.tokens.items():
         for index, workflow in enumerate(token.workflows or ()):
             with report.at("config", "tokens", name, "workflows", index):

@@ -1,13 +1,45 @@
-"""Checks that a policy names things that exist."""
+"""Checks that signers and their policies name things that exist."""
 
 from rflow_chain.hexes import is_hex, to_address
 from rflow_project.checks.checker import Checker
-from rflow_project.models.signers import Policy
-from rflow_values.errors import BadValue
+from rflow_project.models.policy import Policy
+from rflow_project.models.signers import Signer
+from rflow_values.errors import BadValue, declared
 from rflow_values.problems import Location
 
 
-def check_policy(checker: Checker, policy: Policy, location: Location) -> None:
+def check_signer(checker: Checker, name: str, signer: Signer) -> None:
+    location = ("signers", name)
+    if checker.draft.is_broken(*location):
+        return
+    if signer.policy:
+        _check_policy(checker, signer.policy, (*location, "policy"))
+        if signer.keys and signer.policy.allow_sign:
+            checker.report.error((*location, "policy", "allow_sign"), "only a signer with a key can sign")
+    for index, member in enumerate(signer.pool or ()):
+        _check_key(checker, member, (*location, "pool", index))
+        if member in signer.keys[:index]:
+            checker.report.error((*location, "pool", index), f"{member} is in the pool already")
+    if safe := signer.safe:
+        _check_key(checker, safe.key, (*location, "safe", "module" if safe.module else "proposer"))
+        checker.check_channels(safe.notify or (), (*location, "safe", "notify"))
+        if (
+            safe.proposer
+            and not checker.draft.broken
+            and len(checker.project.networks_used[name] - {None}) > 1
+        ):
+            message = f"a service is for one network, and {name} sends on several. Declare a signer for each."
+            checker.report.error((*location, "safe", "service"), message)
+
+
+def _check_key(checker: Checker, name: str, location: Location) -> None:
+    if not checker.draft.is_broken("signers", name):
+        with checker.report.at(*location):
+            if (signer := declared(checker.project.signers, name, "signer")).source is None:
+                raise BadValue(f"{name} is a {signer.kind}. Name a signer that has a key.")
+
+
+def _check_policy(checker: Checker, policy: Policy, location: Location) -> None:
     project = checker.project
     report = checker.report
 
@@ -19,6 +51,9 @@ def check_policy(checker: Checker, policy: Policy, location: Location) -> None:
     for key in ("allow_to", "allow_recipients"):
         for index, name in enumerate(getattr(policy, key) or ()):
             check_place(name, key, index)
+    for index, signable in enumerate(policy.allow_sign):
+        if isinstance(signable.domain, str):
+            check_place(signable.domain, "allow_sign", index, "domain")
     for index, name in enumerate(policy.allow_functions or ()):
         with report.at(*location, "allow_functions", index):
             contract, _, function = name.rpartition(".")

@@ -8,12 +8,14 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from rflow_project.checks.names import Outline
+from rflow_project.models.batch import Batch, BatchUse
 from rflow_project.models.chain import Gas
 from rflow_project.models.kinds import Kind
 from rflow_values.problems import Location
 
 if TYPE_CHECKING:
     from rflow_project.checks.checker import Checker
+    from rflow_project.models.project import Project
 
 StepOption = Literal["approval", "compensate", "cooldown", "for_each", "poll", "timeout"]
 
@@ -100,6 +102,14 @@ class Action(Kind):
     @property
     def gas_settings(self) -> Gas | None:
         """What it overrides of its network's."""
+        return None
+
+    @property
+    def batch_settings(self) -> Batch | None:
+        """How its payments may share a transaction."""
+        return None
+
+    def batch_use(self, project: "Project") -> BatchUse | None:
         return None
 
     @property

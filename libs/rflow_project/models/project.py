@@ -8,11 +8,12 @@ from pydantic import Field
 
 from rflow_chain.abi.members import Event, Function
 from rflow_project.models.base import Model, Name, Text
+from rflow_project.models.batch import BatchUse
 from rflow_project.models.chain import Contract, Deployment, Network
 from rflow_project.models.channels import Channel, Notifications
 from rflow_project.models.config import Config, Monitoring
 from rflow_project.models.functions import FunctionsHost
-from rflow_project.models.signers import Signer
+from rflow_project.models.signers import Safe, Signer
 from rflow_project.models.workflows import Workflow
 from rflow_values.errors import BadValue, declared
 
@@ -70,14 +71,32 @@ class Project(Model):
             raise BadValue(f"{contract} has many addresses on {network}. Add `to`, to say which is meant.")
         return found[0]
 
+    @cached_property
+    def keys(self) -> list[str]:
+        """The signers that have a key of their own."""
+        return [name for name, signer in self.signers.items() if signer.source]
+
+    @cached_property
+    def safes(self) -> dict[str, Safe]:
+        return {name: signer.safe for name, signer in self.signers.items() if signer.safe}
+
+    @cached_property
+    def networks_used(self) -> dict[str, set[str | None]]:
+        """Where each signer sends, by itself or for a pool or a Safe. None stands for signing."""
+        found: dict[str, set[str | None]] = {name: set() for name in self.signers}
+        for send in (send for workflow in self.workflows.values() for send in workflow.sends):
+            for name in (send.signer, *self.signers[send.signer].keys) if send.signer in self.signers else ():
+                found.setdefault(name, set()).add(send.network)
+        return found
+
+    @cached_property
+    def batch_uses(self) -> list[BatchUse]:
+        actions = [action for workflow in self.workflows.values() for action in workflow.sending_actions]
+        return list(dict.fromkeys(filter(None, (action.batch_use(self) for action in actions))))
+
     def networks_of_signer(self, signer: str) -> list[str]:
-        """Those that it sends on, or all of them if no workflow uses it yet."""
-        sends = [send for workflow in self.workflows.values() for send in workflow.sends]
-        return [
-            name
-            for name in self.networks
-            if any((send.signer, send.network) == (signer, name) for send in sends)
-        ] or list(self.networks)
+        """Those that it sends on, or all of them if it sends on none yet."""
+        return [name for name in self.networks if name in self.networks_used[signer]] or list(self.networks)
 
     @cached_property
     def addresses(self) -> dict[str, dict[str, Any]]:

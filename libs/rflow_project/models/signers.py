@@ -1,12 +1,29 @@
-"""Signers: where each one's key is, and what it may sign."""
+"""Signers: a key and where it is, a pool of keys, or a Safe."""
 
+import re
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import PlainValidator, model_validator
 
-from rflow_project.models.base import Address, Amount, Many, Model, Period, SecretName, Text
+from rflow_chain.hexes import is_hex, to_hex
+from rflow_project.models.base import (
+    Address,
+    Amount,
+    Many,
+    Model,
+    SecretName,
+    Some,
+    Text,
+    accepting,
+    whole_number,
+)
 from rflow_project.models.chain import SecretUrl
+from rflow_project.models.policy import Policy
+from rflow_values.errors import BadValue, shown
+
+POOL_HAS_NO_ADDRESS = "a pool has no address of its own. Name one of its members"
+_HARDENED = 2**31
 
 
 class Keystore(Model):
@@ -27,34 +44,83 @@ class RemoteKey(Model):
     """Needed when the server has several keys."""
 
 
-class Budget(Model):
-    token: Text
-    """native, a contract's name or an address."""
-    network: Text | None = None
-    """By default the amount holds on each network apart."""
-    amount: Amount
-    per: Period
+def _path(value: Any) -> str:
+    path = re.sub("[hH\u2019]", "'", value.strip()) if isinstance(value, str) else ""
+    if (
+        not re.fullmatch(r"m(/\d{1,10}'?){1,20}", path)
+        or max(map(int, re.findall(r"\d+", path))) >= _HARDENED
+    ):
+        raise BadValue(f"expected a path such as m/44'/60'/0'/0/0, but got {shown(value)}")
+    return path
 
 
-class Policy(Model):
-    allow_to: Many[Text] | None = None
-    """Contracts' names, or addresses."""
-    allow_functions: Many[Text] | None = None
-    """Such as Vault.pause."""
-    allow_recipients: Many[Text] | None = None
-    """Of native coin, ERC-20 transfers and approvals."""
-    max_value: Amount | None = None
-    budgets: Many[Budget] = Field(default_factory=list)
+class Mnemonic(Model):
+    phrase: SecretName
+    path: Annotated[str, PlainValidator(_path), accepting("string")] | None = None
+    index: Annotated[int, PlainValidator(whole_number(0, _HARDENED - 1)), accepting("integer", "string")] = 0
+    """The account's place on the path that wallets use, m/44'/60'/0'/0/index."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_lists_allow_nothing(cls, data: Any) -> Any:
-        """Commenting out the last entry of a list must not lift the limit."""
-        if not isinstance(data, dict):
-            return data
-        return {
-            key: [] if value is None and key.startswith("allow_") else value for key, value in data.items()
-        }
+    @property
+    def whole_path(self) -> str:
+        return self.path or f"m/44'/60'/0'/0/{self.index}"
+
+    @model_validator(mode="after")
+    def _has_one_place(self) -> Self:
+        if self.path and "index" in self.model_fields_set:
+            raise BadValue("path replaces index. Keep one of the two.")
+        return self
+
+
+def _role_key(value: Any) -> str:
+    if is_hex(value) and len(value) == 66:
+        return str(value).lower()
+    if not isinstance(value, str) or is_hex(value) or not 0 < len(value.encode()) < 32:
+        raise BadValue(
+            f"expected a role's name of up to 31 bytes, or 0x and 64 hex digits, but got {shown(value)}"
+        )
+    return to_hex(value.encode().ljust(32, b"\0"))
+
+
+class Roles(Model):
+    address: Address
+    """Of a Zodiac Roles modifier, version 2."""
+    key: Annotated[str, PlainValidator(_role_key), accepting("string")]
+    """The role's name, or its 32 bytes."""
+
+
+class Safe(Model):
+    address: Address
+    module: Text | None = None
+    """The signer that the Safe has enabled as a module, or that has the role."""
+    roles: Roles | None = None
+    proposer: Text | None = None
+    """The signer that proposes and executes. It is an owner, or an owner's delegate."""
+    service: SecretUrl | None = None
+    """The Safe Transaction Service of the Safe's network."""
+    api_key: SecretName | None = None
+    notify: Many[Text] | None = None
+    """The channels that hear of proposals. By default, those of config.monitoring."""
+    multi_send: Address | None = None
+    """Where MultiSendCallOnly is, on a chain that does not have it at a usual address."""
+
+    @property
+    def key(self) -> str:
+        """The signer that acts for it."""
+        return self.module or self.proposer or ""
+
+    @model_validator(mode="after")
+    def _has_one_way(self) -> Self:
+        way = self.one_of("module", "proposer", what="way to act for the Safe")
+        others = ("service", "api_key", "notify") if way == "module" else ("roles",)
+        if stray := [name for name in others if getattr(self, name) is not None]:
+            raise BadValue(f"{stray[0]} does not go with {way}. Remove it.")
+        if way == "proposer" and self.service is None:
+            raise BadValue("proposer needs a service, where the owners find its proposals. Add it.")
+        return self
+
+
+KeySource = str | Keystore | AwsKms | RemoteKey | Mnemonic
+_SOURCES = ("private_key", "keystore", "aws_kms", "web3signer", "mnemonic", "pool", "safe")
 
 
 class Signer(Model):
@@ -62,19 +128,43 @@ class Signer(Model):
     keystore: Keystore | None = None
     aws_kms: AwsKms | None = None
     web3signer: RemoteKey | None = None
+    mnemonic: Mnemonic | None = None
+    pool: Some[Text] | None = None
+    """Other signers, each with a key, that share its payments."""
+    safe: Safe | None = None
     min_balance: Amount | None = None
     """A balance below this opens an incident."""
     policy: Policy | None = None
 
     @cached_property
-    def source(self) -> str | Keystore | AwsKms | RemoteKey:
-        """Where the key is."""
-        found: str | Keystore | AwsKms | RemoteKey = getattr(
-            self, self.one_of("private_key", "keystore", "aws_kms", "web3signer", what="key")
-        )
+    def kind(self) -> str:
+        return self.one_of(*_SOURCES, what="key")
+
+    @property
+    def source(self) -> KeySource | None:
+        """Where its key is. A pool and a Safe have none of their own."""
+        found: KeySource | None = None if self.keys else getattr(self, self.kind)
         return found
+
+    @property
+    def keys(self) -> list[str]:
+        """The signers that act for a pool or a Safe."""
+        return [self.safe.key] if self.safe else self.pool or []
+
+    @property
+    def identity(self) -> object:
+        """What must stay the same while it has a send in flight."""
+        return (self.safe.address, self.safe.module is None) if self.safe else self.source
+
+    @property
+    def needs_newer_replicas(self) -> str | None:
+        """A key of it that the first release does not know, if any."""
+        if self.policy and "allow_sign" in self.policy.model_fields_set:
+            return "allow_sign"
+        return min(self.model_fields_set & {"mnemonic", "pool", "safe"}, default=None)
 
     @model_validator(mode="after")
     def _has_one_key(self) -> Self:
-        _ = self.source
+        if self.kind == "pool" and self.min_balance is not None:
+            raise BadValue("a pool has no balance of its own. Give min_balance to its members.")
         return self

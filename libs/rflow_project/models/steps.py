@@ -175,6 +175,13 @@ class Step(Task):
             raise BadValue(f"{_with_article(self.action.kind)} cannot be compensated. Remove compensate.")
         return self
 
+    @property
+    def items_at_once(self) -> int:
+        """How many items may be under way. Payments that went one at a time would never fill a batch."""
+        if self.for_each and "parallel" in self.for_each.model_fields_set:
+            return self.for_each.parallel
+        return _MAX_PARALLEL if self.action.batch_settings else 1
+
     @cached_property
     def tests_each_item(self) -> bool:
         """Whether `if` is asked of each item, and not once of the step."""

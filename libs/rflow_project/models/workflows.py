@@ -112,10 +112,14 @@ class Workflow(Model):
         return self.trigger_keys.chosen
 
     @cached_property
-    def sends(self) -> list[Route]:
-        """The route of each transaction that its steps and compensations can make, for every value of the matrix."""
+    def sending_actions(self) -> list[Action]:
+        """Each action of its steps and compensations that pays or signs, for every value of the matrix."""
         tasks = [task for step in self.steps for task in (step, *(step.compensate or ())) if task.is_send]
-        return [route_of(form) for task in tasks for form, _ in bindings(task.action, self.combinations)]
+        return [form for task in tasks for form, _ in bindings(task.action, self.combinations)]
+
+    @cached_property
+    def sends(self) -> list[Route]:
+        return [route_of(action) for action in self.sending_actions]
 
     @cached_property
     def chain_triggers(self) -> list[tuple[ChainTrigger, list[dict[str, Any]]]]:

@@ -82,7 +82,7 @@ async def _start(exits: AsyncExitStack, path: Path, given: Mapping[str, str]) ->
     port = free_ports_from(5)
     places = Places(urls, f"http://127.0.0.1:{port}", f"http://127.0.0.1:{port + 4}", inbox)
     document = localizing.localized(file.document, places, given)
-    accounts = {name: Account.create() for name in file.project.signers}
+    accounts = {name: Account.create() for name in (*file.project.keys, *file.project.safes)}
     variables |= {name: localizing.new_secret() for name in localizing.secret_variables(document)} | dict(
         given
     )

@@ -30,7 +30,8 @@ def localized(written: dict[str, Any], places: Places, given: Mapping[str, str])
         document["networks"][name] |= {"rpc": url, "confirmations": 0, "poll_interval": "100ms"}
     for name, signer in (document.get("signers") or {}).items():
         kept = {key: signer[key] for key in ("min_balance", "policy") if key in signer}
-        document["signers"][name] = {"private_key": f"${{{key_variable(document, name)}}}", **kept}
+        if not signer.get("pool"):  # a new chain has no Safe, and a workflow's steps are the same with a key
+            document["signers"][name] = {"private_key": f"${{{key_variable(document, name)}}}", **kept}
     channels = (document.get("notifications") or {}).get("channels") or {}
     for name in channels:
         channels[name] = {"webhook": {"url": f"{places.inbox}/notices/{name}"}}

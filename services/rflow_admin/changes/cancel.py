@@ -11,30 +11,52 @@ from rflow_engine.lineages.entries import State
 from rflow_engine.runs import settling
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
+from rflow_engine.sends.proposals import OWNERS_CAN_EXECUTE
+from rflow_journal import notify, send_transitions
+from rflow_journal.notify import Topic
 from rflow_journal.runs import Run
-from rflow_journal.statuses import UNFINISHED, RunStatus
+from rflow_journal.statuses import UNFINISHED, CancelReason, RunStatus
 
 _NO_UNDO = "no compensation runs, and no watcher hears of it"
 
 
 class CancelRun(RunChange):
     action = "runs.cancel"
+    takes_proposals = True
 
     async def plan(self, cx: Context) -> Plan:
         run = await self.lock_run(cx)
         if run.status not in UNFINISHED:
             raise wrong_state(f"run {run.id} is already {run.status}")
-        paid = [entry.key for entry in self.account.live_sends if entry.state is not State.NO_EFFECT]
+        paid = [
+            entry.key
+            for entry in self.account.live_sends
+            if entry.state not in (State.NO_EFFECT, State.IN_FLIGHT)
+        ]
         warnings = [f"already sent: {', '.join(paid[:20])}; {_NO_UNDO}"] if paid else []
+        self._proposed = [entry.send for entry in self.account.in_state(State.IN_FLIGHT) if entry.send]
+        proposed = [send.step_key for send in self._proposed]
+        if proposed:
+            warnings.append(
+                f"this proposes a rejection for {', '.join(proposed[:20])}. "
+                f"Until that is executed, {OWNERS_CAN_EXECUTE} the payment"
+            )
+        if any(send.batch for send in self._proposed):
+            warnings.append(
+                "any payments of other runs in the same proposal are proposed again after the rejection"
+            )
         if is_undoing := run.status == RunStatus.ROLLING_BACK:
             warnings.append("this stops its rollback halfway. `runs rollback` goes on from there")
         return Plan(
             f"cancel run {run.id} of {run.workflow_name}, which is {run.status}",
             warnings,
-            essence=[paid, is_undoing],
+            essence=[paid, is_undoing, *proposed],
         )
 
     async def apply(self, cx: Context) -> RunResult:
+        if self._proposed:
+            await send_transitions.cancel(cx.db, {send.id: CancelReason.OPERATOR for send in self._proposed})
+            await notify.send(cx.db, Topic.SENDS)
         await settling.settle(cx.db, [ended_by_operator(cx, self.run, RunStatus.CANCELLED)])
         return {"run_id": self.run_id, "status": RunStatus.CANCELLED}
 

@@ -1,13 +1,16 @@
 """`signers freeze` and `signers unfreeze`."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from rflow_admin.changes.base import Change, Context, Plan, wrong_state
 from rflow_admin.changes.results import FreezeResult, UnfreezeResult
 from rflow_admin.changes.targets import find_declared
 from rflow_admin.queues import Queue
-from rflow_journal import accounts, notify, sends
+from rflow_engine.sends.proposals import OWNERS_CAN_EXECUTE
+from rflow_journal import accounts, notify, open_sends, sends
 from rflow_journal.notify import Topic
+from rflow_journal.statuses import Carriage
 
 
 @dataclass
@@ -19,30 +22,53 @@ class Freeze(Change):
     cancel_pending: bool
 
     async def plan(self, cx: Context) -> Plan:
-        find_declared(cx.project.signers, self.name, "signer")
-        self._address = (await accounts.signer_addresses(cx.db)).get(self.name)
+        signer = find_declared(cx.project.signers, self.name, "signer")
+        published = await accounts.signer_addresses(cx.db)
+        self._names = signer.pool or [self.name]
+        self._addresses = [published[name] for name in self._names if name in published]
+        # What a key does for a Safe stops with it. A pool has other keys.
+        acting = [name for name, safe in cx.project.safes.items() if safe.key in self._names]
+        self._signers = [self.name, *self._names, *acting]
         if cx.will_apply:
-            await accounts.wait_out_signing(cx.db, self._address)
-            await sends.notice_first_nonces(cx.db, self.name)
-        in_flight = await sends.count_uncancelled(cx.db, self.name, self._address)
-        if self.name in await accounts.frozen_names(cx.db) and not (self.cancel_pending and in_flight):
+            is_one_account = signer.source and self._addresses and not acting
+            await accounts.wait_out_signing(cx.db, self._addresses[0] if is_one_account else None)
+            await sends.notice_first_nonces(cx.db, self._signers)
+        in_flight = await open_sends.count_uncancelled(cx.db, self._signers, self._addresses)
+        frozen = await accounts.frozen_names(cx.db)
+        is_only_with_pool = not signer.pool and self.name in await accounts.pools_of_freezes(cx.db)
+        if (
+            frozen.keys() >= {*self._names}
+            and not is_only_with_pool
+            and not (self.cancel_pending and in_flight)
+        ):
             raise wrong_state(f"signer {self.name} is already frozen")
-        warning = (
-            "each is raced with a no-op, and whichever is mined decides its run"
-            if self.cancel_pending
-            else "they may still be mined. --cancel-pending races them with no-ops"
-        )
-        warnings = [f"{in_flight} send(s) are in flight: {warning}"] if in_flight else []
+        members = f", with its members {', '.join(signer.pool)}" if signer.pool else ""
+        summary = f"freeze signer {self.name}{members}: it takes no new nonce and bumps no fee"
         # An emergency stop must not go stale because the signer is busy.
-        return Plan(
-            f"freeze signer {self.name}: it takes no new nonce and bumps no fee", warnings, essence="freeze"
-        )
+        return Plan(summary, self._warnings(in_flight), essence="freeze")
+
+    def _warnings(self, in_flight: Counter[Carriage | None]) -> list[str]:
+        proposed = in_flight.pop(Carriage.PROPOSAL, 0)
+        for_sends = "they may still be mined. --cancel-pending races them with no-ops"
+        for_proposals = "them. --cancel-pending proposes rejections"
+        if self.cancel_pending:
+            for_sends = "each is raced with a no-op, and whichever is mined decides its run"
+            for_proposals = "them, until they have signed the rejections that this proposes"
+        warnings = {
+            f"{in_flight.total()} send(s) are in flight: {for_sends}": in_flight.total(),
+            f"{proposed} payment(s) are proposed, and {OWNERS_CAN_EXECUTE} {for_proposals}": proposed,
+        }
+        return [warning for warning, count in warnings.items() if count]
 
     async def apply(self, cx: Context) -> FreezeResult:
-        await accounts.freeze(
-            cx.db, self.name, f"by {cx.actor.name}" + (f": {cx.reason}" if cx.reason else "")
-        )
-        cancelling = await sends.cancel_pending(cx.db, self.name, self._address) if self.cancel_pending else 0
+        pool = None if self._names == [self.name] else self.name
+        for name in self._names:
+            await accounts.freeze(
+                cx.db, name, f"by {cx.actor.name}" + (f": {cx.reason}" if cx.reason else ""), pool
+            )
+        cancelling = 0
+        if self.cancel_pending:
+            cancelling = await open_sends.cancel_pending(cx.db, self._signers, self._addresses)
         await notify.send(cx.db, Topic.SENDS)
         return {"frozen": True, "cancelling": cancelling}
 
@@ -54,9 +80,12 @@ class Unfreeze(Change):
     name: str
 
     async def plan(self, cx: Context) -> Plan:
-        find_declared(cx.project.signers, self.name, "signer")
+        signer = find_declared(cx.project.signers, self.name, "signer")
         addresses = await accounts.signer_addresses(cx.db)
+        if signer.pool:
+            return await self._plan_for_pool(cx, signer.pool, addresses)
         self._address = addresses.get(self.name)
+        self._lifted = {self.name: self._address}
         causes = [
             account.frozen
             for account in await accounts.list_all(cx.db)
@@ -82,7 +111,31 @@ class Unfreeze(Change):
             )
         return Plan(f"unfreeze signer {self.name}: its waiting sends go ahead", warnings)
 
+    async def _plan_for_pool(self, cx: Context, members: list[str], addresses: dict[str, str]) -> Plan:
+        """Only what the pool's own freeze stopped goes again. A member may have been frozen for a leaked key."""
+        frozen_with = await accounts.pools_of_freezes(cx.db)
+        met_stranger = {account.address for account in await accounts.list_all(cx.db) if account.frozen}
+        self._lifted = {
+            name: addresses.get(name)
+            for name in members
+            if frozen_with.get(name) == self.name and addresses.get(name) not in met_stranger
+        }
+        freezes = await accounts.freezes(cx.db)
+        others = [
+            name
+            for name in members
+            if name not in self._lifted and (name in freezes or addresses.get(name) in met_stranger)
+        ]
+        by_name = f"{', '.join(others)} must be unfrozen by name"
+        if not self._lifted:
+            raise wrong_state(
+                f"pool {self.name} is not frozen as a whole" + (f". {by_name}" if others else "")
+            )
+        summary = f"unfreeze signer {self.name}: the waiting sends of {', '.join(self._lifted)} go ahead"
+        return Plan(summary, [by_name] if others else [])
+
     async def apply(self, cx: Context) -> UnfreezeResult:
-        await accounts.unfreeze(cx.db, self.name, self._address)
+        for name, address in self._lifted.items():
+            await accounts.unfreeze(cx.db, name, address)
         await notify.send(cx.db, Topic.SENDS)
         return {"frozen": False}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 from uuid import UUID
 
 from rflow_admin.changes.base import Change, Context, wrong_state
@@ -14,9 +14,10 @@ from rflow_engine.lineages.account import LineageAccount, load_account
 from rflow_engine.lineages.entries import State
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
+from rflow_engine.sends.proposals import OWNERS_CAN_EXECUTE
 from rflow_journal import runs, workflows
 from rflow_journal.runs import Run
-from rflow_journal.statuses import UNFINISHED, RunStatus
+from rflow_journal.statuses import UNFINISHED, Carriage, RunStatus
 from rflow_journal.workflows import WorkflowState
 from rflow_values.errors import BadValue, declared
 
@@ -41,12 +42,15 @@ class WorkflowChange(Change):
 @dataclass
 class RunChange(Change):
     touches_runs = True
+    takes_proposals: ClassVar[bool] = (
+        False  # whether it is for a run whose payment waits for a Safe's owners too
+    )
 
     run_id: UUID
 
     async def lock_run(self, cx: Context, *statuses: RunStatus) -> Run:
         self.run = await find_run(cx.db, self.run_id)
-        self.account = await lock_for_repair(cx, self, self.run)
+        self.account = await lock_for_repair(cx, self, self.run, takes_proposals=self.takes_proposals)
         if statuses:
             expect(self.run, *statuses)
         return self.run
@@ -82,20 +86,33 @@ def ended_by_operator(cx: Context, run: Run, status: RunStatus) -> Ending:
     )
 
 
-def refuse_in_flight(account: LineageAccount) -> None:
+def refuse_in_flight(account: LineageAccount, *, takes_proposals: bool = False) -> None:
     for entry in account.in_state(State.IN_FLIGHT):
-        assert entry.send is not None
-        where = f"step {entry.key} of run {entry.send.run_id} is in flight at nonce {entry.send.nonce}"
-        raise ApiError(Code.SEND_IN_FLIGHT, f"{where}. Only the chain can decide it.")
+        send = entry.send
+        assert send is not None
+        if send.carriage != Carriage.PROPOSAL:
+            at = "" if send.carriage else f" at nonce {send.nonce}"
+            where = f"step {entry.key} of run {send.run_id} is in flight{at}"
+            raise ApiError(Code.SEND_IN_FLIGHT, f"{where}. Only the chain can decide it.")
+        if not takes_proposals:
+            way_out = (
+                "Its rejection waits for them."
+                if send.cancel
+                else "Cancel that run by itself to propose a rejection."
+            )
+            where = f"step {entry.key} of run {send.run_id} is proposed, and {OWNERS_CAN_EXECUTE} it"
+            raise ApiError(Code.SEND_IN_FLIGHT, f"{where}. {way_out}")
 
 
-async def lock_for_repair(cx: Context, change: Change, run: Run) -> LineageAccount:
+async def lock_for_repair(
+    cx: Context, change: Change, run: Run, *, takes_proposals: bool = False
+) -> LineageAccount:
     if cx.will_apply:
         await runs.lock_lineages(cx.db, [run.lineage_id])
         await cx.note_runs_locked()
     account = await load_account(cx.db, run)
     change.workflow_name = run.workflow_name
-    refuse_in_flight(account)
+    refuse_in_flight(account, takes_proposals=takes_proposals)
     return account
 
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 from rflow_admin.doctor.findings import Finding, repair
 from rflow_admin.views.status import SignerStatus, Status
 from rflow_chain.errors import throttling_message
-from rflow_engine.incidents import alerts
+from rflow_engine.incidents import alerts, overview
 from rflow_engine.incidents.alerts import IncidentKind
 from rflow_journal import callbacks, incidents, schema
 from rflow_journal.base import Connection
@@ -70,8 +70,12 @@ async def check_setup(db: Connection, project: Project, status: Status) -> Async
         yield Finding(
             kind="frozen_signer", subject=name, message=message, hint=repair("signers", "unfreeze", name)
         )
+    for name, network_name, why in await overview.setup_problems(db, project):
+        message = f"signer {name} on {network_name}: {why}"
+        yield Finding(kind="signer_setup", subject=name, message=message, hint="rflowctl sends ls --pending")
     for signer in status.signers:
-        if signer.address and (signer.low_balance or signer.balance == 0):
+        pays_gas = signer.name in project.keys and project.networks_used[signer.name] != {None}
+        if signer.address and (signer.low_balance or (signer.balance == 0 and pays_gas)):
             yield _short_of_gas(project, signer, signer.address)
 
 

@@ -1,8 +1,9 @@
 """Why an unfinished run or send is not moving, in words."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from rflow_journal import approvals, sends, waits, workflows
+from rflow_journal.accounts import Frozen
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run
 from rflow_journal.sends import Send
@@ -10,13 +11,15 @@ from rflow_journal.statuses import UNFINISHED, ApprovalStatus, RunStatus, SendSt
 from rflow_values.times import time_text
 
 
-def send_waits_for(send: Send, frozen_senders: Collection[str]) -> str | None:
+def send_waits_for(send: Send, carrier: Send | None, frozen: Frozen) -> str | None:
     """What holds the send, if anything."""
-    if send.status == SendStatus.QUEUED and send.sender in frozen_senders:
+    if send.status == SendStatus.QUEUED and (send.sender in frozen or send.payer in frozen):
         return f"signer {send.signer} is frozen"
+    if send.status == SendStatus.QUEUED and send.batch:
+        return send.waiting_for or "its batch to fill"
     if send.status not in (SendStatus.QUEUED, SendStatus.PENDING) and sends.is_in_doubt(send):
         return f"block {send.block_number} is not final yet, so a reorg could still give this send effect"
-    return send.waiting_for
+    return (carrier or send).waiting_for
 
 
 async def run_waits_for(db: Connection, run: Run, notes: Sequence[tuple[str, str]]) -> str | None:

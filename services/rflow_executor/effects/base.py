@@ -12,6 +12,8 @@ from rflow_engine.rehearsals.rehearsing import Mock
 from rflow_executor.effects.http import Reply, Request
 from rflow_journal.documents import TokenTotal
 from rflow_project.models.project import Project
+from rflow_project.models.signers import POOL_HAS_NO_ADDRESS
+from rflow_values.errors import BadValue, declared
 from rflow_values.function_calls import FunctionCall, FunctionReply
 
 
@@ -43,7 +45,8 @@ class Reader(Protocol):
 class Lookups(Protocol):
     """What a step can ask of keys, chains and functions without changing anything."""
 
-    def signer_address(self, project: Project, name: str) -> str: ...
+    def signer_address(self, project: Project, name: str) -> str:
+        """Of a signer that has a key."""
 
     def key_addresses(self) -> list[str]:
         """Of the keys that have been reached, in an order that replicas share."""
@@ -86,6 +89,13 @@ class StepEffects(ABC):
     def mocked_read(self, step_key: str) -> Mock | None:
         return None
 
+    def address_of(self, project: Project, name: str) -> str:
+        """The address that a signer's calls come from."""
+        signer = declared(project.signers, name, "signer")
+        if signer.pool:
+            raise BadValue(POOL_HAS_NO_ADDRESS)
+        return signer.safe.address if signer.safe else self.lookups.signer_address(project, name)
+
     def scope(self, project: Project) -> dict[str, Any]:
         """The names that a step's expressions get from the project.
 
@@ -97,7 +107,7 @@ class StepEffects(ABC):
                 "contracts": project.addresses,
                 "secrets": _OnDemand(project.secrets, lambda name: self.secret(project, name)),
                 "signers": _OnDemand(
-                    project.signers, lambda name: {"address": self.lookups.signer_address(project, name)}
+                    project.signers, lambda name: {"address": self.address_of(project, name)}
                 ),
             }
             self._scope = (project, names)

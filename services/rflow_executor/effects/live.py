@@ -7,12 +7,14 @@ from uuid import UUID
 
 import aiohttp
 
+from rflow_chain.safes.service import SafeService
 from rflow_channels.alert import Alert
 from rflow_executor.effects import functions, token_decimals
 from rflow_executor.effects.base import Lookups, Reader, StepEffects
 from rflow_executor.effects.http import Reply, Request, exchange
 from rflow_journal.documents import TokenTotal
 from rflow_project.models.project import Project
+from rflow_project.models.signers import Safe
 from rflow_runtime import channels, secrets, signal_urls
 from rflow_runtime.keys import Keyring
 from rflow_runtime.nodes import Nodes
@@ -50,6 +52,12 @@ class Effects(StepEffects):
 
     def signer_address(self, project: Project, name: str) -> str:
         return self.keys.get(project, name).address
+
+    def safe_service(self, name: str, safe: Safe) -> SafeService:
+        field = f"signers.{name}.safe"
+        url = secrets.resolve(safe.service or "", f"{field}.service", self.variables, public_if_literal=True)
+        api_key = safe.api_key and secrets.resolve(safe.api_key, f"{field}.api_key", self.variables)
+        return SafeService(self.http, url, api_key)
 
     async def block_time(self, project: Project, network: str, number: int) -> datetime:
         header = await self.nodes.get(project, network).header(number)

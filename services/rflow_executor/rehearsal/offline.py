@@ -13,9 +13,7 @@ from rflow_engine.rehearsals import rehearsing
 from rflow_engine.rehearsals.rehearsing import Mock, Script
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
-from rflow_engine.sends import policy
 from rflow_engine.sends.policy import Directory
-from rflow_engine.sends.proof import call_of
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.effects.recording import RecordingEffects
 from rflow_executor.rehearsal import records
@@ -59,12 +57,7 @@ class _NoChain:
     effects: RecordingEffects
 
     async def send(self, send: NewSend) -> tuple[SendOutput | None, ErrorRecord | None]:
-        """A send that the policy's lists allow succeeds, unless its mock has an `error`."""
-        rules = self.project.signers[send.signer].policy
-        if rules and (
-            why := policy.denial(rules, Directory.fixed(self.project, send.network), call_of(send))
-        ):
-            return None, policy.denied(send.signer, why)
+        """A send succeeds, unless its mock has an `error`."""
         mock = self.effects.mock(send.step_key) or Mock()
         if mock.error is not None:
             return None, error_record(ErrorKind.REVERTED, f"the simulation reverted: {mock.error}")
@@ -73,6 +66,9 @@ class _NoChain:
             for each in mock.events
         ]
         return SendOutput(tx_hash=NO_HASH, block_number=0, gas_used=0, fee=0, events=events), None
+
+    async def directory(self, send: NewSend) -> Directory:
+        return Directory.fixed(self.project, send.network)
 
     async def wait(self, wait: NewWait, scope: dict[str, Any]) -> WaitResult:
         return mocked_wait(wait, self.project, self.effects.mock(wait.step_key) or Mock(timed_out=True), 0)

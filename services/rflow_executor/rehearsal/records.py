@@ -95,7 +95,7 @@ def decided(
         nonce_block=None,
         nonce_taken_at=None,
         tx_hash=None,
-        block_number=output["block_number"] if output else None,
+        block_number=output.get("block_number") if output else None,
         block_hash=None,
         output=output,
         error=error,
@@ -103,6 +103,8 @@ def decided(
         decided_at=moment,
         effect=None,
         effect_said_by=None,
+        carrier_id=None,
+        posted=None,
     )
 
 

@@ -47,7 +47,7 @@ def report_of(
                 step_id=send.step_key,
                 summary=describe_call(send.call),
                 call=send.call,
-                gas_used=send.output["gas_used"],
+                gas_used=send.output.get("gas_used", 0),
                 needs_approval=step_keys.step_id_of(send.step_key) in asked,
             )
             for send in simulated.sends
@@ -90,7 +90,7 @@ async def compare(db: Connection, ending: Ending, simulated: Sequence[Send]) -> 
 
 
 def _payload(send: Send | None) -> object:
-    return send and (send.chain_id, send.sender, send.to, send.value, send.data)
+    return send and (send.chain_id, send.call["sender"], send.to, send.value, send.data)
 
 
 def _confirmed(made: Sequence[Send]) -> dict[str, Send]:

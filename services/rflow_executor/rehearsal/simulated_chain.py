@@ -6,10 +6,9 @@ from typing import Any
 from rflow_chain.simulation import Fails
 from rflow_engine.memory.base import Found
 from rflow_engine.memory.stored import read_state
-from rflow_engine.sends import policy
 from rflow_engine.sends.events import decoded_events
 from rflow_engine.sends.policy import Directory
-from rflow_engine.sends.proof import call_of, simulation_error, trial_of
+from rflow_engine.sends.proof import simulation_error, trial_of
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.effects.recording import RecordingEffects
 from rflow_executor.rehearsal.past_logs import PastLogs
@@ -37,14 +36,9 @@ class SimulatedChain:
     recording: RecordingEffects
 
     async def send(self, send: NewSend) -> tuple[SendOutput | None, ErrorRecord | None]:
-        """The send's output or its error, as the policy and the sandbox decide it."""
+        """The send's output or its error, as the sandbox decides it."""
         project = self.shared.revision.project
-        call = call_of(send)
         sandbox = self.recording.sandboxes[send.network]
-        if rules := project.signers[send.signer].policy:
-            directory = await self.shared.database.transact(Directory.load, project, send.network, [call])
-            if why := policy.denial(rules, directory, call):
-                return None, policy.denied(send.signer, why)
         effect = await sandbox.send(trial_of(send), project.custom_errors)
         if isinstance(effect, Fails):
             return None, simulation_error(effect)
@@ -57,6 +51,11 @@ class SimulatedChain:
             events=decoded_events(project, effect.logs or ()),
         )
         return output, None
+
+    async def directory(self, send: NewSend) -> Directory:
+        return await self.shared.database.transact(
+            Directory.load, self.shared.revision.project, send.network, [send]
+        )
 
     async def wait(self, wait: NewWait, scope: dict[str, Any]) -> WaitResult:
         shared = self.shared

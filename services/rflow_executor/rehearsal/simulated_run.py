@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
+from eth_utils.crypto import keccak
 from prometheus_client import CollectorRegistry
 
+from rflow_chain.hexes import to_hex
 from rflow_engine.lineages import step_keys
 from rflow_engine.lineages.account import LineageAccount
 from rflow_engine.lineages.history import History
@@ -17,6 +19,8 @@ from rflow_engine.runs import concurrency
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.runs.scope import project_scope, run_scope
+from rflow_engine.sends import policy, pools
+from rflow_engine.sends.policy import Directory
 from rflow_engine.triggers.firings import Firing, passes_filter
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.effects.recording import RecordingEffects
@@ -30,7 +34,7 @@ from rflow_executor.runner.leasing import Leased
 from rflow_executor.runner.records import LineageRecords
 from rflow_executor.runner.writer import Exit, Suspension
 from rflow_journal.approvals import ApprovalRequest
-from rflow_journal.documents import ErrorRecord, SendOutput
+from rflow_journal.documents import ErrorRecord, SendOutput, SignatureOutput
 from rflow_journal.rollbacks import Rollback
 from rflow_journal.run_transitions import LeaseState
 from rflow_journal.runs import Run
@@ -61,6 +65,8 @@ class Surroundings(Protocol):
     """What stands in for the send loop, the indexer and the stored state."""
 
     async def send(self, send: NewSend) -> tuple[SendOutput | None, ErrorRecord | None]: ...
+
+    async def directory(self, send: NewSend) -> Directory: ...
 
     async def wait(self, wait: NewWait, scope: dict[str, Any]) -> WaitResult: ...
 
@@ -168,9 +174,7 @@ class SimulatedRun:
         if parked.new_approval:
             self.approvals.append(records.approved(parked.new_approval, len(self.approvals) + 1, self._now))
         for send in parked.new_sends:
-            self.sends.append(
-                records.decided(send, len(self.sends), self._now, *await self._surroundings.send(send))
-            )
+            self.sends.append(await self._decided(send))
             self._records.note([], self.sends[-1:])
         for wait in parked.new_waits:
             scope = (
@@ -179,6 +183,28 @@ class SimulatedRun:
                 | run_scope(self._run, self._records.outputs)
             )
             self._waits.append(records.concluded(wait, await self._surroundings.wait(wait, scope), self._now))
+
+    async def _decided(self, send: NewSend) -> Send:
+        """The send as it ends. Of a pool, the first member that can make it does."""
+        directory = await self._surroundings.directory(send)
+        for member in send.pool["members"] if send.pool and pools.may_move(send) else [send.sender]:
+            tried = replace(send, sender=member)
+            output = None
+            refusals = (policy.refusal(tried, signer, directory) for signer in policy.signers_of(tried))
+            if error := next(filter(None, refusals), None):
+                continue
+            output, error = (
+                (self._unsigned(tried), None)
+                if "signs" in send.call
+                else await self._surroundings.send(tried)
+            )
+            if output:
+                break
+        return records.decided(tried, len(self.sends), self._now, output, error)
+
+    def _unsigned(self, send: NewSend) -> Any:
+        self._recording.notes["nothing is really signed, so a step that spends a signature fails here"] = None
+        return SignatureOutput(signature=to_hex(bytes(65)), hash=to_hex(keccak(send.data)))
 
 
 def refusal(project: Project, recording: RecordingEffects, firing: Firing, run: Run) -> Ending | None:

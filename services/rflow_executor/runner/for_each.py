@@ -184,7 +184,7 @@ class ForEachRunner:
 
     async def _run(self, queue: Iterator[Job], most: int) -> None:
         # Each item that is decided in the journal takes the next place on the record, so none may overtake another.
-        width = 1 if self._step.action.memory else min(self._each.parallel, most)
+        width = 1 if self._step.action.memory else min(self._step.items_at_once, most)
         workers = [asyncio.create_task(self._work(queue)) for _ in range(width)]
         try:
             await asyncio.gather(*workers)

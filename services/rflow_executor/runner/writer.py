@@ -16,6 +16,7 @@ from rflow_engine.memory.base import Memory
 from rflow_engine.memory.stored import StoredMemory
 from rflow_engine.runs import following_up, settling
 from rflow_engine.runs.endings import Ending
+from rflow_engine.sends import pools
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.runner.attempt import Parked
@@ -191,7 +192,7 @@ async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> StandingLease
     await run_transitions.park(db, [suspension.parking for suspension in suspensions])
     parked = [step for suspension in suspensions for step in suspension.parked]
     if new_sends := [send for step in parked for send in step.new_sends]:
-        await sends.queue(db, new_sends)
+        await sends.queue(db, await pools.placed(db, new_sends))
         await notify.send(db, Topic.SENDS)
     if new_waits := [wait for step in parked for wait in step.new_waits]:
         await waits.add(db, new_waits)

@@ -1,10 +1,11 @@
-"""Publishes each signer's address and balances, and reports the secrets that this executor lacks."""
+"""Publishes each signer's address, balances and problems, and reports the secrets that this executor lacks."""
 
 import asyncio
 from contextlib import suppress
 
 from rflow_executor.effects.live import Effects
-from rflow_journal import accounts
+from rflow_executor.sending import setup_checks
+from rflow_journal import accounts, signer_problems
 from rflow_project.models.project import Project
 from rflow_runtime.service import Service
 from rflow_values.errors import RflowError
@@ -18,6 +19,7 @@ class BalancePublisher:
     def __init__(self, service: Service, effects: Effects) -> None:
         self._service = service
         self._effects = effects
+        self._problems: dict[str, dict[str, list[str]]] = {}  # as they were last published, by network
         self._loop = service.loops.start("balances", self._publish, every=_RETRY_KEYS_EVERY)
 
     def follow(self, project: Project) -> None:
@@ -40,9 +42,9 @@ class BalancePublisher:
 
     async def _publish(self) -> None:
         project = self._service.revision.project
-        addresses = set()
+        addresses = {safe.address for safe in project.safes.values()}
         lacking = []
-        for name in project.signers:
+        for name in project.keys:
             try:
                 addresses.add(address := (await self._effects.keys.load(project, name)).address)
             except RflowError as error:
@@ -52,15 +54,25 @@ class BalancePublisher:
         self._service.loops.report_all("keys", lacking)
         longest = _RETRY_KEYS_EVERY if lacking else _LONGEST_BETWEEN_LOOKS
         self._loop.every = min(longest, _CHECKS_BETWEEN_LOOKS * project.check_interval.total_seconds())
-        publishing = [self._publish_balances(project, network, addresses) for network in project.networks]
+        publishing = [
+            self._publish_on(project, network, addresses, has_keys=not lacking)
+            for network in project.networks
+        ]
         for outcome in await asyncio.gather(*publishing, return_exceptions=True):
             if outcome:
                 raise outcome
 
-    async def _publish_balances(self, project: Project, network: str, addresses: set[str]) -> None:
+    async def _publish_on(
+        self, project: Project, network: str, addresses: set[str], *, has_keys: bool
+    ) -> None:
         node = self._effects.nodes.get(project, network)
         for address in addresses:
             balance = await node.balance(address, "latest")
             await self._service.database.transact(
                 accounts.publish_balance, node.rpc.chain_id, address, balance
             )
+        if has_keys:
+            problems = await setup_checks.problems_on(self._effects, project, network)
+            if problems != self._problems.get(network):
+                await self._service.database.transact(signer_problems.publish, node.rpc.chain_id, problems)
+                self._problems[network] = problems

@@ -11,12 +11,13 @@ from rflow_chain.records import Call
 from rflow_chain.signers.base import SignerUnavailable, Unsigned
 from rflow_engine.sends.proof import call_of
 from rflow_executor.metrics import ExecutorMetrics
+from rflow_executor.sending.cancelling import cancels_of
 from rflow_executor.sending.canonical_check import LogStatus
 from rflow_executor.sending.node_pool import NodePool
 from rflow_executor.sending.pricing import Keep, decide
-from rflow_executor.sending.turn import AccountState, Turn
-from rflow_executor.sending.verdicts import cancel_reason
-from rflow_journal import accounts, leases, send_transitions, sends
+from rflow_executor.sending.turn import AccountState, Turn, note_waiting
+from rflow_journal import accounts, leases, sends
+from rflow_journal.accounts import Frozen
 from rflow_journal.base import Connection
 from rflow_journal.sends import NewSendAttempt, Send, SendAttempt, SendOfWorkflow
 from rflow_journal.statuses import CancelReason
@@ -46,11 +47,17 @@ class Broadcaster:
         may_sign: bool,
     ) -> None:
         """Gets each unmined send, or its no-op, to the node at a price that can be mined."""
-        cancels = await self._cancels(turn, state, unmined, log_statuses)
+        cancels = await cancels_of(
+            turn,
+            state,
+            unmined,
+            log_statuses,
+            lambda send: self._pool.rejection_of(state.attempts.get(send.id, ())),
+        )
         notes: _Notes = {
             send.id: "a reorg has replaced the block of a log that this run rests on"
             for send in unmined
-            if log_statuses[send.id] == LogStatus.BLOCK_REPLACED and send.id not in cancels
+            if log_statuses.get(send.id) == LogStatus.BLOCK_REPLACED and send.id not in cancels
         }
         self._pool.widen(turn.head.number, len(unmined))
         kept_out = unmined[self._pool.window or len(unmined) :]
@@ -67,10 +74,10 @@ class Broadcaster:
             for attempt in self._within_cap(turn, state.attempts.get(send.id, ()))
             if attempt.is_noop == (send.id in cancels)
         }
-        signable = [send for send in going if send.id in cancels or not state.is_frozen]
+        signable = [send for send in going if send.id in cancels or not _is_stopped(send, state.frozen)]
         if may_sign and turn.signer and signable:
             signed = await self._sign(turn, state, signable, cancels, notes)
-            is_journaled = await turn.database.transact(_journal, turn, signed) if signed else False
+            is_journaled = bool(signed) and await turn.database.transact(_journal, turn, signable, signed)
             if is_journaled:
                 faults.reach("send.after_signing")
                 newest |= {attempt.send_id: attempt for attempt in signed}
@@ -84,23 +91,7 @@ class Broadcaster:
             and (notes[send.id] or cancels.get(send.id) != CancelReason.INVALID)
         }
         if changed:
-            await turn.database.transact(_note_waiting, turn, changed)
-
-    async def _cancels(
-        self, turn: Turn, state: AccountState, unmined: Sequence[Send], log_statuses: Mapping[UUID, LogStatus]
-    ) -> dict[UUID, CancelReason]:
-        """Why each send is raced with a no-op, if it is. A new reason is journaled before it is acted on."""
-        new: dict[UUID, CancelReason] = {}
-        for send in unmined:
-            rejection = self._pool.rejection_of(state.attempts.get(send.id, ()))
-            log_is_gone = log_statuses[send.id] == LogStatus.REMOVED
-            if not send.cancel and (
-                why := cancel_reason(send, state.now, rejection, log_is_gone=log_is_gone)
-            ):
-                new[send.id] = why
-        if new:
-            await turn.database.transact(_cancel, turn, new)
-        return {send.id: send.cancel for send in unmined if send.cancel} | new
+            await turn.database.transact(note_waiting, turn, changed)
 
     async def _sign(
         self,
@@ -125,7 +116,7 @@ class Broadcaster:
             same_call = [attempt for attempt in every if attempt.is_noop == as_noop]
             call = Call(send.sender, send.sender, 0, b"") if as_noop else call_of(send)
             gas_limit = await self._gas_limit(turn, send, call, same_call, as_noop)
-            funds -= call.value + await turn.surcharge(send, gas_limit)
+            funds -= call.value + await turn.surcharge(len(send.data), gas_limit)
             rejection = self._pool.rejection_of(to_outbid)
             choice = decide(
                 to_outbid,
@@ -203,21 +194,19 @@ class Broadcaster:
             notes.setdefault(send_id, redact_text(f"the node says: {rejection.reply}") if rejection else None)
 
 
-async def _journal(db: Connection, turn: Turn, signed: Sequence[NewSendAttempt]) -> bool:
+def _is_stopped(send: Send, frozen: Frozen) -> bool:
+    return send.sender in frozen or send.payer in frozen
+
+
+async def _journal(
+    db: Connection, turn: Turn, unmined: Sequence[Send], signed: Sequence[NewSendAttempt]
+) -> bool:
     """Whether the signed transactions were stored, and so may leave. A frozen signer's payloads are not."""
     await leases.fence(db, turn.lease)
     await accounts.lock(db, turn.chain_id, turn.address)
-    if not all(attempt.is_noop for attempt in signed) and await accounts.is_frozen(db, turn.address):
+    frozen = await accounts.frozen(db)
+    payloads = {attempt.send_id for attempt in signed if not attempt.is_noop}
+    if any(_is_stopped(send, frozen) for send in unmined if send.id in payloads):
         return False
     await sends.add_attempts(db, signed)
     return True
-
-
-async def _cancel(db: Connection, turn: Turn, reasons: Mapping[UUID, CancelReason]) -> None:
-    await leases.fence(db, turn.lease)
-    await send_transitions.cancel(db, reasons)
-
-
-async def _note_waiting(db: Connection, turn: Turn, notes: _Notes) -> None:
-    await leases.fence(db, turn.lease)
-    await send_transitions.note_waiting(db, notes)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from enum import IntEnum, auto
+from itertools import chain
 from uuid import UUID
 
 from rflow_engine.lineages import step_keys
 from rflow_executor.sending.causes import Causes
-from rflow_executor.sending.turn import Turn
+from rflow_executor.sending.turn import AccountState, BaseTurn
 from rflow_journal.sends import Send
 from rflow_journal.source_logs import SourceLog
 from rflow_journal.watched_blocks import WatchedBlock
@@ -24,7 +25,7 @@ class LogStatus(IntEnum):
     REMOVED = auto()
 
 
-async def log_statuses(turn: Turn, found: Sequence[Send], causes: Causes) -> dict[UUID, LogStatus]:
+async def log_statuses(turn: BaseTurn, found: Sequence[Send], causes: Causes) -> dict[UUID, LogStatus]:
     """The status of the worst-off fact that each send rests on."""
     by_chain: dict[int, list[_Fact]] = {}
     logs: list[_Fact] = [log for own in causes.logs.values() for log in own if not log.gone_at]
@@ -52,13 +53,25 @@ async def log_statuses(turn: Turn, found: Sequence[Send], causes: Causes) -> dic
     return {send.id: status_of(send) for send in found}
 
 
-async def _judge(turn: Turn, chain_id: int, facts: Sequence[_Fact]) -> list[LogStatus]:
+async def of_turn(
+    turn: BaseTurn, state: AccountState, unmined: Sequence[Send], queued: Sequence[Send]
+) -> dict[UUID, LogStatus]:
+    """The status of each of these sends and of the payments in them. A carrier's is that of its worst-off payment."""
+    carried = {send.id: state.carried[send.id] for send in (*unmined, *queued) if send.id in state.carried}
+    found = await log_statuses(turn, [*unmined, *chain(*carried.values()), *queued], state.causes)
+    found |= {carrier_id: max(found[send.id] for send in own) for carrier_id, own in carried.items()}
+    # No nonce is taken to execute a proposal that has been cancelled meanwhile.
+    called_off = [send.id for send in queued if any(each.cancel for each in carried.get(send.id, ()))]
+    return found | dict.fromkeys(called_off, LogStatus.REMOVED)
+
+
+async def _judge(turn: BaseTurn, chain_id: int, facts: Sequence[_Fact]) -> list[LogStatus]:
     """The status of each of these facts, by the hash that its block's height has now."""
     project = turn.revision.project
     if (name := project.network_name(chain_id)) is None:
         return [LogStatus.CONFIRMED] * len(facts)
     node = turn.nodes.get(project, name)
-    head = turn.head if chain_id == turn.chain_id else await node.head()
+    head = await turn.head_of(node)
     final = head.number - project.networks[name].max_reorg_depth
     watched = [fact for fact in facts if isinstance(fact, SourceLog) or fact.block_number >= final]
     headers = await node.headers(fact.block_number for fact in watched if fact.block_number < head.number)

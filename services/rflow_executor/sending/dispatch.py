@@ -2,7 +2,9 @@
 
 from rflow_executor.effects.live import Effects
 from rflow_executor.metrics import ExecutorMetrics
+from rflow_executor.sending.account_loop import AccountLoop
 from rflow_executor.sending.loop import SendLoop
+from rflow_executor.sending.signatures import SignatureLoop
 from rflow_journal import sends
 from rflow_journal.notify import Topic
 from rflow_runtime.service import Service
@@ -13,7 +15,7 @@ class Dispatcher:
         self._service = service
         self._effects = effects
         self._metrics = metrics
-        self._loops: dict[tuple[int, str], SendLoop] = {}
+        self._loops: dict[tuple[int, str], AccountLoop] = {}
         service.loops.start("send dispatch", self._dispatch, every=2, on=[Topic.SENDS])
 
     async def _dispatch(self) -> None:
@@ -21,6 +23,11 @@ class Dispatcher:
         open_accounts = await self._service.database.transact(sends.open_accounts)
         for account in open_accounts:
             if account not in self._loops:
-                self._loops[account] = SendLoop(self._service, self._effects, self._metrics, *account)
+                self._loops[account] = self._new_loop(*account)
         for account, loop in self._loops.items():
             loop.has_work(account in open_accounts)
+
+    def _new_loop(self, chain_id: int, sender: str) -> AccountLoop:
+        if (address := sender.removeprefix(sends.SIGNING_QUEUE)) != sender:
+            return SignatureLoop(self._service, self._effects, chain_id, sender, address)
+        return SendLoop(self._service, self._effects, self._metrics, chain_id, sender)

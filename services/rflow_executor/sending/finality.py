@@ -78,7 +78,8 @@ async def _undone(turn: Turn, blocks: Collection[tuple[int, str]]) -> set[str]:
 async def _commit(db: Connection, turn: Turn, final: set[str], undone: set[str]) -> None:
     decided = await sends.decided_in(db, turn.chain_id, turn.address, final | undone)
     # A payment that becomes final changes nothing for its run.
-    news = [send for send in decided if send.block_hash in undone or not sends.may_have_paid(send)]
+    payments = [send for send in decided if not send.is_carrier]
+    news = [send for send in payments if send.block_hash in undone or not sends.may_have_paid(send)]
     voided = {send.lineage_id for send in news if send.block_hash in final}
     await changed_logs.lock_owners(db, voided)
     await leases.fence(db, turn.lease)

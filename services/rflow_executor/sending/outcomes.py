@@ -10,19 +10,20 @@ from rflow_chain.errors import NodeError
 from rflow_chain.logs import NEAR_HEAD
 from rflow_chain.records import Receipt
 from rflow_chain.simulation import why_it_reverts
+from rflow_chain.token_evidence import Evidence
 from rflow_engine.incidents.overview import NO_RECEIPT
 from rflow_engine.reorgs import changed_logs, remined_sends
 from rflow_engine.results import publishing
 from rflow_engine.sends.proof import call_of, unproven_move
-from rflow_executor.sending import verdicts
+from rflow_executor.sending import carried, verdicts
 from rflow_executor.sending.freezing import freeze
-from rflow_executor.sending.turn import Turn, lock_lineages, wake
+from rflow_executor.sending.turn import AccountState, Turn, lock_lineages, note_waiting, wake
 from rflow_executor.sending.verdicts import Mined
 from rflow_journal import leases, send_transitions
 from rflow_journal.base import Connection
 from rflow_journal.send_transitions import Decision
 from rflow_journal.sends import Send, SendAttempt, SendOfWorkflow
-from rflow_journal.statuses import SendStatus
+from rflow_journal.statuses import Carriage, SendStatus
 
 _WORTH_A_BLOCK = 24  # a block's receipts cost providers as much as dozens of single ones
 
@@ -39,10 +40,10 @@ class OutcomeWatch:
     def __init__(self) -> None:
         self._mined: dict[UUID, Mined] = {}  # saves asking again; checked against the chain before use
 
-    async def review(
-        self, turn: Turn, pending: Sequence[SendOfWorkflow], attempts: Mapping[UUID, Sequence[SendAttempt]]
-    ) -> Review:
+    async def review(self, turn: Turn, state: AccountState) -> Review:
         """Which pending sends are still unmined, after deciding those that are deep enough."""
+        pending = state.pending
+        attempts = state.attempts
         if not pending:
             return Review([], [], all_explained=True)
         count = await turn.node.transaction_count(turn.address, turn.head.number)
@@ -55,8 +56,8 @@ class OutcomeWatch:
         explained = all(send.id in self._mined and self._mined[send.id].is_ours for send in used)
         unexplained = [send for send in used if send.id not in self._mined]
         if pruned := [send for send in unexplained if _is_old(send, turn) and send.waiting_for != NO_RECEIPT]:
-            await turn.database.transact(_note_no_receipt, turn, pruned)
-        decided = await self._decide(turn, [send for send in pending if send.id in self._mined])
+            await turn.database.transact(note_waiting, turn, {send.id: NO_RECEIPT for send in pruned})
+        decided = await self._decide(turn, state, [send for send in pending if send.id in self._mined])
         return Review(
             [send for send in pending[len(used) :] if send.id not in self._mined],
             unexplained,
@@ -115,45 +116,62 @@ class OutcomeWatch:
             await turn.database.transact(_freeze, turn, send.nonce)
             self._mined[send.id] = Mined(receipt, is_payload=call == call_of(send), is_ours=False)
 
-    async def _decide(self, turn: Turn, mined: Sequence[Send]) -> list[Send]:
+    async def _decide(self, turn: Turn, state: AccountState, mined: Sequence[Send]) -> list[Send]:
         """The mined sends whose block is at confirmation depth and still stands, after committing their outcomes."""
         if not mined:
             return []
         depth = await turn.node.confirmed_height(turn.head, turn.network.confirmations)
         deep = [send for send in mined if self._mined[send.id].receipt.block_number <= depth]
         headers = await turn.node.headers(self._mined[send.id].receipt.block_number for send in deep)
-        decided = {}
+        decided: dict[UUID, Decision] = {}
         for send in deep:
             receipt = self._mined[send.id].receipt
             if headers[receipt.block_number].hash == receipt.block_hash:
-                decided[send.id] = await _decision(turn, send, self._mined[send.id])
+                decided |= await _decisions(turn, send, state.decided_by(send), self._mined[send.id])
             else:
                 del self._mined[send.id]
         standing = [send for send in deep if send.id in decided]
         if standing:
-            await turn.database.transact(_commit, turn, standing, decided)
+            payments = [each for send in standing for each in state.decided_by(send) or [send]]
+            await turn.database.transact(commit, turn, payments, decided)
         return standing
 
 
-async def _decision(turn: Turn, send: Send, mined: Mined) -> Decision:
-    """The verdict on a mined send, after asking the node whatever its receipt leaves open."""
-    project = turn.revision.project
+async def _decisions(turn: Turn, send: Send, payments: Sequence[Send], mined: Mined) -> dict[UUID, Decision]:
+    """The verdicts on a mined send and on any payments in it, after asking the node what its receipt leaves open."""
+    project = turn.project
     receipt = mined.receipt
+    if mined.is_payload and receipt.succeeded:
+        if payments:
+            return await decisions_on_made(turn, send, payments, receipt)
+        return {
+            send.id: verdicts.decision_on(send, mined, project, None, await _evidence(turn, send, receipt))
+        }
     why = None
-    evidence = None
-    if mined.is_payload and not receipt.succeeded:
+    if mined.is_payload:
         why = await why_it_reverts(turn.node, call_of(send), receipt.block_number, project.custom_errors)
-    elif mined.is_payload and (move := unproven_move(send, receipt.logs)):
-        evidence = await token_evidence.gather(turn.node, call_of(send), move, receipt)
-    return verdicts.decision_on(send, mined, project, why, evidence)
+    return carried.lost(send, payments, verdicts.decision_on(send, mined, project, why))
 
 
-async def _commit(
+async def decisions_on_made(
+    turn: Turn, carrier: Send, payments: Sequence[Send], receipt: Receipt
+) -> dict[UUID, Decision]:
+    evidence = None if carrier.batch else await _evidence(turn, payments[0], receipt)
+    return carried.made(carrier, payments, receipt, turn.project, evidence)
+
+
+async def _evidence(turn: Turn, send: Send, receipt: Receipt) -> Evidence | None:
+    move = unproven_move(send, receipt.logs)
+    return await token_evidence.gather(turn.node, call_of(send), move, receipt) if move else None
+
+
+async def commit(
     db: Connection, turn: Turn, decided: Sequence[Send], decisions: dict[UUID, Decision]
 ) -> None:
-    mined_again = [
-        send for send in decided if send.was_undone and decisions[send.id].status == SendStatus.CONFIRMED
-    ]
+    """Stores the decisions, and has the runs of the `decided` payments react."""
+    # Only a reorg, or the cancel of a proposal, lets a run settle before its send is decided.
+    late = [send for send in decided if send.was_undone or send.carriage == Carriage.PROPOSAL]
+    mined_again = [send for send in late if decisions[send.id].status == SendStatus.CONFIRMED]
     await changed_logs.lock_owners(db, {send.lineage_id for send in mined_again})
     await leases.fence(db, turn.lease)
     run_ids = await lock_lineages(db, decided)
@@ -161,8 +179,9 @@ async def _commit(
     await wake(db, run_ids)
     if mined_again:
         await remined_sends.note_mined_again(db, mined_again)
-    # Only a reorg lets a run settle before its send is decided.
-    await publishing.note_changed(db, {send.lineage_id for send in decided if send.was_undone or send.cancel})
+    await publishing.note_changed(
+        db, {send.lineage_id for send in (*late, *(each for each in decided if each.cancel))}
+    )
 
 
 async def _freeze(db: Connection, turn: Turn, nonce: int) -> None:
@@ -173,8 +192,3 @@ async def _freeze(db: Connection, turn: Turn, nonce: int) -> None:
 def _is_old(send: Send, turn: Turn) -> bool:
     """Whether a missing receipt is more likely pruned than late."""
     return send.nonce_block is not None and send.nonce_block < turn.head.number - NEAR_HEAD
-
-
-async def _note_no_receipt(db: Connection, turn: Turn, found: Sequence[Send]) -> None:
-    await leases.fence(db, turn.lease)
-    await send_transitions.note_waiting(db, dict.fromkeys((send.id for send in found), NO_RECEIPT))

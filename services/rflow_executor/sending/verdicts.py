@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 
 from rflow_chain import gas
 from rflow_chain.errors import Meaning, NodeError
@@ -11,7 +10,7 @@ from rflow_chain.token_evidence import Evidence
 from rflow_engine.lineages import step_keys
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.sends.events import decoded_events
-from rflow_engine.sends.proof import proof_of
+from rflow_engine.sends.proof import Proof, proof_of
 from rflow_journal.documents import ErrorRecord, SendOutput
 from rflow_journal.send_transitions import Decision
 from rflow_journal.sends import Send
@@ -39,16 +38,21 @@ def decision_on(
     logged nothing.
     """
     receipt = mined.receipt
-    decided = partial(
-        Decision, tx_hash=receipt.tx_hash, block_number=receipt.block_number, block_hash=receipt.block_hash
-    )
     if not mined.is_payload:
         said = f" ({send.waiting_for})" if send.cancel == CancelReason.INVALID and send.waiting_for else ""
         cause = f"{send.cancel or 'it was cancelled'}{said}, and the no-op " if mined.is_ours else ""
-        message = f"{cause}{receipt.tx_hash} was mined at its nonce"
-        return decided(SendStatus.REPLACED, output=None, error=error_record(ErrorKind.REPLACED, message))
+        return replaced(receipt, f"{cause}{receipt.tx_hash} was mined at its nonce")
     if not receipt.succeeded:
-        return decided(SendStatus.REVERTED, output=None, error=_revert_error(mined, why))
+        return _decided(receipt, SendStatus.REVERTED, _revert_error(mined, why))
+    return confirmed(send, receipt, proof_of(send, receipt.logs, evidence), project)
+
+
+def replaced(receipt: Receipt, message: str) -> Decision:
+    return _decided(receipt, SendStatus.REPLACED, error_record(ErrorKind.REPLACED, message))
+
+
+def confirmed(send: Send, receipt: Receipt, proof: Proof, project: Project) -> Decision:
+    """The decision on a send that was mined without reverting. For one of a batch, the receipt is its share."""
     output = SendOutput(
         tx_hash=receipt.tx_hash,
         block_number=receipt.block_number,
@@ -56,7 +60,6 @@ def decision_on(
         fee=receipt.fee,
         events=decoded_events(project, receipt.logs),
     )
-    proof = proof_of(send, receipt.logs, evidence)
     message = redact_text(f"{receipt.tx_hash} was mined, but {proof.why}") if proof.why else ""
     error = None
     if proof.effect == SendEffect.NO_EFFECT:
@@ -67,7 +70,19 @@ def decision_on(
             f"See whether it paid, then {repair} with --paid {send.step_key} or --unpaid {send.step_key}."
         )
         error = error_record(ErrorKind.OUTCOME_UNKNOWN, f"{message}. {advice}", outcome_unknown=True)
-    return decided(SendStatus.CONFIRMED, output=output, error=error, effect=proof.effect)
+    return Decision(
+        SendStatus.CONFIRMED,
+        receipt.tx_hash,
+        receipt.block_number,
+        receipt.block_hash,
+        output,
+        error,
+        proof.effect,
+    )
+
+
+def _decided(receipt: Receipt, status: SendStatus, error: ErrorRecord) -> Decision:
+    return Decision(status, receipt.tx_hash, receipt.block_number, receipt.block_hash, None, error)
 
 
 def _revert_error(mined: Mined, why: str | None) -> ErrorRecord:

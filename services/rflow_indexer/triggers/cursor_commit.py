@@ -32,7 +32,7 @@ async def movable_cursors(db: Connection, view: ChainView) -> list[Cursor]:
     ready = {state.name for state in states if await pausing.room_for_triggers(db, state)}
     # A `where` that names a signer waits until an executor has published its address.
     needy = {name for name in ready if "signers" in project.workflows[name].names_used_when_claiming}
-    if needy and not project.signers.keys() <= (await accounts.signer_addresses(db)).keys():
+    if needy and not {*project.keys, *project.safes} <= (await accounts.signer_addresses(db)).keys():
         ready -= needy
     return [cursor for cursor in found if cursor.workflow_name in ready]
 

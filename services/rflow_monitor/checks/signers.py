@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 
 from rflow_engine.incidents import alerts, overview
 from rflow_engine.incidents.alerts import IncidentKind, NewIncident
-from rflow_journal import sends
+from rflow_journal import open_sends
 from rflow_monitor.checks.context import CheckContext
 from rflow_project.expressions.helpers import format_units
 
@@ -33,6 +33,10 @@ async def stuck_sends(context: CheckContext) -> AsyncIterator[NewIncident]:
     for send in await overview.stuck_sends(context.db, context.project):
         if is_monitored or send.waiting_for == overview.NO_RECEIPT:
             yield NewIncident(IncidentKind.NONCE, f"{send.signer}:{send.network}", overview.why_stuck(send))
-    for send in await sends.oldest_parked(context.db) if is_monitored else ():
+    for send in await open_sends.oldest_parked(context.db) if is_monitored else ():
         message = f"sends of {send.signer} on {send.network} are parked: {send.waiting_for}"
         yield NewIncident(IncidentKind.PARKED, f"{send.signer}:{send.network}", message)
+    for name, network, why in (
+        await overview.setup_problems(context.db, context.project) if is_monitored else ()
+    ):
+        yield NewIncident(IncidentKind.SIGNER, f"{name}:{network}", f"signer {name} on {network}: {why}")

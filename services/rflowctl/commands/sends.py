@@ -1,18 +1,27 @@
 """`sends`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from rflowctl import output
 from rflowctl.output import After, Json, Limit, Workflow
 
-app = output.group("List transactions.")
+app = output.group("List payments and signatures.")
+
+
+def _carrier(send: dict[str, Any]) -> str | None:
+    if carrier := send.get("carrier"):
+        return str(carrier["kind"]) + (f" of {carrier['payments']}" if carrier["payments"] > 1 else "")
+    return "signature" if "signs" in send["call"] else None
+
+
 COLUMNS: output.Columns = {
     "step": "step_id",
     "status": lambda send: send["status"] if send.get("effect") in (None, "took_effect") else send["effect"],
     "network": "network",
     "signer": "signer",
+    "via": _carrier,
     "nonce": "nonce",
     "attempts": lambda send: len(send["attempts"]),
     "max fee": lambda send: send["attempts"] and send["attempts"][-1]["max_fee"],

@@ -195,7 +195,7 @@ async def test_a_freeze_answers_only_after_a_first_nonce_that_is_being_taken(rig
         await someone_waits(rig)
         assert not freezing.done()
     await freezing
-    assert await rig.database.transact(accounts.is_frozen, HOT)
+    assert HOT in await rig.database.transact(accounts.frozen)
 
 
 async def test_the_stop_gets_through_when_other_calls_fill_every_queue(rig, dead_letters):

@@ -1,6 +1,6 @@
 from rflow_engine.sends.policy import Directory, amount_counted, budget_denial, budget_tokens
+from rflow_project.models.policy import Budget
 from rflow_project.models.project import Project
-from rflow_project.models.signers import Budget
 from tests.support.records import send
 
 TOKEN = "0x" + "11" * 20

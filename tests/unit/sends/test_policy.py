@@ -5,8 +5,8 @@ import pytest
 from rflow_chain.records import Call
 from rflow_chain.tokens import ERC20
 from rflow_engine.sends.policy import Directory, denial
+from rflow_project.models.policy import Policy
 from rflow_project.models.project import Project
-from rflow_project.models.signers import Policy
 from tests.support.chain import ALICE, BOB, HOT
 
 TOKEN = "0x" + "11" * 20

@@ -2,8 +2,20 @@ import { get } from "../api.js";
 import { action } from "../change.js";
 import { badge, el, facts, link, note, pager, runLink, text, time, units } from "../dom.js";
 
+function signatureFacts({ signs, args, signer }) {
+  const pairs = (values) => Object.entries(values ?? {}).map(([name, value]) => [el("code", name), el("code", text(value))]);
+  return [
+    ["Signature of", signs.domain ? signs.type : "a message"],
+    ...pairs(args),
+    ["Domain", signs.domain && el("code", text(signs.domain))],
+    ["It lets", signs.permit && `${signs.permit.recipient} take ${signs.permit.amount} units of ${signs.permit.token}`],
+    ["By", signer],
+  ];
+}
+
 /** The decoded call, as pairs for `facts`. */
 export function callFacts(call) {
+  if (call.signs) return signatureFacts(call);
   return [
     ["Call", call.function ? `${call.contract}.${call.function.split("(")[0]}` : "a plain transaction"],
     ...Object.entries(call.args ?? {}).map(([name, value]) => [el("code", name), el("code", text(value))]),

@@ -27,13 +27,22 @@ function repairs(run) {
   ];
 }
 
+function carrierFacts({ carrier, call, sender }) {
+  return [
+    ["Paid by", sender !== call.sender && el("code", sender)],
+    ["Carried by", carrier && `${carrier.kind}${carrier.payments > 1 ? `, with ${carrier.payments - 1} more` : ""}`],
+    ["Safe hash", carrier?.safe_tx_hash && el("code", carrier.safe_tx_hash)],
+    ["Rejection", carrier?.rejection_hash && el("code", carrier.rejection_hash)],
+  ];
+}
+
 function transaction(send) {
   return el(
     "div.transaction",
     el("div.row", badge(send.status), send.effect && send.effect !== "took_effect" && badge(send.effect), send.nonce != null && el("span.faint", `nonce ${send.nonce}`),
       send.block_number != null && el("span.faint", `block ${send.block_number}`),
       send.fee != null && el("span.faint", `fee ${units(send.fee)}`)),
-    facts([...callFacts(send.call), ["Hash", send.tx_hash && el("code", send.tx_hash)], ["Waits for", send.waiting_for]]),
+    facts([...callFacts(send.call), ...carrierFacts(send), ["Hash", send.tx_hash && el("code", send.tx_hash)], ["Waits for", send.waiting_for]]),
     send.attempts.length > 1 && details(`${send.attempts.length} signed transactions`, send.attempts),
   );
 }

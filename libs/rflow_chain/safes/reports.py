@@ -1,10 +1,11 @@
-"""Recognises a Safe's own report that the call it was asked to make has failed. It does not revert for that."""
+"""What a Safe logs of the calls that it is asked to make. It does not always revert when one fails."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from enum import Enum, auto
 
 from rflow_chain.abi.interface import Interface
-from rflow_chain.hexes import to_bytes
+from rflow_chain.hexes import to_bytes, to_hex
 from rflow_chain.records import Call, Log
 
 # Each returns whether the inner call succeeded, as its first word.
@@ -35,6 +36,34 @@ class SafeReport(Enum):
     OUR_CALL_FAILED = auto()
     # It was made by the contract that we called, which may have done other things besides.
     A_MODULE_CALL_FAILED = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    """A Safe's log of a transaction that has used one of its nonces."""
+
+    safe_tx_hash: str
+    succeeded: bool
+    log: Log
+
+
+def executions(safe: str, logs: Iterable[Log]) -> list[Execution]:
+    """The Safe's executions among these logs, in order. Version 1.4 indexes the hash, and 1.3 does not."""
+    return [
+        Execution(log.topics[1] if log.topics[1:] else to_hex(log.data[:32]), log.topics[0] == _SUCCESS, log)
+        for log in logs
+        if log.address == safe and log.topics[:1] in ((_SUCCESS,), (_FAILURE,))
+    ]
+
+
+def module_call_succeeded(safe: str, logs: Iterable[Log]) -> bool | None:
+    """The Safe's verdict on the outermost call that a module made through it, or None if it logged none."""
+    verdicts = [
+        log.topics[0] == _MODULE_SUCCESS
+        for log in logs
+        if log.address == safe and log.topics[:1] in ((_MODULE_SUCCESS,), (_MODULE_FAILURE,))
+    ]
+    return verdicts[-1] if verdicts else None
 
 
 def is_safe_call(data: bytes) -> bool:

@@ -1,0 +1,38 @@
+"""Recognises the typed data that lets somebody take tokens."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rflow_chain.hexes import is_hex
+from rflow_chain.typed_data import TypedData
+
+_UNLIMITED = 2**256 - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Permit:
+    token: str
+    recipient: str  # who may take the tokens, or gets them
+    amount: int
+
+
+def may_be_permit(primary_type: str) -> bool:
+    return "Permit" in primary_type or primary_type.endswith("WithAuthorization")
+
+
+def permit_in(data: TypedData) -> Permit | None:
+    """What it releases, if it is a permit for one token: ERC-2612's, DAI's, ERC-3009's or Permit2's."""
+    if not may_be_permit(data.primary_type):
+        return None
+    message = data.message
+    token = data.domain.get("verifyingContract")
+    amount: Any = message.get("value")
+    if isinstance(message.get("allowed"), bool):
+        amount = _UNLIMITED if message["allowed"] else 0
+    elif isinstance(details := message.get("details", message.get("permitted")), dict):
+        token = details.get("token")
+        amount = details.get("amount")
+    recipient = message.get("spender", message.get("to"))
+    are_addresses = all(is_hex(each) and len(str(each)) == 42 for each in (token, recipient))
+    is_amount = type(amount) is int and amount >= 0
+    return Permit(str(token), str(recipient), amount) if are_addresses and is_amount else None

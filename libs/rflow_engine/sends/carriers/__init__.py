@@ -1,0 +1,1 @@
+"""What takes payments to the chain when they are not their own transactions. Each kind is one module."""

@@ -1,0 +1,114 @@
+"""Sends that are not final, across accounts: what `status`, the monitor, `apply` and a freeze ask of them."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, func, or_, select, update
+from sqlalchemy.dialects.postgresql import distinct_on
+
+from rflow_journal.base import Connection, among, rows, select_record
+from rflow_journal.sends import IS_OPEN, MAY_GO, Send
+from rflow_journal.statuses import CancelReason, Carriage, SendEffect, SendStatus
+from rflow_journal.tables.accounts import AccountTable
+from rflow_journal.tables.runs import RunTable
+from rflow_journal.tables.sends import SendTable
+from rflow_journal.tables.workflows import WorkflowTable
+
+
+@dataclass(frozen=True, slots=True)
+class SendsInFlight:
+    signer: str
+    chain_id: int
+    sender: str
+    is_carrier: bool
+    count: int
+    since: datetime | None  # when the oldest took its nonce. Proposals are left out: they wait for people
+
+
+async def in_flight(db: Connection) -> list[SendsInFlight]:
+    """How many sends each signer has in flight on each chain."""
+    group = (SendTable.signer, SendTable.chain_id, SendTable.sender, SendTable.is_carrier)
+    since = func.min(SendTable.nonce_taken_at).filter(SendTable.carriage.is_distinct_from(Carriage.PROPOSAL))
+    query = select(*group, func.count().label("count"), since.label("since"))
+    query = query.where(IS_OPEN, SendTable.status == SendStatus.PENDING)
+    return await rows(db, SendsInFlight, query.group_by(*group))
+
+
+async def chains_with_unfinal_failures(db: Connection) -> list[int]:
+    query = select(SendTable.chain_id).where(
+        IS_OPEN,
+        SendTable.status.in_([SendStatus.REVERTED, SendStatus.REPLACED])
+        | (SendTable.effect == SendEffect.NO_EFFECT),
+    )
+    return list(await db.scalars(query.distinct()))
+
+
+async def lowest_unmined(db: Connection) -> Sequence[Send]:
+    """For each account, the send that holds up those behind it."""
+    of_account = (
+        (AccountTable.chain_id == SendTable.chain_id)
+        & (AccountTable.address == SendTable.sender)
+        & (AccountTable.lowest_unmined == SendTable.nonce)
+    )
+    return await rows(
+        db,
+        Send,
+        select_record(Send, SendTable)
+        .join(AccountTable, of_account)
+        .where(SendTable.status == SendStatus.PENDING),
+    )
+
+
+async def oldest_parked(db: Connection) -> Sequence[Send]:
+    """For each account, the oldest send that was tried and cannot take a nonce yet."""
+    query = select_record(Send, SendTable).join(RunTable).join(WorkflowTable)
+    query = query.where(
+        IS_OPEN, SendTable.status == SendStatus.QUEUED, SendTable.waiting_for.is_not(None), MAY_GO
+    )
+    return await rows(
+        db,
+        Send,
+        query.ext(distinct_on(SendTable.chain_id, SendTable.sender)).order_by(
+            SendTable.chain_id, SendTable.sender, SendTable.seq
+        ),
+    )
+
+
+def _uncancelled(signers: Collection[str], addresses: Collection[str]) -> ColumnElement[bool]:
+    is_theirs = or_(
+        among(SendTable.signer, signers),
+        among(SendTable.sender, addresses),
+        among(SendTable.payer, addresses),
+    )
+    return (
+        ~SendTable.final & (SendTable.status == SendStatus.PENDING) & is_theirs & SendTable.cancel.is_(None)
+    )
+
+
+async def count_uncancelled(
+    db: Connection, signers: Collection[str], addresses: Collection[str]
+) -> Counter[Carriage | None]:
+    """How many payments of these signers, or of their addresses under any name, are in flight and not being raced."""
+    query = select(SendTable.carriage, func.count()).where(
+        _uncancelled(signers, addresses), ~SendTable.is_carrier
+    )
+    return Counter(dict((await db.execute(query.group_by(SendTable.carriage))).all()))
+
+
+async def cancel_pending(db: Connection, signers: Collection[str], addresses: Collection[str]) -> int:
+    """How many payments it has had raced. Their carriers follow them."""
+    statement = update(SendTable).where(_uncancelled(signers, addresses), ~SendTable.is_carrier)
+    return (await db.execute(statement.values(cancel=CancelReason.OPERATOR))).rowcount
+
+
+async def proposals(db: Connection) -> Sequence[Send]:
+    """The proposals that the chain has yet to decide, oldest first."""
+    query = select_record(Send, SendTable).where(
+        IS_OPEN,
+        SendTable.status == SendStatus.PENDING,
+        SendTable.is_carrier,
+        SendTable.carriage == Carriage.PROPOSAL,
+    )
+    return await rows(db, Send, query.order_by(SendTable.seq))
