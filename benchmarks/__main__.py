@@ -28,6 +28,7 @@ BENCHMARKS = {
     "http": throughput.http_steps,
     "set": throughput.set_steps,
     "send": throughput.sends,
+    "batch": throughput.batches,
     "backfill": throughput.backfill,
     "executors": throughput.four_executors,
     "latency": latency.when_idle,

@@ -8,6 +8,7 @@ _TARGETS = (
     ("http", "ratio", 6, math.inf),
     ("set", "ratio", 15, math.inf),
     ("send", "ratio", 3, math.inf),
+    ("batch", "ratio", 15, math.inf),
     ("backfill", "ratio", 2, math.inf),
     ("executors", "ratio", 3.6, math.inf),
     ("latency", "webhook*p50 ms", 0, 25),

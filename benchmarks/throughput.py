@@ -9,7 +9,8 @@ from web3 import HTTPProvider, Web3
 
 from benchmarks.lab import Figures, Lab, when
 from benchmarks.workloads import DEFAULT_POLL, FROM_GENESIS, SLOW_CALL, THREE_CALLS, THREE_SETS, write_history
-from tests.support.chain import ALICE, HOT_KEY, Chain
+from tests.support.carriers import payee, paying_a_list, paying_orders, rows
+from tests.support.chain import ALICE, HOT, HOT_KEY, SUPPLY, Chain
 from tests.support.projects import PAYOUT
 
 
@@ -47,7 +48,7 @@ async def _mined(chain: Chain, nonce: int) -> float:
 async def sends(lab: Lab) -> Figures:
     """rflow's time runs from the sending of the events' own transaction, and both end when the last is mined."""
     async with lab.deployment() as rig:
-        chain, count, peer_count = rig.chain, 6000, 1000
+        chain, count = rig.chain, 6000
         await rig.apply(PAYOUT, DEFAULT_POLL, "networks: {main: {max_in_flight: 2000}}")
         processes = await rig.launch("indexer", "executor")
         chain.mine_on_demand(False)
@@ -59,16 +60,61 @@ async def sends(lab: Lab) -> Figures:
         assert sorted(amount for _, amount in chain.payments()) == list(range(1, count + 1))
         for process in processes:
             process.kill()
-        web3, account = Web3(HTTPProvider(chain.url)), Account.from_key(HOT_KEY)
-        token, started = web3.eth.contract(chain.token.address, abi=chain.token.abi), time.monotonic()
-        for nonce in range(count, count + peer_count):
-            transaction = token.functions.transfer(ALICE, nonce).build_transaction(
-                {"from": account.address, "nonce": nonce}
-            )
-            web3.eth.send_raw_transaction(account.sign_transaction(transaction).raw_transaction)
-        return _beside(
-            "a web3 loop", "sends", ours, peer_count / (await _mined(chain, count + peer_count) - started)
+        return _beside("a web3 loop", "sends", ours, await _web3_loop(chain))
+
+
+async def _web3_loop(chain: Chain) -> float:
+    """How many transfers a second it builds, signs, sends and gets mined."""
+    web3, account, count, first = (
+        Web3(HTTPProvider(chain.url)),
+        Account.from_key(HOT_KEY),
+        1000,
+        chain.nonce(),
+    )
+    token, started = web3.eth.contract(chain.token.address, abi=chain.token.abi), time.monotonic()
+    for nonce in range(first, first + count):
+        transaction = token.functions.transfer(ALICE, nonce).build_transaction(
+            {"from": account.address, "nonce": nonce}
         )
+        web3.eth.send_raw_transaction(account.sign_transaction(transaction).raw_transaction)
+    return count / (await _mined(chain, first + count) - started)
+
+
+async def batches(lab: Lab) -> Figures:
+    """As `sends`, with a run for each payment. Gas is measured apart, for payees who hold none of the token yet."""
+    async with lab.deployment() as rig:
+        chain, count = rig.chain, 20_000
+        via = chain.deploy("Spreader").address
+        chain.act_as(HOT, chain.token.functions.approve(via, SUPPLY))
+        batch = f"batch: {{max: 50, wait: 2s, via: '{via}'}}"
+        lists = (
+            paying_a_list("hot", batch, name="batched"),
+            paying_a_list("hot", name="single", each="parallel: 50"),
+        )
+        await rig.apply(paying_orders("hot", batch), *lists, DEFAULT_POLL)
+        processes = await rig.launch("indexer", "executor")
+        chain.mine_on_demand(False)
+        chain.rpc("evm_setIntervalMining", 1)
+        started = time.monotonic()
+        for first in range(1, count, 1000):
+            chain.orders(first, 1000)
+
+        async def is_paid() -> bool:
+            return chain.balance(ALICE) >= count * (count + 1) // 2
+
+        ours = count / (await when(is_paid, every=0.1) - started)
+        assert sorted(amount for _, amount in chain.payments()) == list(range(1, count + 1))
+        processes += await rig.launch("admin")
+        gas = {}
+        for place, name in enumerate(("batched", "single")):
+            run_id = await rig.trigger(
+                name, rows=rows((payee(50 * place + number), 1) for number in range(50))
+            )
+            outputs = (await rig.reaches(run_id, "completed"))["step"]["pay"]["output"]
+            gas[f"gas for each payment, {name}"] = sum(output["gas_used"] for output in outputs) / 50
+        for process in processes:
+            process.kill()
+        return _beside("a web3 loop", "payments", ours, await _web3_loop(chain)) | gas
 
 
 async def backfill(lab: Lab) -> Figures:

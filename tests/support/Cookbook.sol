@@ -4,19 +4,30 @@ pragma solidity 0.8.28;
 contract Coin {
     mapping(address => uint256) public balanceOf;
     mapping(address => bool) public refused;
+    mapping(address => mapping(address => uint256)) public allowance;
     uint8 public constant decimals = 6;
 
+    event Approval(address indexed owner, address indexed spender, uint256 value);
     event Transfer(address indexed from, address indexed to, uint256 value);
 
     function give(address to, uint256 amount) external { balanceOf[to] += amount; }
 
     function refuse(address to, bool value) external { refused[to] = value; }
 
-    function transfer(address to, uint256 amount) external returns (bool) {
+    function approve(address spender, uint256 amount) external returns (bool) {
+        allowance[msg.sender][spender] = amount;
+        emit Approval(msg.sender, spender, amount);
+        return true;
+    }
+
+    function transfer(address to, uint256 amount) external returns (bool) { return transferFrom(msg.sender, to, amount); }
+
+    function transferFrom(address from, address to, uint256 amount) public returns (bool) {
         require(!refused[to], "the recipient is refused");
-        balanceOf[msg.sender] -= amount;
+        if (from != msg.sender) allowance[from][msg.sender] -= amount;
+        balanceOf[from] -= amount;
         balanceOf[to] += amount;
-        emit Transfer(msg.sender, to, amount);
+        emit Transfer(from, to, amount);
         return true;
     }
 }
@@ -107,5 +118,19 @@ contract Packer {
         external pure returns (bytes memory)
     {
         return abi.encodePacked(who, small, text, list, flag, pair);
+    }
+}
+
+/// Redeems a voucher, by EIP-712, as coin of whoever signed it.
+contract Shop is Coin {
+    function redeem(uint256 id, address holder, uint256 amount, bytes calldata signature) external {
+        bytes32 domain = keccak256(abi.encode(
+            keccak256("EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)"),
+            keccak256("Shop"), keccak256("1"), block.chainid, this
+        ));
+        bytes32 voucher = keccak256(abi.encode(keccak256("Voucher(uint256 id,address holder,uint256 amount)"), id, holder, amount));
+        bytes32 digest = keccak256(abi.encodePacked(hex"1901", domain, voucher));
+        balanceOf[ecrecover(digest, uint8(signature[64]), bytes32(signature[:32]), bytes32(signature[32:64]))] -= amount;
+        balanceOf[holder] += amount;
     }
 }

@@ -34,7 +34,7 @@ class SafeService:
         self.delegates = []
         self.executed = {}  # the transaction's hash, by the proposal's
         self.status = None  # with which it answers everything
-        self.on_proposal = lambda fields: None
+        self.unread = []  # the fields of each that has been posted
 
     def open(self):
         """The fields of each proposal that is still to be decided."""
@@ -107,7 +107,7 @@ class SafeService:
         proposal = self.add(fields, body["sender"], json.dumps(json.loads(body["origin"])))
         if body["sender"] in owners:
             proposal["signatures"].setdefault(body["sender"], signature)
-        self.on_proposal(fields)
+        self.unread.append(fields)
         return None
 
     def _shown(self, safe_tx_hash):

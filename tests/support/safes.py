@@ -28,10 +28,20 @@ _CONTRACTS = {
 class Safe:
     """It holds 1,000 tokens and 1 ether. Any two of the hot wallet, ANN and BEN can act for it."""
 
-    def __init__(self, chain, version=VERSIONS[0], owners=(HOT, ANN.address, BEN.address)):
+    def __init__(self, chain, version=VERSIONS[0], address=None):
         logic, proxy, multi_send, usual_address = _CONTRACTS[version]
         self.chain = chain
         self.address = chain.deploy(proxy, chain.deploy(logic).address).address
+        if address:  # a proxy's whole state is its first slot
+            chain.rpc("anvil_setCode", address, chain.web3.eth.get_code(self.address).to_0x_hex())
+            chain.rpc(
+                "anvil_setStorageAt",
+                address,
+                "0x0",
+                chain.web3.eth.get_storage_at(self.address, 0).to_0x_hex(),
+            )
+            self.address = address
+        owners = [HOT, ANN.address, BEN.address]
         self.contract = chain.web3.eth.contract(self.address, abi=artifact(logic)["abi"])
         self.multi_send = chain.install(multi_send, usual_address)
         chain.send(self.contract.functions.setup(owners, 2, NOBODY, b"", NOBODY, NOBODY, 0, NOBODY))

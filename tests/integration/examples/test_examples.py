@@ -7,9 +7,13 @@ import pytest
 from aiohttp import web
 
 from rflow.local.anvil import running_anvil
+from rflowctl.input_files import trigger_input
 from tests.support.chain import ALICE, BOB, HOT, Chain
 from tests.support.examples import FOUR, ONE, THREE, TWO, held
+from tests.support.safe_service import API_KEY, SafeService
+from tests.support.safes import ANN, Safe
 from tests.support.sending import age_sends
+from tests.support.sink import serving
 from tests.support.waiting import until
 
 ETHER = 10**18
@@ -148,3 +152,45 @@ async def test_the_merkle_payout_claims_each_share_with_a_proof_that_the_contrac
     await rig.change(f"approvals/{(await rig.pending_approval())['id']}/approve")
     assert (await rig.reaches(run_id, "completed"))["output"]["claims"] == 5
     assert [held(distributor, each) for each in owners] == [n * ETHER for n in range(1, 6)]
+
+
+async def test_the_safe_treasury_pays_a_small_bill_at_once_and_a_large_one_when_it_is_signed(
+    rig, chain, launch
+):
+    coin, safe = chain.install("Coin", ONE), Safe(chain, address=FOUR)
+    safe.enable(HOT)
+    chain.send(coin.functions.give(FOUR, 10**12))
+    service = SafeService(safe)
+    async with serving(service.handle) as url:
+        rig.variables |= {"SAFE_SERVICE": url, "SAFE_KEY": API_KEY}
+        await launch("safe-treasury")
+        for to, amount in ((ALICE, "1200e6"), (BOB, "7000e6")):
+            await rig.trigger("bill", to=to, amount=amount)
+        service.confirm(ANN, (await until(service.open))[0])
+        await rig.runs_in("completed", 2)
+    assert (held(coin, ALICE), held(coin, BOB), len(service.proposals)) == (1200 * 10**6, 7000 * 10**6, 1)
+
+
+async def test_the_batched_payroll_pays_its_spreadsheet_in_one_transaction(rig, chain, launch):
+    coin = chain.install("Coin", ONE)
+    chain.install("Spreader", "0xD152f549545093347A162Dce210e7293f1452150")
+    chain.send(coin.functions.give(HOT, 10**12))
+    await launch("batched-payroll")
+    sheet = json.loads(trigger_input(None, [f"payees={rig.folder / 'payees.csv'}"]))
+    for workflow, input in (("allow", {"amount": "1e12"}), ("payroll", sheet)):
+        run_id = await rig.trigger(workflow, **input)
+        await rig.change(f"approvals/{(await rig.pending_approval())['id']}/approve")
+        await until(
+            lambda: rig.sql("UPDATE rflow.sends SET created_at = now() - interval '1m' WHERE NOT final")
+        )
+        await rig.reaches(run_id, "completed")
+    assert (held(coin, TWO), held(coin, THREE), chain.nonce()) == (2_500_500_000, 3_100_000_000, 2)
+
+
+async def test_the_shop_redeems_a_voucher(rig, chain, launch):
+    shop = chain.install("Shop", ONE)
+    chain.send(shop.functions.give(HOT, 10**12))
+    await launch("vouchers")
+    run = await rig.reaches(await rig.trigger("voucher", id=17, holder=ALICE, amount="25e6"), "completed")
+    chain.send(shop.functions.redeem(17, ALICE, 25 * 10**6, run["output"]["signature"]))
+    assert (held(shop, ALICE), chain.nonce()) == (25 * 10**6, 0)

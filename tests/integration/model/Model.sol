@@ -71,9 +71,11 @@ contract Coin {
 
     constructor(Switchboard value) { board = value; }
 
-    function transfer(address to, uint256 amount) external returns (bool) {
+    function transfer(address to, uint256 amount) external returns (bool) { return transferFrom(msg.sender, to, amount); }
+
+    function transferFrom(address from, address to, uint256 amount) public returns (bool) {
         Switchboard.Fault fault = board.faultOf(to);
-        if (fault == Switchboard.Fault.None) emit Transfer(msg.sender, to, amount);
+        if (fault == Switchboard.Fault.None) emit Transfer(from, to, amount);
         if (fault == Switchboard.Fault.DeclinesWithLog) emit Failure(1);
         if (fault == Switchboard.Fault.DeclinesWithFeeLog) board.chargeFee();
         return fault == Switchboard.Fault.None;

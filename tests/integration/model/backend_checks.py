@@ -57,7 +57,7 @@ def _live_payments(sequence, tag):
 async def check_at_end(sequence):
     for subject, lineage in sequence.decisions.lineages.items():
         result = await sequence.get(f"runs/{lineage.run['id']}/result")
-        has_paid = any(not mined.transaction.tag.undo for mined in sequence.facts.payments(subject))
+        has_paid = any(not each.payment.tag.undo for each in sequence.facts.payments(subject))
         # Only an operator could say that an unknown send paid, and this one never lies.
         assert result["paid"] == "unknown" or (result["paid"] != "no") == has_paid, (
             f"{subject} is told {result}"

@@ -1,16 +1,22 @@
 """An anvil whose blocks the test builds one by one, and what it reads back from them."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache
 from pathlib import Path
 
+from eth_account import Account
 from eth_utils import keccak, to_checksum_address
 
 from scripts.solidity import compile_contracts
-from tests.integration.model.tags import Tag, tags_in
+from tests.integration.model.payments import EXECUTE, Outcome, Place, payments_in
+from tests.integration.model.tags import tags_in
+from tests.support import chain as plain
+from tests.support.carriers import SPARE
 from tests.support.chain import HOT
+from tests.support.safe_service import SafeService
+from tests.support.safes import VERSIONS, Safe
 
 FINAL_DEPTH = 8
 SILENT = 1000  # as an order's or a delivery's changed amount, it makes the log vanish
@@ -60,16 +66,13 @@ class Call:
 
 @dataclass(frozen=True)
 class Signed:
-    """One of rflow's transactions."""
+    """One of rflow's transactions, or an owner's execution of a proposal."""
 
     hash: str
     raw: str
-    network: str
-    nonce: int
-    to: str
-    amount: int
-    tag: Tag | None  # a no-op has none
-    asset: str | None  # that a budget can see it move
+    place: Place
+    payments: tuple  # a no-op has none
+    executes: Place | None  # the Safe's nonce that it is for
 
     def request(self):
         return ("eth_sendRawTransaction", self.raw)
@@ -88,22 +91,28 @@ class Mined:
         found = [log["data"][2:] for log in self.logs if log["topics"][0] == _hash(signature)]
         return [[int(data[at : at + 64], 16) for at in range(0, len(data), 64)] for data in found]
 
-    @property
-    def quote(self):
-        return next((words[2] for words in self.logged("Paid(address,uint256,uint256)")), None)
-
-    @property
-    def has_paid(self):
-        """Whether it is a transaction of rflow's that moved funds."""
+    def fills(self, place):
         sent = self.transaction
-        if not (isinstance(sent, Signed) and sent.tag and self.succeeded):
-            return False
+        return isinstance(sent, Signed) and (
+            sent.place == place or (sent.executes == place and self.succeeded)
+        )
+
+    def outcome_of(self, payment):
+        """What it has made of a payment whose place it fills."""
+        own = replace(
+            self,
+            logs=[log for log in self.logs if payment.tag in tags_in("".join(log["topics"]) + log["data"])],
+        )
         proofs = (
             "Transfer(address,address,uint256)",
             "Paid(address,uint256,uint256)",
             "Moved(address,uint256)",
         )
-        return bool(tags_in(sent.to)) or any(map(self.logged, proofs))
+        has_run = self.succeeded and not self.logged("ExecutionFromModuleFailure(address)")
+        has_moved = payment.asset == "native" or any(map(own.logged, proofs))
+        quote = next((words[2] for words in own.logged(proofs[1])), None)
+        has_paid = payment in self.transaction.payments and has_run and has_moved
+        return Outcome(payment, self.block, self.timestamp, has_paid, quote)
 
 
 class Chain:
@@ -130,7 +139,7 @@ class Chain:
         return (await self.batch(request))[0]
 
     async def deploy(self):
-        """Both chains get the same addresses."""
+        """Both chains get the same addresses. Each has a Safe of another version."""
         owner = (await self.rpc("eth_accounts"))[0]
 
         async def create(name, argument=""):
@@ -148,7 +157,15 @@ class Chain:
             "Coin": await create("Coin", board),
         }
         self.banks = [await create("Bank", board), await create("Bank", board)]
-        await self.batch(("anvil_setBalance", HOT, hex(10**30)), ("anvil_autoImpersonateAccount", True))
+        await self.rpc("evm_setAutomine", True)
+        driven = plain.Chain(self.url)
+        self.safe = Safe(driven, VERSIONS[self.name != "main"])
+        self.safe.enable(HOT)
+        self.via = driven.deploy("Spreader").address
+        self.code_of_via = keccak(driven.web3.eth.get_code(self.via)).hex()
+        await self.batch(("evm_setAutomine", False), ("anvil_autoImpersonateAccount", True))
+        funded = (HOT, SPARE, self.safe.address, *(each.address for each in _RELAYERS))
+        await self.batch(*(("anvil_setBalance", address, hex(10**30)) for address in funded))
         await self.batch(*(("anvil_setBalance", _sender(number), hex(10**24)) for number in range(_SENDERS)))
         await self.rpc("anvil_mine", hex(2))
         self.first_block = int(await self.rpc("eth_blockNumber"), 16)
@@ -162,7 +179,9 @@ class Chain:
         self._known = {}
         self.timestamps = {}
         self.mined = []
-        self.pool = {}  # rflow's unmined transactions, by nonce
+        self.pool = {}  # the unmined transactions that are `Signed`, by place
+        self.service = SafeService(self.safe)
+        self._relayers = list(_RELAYERS)
         self.head = self.first_block
         await self.mine(timestamp)
 
@@ -176,7 +195,7 @@ class Chain:
     def rivals_of(self, sent):
         """All that rflow has broadcast at this transaction's nonce."""
         return [
-            other for other in self._known.values() if isinstance(other, Signed) and other.nonce == sent.nonce
+            other for other in self._known.values() if isinstance(other, Signed) and other.place == sent.place
         ]
 
     async def read_pool(self):
@@ -188,15 +207,39 @@ class Chain:
         new = [sent for sent in found if sent["hash"] not in self._known]
         raws = await self.batch(*(("eth_getRawTransactionByHash", sent["hash"]) for sent in new))
         for sent, raw in zip(new, raws, strict=True):
-            amount = int(sent["value"], 16) or int(sent["input"][2:][-64:] or "0", 16)
-            tag = next(iter(tags_in(sent["to"] + sent["input"])), None)
-            nonce = int(sent["nonce"], 16)
-            asset = {"0x": "native", "0xa9059cbb": "token"}.get(sent["input"][:10])
-            self._known[sent["hash"]] = Signed(
-                sent["hash"], raw, self.name, nonce, sent["to"], amount, tag, asset
+            self._known[sent["hash"]] = self._signed(sent, raw)
+        self.pool = {each.place: each for each in (self._known[sent["hash"]] for sent in found)}
+        return _in_order(self._known[sent["hash"]] for sent in new)
+
+    def _signed(self, sent, raw):
+        sender, data = to_checksum_address(sent["from"]), bytes.fromhex(sent["input"][2:])
+        place = Place(self.name, sender, int(sent["nonce"], 16))
+        executes = None
+        if data[:4] == EXECUTE:  # it names no nonce, but each signature is for one
+            proposals = self.service.proposals.values()
+            (fields,) = (
+                each["fields"]
+                for each in proposals
+                if any(signed in data for signed in each["signatures"].values())
             )
-        self.pool = {int(sent["nonce"], 16): self._known[sent["hash"]] for sent in found}
-        return sorted((self._known[sent["hash"]] for sent in new), key=lambda sent: sent.nonce)
+            executes = Place(self.name, self.safe.address, fields[-1])
+        payments = payments_in(executes or place, sender, sent["to"], int(sent["value"], 16), data)
+        return Signed(sent["hash"], raw, place, tuple(payments), executes)
+
+    async def relay(self, data):
+        """Has somebody who is not rflow put a call to the Safe in the pool, unless all of them have."""
+        if self._relayers:
+            fees = {"gas": 2_000_000, "maxFeePerGas": 10**12, "maxPriorityFeePerGas": 10**11}
+            transaction = {
+                "chainId": self.chain_id,
+                "nonce": 0,
+                "to": self.safe.address,
+                "data": data,
+                **fees,
+            }
+            raw = self._relayers.pop().sign_transaction(transaction).raw_transaction
+            await self.rpc("eth_sendRawTransaction", raw.to_0x_hex())
+            await self.read_pool()
 
     async def submit(self, transactions):
         for transaction in transactions:
@@ -204,7 +247,7 @@ class Chain:
 
     async def take_pool(self):
         """Empties the pool, and gives what it held, so that blocks can be mined without that."""
-        held = [sent for _, sent in sorted(self.pool.items())]
+        held = _in_order(self.pool.values())
         self.pool = {}
         if held:
             await self.rpc("anvil_dropAllTransactions")
@@ -240,6 +283,11 @@ class Chain:
 
 
 _SENDERS = 200
+_RELAYERS = [Account.from_key(number.to_bytes(32)) for number in range(1000, 1040)]
+
+
+def _in_order(transactions):
+    return sorted(transactions, key=lambda sent: (sent.place.account, sent.place.nonce))
 
 
 def _sender(number):

@@ -44,6 +44,6 @@ class Decisions:
     lineages: dict = field(default_factory=lambda: defaultdict(Lineage))  # by subject
     votes: dict = field(default_factory=lambda: defaultdict(set))  # by approval
     audit: list = field(default_factory=list)  # the action of each change that was applied
-    # The last nonce that had been taken on each network, when the key was frozen or a workflow paused.
-    frozen_at: dict | None = None
+    # The places that had been taken when an address was frozen or a workflow paused.
+    frozen_at: dict = field(default_factory=dict)  # by address
     paused_at: dict = field(default_factory=dict)  # by flow and generation

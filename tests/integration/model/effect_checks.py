@@ -3,10 +3,11 @@
 from tests.integration.model import backend_checks
 from tests.integration.model.tags import UNIT
 from tests.integration.model.workflows import PERIOD
+from tests.support.chain import HOT
 
 
 def check_transaction(sequence, sent):
-    """Checks the first transaction that makes a payment at some nonce."""
+    """Checks a payment when it is first seen at some place: in a transaction, in a proposal, or as a signature."""
     facts, tag = sequence.facts, sent.tag
     assert sent.amount == tag.amount * UNIT, f"the amount is not exact: {sent}"
     for earlier in facts.broadcast[tag.payment]:
@@ -15,6 +16,7 @@ def check_transaction(sequence, sent):
     _check_stops(sequence, sent)
     _check_limits(sequence, sent)
     _check_cause(sequence, tag)
+    _check_member(sequence, sent)
     if tag.undo:
         _check_compensation(sequence, tag, sent)
     else:
@@ -38,10 +40,14 @@ def check_post(sequence, post):
 def _check_stops(sequence, sent):
     decisions, tag = sequence.decisions, sent.tag
     assert not decisions.lineages[tag.subject].is_closed, f"a closed lineage took a nonce: {tag}"
-    if decisions.frozen_at:
-        assert sent.nonce <= decisions.frozen_at[sent.network], f"a frozen address took a nonce: {tag}"
-    if not tag.undo and (paused_at := decisions.paused_at.get((tag.flow, tag.generation))):
-        assert sent.nonce <= paused_at[sent.network], f"a paused workflow took a nonce: {tag}"
+    is_proposal = sent.place.account == sequence.chains["main"].safe.address
+    for address in (sent.payer, HOT if is_proposal else sent.place.account):
+        if address in decisions.frozen_at:
+            assert sent.place in decisions.frozen_at[address], f"a frozen address took a nonce: {tag}"
+    if not tag.undo and (tag.flow, tag.generation) in decisions.paused_at:
+        assert sent.place in decisions.paused_at[tag.flow, tag.generation], (
+            f"a paused workflow took a nonce: {tag}"
+        )
 
 
 def _check_limits(sequence, sent):
@@ -55,13 +61,34 @@ def _check_limits(sequence, sent):
 
     others = [other for made in facts.broadcast.values() for other in made if counts(other)]
     if (budget := sequence.project.budget) and sent.asset:
-        same = [other for other in others if (other.network, other.asset) == (sent.network, sent.asset)]
-        assert sum(each.amount for each in (*same, sent)) <= budget * UNIT, f"over its budget: {tag}"
+        same = [
+            other
+            for other in others
+            if (other.place.network, other.asset) == (sent.place.network, sent.asset)
+        ]
+        pooled = [other for other in (*same, sent) if sequence.project.steps[other.tag.step].signer == "desk"]
+        for counted in (
+            pooled if sent in pooled else (),
+            [each for each in (*same, sent) if each.payer == sent.payer],
+        ):
+            assert sum(each.amount for each in counted) <= budget * UNIT, f"over its budget: {tag}"
     if sequence.project.steps[tag.step].has_cooldown and not tag.undo:
         own = (tag.generation, tag.slot)
         assert all((other.tag.generation, other.tag.slot) != own for other in others), (
             f"in its cooldown: {tag}"
         )
+
+
+def _check_member(sequence, sent):
+    """A lineage keeps to the member of a pool that has paid for it, but for the items of a list."""
+    steps, tag = sequence.project.steps, sent.tag
+    if steps[tag.step].signer == "desk" and not sequence.decisions.lineages[tag.subject].met_reorg:
+        paid = [each.payment for each in sequence.facts.payments(tag.subject)]
+        pooled = [each for each in paid if steps[each.tag.step].signer == "desk"]
+        own = [each for each in pooled if each.tag.item == tag.item] or [
+            each for each in pooled if not each.tag.item
+        ]
+        assert {each.payer for each in own} <= {sent.payer}, f"it changes its member: {tag}"
 
 
 def _check_cause(sequence, tag):
@@ -86,11 +113,11 @@ def _check_payment(sequence, tag):
     if lineage.promise:
         assert tag.step in lineage.promise.may_send, f"the plan did not say that this would be sent: {tag}"
     steps = sequence.project.steps
-    taken = {steps[mined.transaction.tag.step].condition for mined in facts.payments(tag.subject)}
+    taken = {steps[each.payment.tag.step].condition for each in facts.payments(tag.subject)}
     assert not {"below", "above"} <= taken | {steps[tag.step].condition}, f"it takes both branches: {tag}"
     flow = sequence.flow(tag.flow)
     if tag.heard > 1 and len(flow.lanes) == 1:
-        paid = [mined.transaction.tag for mined in facts.payments()]
+        paid = [each.payment.tag for each in facts.payments()]
         rivals = [
             other for other in paid if other.subject[:2] == tag.subject[:2] and other.order != tag.order
         ]
@@ -119,6 +146,6 @@ def _check_compensation(sequence, tag, sent):
             f"it compensates with other values than {made}: {tag}"
         )
     if sent and sent.asset is None:
-        assert [mined.transaction.to for mined in facts.paid(forward.payment)] == [sent.to], (
+        assert [each.payment.to for each in facts.paid(forward.payment)] == [sent.to], (
             f"it compensates at another contract: {tag}"
         )

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from tests.integration.model.chains import Call, Signed
+from tests.integration.model.payments import SIGNATURES
 from tests.integration.model.tags import TIMED_OUT
 from tests.integration.model.workflows import TIMEOUT
 
@@ -21,29 +22,34 @@ class Facts:
     def __init__(self, chains):
         self.chains = chains
         self.orders = {}
-        self.broadcast = defaultdict(list)  # by payment: its first transaction at each nonce
+        self.broadcast = defaultdict(list)  # by what may take effect only once: its payment at each place
         self.posts = defaultdict(list)  # by payment
+        self.signatures = {}  # the outcome of each, by place
         self.once_removed = set()  # the payments that a reorg has ever taken out of their blocks
 
     def mined(self):
         return [mined for chain in self.chains.values() for mined in chain.mined]
 
     def payments(self, subject=None):
-        """The transactions of rflow's that have moved funds."""
-        paid = [mined for mined in self.mined() if mined.has_paid]
-        return [mined for mined in paid if subject in (None, mined.transaction.tag.subject)]
+        """The outcomes of rflow's payments that have moved funds, and of the signatures that it has given."""
+        signed = [mined for mined in self.mined() if isinstance(mined.transaction, Signed)]
+        found = [mined.outcome_of(payment) for mined in signed for payment in mined.transaction.payments]
+        found += self.signatures.values()
+        return [each for each in found if each.has_paid and subject in (None, each.payment.tag.subject)]
 
     def paid(self, payment):
-        return [mined for mined in self.payments() if mined.transaction.tag.payment == payment]
+        return [each for each in self.payments() if each.payment.tag.payment == payment]
 
     def at_nonce_of(self, sent):
-        """What the chain holds at this transaction's nonce, if anything."""
-        ours = [each for each in self.chains[sent.network].mined if isinstance(each.transaction, Signed)]
-        return next((each for each in ours if each.transaction.nonce == sent.nonce), None)
+        """The outcome at this payment's place, if the chain holds anything there."""
+        if sent.place.account == SIGNATURES:
+            return self.signatures.get(sent.place)
+        mined = next((each for each in self.chains[sent.place.network].mined if each.fills(sent.place)), None)
+        return mined and mined.outcome_of(sent)
 
     def is_final(self, sent):
-        mined = self.at_nonce_of(sent)
-        return mined is not None and self.chains[sent.network].is_final(mined.block)
+        outcome = self.at_nonce_of(sent)
+        return outcome is not None and self.chains[sent.place.network].is_final(outcome.block)
 
     def is_mined(self, tx_hash):
         return any(getattr(mined.transaction, "hash", None) == tx_hash for mined in self.mined())
@@ -58,7 +64,7 @@ class Facts:
         """The tags of the subject's payments, and of its calls that the receiver acted on."""
         posts = [post for made in self.posts.values() for post in made if post.has_acted]
         posted = [post.tag for post in posts if post.tag.subject == subject]
-        return [mined.transaction.tag for mined in self.payments(subject)] + posted
+        return [each.payment.tag for each in self.payments(subject)] + posted
 
     def order_amount(self, number):
         """What the order is for now, or None if it has left the chain."""

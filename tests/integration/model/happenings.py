@@ -84,7 +84,12 @@ def draw_fault(sequence, chain, slot):
 async def fail(sequence):
     """Has one step, item or compensation fail from now on. One that is in a pool fails when it is mined."""
     dice = sequence.dice
-    pooled = [sent.tag.slot for chain in sequence.chains.values() for sent in chain.pool.values() if sent.tag]
+    pooled = [
+        payment.tag.slot
+        for chain in sequence.chains.values()
+        for sent in chain.pool.values()
+        for payment in sent.payments
+    ]
     step = dice.choice([step for step in sequence.project.steps.values() if step.kind in EFFECTS])
     is_undo = step.compensate in EFFECTS and dice.random() < 0.25
     slot = dice.choice(pooled or [slot_of(step.number, dice.choice(step.items), int(is_undo))])

@@ -16,6 +16,7 @@ from tests.integration.model.stack import running_stack
 from tests.integration.model.workflows import Drawing
 
 _STEPS = 19
+_THEMES_APART = 4  # each share starts elsewhere, so that short ones cover every theme between them
 # Hypothesis favours small values, and mutates examples that it has tried. Each costs seconds here, so its draws only
 # seed the dice, together with the sequence's number.
 SEEDS = st.integers(0, 2**32)
@@ -38,7 +39,7 @@ class Machine(RuleBasedStateMachine):
     @initialize(drawn=SEEDS)
     def begin(self, drawn):
         number = len(self._finished)
-        self._theme = self._themes[number % len(self._themes)]
+        self._theme = self._themes[(number - self._share * _THEMES_APART) % len(self._themes)]
         dice = Random(f"{self._share} {number} {drawn}")
         self._sequence = Sequence(self._stack, Drawing(dice, self._theme).project(), dice)
         self._play(self._sequence.begin())
@@ -77,7 +78,7 @@ def play(database_url, folder, patch, *, themes, count, share):
     )
     with asyncio.Runner() as runner:
         stack = runner.run(exits.enter_async_context(running_stack(database_url, folder)))
-        drive(stack.services, patch)
+        drive(stack, patch)
         try:
             factory = seed(share)(lambda: Machine(runner, stack, themes, share, finished))
             run_state_machine_as_test(factory, settings=chosen, _min_steps=_STEPS)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tests.integration.model import edits, happenings, reorgs, repairs, rest_checks
+from tests.integration.model import edits, happenings, owners, reorgs, repairs, rest_checks
 from tests.integration.model.workflows import PERIOD
 
 _WEIGHTS = {
@@ -14,6 +14,8 @@ _WEIGHTS = {
     happenings.finalize: 1,
     happenings.wait: 3,
     happenings.doom: 1,
+    owners.sign: 10,
+    owners.execute: 4,
     reorgs.reorg: 2,
     reorgs.bring_back: 3,
     edits.edit: 3,
@@ -40,6 +42,9 @@ _FAVOURED = {
     "freezes": {"freeze": 4, "edit": 5, "order": 2},
     "approvals": {"vote": 10, "repair_in_bulk": 3, "edit": 2},
     "rivals": {"order": 6, "reorg": 7, "vote": 1},
+    "batches": {"order": 8, "fail": 4, "reorg": 6, "finalize": 2, "freeze": 1},
+    "safes": {"order": 4, "fail": 2, "reorg": 4, "repair": 3, "freeze": 2, "wait": 1},
+    "pools": {"order": 8, "freeze": 4, "wait": 2, "repair": 2},
     "backends": {"order": 8, "repair": 5, "fail": 3, "heal": 2, "reorg": 2},
 }
 _MOST_ROUNDS = 30
@@ -54,6 +59,9 @@ def names_for(sequence, theme):
     is_of_use = {
         "order": len(facts.orders) < happenings.MOST_ORDERS,
         "deliver": any(flow.wait for flow in flows),
+        **dict.fromkeys(
+            ("sign", "execute"), sequence.project.has_carriers and owners.open_proposals(sequence)
+        ),
         "heal": sequence.has_faults,
         "bring_back": sequence.dropped,
         "repair": statuses,
@@ -117,7 +125,9 @@ async def see_through(sequence):
         for approval in (await sequence.get("approvals"))["items"]:
             for name in sequence.project.approvers:
                 await repairs.cast_vote(sequence, approval, name, "approve")
-        if len(sequence.decisions.audit) > changes:
+        if (sequence.project.has_carriers and await owners.see_to_all(sequence)) or len(
+            sequence.decisions.audit
+        ) > changes:
             await sequence.go_on(20)
         elif is_still and not await repairs.is_unfinished(sequence):
             return

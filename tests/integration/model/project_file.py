@@ -30,7 +30,20 @@ def document(project, chains, sink_url):
         {"token": token, "amount": str((project.budget or 0) * tags.UNIT), "per": f"{PERIOD}s"}
         for token in ("Coin", "native")
     ]
-    signer = {"private_key": "${HOT_KEY}"} | ({"policy": {"budgets": budgets}} if project.budget else {})
+    policy = {"budgets": budgets} if project.budget else {}
+    hot = {"private_key": "${HOT_KEY}", "policy": policy | {"allow_sign": "message"}}
+    signers = dict.fromkeys(project.signers, hot)
+    if project.has_carriers:
+        key, safe = project.signers[0], {"address": chains["main"].safe.address}
+        signers |= {
+            "other": {"private_key": "${SPARE_KEY}"},
+            "desk": {"pool": [key, "other"], "policy": policy},
+            "treasury": {"safe": safe | {"module": key}, "policy": policy},
+            "board": {
+                "safe": safe | {"proposer": key, "service": "${SAFE_SERVICE}", "api_key": "${SAFE_KEY}"},
+                "policy": policy,
+            },
+        }
     tokens = {
         name: {"token": f"${{{name.upper()}_TOKEN}}", "roles": "approver"} for name in project.approvers
     }
@@ -38,7 +51,7 @@ def document(project, chains, sink_url):
         "name": "model",
         "config": {"audit_reads": False, "tokens": tokens},
         "networks": {name: _network(project, chains[name]) for name in project.networks},
-        "signers": dict.fromkeys(project.signers, signer),
+        "signers": signers,
         "contracts": {
             contract: {
                 "abi": abi,
@@ -51,7 +64,9 @@ def document(project, chains, sink_url):
         "functions": {"module": "jobs", "url": "${FUNCTIONS_URL}", "secret": "${HOOK_SECRET}"},
         "vars": {"sink": sink_url, "account": project.account, "limit": project.limit},
         "notifications": {"channels": {"ops": {"webhook": {"url": f"{sink_url}/notices"}}}},
-        "workflows": {flow.name: _Workflow(project, flow).document() for flow in project.flows},
+        "workflows": {
+            flow.name: _Workflow(project, flow, chains["main"].via).document() for flow in project.flows
+        },
     }
 
 
@@ -73,7 +88,8 @@ def _deployment(project, chain, contract):
 
 
 class _Workflow:
-    def __init__(self, project, flow):
+    def __init__(self, project, flow, via):
+        self._via = via
         self._project = project
         self._flow = flow
         self._order = {"manual": "trigger.input", "webhook": "trigger.body"}.get(flow.trigger, "trigger.args")
@@ -123,6 +139,8 @@ class _Workflow:
         return {"id": step.id, **self._action(step, step.kind, undo=0), **chosen}
 
     def _action(self, step, kind, undo):
+        if kind == "sign":
+            return {"sign": {"signer": self._project.signers[0], "message": {"raw": self._tag(step, undo)}}}
         if kind in SENDS:
             return {"send_transaction": self._send(step, kind, undo)}
         if kind == "post" and step.is_python:
@@ -160,8 +178,10 @@ class _Workflow:
         amount = f"{self._order}.amount * {tags.UNIT}"
         send = {
             "network": "${{ matrix.network }}" if step.network == "lane" else step.network,
-            "signer": self._project.signers[step.signer],
+            "signer": step.signer if isinstance(step.signer, str) else self._project.signers[step.signer],
         }
+        if step.is_batched:
+            send["batch"] = {"max": 3, "wait": "3s", "via": self._via}
         if step.expires:
             send["expires_after"] = f"{TIMEOUT}s"
         if step.expects:

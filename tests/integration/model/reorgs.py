@@ -29,7 +29,7 @@ async def reorg(sequence):
         elif keeps_ours := keeps_ours and dice.random() < 0.75:
             blocks[mined.block] += _fate_of_ours(sequence, chain, mined.transaction)
         else:
-            sequence.tell(f"  nonce {mined.transaction.nonce} is dropped")
+            sequence.tell(f"  {mined.transaction.place} is dropped")
     for number, transactions in blocks.items():
         await chain.mine(chain.timestamps[number], transactions)
     await sequence.mine(chain)
@@ -38,7 +38,7 @@ async def reorg(sequence):
 
 def _note_reorg(sequence, removed):
     ours = [mined.transaction for mined in removed if isinstance(mined.transaction, Signed)]
-    sequence.facts.once_removed |= {sent.tag.payment for sent in ours if sent.tag}
+    sequence.facts.once_removed |= {payment.tag.payment for sent in ours for payment in sent.payments}
     for lineage in sequence.decisions.lineages.values():
         lineage.met_reorg = True
         lineage.has_completed = False
@@ -68,12 +68,13 @@ def _fate_of_ours(sequence, chain, sent):
     dice = sequence.dice
     winner = dice.choice(chain.rivals_of(sent))
     fate = dice.choice(["as it was", "as it was", "faulty", "faulty", "healed", "with another quote"])
-    sequence.tell(f"  nonce {sent.nonce} is mined again{'' if winner.tag else ', as a no-op'}, {fate}")
-    if fate == "faulty" and winner.tag:
-        return [draw_fault(sequence, chain, winner.tag.slot), winner]
+    tag = dice.choice(winner.payments).tag if winner.payments else None
+    sequence.tell(f"  {sent.place} is mined again{'' if tag else ', as a no-op'}, {fate}")
+    if fate == "faulty" and tag:
+        return [draw_fault(sequence, chain, tag.slot), winner]
     if fate == "healed":
         return [chain.call("clearFaults", tip=FIRST), winner]
-    if fate == "with another quote" or (winner.tag and sequence.project.steps[winner.tag.step].is_quoted):
+    if fate == "with another quote" or (tag and sequence.project.steps[tag.step].is_quoted):
         return [chain.call("setQuote", dice.randint(2, 999), tip=FIRST), winner]
     return [winner]
 

@@ -3,9 +3,12 @@
 import asyncio
 
 from tests.integration.model.decisions import Promise
+from tests.integration.model.payments import place_of
 from tests.integration.model.rest_checks import UNFINISHED
 from tests.integration.model.tags import job_of
 from tests.integration.model.workflows import WINDOW
+from tests.support.carriers import SPARE
+from tests.support.chain import HOT
 
 _LIKELY = {
     "completed": ["replay"] * 3 + ["rollback"] * 2,
@@ -88,9 +91,9 @@ def _note_repair(sequence, subject, lineage, verb):
     facts = sequence.facts
     assert not lineage.is_closed or verb == "close", f"{verb} acts on the closed {subject}"
     if verb != "dismiss" and not lineage.met_reorg:
-        assert all(map(facts.at_nonce_of, facts.sent_for(subject))), (
-            f"{verb} acts on {subject} with a send in flight"
-        )
+        safe = sequence.chains["main"].safe.address
+        barring = [sent for sent in facts.sent_for(subject) if (verb, sent.place.account) != ("cancel", safe)]
+        assert all(map(facts.at_nonce_of, barring)), f"{verb} acts on {subject} with a send in flight"
     lineage.promise = None
     lineage.is_closed |= verb == "close"
 
@@ -164,20 +167,15 @@ async def signal(sequence, chance=0.7):
             )
 
 
-async def _last_nonces(sequence):
+async def _places_taken(sequence):
     """A nonce that was taken before a stop may still be broadcast after it, and only the journal knows of those."""
-    made = (await sequence.get("sends", limit=500))["items"]
-    taken = [(send["network"], send["nonce"]) for send in made if send["nonce"] is not None]
-    return {
-        name: max((nonce for network, nonce in taken if network == name), default=-1)
-        for name in sequence.chains
-    }
+    return set(map(place_of, (await sequence.get("sends", limit=500))["items"]))
 
 
 async def pause(sequence):
     flow = sequence.dice.choice(sequence.project.flows)
     if await sequence.change("workflow.pause", f"workflows/{flow.name}/pause"):
-        sequence.decisions.paused_at[flow.number, flow.generation] = await _last_nonces(sequence)
+        sequence.decisions.paused_at[flow.number, flow.generation] = await _places_taken(sequence)
 
 
 async def resume(sequence):
@@ -199,18 +197,27 @@ async def resume(sequence):
             await sequence.change("circuit.reset", f"circuits/{flow.name}/reset")
 
 
+def _addresses_by_signer(sequence):
+    safe = sequence.chains["main"].safe.address
+    others = {"other": [SPARE], "desk": [HOT, SPARE], "treasury": [safe], "board": [safe]}
+    return {name: [HOT] for name in sequence.project.signers} | (
+        others if sequence.project.has_carriers else {}
+    )
+
+
 async def freeze(sequence):
-    name = sequence.dice.choice(sequence.project.signers)
+    name, addresses = sequence.dice.choice(list(_addresses_by_signer(sequence).items()))
     races = sequence.dice.random() < 0.5
     if await sequence.change("signers.freeze", f"signers/{name}/freeze", cancel_pending=races):
-        sequence.decisions.frozen_at = await _last_nonces(sequence)
+        taken = await _places_taken(sequence)
+        sequence.decisions.frozen_at = dict.fromkeys(addresses, taken) | sequence.decisions.frozen_at
 
 
 async def unfreeze(sequence):
     if sequence.decisions.frozen_at:
-        for name in sequence.project.signers:
+        for name in reversed(_addresses_by_signer(sequence)):
             await sequence.change("signers.unfreeze", f"signers/{name}/unfreeze")
-        sequence.decisions.frozen_at = None
+        sequence.decisions.frozen_at = {}
 
 
 async def rescan(sequence):

@@ -19,7 +19,7 @@ UNFINISHED = (
 
 async def check_at_rest(sequence):
     facts = sequence.facts
-    paid = Counter(mined.transaction.tag.payment for mined in facts.payments())
+    paid = Counter(each.payment.tag.payment for each in facts.payments())
     assert all(count == 1 for count in paid.values()), f"paid twice: {paid}"
     for subject, lineage in sequence.decisions.lineages.items():
         if (
@@ -95,7 +95,9 @@ async def _check_completed(sequence, subject, lineage):
     for view in shown:
         number, item = job_of(view["id"])
         step = sequence.project.steps[number]
-        is_effect = view["action"] in ("send_transaction", "http_call", "python") and item in step.items
+        is_effect = (
+            view["action"] in ("send_transaction", "sign", "http_call", "python") and item in step.items
+        )
         if is_effect and view["status"] == "completed" and "undo" not in view["id"]:
             assert (number, item) in made, f"step {view['id']} of {subject} is completed, and did not happen"
     for step in sequence.flow(subject.flow).steps:

@@ -9,9 +9,10 @@ from tests.integration.model import backend_checks, effect_checks, project_file,
 from tests.integration.model.chains import FINAL_DEPTH
 from tests.integration.model.decisions import Decisions
 from tests.integration.model.facts import Facts
+from tests.integration.model.payments import SIGNATURES, Outcome, Payment, Place, payments_in, place_of
 from tests.integration.model.rest_checks import UNFINISHED
 from tests.integration.model.stack import token_of
-from tests.integration.model.tags import Subject
+from tests.integration.model.tags import UNIT, Subject, tags_in
 
 BOTH = ("indexer", "executor")
 
@@ -136,7 +137,14 @@ class Sequence:
         for chain in self.chains.values():
             if loop.startswith("sends of") and loop.endswith(f" {chain.chain_id}"):
                 for sent in await chain.read_pool():
-                    self._note_transaction(sent)
+                    self._note_payments(sent.place, sent.payments)
+        main = self.chains["main"]
+        while main.service.unread:
+            to, value, data, *_, nonce = main.service.unread.pop(0)
+            place = Place("main", main.safe.address, nonce)
+            self._note_payments(place, payments_in(place, place.account, to, value, bytes.fromhex(data[2:])))
+        if loop.startswith("sends of signatures"):
+            await self._read_signatures()
         posts = self.stack.receiver.unread
         while posts:
             post = posts.pop(0)
@@ -145,14 +153,28 @@ class Sequence:
             self.facts.posts[post.tag.payment].append(post)
             self.decisions.lineages[post.tag.subject].settled_since = None
 
-    def _note_transaction(self, sent):
-        self.tell(f"    nonce {sent.nonce} on {sent.network}: {sent.tag or 'a no-op'}")
-        if sent.tag and all(
-            earlier.nonce != sent.nonce for earlier in self.facts.broadcast[sent.tag.payment]
-        ):
-            effect_checks.check_transaction(self, sent)
-            self.facts.broadcast[sent.tag.payment].append(sent)
-            self.decisions.lineages[sent.tag.subject].settled_since = None
+    def _note_payments(self, place, payments):
+        self.tell(f"    {place}: {[sent.tag for sent in payments] or 'a no-op'}")
+        for sent in payments:
+            assert sent.place == place or sent in self.facts.broadcast[sent.tag.payment], (
+                f"never proposed: {sent}"
+            )
+            if sent not in self.facts.broadcast[sent.tag.payment]:
+                effect_checks.check_transaction(self, sent)
+                self.facts.broadcast[sent.tag.payment].append(sent)
+                self.decisions.lineages[sent.tag.subject].settled_since = None
+
+    async def _read_signatures(self):
+        """No chain shows a signature, so these are as the API lists them."""
+        for send in reversed((await self.get("sends", limit=500))["items"]):
+            place = place_of(send)
+            if place.account == SIGNATURES and place.nonce and place not in self.facts.signatures:
+                (tag,) = tags_in(send["call"]["data"])
+                sent = Payment(place, send["sender"], send["to"], tag.amount * UNIT, tag, None)
+                if sent not in self.facts.broadcast[tag.payment]:
+                    self._note_payments(place, [sent])
+                if send["final"]:
+                    self.facts.signatures[place] = Outcome(sent, 0, self.now, send["status"] == "confirmed")
 
     async def read_runs(self):
         self._flagged = None

@@ -207,9 +207,10 @@ async def _kill(service):
     await service.close()
 
 
-def drive(services, patch):
-    """Has rflow die at these services' fault point, and broadcast by their turns and not by a timer."""
-    patch.setattr("rflow_runtime.faults.reach", services.reach)
+def drive(stack, patch):
+    """Has rflow die at the services' fault point, and broadcast by their turns and not by a timer."""
+    patch.setattr("rflow_runtime.faults.reach", stack.services.reach)
+    patch.setattr("rflow_chain.disperse.PAYS_ALL_OR_REVERTS", {stack.chains["main"].code_of_via})
     patch.setattr("rflow_executor.runner.parked_runs._WORTH_KEEPING", 0)  # as if every run were large
     patch.setattr("rflow_indexer.chain.slow_work._IN_A_TICK", None)
     patch.setattr("rflow_executor.sending.node_pool._REBROADCAST_EVERY", 0)

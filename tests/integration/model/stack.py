@@ -13,7 +13,9 @@ from tests.integration.model.chains import Chain
 from tests.integration.model.journal import Journal
 from tests.integration.model.receiver import Receiver
 from tests.integration.model.services import Services
+from tests.support.carriers import SPARE_KEY
 from tests.support.chain import HOT_KEY
+from tests.support.safe_service import API_KEY
 from tests.support.sink import serving
 from tests.support.webhooks import SECRET
 
@@ -61,6 +63,8 @@ async def running_stack(database_url, folder):
         "DATABASE_URL": database_url,
         "RFLOW_TOKEN": token_of("admin"),
         "HOT_KEY": HOT_KEY,
+        "SPARE_KEY": SPARE_KEY,
+        "SAFE_KEY": API_KEY,
         "HOOK_SECRET": HOOK_SECRET,
         **{f"{name.upper()}_TOKEN": token_of(name) for name in APPROVERS},
     }
@@ -76,8 +80,13 @@ async def running_stack(database_url, folder):
         port = await exits.enter_async_context(
             server.serving(_functions_of(receiver), HOOK_SECRET, "127.0.0.1", 0)
         )
+
+        async def safe_service(request):
+            return await chains["main"].service.handle(request)
+
         variables |= {
             "FUNCTIONS_URL": f"http://127.0.0.1:{port}",
+            "SAFE_SERVICE": await exits.enter_async_context(serving(safe_service)),
             "CALLBACK_URL": f"{receiver.url}/callbacks",
             "CALLBACK_SECRET": SECRET,
         }

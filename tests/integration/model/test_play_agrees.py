@@ -33,7 +33,8 @@ def draw_project(dice):
 async def fail_one(sequence, flow):
     """The key of a step, an item or a compensation that fails from now on."""
     step = sequence.dice.choice(
-        [step for step in flow.steps if step.kind in EFFECTS and step.kind != "native"] or [None]
+        [step for step in flow.steps if step.kind in EFFECTS and step.kind not in ("native", "sign")]
+        or [None]
     )
     if step is None or sequence.dice.random() < 0.4:
         return None, None
@@ -49,12 +50,13 @@ def mocks_for(flow, failing, key):
     mocks = {}
     for step in flow.steps:
         if step.kind == "post":
-            mocks[step.id] = {"body": {"ready": True}, "result": {"ready": True}}
+            mocks[step.id] = {"result" if step.is_python else "body": {"ready": True}}
         elif step.kind in ("read", "signal"):
             mocks[step.id] = {"result": 1}
         elif step.is_quoted:
             mocks[step.id] = {"events": [{"name": "Paid", "args": {"quote": 1}}]}
-    return mocks | ({key: {"status": 503, "error": "it fails"}} if failing else {})
+    is_http = failing and failing.kind == "post" and not failing.is_python
+    return mocks | ({key: {"status": 503} if is_http else {"error": "it fails"}} if failing else {})
 
 
 async def compare(stack, seed):
@@ -84,9 +86,7 @@ async def compare(stack, seed):
     ), story
     sent = [tags_in(send.to + send.data)[0] for send in played.sends]
     posted = {tags_in(str(call.body))[0] for call in played.calls}
-    assert Counter(sent) == Counter(mined.transaction.tag for mined in sequence.facts.payments(subject)), (
-        story
-    )
+    assert Counter(sent) == Counter(each.payment.tag for each in sequence.facts.payments(subject)), story
     assert posted == {post.tag for made in sequence.facts.posts.values() for post in made}, story
     return played.status
 
@@ -94,6 +94,6 @@ async def compare(stack, seed):
 async def test_play_and_a_live_run_send_and_call_the_same_and_end_alike(database_url, tmp_path, monkeypatch):
     (tmp_path / "jobs.py").write_text(JOBS)
     async with running_stack(database_url, tmp_path) as stack:
-        drive(stack.services, monkeypatch)
+        drive(stack, monkeypatch)
         statuses = {await compare(stack, seed) for seed in range(100 if IS_LONG else 8)}
     assert {"completed", "dead_letter"} <= statuses

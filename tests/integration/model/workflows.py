@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-SENDS = ("token", "call", "native")
+SENDS = ("token", "call", "native", "sign")
 EFFECTS = (*SENDS, "post")
 # In seconds.
 TIMEOUT = 600
@@ -37,6 +37,11 @@ _RATES = {
     "counter": 0.1,
     "state": 0.08,
     "signal": 0.06,
+    "batch": 0.1,
+    "desk": 0.06,
+    "treasury": 0.06,
+    "board": 0.05,
+    "sign": 0.06,
 }
 THEMES = {
     "replays": {"branch": 0.8, "post": 0.6},
@@ -49,6 +54,9 @@ THEMES = {
     "freezes": {"other": 0.1},
     "approvals": {"approval": 0.7},
     "rivals": {"concurrency": 1, "request": 0, "approval": 0.3, "wait": 0.4},
+    "batches": {"batch": 1, "items": 0.6, "treasury": 0.3, "board": 0.15, "request": 0.1, "budget": 0.25},
+    "safes": {"board": 0.7, "treasury": 0.7, "batch": 0.4, "items": 0.3, "budget": 0.25},
+    "pools": {"desk": 0.9, "items": 0.4, "batch": 0.25, "budget": 0.4, "sign": 0.3, "compensate": 0.8},
     "backends": {"callback": 1, "counter": 0.85, "state": 0.4, "signal": 0.3, "request": 0.6},
 }
 
@@ -59,7 +67,8 @@ class Step:
     kind: str
     renames: int = 0
     network: str = "main"  # or far, or lane for the matrix's
-    signer: int = 0  # which of the key's names
+    signer: int | str = 0  # which of the key's names, or else a pool's or a Safe's
+    is_batched: bool = False
     condition: str | None = None
     items: tuple = (0,)
     parallel: int = 1
@@ -132,6 +141,10 @@ class Project:
     def networks(self):
         used = {part.network for part in (*self.flows, *self.steps.values())}
         return ["main"] if used == {"main"} else ["main", "far"]
+
+    @property
+    def has_carriers(self):
+        return any(isinstance(step.signer, str) for step in self.steps.values())
 
     def add_step(self, kind, **options):
         step = Step(len(self.steps) + 1, kind, **options)
@@ -222,16 +235,28 @@ class Drawing:
     def send(self, project, networks, condition=None):
         choice = self._random.choice
         kind = choice(["token"] * 4 + ["call"] * 2 + ["native"])
+        if self._has("sign"):
+            approvals = int(self._has("approval"))
+            compensate = choice([None, "none", "post"])
+            return project.add_step(
+                "sign",
+                condition=condition,
+                compensate=compensate,
+                approvals=approvals,
+                **self._step_options(),
+            )
+        signer = next(filter(self._has, ("board", "treasury", "desk")), int(self._one_in(4)))
         return project.add_step(
             kind,
-            network=choice(networks),
-            signer=int(self._one_in(4)),
+            network="main" if signer == "board" else choice(networks),
+            signer=signer,
+            is_batched=kind != "call" and self._has("batch"),
             condition=condition,
             compensate=choice([kind] * 6 + ["post", "none"]) if self._has("compensate") else None,
             approvals=choice([1, 1, 2]) if self._has("approval") else 0,
             has_cooldown=self._has("cooldown"),
             expects=kind == "call" and self._has("expect"),
-            expires=self._one_in(8),
+            expires=self._one_in(3 if signer == "board" else 8),
             is_raw=kind == "token" and self._one_in(4),
             **self._step_options(),
         )

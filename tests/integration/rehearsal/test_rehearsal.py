@@ -1,7 +1,9 @@
 import pytest
 
-from tests.support.chain import ALICE, BOB, artifact
+from tests.support.carriers import SPARE_KEY, transfer
+from tests.support.chain import ALICE, BOB, HOT, artifact
 from tests.support.projects import calling, declared, manual, on_order
+from tests.support.safes import Safe
 from tests.support.waiting import until
 
 LEFT_BY_ANY_CALL = (
@@ -139,3 +141,26 @@ async def test_a_rehearsal_judges_a_send_by_its_expect(rig, chain):
     await rig.run(declared(Market=chain.deploy("Market")), manual(f"{{id: take, {redeem}}}"))
     (run,) = (await rehearse(rig, trigger={}))["runs"]
     assert (run["error"]["kind"], "it logs Failure" in run["error"]["message"]) == ("no_effect", True)
+
+
+async def test_a_safe_a_pool_and_a_signature_are_rehearsed_with_no_service_and_nothing_signed(rig, chain):
+    safe = Safe(chain)
+    rig.variables["SPARE_KEY"] = SPARE_KEY
+    signers = f"""signers:
+        hot: {{policy: {{allow_sign: message}}}}
+        spare: {{private_key: "${{SPARE_KEY}}"}}
+        desk: {{pool: [spare, hot]}}
+        board: {{safe: {{address: "{safe.address}", proposer: hot, service: "{rig.sink.url}"}}}}
+    """
+    steps = f"""
+        - {{id: say, sign: {{signer: hot, message: hello}}}}
+        - {{id: pooled, {transfer("desk", f'"{BOB}"', 5)}}}
+        - {{id: first, {transfer("board", f'"{BOB}"', 600, "batch: {}")}}}
+        - {{id: second, {transfer("board", f'"{BOB}"', 600)}}}
+    """
+    await rig.run(signers, manual(steps))
+    (run,) = (await rehearse(rig, trigger={}))["runs"]
+    outputs = {step["id"]: step["output"] for step in run["steps"]}
+    assert [outputs[name]["events"][0]["args"]["from"] for name in ("pooled", "first")] == [HOT, safe.address]
+    assert (run["error"]["step_id"], outputs["say"]["signature"]) == ("second", "0x" + "00" * 65)
+    assert (chain.nonce(), rig.sink.received) == (0, [])

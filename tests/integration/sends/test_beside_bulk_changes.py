@@ -13,7 +13,7 @@ async def test_a_bulk_cancel_of_runs_that_are_about_to_pay_holds_up_no_payment_a
     rig, chain, monkeypatch
 ):
     await rig.run(manual(PAY), manual(PAY, "other"))
-    simulating = Stall(monkeypatch, admission, "simulate")
+    simulating = Stall(monkeypatch, admission, "pack")
     cancelled = await rig.trigger()
     await simulating.reached.wait()
     stall = Stall(monkeypatch, CancelRuns, "apply_to")

@@ -9,10 +9,11 @@ from aiohttp import web
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 from eth_account import Account
+from eth_account.messages import encode_defunct
 from eth_keys.datatypes import PrivateKey
 from moto.server import ThreadedMotoServer
 
-from tests.support.chain import ALICE, BOB, HOT_KEY
+from tests.support.chain import ALICE, BOB, HOT, HOT_KEY
 from tests.support.projects import PAYOUT, manual
 from tests.support.sending import age_attempts
 from tests.support.waiting import until
@@ -21,7 +22,23 @@ TO_BOB = manual(f"{{id: pay, send_transaction: {{network: main, signer: hot, to:
 
 
 def hot(**source):
-    return {"signers": {"hot": {"private_key": None, **source}}}
+    """The hot wallet with its key there, and a workflow that has it sign."""
+    signer = {"private_key": None, "policy": {"allow_sign": "message"}, **source}
+    return {"signers": {"hot": signer}} | manual("{id: say, sign: {signer: hot, message: hello}}", "say")
+
+
+async def who_signs(rig):
+    run = await rig.reaches(await rig.trigger("say"), "completed")
+    return Account.recover_message(
+        encode_defunct(text="hello"), signature=run["step"]["say"]["output"]["signature"]
+    )
+
+
+async def test_a_phrase_signs_as_a_wallet_with_it_does(rig, chain):
+    rig.variables["PHRASE"] = f" Test{'  test' * 10}\njunk\n"  # anvil's, as it may be pasted
+    await rig.run(TO_BOB, hot(mnemonic={"phrase": "${PHRASE}", "index": 1}))
+    await rig.reaches(await rig.trigger(), "completed")
+    assert (await who_signs(rig), chain.nonce(chain.web3.eth.accounts[1])) == (chain.web3.eth.accounts[1], 1)
 
 
 async def test_a_keystore_signs_and_a_wrong_password_is_named(rig, chain):
@@ -29,13 +46,13 @@ async def test_a_keystore_signs_and_a_wrong_password_is_named(rig, chain):
         json.dumps(Account.encrypt(HOT_KEY, "open sesame", kdf="pbkdf2", iterations=10))
     )
     await rig.apply(PAYOUT, hot(keystore={"path": "key.json", "password": "${PASSWORD}"}))
-    await rig.start("indexer", "executor", PASSWORD="a bad guess")
+    await rig.start("indexer", "executor", "admin", PASSWORD="a bad guess")
     await until(lambda: "the password is wrong" in str(rig.services["executor"].reasons()))
     await rig.start("executor:2", PASSWORD="open sesame")
     await rig.stop("executor")
     chain.order()
     await rig.runs_in("completed")
-    assert chain.payments() == [(ALICE, 100)]
+    assert (chain.payments(), await who_signs(rig)) == ([(ALICE, 100)], HOT)
 
 
 @pytest.fixture
@@ -72,7 +89,7 @@ async def test_kms_signs_whichever_half_its_s_falls_in(rig, chain, kms):
     for _ in range(12):
         await rig.trigger()
     await rig.runs_in("completed", 12)
-    assert (chain.web3.eth.get_balance(BOB), chain.nonce(address)) == (12, 12)
+    assert (chain.web3.eth.get_balance(BOB), chain.nonce(address), await who_signs(rig)) == (12, 12, address)
 
 
 async def test_a_remote_signer_that_fails_or_lies_after_a_nonce_leaves_no_gap(rig, chain, sink):
@@ -99,6 +116,7 @@ async def test_a_remote_signer_that_fails_or_lies_after_a_nonce_leaves_no_gap(ri
         20,
         22,
     )
+    assert await who_signs(rig) == HOT
 
 
 async def test_a_freeze_stops_nonces_and_bumps_and_cancel_pending_races_what_is_out(rig, chain, proxy):

@@ -24,6 +24,10 @@ async def test_expect_and_close_wait_until_the_older_replicas_are_gone(rig):
     expecting = (DECLARED_CHAIN, manual(f"{{id: pay, {pay}}}"))
     with pytest.raises(ApplyRefused, match="an older executor is still running"):
         await rig.apply(*expecting)
+    batched = calling("Token", "transfer", f"{ALICE}, 1", "batch: {}")
+    steps = manual(f"[{{id: pay, {batched}}}, {{id: say, sign: {{signer: hot, message: hi}}}}]")
+    with pytest.raises(ApplyRefused, match=r"(?s)`batch`.*`pool`.*`sign`"):
+        await rig.apply(DECLARED_CHAIN, steps, "signers: {desk: {pool: hot}}")
     assert await rig.refusal(f"runs/{run_id}/close", reason="by hand") == "WRONG_STATE"
     await rig.sql("DELETE FROM rflow.heartbeats WHERE version IS NULL")
     await rig.apply(*expecting)

@@ -17,14 +17,14 @@ def break_the_claim_gate():
 def break_the_write_ahead():
     journal, send, unwritten = broadcast._journal, broadcast.Broadcaster._broadcast, []
 
-    async def put_off(db, turn, signed):
+    async def put_off(db, turn, unmined, signed):
         unwritten[:] = signed
         return True
 
     async def send_first(self, turn, ready, notes):
         await send(self, turn, ready, notes)
         if unwritten:
-            await turn.database.transact(journal, turn, unwritten)
+            await turn.database.transact(journal, turn, [], unwritten)
             unwritten.clear()
 
     broadcast._journal, broadcast.Broadcaster._broadcast = put_off, send_first

@@ -9,10 +9,11 @@ import httpx
 from web3.exceptions import Web3RPCError
 
 from rflow_values.errors import RflowError
-from tests.support.chain import ALICE, HOT
+from tests.support.chain import ALICE
 from tests.support.pools import Pool
 from tests.support.providers.profiles import PROFILES
 from tests.support.proxy import Hangup, Refusal
+from tests.support.safes import ANN
 
 BLOCK_TIME = 0.2
 DEEPEST_REORG = 6
@@ -23,7 +24,8 @@ _FAULT_POINTS = {
 
 
 class Storm:
-    def __init__(self, rig, proxy, postgres, seed, program=None):
+    def __init__(self, rig, proxy, postgres, service, seed, program=None):
+        self.service = service
         self.rig, self.chain, self.proxy, self.postgres, self.program = (
             rig,
             rig.chain,
@@ -78,6 +80,8 @@ class Storm:
         """One block's time, after which faults that have run their course end."""
         await asyncio.sleep(BLOCK_TIME)
         self.chain.mine()
+        while self.service.unread:  # an owner signs whatever is proposed, rejections too
+            self.service.confirm(ANN, self.service.unread.pop())
         due, self._endings = (
             [end for left, end in self._endings if left <= 1],
             [(left - 1, end) for left, end in self._endings if left > 1],
@@ -153,7 +157,7 @@ class Storm:
             self.chain.raw({"transactionHash": tx["hash"]})
             for block in blocks
             for tx in block["transactions"]
-            if tx["from"] == HOT
+            if tx["from"] != self.chain.owner
         ]
         self.chain.rpc("anvil_dropAllTransactions")
         self.chain.reorg(depth)
@@ -225,10 +229,11 @@ class Storm:
                 in_bulk = self.operate(f"runs/{dice.choice(['retry', 'cancel'])}", workflow="payout")
                 await asyncio.gather(in_bulk, *map(self.operate, paths))
             return
+        signer = self.dice.choice(["hot", "desk", "board"])
         stop, go, fields = (
             ("workflows/payout/pause", "workflows/payout/resume", {})
             if kind == "pause"
-            else ("signers/hot/freeze", "signers/hot/unfreeze", {"cancel_pending": True})
+            else (f"signers/{signer}/freeze", f"signers/{signer}/unfreeze", {"cancel_pending": True})
         )
         await self.operate(stop, **fields)
         for _ in range(3):

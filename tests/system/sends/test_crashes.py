@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from tests.support.chain import ALICE
+from tests.support.carriers import paying_orders
+from tests.support.chain import ALICE, BOB, HOT, SUPPLY
 from tests.support.projects import PAYOUT, on_order
 from tests.support.sending import BOOK_AND_PAY, assert_each_paid_once
 from tests.support.waiting import until
@@ -54,6 +55,30 @@ async def test_200_events_give_200_payments_through_kills_at_named_points_and_at
     assert await rig.statuses() == ["completed"] * 200
     keys = {(received.json["id"], received.headers["Idempotency-Key"]) for received in sink.received}
     assert sorted(id for id, _ in keys) == list(range(1, 201))
+
+
+async def test_120_payments_go_in_a_few_batches_through_kills_and_the_bad_one_alone_is_a_dead_letter(
+    rig, chain
+):
+    via = chain.deploy("Spreader").address
+    chain.act_as(HOT, chain.token.functions.approve(via, 2 * SUPPLY))
+    await rig.apply(paying_orders("hot", f"batch: {{max: 50, wait: 2s, via: '{via}'}}"), FROM_GENESIS)
+    chain.orders(1, 70)
+    chain.order(0, BOB, SUPPLY + 1)
+    chain.orders(71, 49)
+    await rig.start("indexer")
+    await rig.runs_in("queued", 120)
+    for point in ("send.after_nonce", "send.after_broadcast"):
+        assert await rig.spawn("executor", RFLOW_FAULT=point).exit_code() == -9
+    await rig.start("executor")
+    await rig.runs_in("completed", 119)
+    (bad,) = await rig.runs_in("dead_letter")
+    assert (
+        await rig.value("SELECT recipient FROM rflow.sends WHERE run_id = :id AND NOT is_carrier", id=bad)
+        == BOB
+    )
+    assert sorted(chain.payments()) == [(ALICE, amount) for amount in range(1, 120)]
+    assert chain.nonce() <= 6
 
 
 async def test_an_executor_frozen_past_its_lease_changes_nothing_when_it_wakes(rig, chain, sink):

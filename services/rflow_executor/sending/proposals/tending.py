@@ -30,7 +30,8 @@ from rflow_runtime import faults
 from rflow_runtime.secrets import redact_text
 
 _MOST_POLLS_BETWEEN_LOOKS = 60  # a hosted service counts every request
-_MOST_FAILED_EXECUTIONS = 3
+_MOST_REVERTS = 3  # each costs gas
+_MOST_TRIES = 20
 _LONGEST_NOTE = 500
 
 
@@ -120,8 +121,9 @@ async def _execute(turn: Turn, proposal: Send, access: Access) -> str | None:
         return f"{underway.signer} is executing {what}" + (
             f": {underway.waiting_for}" if underway.waiting_for else ""
         )
-    if sum(send.status != SendStatus.CONFIRMED for send in tries) >= _MOST_FAILED_EXECUTIONS:
-        return f"{NEEDS_MENDING}{_MOST_FAILED_EXECUTIONS} tries to execute {what} have failed. An owner must"
+    reverted = sum(send.status == SendStatus.REVERTED for send in tries)
+    if reverted >= _MOST_REVERTS or len(tries) >= _MOST_TRIES:
+        return f"{NEEDS_MENDING}{len(tries)} tries to execute {what} have failed. An owner must"
     wanted = wanted_at_nonce(proposal)
     progress = await access.service.progress_of(wanted)
     if progress is None:
