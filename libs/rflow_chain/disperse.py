@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from eth_utils.crypto import keccak
 
 from rflow_chain.abi.interface import Interface
+from rflow_chain.abi.params import words_of
 
 # disperseToken would first take the sum, so that no log goes from the signer to a payee.
 _TOKEN, _COIN = Interface(
@@ -35,8 +36,11 @@ OPEN_TO_ALL = "anyone can have it make any call, and so spend an allowance that 
 
 def call_data(token: str | None, recipients: Sequence[str], amounts: Sequence[int]) -> bytes:
     """The data that pays each recipient its amount of the token, or of native coin for None."""
-    lists = [list(recipients), list(amounts)]
-    return _TOKEN.encode_call([token, *lists]) if token else _COIN.encode_call(lists)
+    # A batch is encoded several times over, and eth-abi would take a seventh of the executor's time for that.
+    first = 32 * (3 if token else 2)
+    count = len(recipients)
+    lists = words_of([first, first + 32 * (count + 1), count, *recipients, count, *amounts])
+    return _TOKEN.selector + words_of([token]) + lists if token else _COIN.selector + lists
 
 
 def why_unfit(code: bytes, *, for_coin: bool) -> str | None:

@@ -52,6 +52,8 @@ class Trial:
     # once a block, calls that make each other dearer, and an inner call whose failure is caught.
     is_intricate: bool
     judge: Callable[[CallResult], Fails | None]  # of a call that did not revert
+    # It catches no inner call's failure and returns nothing, so its estimate and one run with its logs say all.
+    is_all_or_nothing: bool = False
 
 
 def why_reverted(error: NodeError, custom_errors: Iterable[Function]) -> str:
@@ -100,7 +102,8 @@ async def _try_alone(
             requests[trial.call.to] = ("eth_getCode", [trial.call.to, at])
         if trial.gas_limit is None:
             requests[number, "gas"] = ("eth_estimateGas", [fields, at])
-        if number not in passed and (trial.gas_limit is not None or trial.call.data or trial.is_intricate):
+        has_result = number not in passed and not trial.is_all_or_nothing
+        if has_result and (trial.gas_limit is not None or trial.call.data or trial.is_intricate):
             limit = {} if trial.gas_limit is None else {"gas": hex(trial.gas_limit)}
             requests[number, "result"] = ("eth_call", [fields | limit, at])
     replies = dict(zip(requests, await node.rpc.each(list(requests.values())), strict=True))
@@ -186,6 +189,7 @@ async def _try_in_order(
     for place in unsettled:
         limits[place] = max(limits[place], gas.with_margin(wanted[place].gas_used, head.gas_limit))
 
+    unsettled = [place for place in unsettled if not trials[place].is_all_or_nothing]
     again: dict[int, CallResult] | None = None
     for _ in range(_MOST_RAISES):
         got = await run(limits) if unsettled else {}

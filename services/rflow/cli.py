@@ -180,7 +180,7 @@ add_commands(app, _excerpt)
 
 def main() -> None:
     # Imports and batches of runs make many objects and few cycles, so frequent collection only costs time.
-    gc.set_threshold(20_000, 20, 20)
+    gc.set_threshold(100_000, 10, 10)
     try:
         app(prog_name="rflow")
     except RflowError as error:

@@ -6,7 +6,7 @@ UTF-8 is encoded again exactly as it came.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -178,7 +178,15 @@ def from_wire(params: Sequence[Param], values: Sequence[Any]) -> Any:
 
 
 def encode_values(params: Sequence[Param], values: Any) -> bytes:
-    return encode([param.wire_type for param in params], to_wire(params, values))
+    wire = to_wire(params, values)
+    if all(param.word_bits for param in params):  # as in decoding, eth-abi is left everything else
+        return words_of(wire)
+    return encode([param.wire_type for param in params], wire)
+
+
+def words_of(values: Iterable[str | int]) -> bytes:
+    """A word for each of these checked addresses and unsigned integers."""
+    return b"".join((int(value, 16) if isinstance(value, str) else value).to_bytes(32) for value in values)
 
 
 def decode_wire(params: Sequence[Param], data: bytes) -> tuple[Any, ...]:

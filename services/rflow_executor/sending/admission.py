@@ -26,27 +26,31 @@ from rflow_runtime import faults
 
 
 @dataclass(frozen=True)
-class _Counts:
-    """How many nonces of the address the node knows to be used."""
+class Tried:
+    """What the chain says of the queued sends of one turn."""
 
+    queued: Sequence[SendOfWorkflow]
+    loads: Sequence[Load]  # the transactions that may take a nonce
+    objections: Objections
+    # How many nonces of the address the node knows to be used, without and with what waits in its pool.
     mined: int
-    pooled: int  # with what waits in the node's pool
+    pooled: int
 
 
-async def admit(
+async def try_queued(
     turn: Turn,
     state: AccountState,
     queued: Sequence[SendOfWorkflow],
     unmined: Sequence[SendOfWorkflow],
     log_statuses: Mapping[UUID, LogStatus],
     room: int,
-) -> Sequence[SendOfWorkflow]:
-    """The transactions that took a nonce, `room` at most. Other sends are refused, deferred, or left for later."""
+) -> Tried | None:
+    """The outcome of simulating as many of the sends as make `room` transactions, if there are any."""
     queued = sorted(
         (send for group in batches.grouped(queued)[:room] for send in group), key=lambda send: send.seq
     )
     if not queued:
-        return []
+        return None
     funds = await turn.balance()
     for send in unmined:
         made = state.attempts.get(send.id)
@@ -61,10 +65,14 @@ async def admit(
     loads = await _affordable(turn, loads[:room], funds, objections)
     await learn_decimals(turn, queued)
     mined = await turn.node.transaction_count(turn.address, turn.head.number)
-    counts = _Counts(mined, max(mined, await turn.node.transaction_count(turn.address, "pending")))
+    pooled = max(mined, await turn.node.transaction_count(turn.address, "pending"))
+    return Tried([send for send in queued if send.id not in left], loads, objections, mined, pooled)
+
+
+async def admit(turn: Turn, tried: Tried) -> Sequence[SendOfWorkflow]:
+    """The transactions that took a nonce. The other sends are refused, deferred, or left for a later turn."""
     faults.reach("send.before_nonce")
-    tried = [send for send in queued if send.id not in left]
-    admitted = await turn.database.transact(_commit, turn, tried, loads, objections, counts)
+    admitted = await turn.database.transact(_commit, turn, tried)
     if admitted:
         faults.reach("send.after_nonce")
     return admitted
@@ -94,28 +102,23 @@ async def _affordable(turn: Turn, loads: Sequence[Load], funds: int, objections:
     return covered
 
 
-async def _commit(
-    db: Connection,
-    turn: Turn,
-    queued: Sequence[SendOfWorkflow],
-    loads: Sequence[Load],
-    objections: Objections,
-    counts: _Counts,
-) -> Sequence[SendOfWorkflow]:
+async def _commit(db: Connection, turn: Turn, tried: Tried) -> Sequence[SendOfWorkflow]:
     """The transactions that took a nonce, after every check that must hold at that very moment."""
-    account = await screening.lock_account(db, turn, queued)
+    loads = tried.loads
+    objections = tried.objections
+    account = await screening.lock_account(db, turn, tried.queued)
     first = account.next_nonce if account else None
     if first is None:
-        first = max(counts.mined, await sends.next_unused_nonce(db, turn.chain_id, turn.address))
-        if counts.pooled > first:
+        first = max(tried.mined, await sends.next_unused_nonce(db, turn.chain_id, turn.address))
+        if tried.pooled > first:
             blocked = [send.id for load in loads for send in load.payments]
             why = "this key has unmined transactions from elsewhere"
             objections = replace(objections, waits=objections.waits | dict.fromkeys(blocked, why))
-    elif counts.pooled > first:
+    elif tried.pooled > first:
         await freeze(db, turn, first)
         return []
     moment = await now(db)
-    passed = await screening.screen(db, turn, queued, objections, moment)
+    passed = await screening.screen(db, turn, tried.queued, objections, moment)
     return await take_nonces(db, turn, loads, passed, range(first, first + len(loads)), moment)
 
 

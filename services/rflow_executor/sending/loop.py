@@ -4,6 +4,7 @@ Each turn starts from the journal, so any executor can take over at any point:
 decide what was mined, give nonces to what is queued, then sign, journal and broadcast what is unmined.
 """
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -102,7 +103,16 @@ class SendLoop(AccountLoop):
             self._finality.note_decisions()
         log_statuses = await canonical_check.of_turn(turn, state, mined.unmined, queued)
         room = max(self._broadcaster.most_unmined(turn) - len(mined.unmined), 0) if mined.all_explained else 0
-        admitted = await admission.admit(turn, state, queued, mined.unmined, log_statuses, room)
+        # The one waits for Postgres and the other for the node. Both end before any nonce is taken.
+        deciding = asyncio.create_task(self._outcomes.decide(turn, state))
+        try:
+            tried = await admission.try_queued(turn, state, queued, mined.unmined, log_statuses, room)
+        except asyncio.CancelledError:
+            deciding.cancel()
+            raise
+        finally:
+            decided = await deciding
+        admitted = await admission.admit(turn, tried) if tried else []
         unmined = [*mined.unmined, *admitted]
         await self._broadcaster.push(turn, state, unmined, log_statuses, may_sign=mined.all_explained)
         if (
@@ -113,7 +123,10 @@ class SendLoop(AccountLoop):
             )
         if admitted:
             self._loop.every = min(self._loop.every, _FIRST_LOOK)
-        return (bool(admitted) and len(state.queued) >= _SINGLES_A_TURN) or mined.has_decided_again
+        # The new block of a send that a reorg had undone may be final already.
+        return (bool(admitted) and len(state.queued) >= _SINGLES_A_TURN) or any(
+            send.was_undone for send in decided
+        )
 
     async def _read_state(self, db: Connection) -> AccountState:
         account = await accounts.get(db, self._chain_id, self._address)

@@ -33,7 +33,6 @@ class Review:
     unmined: list[SendOfWorkflow]
     unexplained: list[SendOfWorkflow]  # the chain has used their nonces, and nothing shows on what
     all_explained: bool  # every nonce that the chain has used is known to be ours
-    has_decided_again: bool = False  # a send that a reorg had undone, whose new block may be final already
 
 
 class OutcomeWatch:
@@ -41,7 +40,7 @@ class OutcomeWatch:
         self._mined: dict[UUID, Mined] = {}  # saves asking again; checked against the chain before use
 
     async def review(self, turn: Turn, state: AccountState) -> Review:
-        """Which pending sends are still unmined, after deciding those that are deep enough."""
+        """Which pending sends are still unmined."""
         pending = state.pending
         attempts = state.attempts
         if not pending:
@@ -57,12 +56,10 @@ class OutcomeWatch:
         unexplained = [send for send in used if send.id not in self._mined]
         if pruned := [send for send in unexplained if _is_old(send, turn) and send.waiting_for != NO_RECEIPT]:
             await turn.database.transact(note_waiting, turn, {send.id: NO_RECEIPT for send in pruned})
-        decided = await self._decide(turn, state, [send for send in pending if send.id in self._mined])
         return Review(
             [send for send in pending[len(used) :] if send.id not in self._mined],
             unexplained,
             explained,
-            any(send.was_undone for send in decided),
         )
 
     async def _find_ours(
@@ -116,8 +113,9 @@ class OutcomeWatch:
             await turn.database.transact(_freeze, turn, send.nonce)
             self._mined[send.id] = Mined(receipt, is_payload=call == call_of(send), is_ours=False)
 
-    async def _decide(self, turn: Turn, state: AccountState, mined: Sequence[Send]) -> list[Send]:
-        """The mined sends whose block is at confirmation depth and still stands, after committing their outcomes."""
+    async def decide(self, turn: Turn, state: AccountState) -> list[Send]:
+        """The sends that `review` found in a confirmed block which still stands, after committing their outcomes."""
+        mined: list[Send] = [send for send in state.pending if send.id in self._mined]
         if not mined:
             return []
         depth = await turn.node.confirmed_height(turn.head, turn.network.confirmations)

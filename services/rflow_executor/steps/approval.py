@@ -22,8 +22,10 @@ async def gate(attempt: Attempt, call: DecodedCall | CallBatch, scopes: Sequence
     One is needed if `if` holds in any of the scopes. Raises StepFailed once it is rejected or has expired.
     """
     rule = attempt.step.approval
-    digest = exact_json.digest(call)
     history = [request for request in attempt.records.approvals if request.step_key == attempt.key]
+    if rule is None and not history:
+        return None
+    digest = exact_json.digest(call)
     asked = next((request for request in history if str(request.id) == attempt.state.get("approval")), None)
     if asked and asked.status == ApprovalStatus.REJECTED:
         raise StepFailed(

@@ -21,6 +21,7 @@ from rflow_journal.statuses import Carriage, SendEffect
 @dataclass(frozen=True)
 class Carrier(ABC):
     carriage: ClassVar[Carriage]
+    is_all_or_nothing: ClassVar[bool] = False  # as a Trial has it
 
     signer: str  # whose nonce it takes
     via: str | None  # the contract that makes its payments one after another, if it is a batch
@@ -43,6 +44,7 @@ class Carrier(ABC):
             needs_code=True,
             is_intricate=True,
             judge=partial(self._failure_in_simulation, payments),
+            is_all_or_nothing=self.is_all_or_nothing,
         )
 
     def _failure_in_simulation(self, payments: Sequence[NewSend], result: CallResult) -> Fails | None:

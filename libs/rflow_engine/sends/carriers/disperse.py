@@ -11,6 +11,7 @@ from rflow_journal.statuses import Carriage
 
 class Disperse(Carrier):
     carriage = Carriage.DISPERSE
+    is_all_or_nothing = True
 
     def wrap(self, payments: Sequence[NewSend]) -> Call:
         assert self.via is not None
