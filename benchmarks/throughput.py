@@ -3,11 +3,13 @@
 import subprocess
 import sys
 import time
+from collections.abc import Awaitable, Callable
+from typing import Any
 
 from eth_account import Account
 from web3 import HTTPProvider, Web3
 
-from benchmarks.lab import Figures, Lab, when
+from benchmarks.lab import Deployment, Figures, Lab, when
 from benchmarks.workloads import DEFAULT_POLL, FROM_GENESIS, SLOW_CALL, THREE_CALLS, THREE_SETS, write_history
 from tests.support.carriers import payee, paying_a_list, paying_orders, rows
 from tests.support.chain import ALICE, HOT, HOT_KEY, SUPPLY, Chain
@@ -80,41 +82,70 @@ async def _web3_loop(chain: Chain) -> float:
     return count / (await _mined(chain, first + count) - started)
 
 
+async def _batched(rig: Deployment, count: int, start: Callable[[], Awaitable[Any]]) -> float:
+    """Payments a second, from their start until the last is mined. They are of 1 to `count` units."""
+    chain = rig.chain
+    first, total, started = (
+        len(chain.payments()),
+        chain.balance(ALICE) + count * (count + 1) // 2,
+        time.monotonic(),
+    )
+    await start()
+
+    async def is_paid() -> bool:
+        return chain.balance(ALICE) >= total
+
+    rate = count / (await when(is_paid, every=0.2) - started)
+    await when(
+        lambda: rig.value("SELECT NOT EXISTS (SELECT FROM rflow.workflow_runs WHERE settled_at IS NULL)"), 0.5
+    )
+    assert sorted(amount for _, amount in chain.payments()[first:]) == list(range(1, count + 1))
+    return rate
+
+
 async def batches(lab: Lab) -> Figures:
-    """As `sends`, with a run for each payment. Gas is measured apart, for payees who hold none of the token yet."""
+    """As `sends`, for four lists side by side and then for a run to each event. Gas is for payees new to the token."""
     async with lab.deployment() as rig:
-        chain, count = rig.chain, 20_000
+        chain, each, events = rig.chain, 6000, 10_000
         via = chain.deploy("Spreader").address
         chain.act_as(HOT, chain.token.functions.approve(via, SUPPLY))
-        batch = f"batch: {{max: 50, wait: 2s, via: '{via}'}}"
+        batch = f"batch: {{max: 100, wait: 2s, via: '{via}'}}"
         lists = (
             paying_a_list("hot", batch, name="batched"),
-            paying_a_list("hot", name="single", each="parallel: 50"),
+            paying_a_list("hot", name="single", each="parallel: 100"),
         )
         await rig.apply(paying_orders("hot", batch), *lists, DEFAULT_POLL)
-        processes = await rig.launch("indexer", "executor")
+        processes = await rig.launch("indexer", "executor", "admin")
         chain.mine_on_demand(False)
         chain.rpc("evm_setIntervalMining", 1)
-        started = time.monotonic()
-        for first in range(1, count, 1000):
-            chain.orders(first, 1000)
 
-        async def is_paid() -> bool:
-            return chain.balance(ALICE) >= count * (count + 1) // 2
+        async def send_lists() -> None:
+            for first in range(1, 4 * each, each):
+                await rig.trigger(
+                    "batched", rows=rows((ALICE, amount) for amount in range(first, first + each))
+                )
 
-        ours = count / (await when(is_paid, every=0.1) - started)
-        assert sorted(amount for _, amount in chain.payments()) == list(range(1, count + 1))
-        processes += await rig.launch("admin")
+        async def send_events() -> None:
+            for first in range(1, events, 1000):
+                chain.orders(first, 1000)
+
+        of_lists = await _batched(rig, 4 * each, send_lists)
+        of_events = await _batched(rig, events, send_events)
         gas = {}
         for place, name in enumerate(("batched", "single")):
             run_id = await rig.trigger(
-                name, rows=rows((payee(50 * place + number), 1) for number in range(50))
+                name, rows=rows((payee(100 * place + number), 1) for number in range(100))
             )
             outputs = (await rig.reaches(run_id, "completed"))["step"]["pay"]["output"]
-            gas[f"gas for each payment, {name}"] = sum(output["gas_used"] for output in outputs) / 50
+            gas[f"gas for each payment, {name}"] = sum(output["gas_used"] for output in outputs) / 100
         for process in processes:
             process.kill()
-        return _beside("a web3 loop", "payments", ours, await _web3_loop(chain)) | gas
+        theirs = await _web3_loop(chain)
+        by_event = {
+            "a run for each, payments/s": of_events,
+            "a run for each, times the loop": of_events / theirs,
+        }
+        return _beside("a web3 loop", "payments", of_lists, theirs) | by_event | gas
 
 
 async def backfill(lab: Lab) -> Figures:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from uuid import UUID
 
-from rflow_chain.records import Receipt
+from rflow_chain.records import Log, Receipt
 from rflow_chain.token_evidence import Evidence
 from rflow_engine.sends import shares
 from rflow_engine.sends.carriers.module import Module
@@ -33,8 +33,9 @@ def made(
     else:
         found = [(proof_of(payments[0], receipt.logs, evidence), list(receipt.logs))]
     decisions = {carrier.id: confirmed(carrier, replace(receipt, logs=()), TOOK_EFFECT, project)}
-    for send, share, (proof, logs) in zip(payments, _shares_of(receipt, len(payments)), found, strict=True):
-        decisions[send.id] = confirmed(send, replace(share, logs=tuple(logs)), proof, project)
+    own = _shares_of(receipt, [logs for _, logs in found])
+    for send, share, (proof, _) in zip(payments, own, found, strict=True):
+        decisions[send.id] = confirmed(send, share, proof, project)
     return decisions
 
 
@@ -43,7 +44,7 @@ def alike(
 ) -> dict[UUID, Decision]:
     """The decisions when the receipt says the same of every payment."""
     decisions = {carrier.id: confirmed(carrier, replace(receipt, logs=()), proof, project)}
-    for send, share in zip(payments, _shares_of(receipt, len(payments)), strict=True):
+    for send, share in zip(payments, _shares_of(receipt, [[]] * len(payments)), strict=True):
         decision = confirmed(send, share, proof, project)
         is_lost = proof.effect == SendEffect.NO_EFFECT and len(payments) > 1 and not send.cancel
         decisions[send.id] = _going_again(decision) if is_lost else decision
@@ -63,9 +64,13 @@ def lost(carrier: Send, payments: Sequence[Send], whole: Decision) -> dict[UUID,
     return decisions
 
 
-def _shares_of(receipt: Receipt, count: int) -> list[Receipt]:
-    parts = zip(shares.split(receipt.gas_used, count), shares.split(receipt.fee, count), strict=True)
-    return [replace(receipt, gas_used=gas_used, fee=fee, logs=()) for gas_used, fee in parts]
+def _shares_of(receipt: Receipt, logs: Sequence[Sequence[Log]]) -> list[Receipt]:
+    """The receipt as each payment sees it, given the logs of each."""
+    parts = zip(
+        shares.split(receipt.gas_used, len(logs)), shares.split(receipt.fee, len(logs)), logs, strict=True
+    )
+    where = (receipt.tx_hash, receipt.block_number, receipt.block_hash)
+    return [Receipt(*where, receipt.succeeded, gas_used, fee, tuple(own)) for gas_used, fee, own in parts]
 
 
 def _going_again(decision: Decision) -> Decision:
