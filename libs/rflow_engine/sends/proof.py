@@ -17,7 +17,7 @@ from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.sends import expectations
 from rflow_journal.documents import ErrorRecord
 from rflow_journal.sends import NewSend, payer_of
-from rflow_journal.statuses import SendEffect
+from rflow_journal.statuses import Carriage, SendEffect
 
 _SAFE_FAILURES = {
     SafeReport.OUR_CALL_FAILED: "the Safe reports that its call fails",
@@ -46,7 +46,7 @@ def trial_of(send: NewSend) -> Trial:
     is_call = bool(send.call["function"]) or is_token_call or looks_like_a_call(send.data)
     has_events = bool(expect and (expect["event"] or expect["not_events"]))
     # Alone, each of many could pass on funds that cover only some. These have a better course than to revert.
-    shares_funds = bool(send.batch or send.pool)
+    shares_funds = bool(send.batch or send.pool) or send.carriage == Carriage.PROPOSAL
     return Trial(
         call=call_of(send),
         gas_limit=send.gas_limit,

@@ -81,14 +81,7 @@ async def try_as_safe(
     turn: Turn, queued: Sequence[SendOfWorkflow], ahead: Sequence[Trial], objections: Objections
 ) -> list[tuple[SendOfWorkflow, int]]:
     """The payments whose calls pass when their Safe makes them, each with its gas. A Safe hides why a call failed."""
-    paying_coin = {payer_of(send) for send in queued if send.value}
-    held = {safe: await turn.node.balance(safe, turn.head.number) for safe in paying_coin}
-    for send in queued:
-        if send.value > held.get(payer_of(send), 0):
-            objections.passes(
-                Fails(f"the Safe {send.payer} holds too little native coin", is_revert=False), [send]
-            )
-    tried = [send for send in queued if send.id not in objections.refusals]
+    tried = await _with_coin(turn, queued, ahead, objections)
     trials = [trial_of(send) for send in tried]
     verdicts = (
         await simulate(turn.node, trials, turn.head, turn.project.custom_errors, ahead) if tried else []
@@ -98,6 +91,29 @@ async def try_as_safe(
         for send, verdict in zip(tried, verdicts, strict=True)
         if objections.passes(verdict, [send]) and isinstance(verdict, Passes)
     ]
+
+
+async def _with_coin(
+    turn: Turn, queued: Sequence[SendOfWorkflow], ahead: Sequence[Trial], objections: Objections
+) -> list[SendOfWorkflow]:
+    """The payments whose Safes have the coin for them. Nodes differ in whether a simulation looks at that."""
+    paying_coin = {payer_of(send) for send in queued if send.value}
+    held = {safe: await turn.node.balance(safe, turn.head.number) for safe in paying_coin}
+    left = {
+        safe: held[safe] - sum(each.call.value for each in ahead if each.call.sender == safe) for safe in held
+    }
+    covered = []
+    for send in queued:
+        safe = payer_of(send)
+        why = f"the Safe {safe} holds too little native coin"
+        if send.value > held.get(safe, 0):
+            objections.passes(Fails(why, is_revert=False), [send])
+        elif send.value and send.value > left[safe]:
+            objections.passes(Unclear(f"behind its earlier payments {why}"), [send])
+        else:
+            left[safe] = left.get(safe, 0) - send.value
+            covered.append(send)
+    return covered
 
 
 def _in_flight(unmined: Sequence[SendOfWorkflow]) -> list[Trial]:

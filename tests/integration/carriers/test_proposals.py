@@ -162,6 +162,21 @@ async def test_what_else_takes_the_nonce_voids_it_unless_it_holds_the_same_call(
     assert (chain.web3.eth.get_balance(ALICE), safe.payments(), service.open()) == (70, [], [])
 
 
+async def test_what_the_safe_could_not_pay_behind_its_open_proposals_takes_no_nonce(rig, safe, service):
+    await rig.run(
+        paying_a_list("board", each="parallel: 2"), paying_a_list("board", "batch: {wait: 0s}", None, "coin")
+    )
+    for name, amount in (("list", 600), ("coin", 6 * 10**17)):
+        await rig.trigger(name, rows=rows([(ALICE, amount), (BOB, amount)]))
+    await proposed(service, 2)
+    await until(
+        lambda: rig.value(
+            "SELECT count(*) = 2 FROM rflow.sends WHERE strpos(waiting_for::text, 'behind') > 0"
+        )
+    )
+    assert await rig.value("SELECT max(nonce) FROM rflow.sends") == 1
+
+
 async def test_a_batch_whose_member_loses_its_cause_is_rejected_and_the_rest_go_once_it_is_void(
     rig, chain, safe, service
 ):
