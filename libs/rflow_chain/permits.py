@@ -7,6 +7,14 @@ from rflow_chain.hexes import is_hex
 from rflow_chain.typed_data import TypedData
 
 _UNLIMITED = 2**256 - 1
+_PERMIT2_FIELDS = {
+    "PermitSingle": "details",
+    "PermitBatch": "details",
+    "PermitTransferFrom": "permitted",
+    "PermitBatchTransferFrom": "permitted",
+    "PermitWitnessTransferFrom": "permitted",
+    "PermitBatchWitnessTransferFrom": "permitted",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +35,13 @@ def permit_in(data: TypedData) -> Permit | None:
     message = data.message
     token = data.domain.get("verifyingContract")
     amount: Any = message.get("value")
-    if isinstance(message.get("allowed"), bool):
-        amount = _UNLIMITED if message["allowed"] else 0
-    elif isinstance(details := message.get("details", message.get("permitted")), dict):
+    # By its type, since whoever asks for a Permit2 signature names the witness, and could call that `details`.
+    if inner := _PERMIT2_FIELDS.get(data.primary_type):
+        details = message[inner] if isinstance(message.get(inner), dict) else {}
         token = details.get("token")
         amount = details.get("amount")
+    elif "value" not in message and isinstance(message.get("allowed"), bool):
+        amount = _UNLIMITED if message["allowed"] else 0
     recipient = message.get("spender", message.get("to"))
     are_addresses = all(is_hex(each) and len(str(each)) == 42 for each in (token, recipient))
     is_amount = type(amount) is int and amount >= 0

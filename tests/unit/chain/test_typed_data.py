@@ -82,6 +82,18 @@ def test_hex_is_signed_only_once_it_is_said_to_be_text_or_bytes():
             ),
             Permit(BOB, ALICE, 5),
         ),
+        (
+            typed(
+                {
+                    "permitted": {"token": BOB, "amount": 9},
+                    "spender": ALICE,
+                    "details": {"token": BOB, "amount": 0},
+                },
+                PermitWitnessTransferFrom="TokenPermissions permitted, address spender, TokenPermissions details",
+                TokenPermissions="address token, uint256 amount",
+            ),
+            Permit(BOB, ALICE, 9),
+        ),
         (typed({"to": ALICE, "value": 5}, Voucher="address to, uint256 value"), None),
     ],
 )
