@@ -50,6 +50,14 @@ def upgrade() -> None:
         postgresql_where="payer IS NOT NULL",
     )
     op.create_index(
+        "sends_of_pool",
+        "sends",
+        ["chain_id", "signer", "nonce_taken_at"],
+        unique=False,
+        schema="rflow",
+        postgresql_where="pool IS NOT NULL",
+    )
+    op.create_index(
         "sends_to_batch",
         "sends",
         ["chain_id", "sender", "seq"],

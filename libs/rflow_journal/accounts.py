@@ -1,6 +1,6 @@
 """One address on one chain: the journal's nonce counter for it, and what executors last saw of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -121,7 +121,7 @@ async def freezes(db: Connection) -> dict[str, str]:
 
 
 async def pools_of_freezes(db: Connection) -> dict[str, str]:
-    """For each name that was frozen only as a member of a pool, that pool."""
+    """For each name that was frozen only with a pool, that pool. A frozen pool has its own name."""
     query = select(SignerFreezeTable.name, SignerFreezeTable.pool)
     return {name: pool for name, pool in await db.execute(query) if pool}
 
@@ -137,6 +137,11 @@ async def freeze(db: Connection, name: str, reason: str, pool: str | None = None
         )
     )
     await pin_freezes(db)
+
+
+async def freeze_pool(db: Connection, name: str, members: Iterable[str], reason: str) -> None:
+    for each in (name, *members):
+        await freeze(db, each, reason, name)
 
 
 async def pin_freezes(db: Connection) -> None:
@@ -171,5 +176,6 @@ async def frozen(db: Connection) -> Frozen:
     met_stranger = select(AccountTable.address).where(AccountTable.frozen.is_not(None))
     by_name = select(SignerAddressTable.address).select_from(SignerFreezeTable)
     by_name = by_name.outerjoin(SignerAddressTable, SignerAddressTable.name == SignerFreezeTable.name)
+    by_name = by_name.where(SignerFreezeTable.pool.is_distinct_from(SignerFreezeTable.name))
     found = set(await db.scalars(union(met_stranger, select(AddressFreezeTable.address), by_name)))
     return Frozen(set(filter(None, found)), is_everything=None in found)

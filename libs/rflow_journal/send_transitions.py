@@ -127,7 +127,7 @@ async def decide(db: Connection, decisions: Mapping[UUID, Decision]) -> None:
     await _update(db, moves.DECIDE.sources, changes, decided_at="clock_timestamp()")
 
 
-async def note_posted(db: Connection, proposal_id: UUID, safe_tx_hash: str | None) -> None:
+async def note_posted(db: Connection, proposal_id: UUID, safe_tx_hash: str) -> None:
     await _update(db, [SendStatus.PENDING], {proposal_id: {"posted": safe_tx_hash}})
 
 

@@ -25,17 +25,29 @@ def _counts_since(moment: datetime) -> ColumnElement[bool]:
 
 
 async def spent(
-    db: Connection, chain_id: int, payers: Collection[str], tokens: Collection[str] | None, since: datetime
+    db: Connection,
+    chain_id: int,
+    payers: Collection[str],
+    group: str | None,
+    tokens: Collection[str] | None,
+    since: datetime,
 ) -> int:
-    """How much these addresses have spent of the tokens at those, or of native coin for None."""
+    """How much these addresses have spent of the tokens at those, or of native coin for None.
+
+    `group` names a signer with many addresses. What others have spent in its name counts too.
+    """
     query = (
         select(func.sum(SendTable.value))
         if tokens is None
         else select(func.sum(SendTable.amount)).where(among(SendTable.to, tokens))
     ).where(SendTable.chain_id == chain_id, ~SendTable.is_carrier, _counts_since(since))
     # Apart, so that each can use an index.
-    own = await db.scalar(query.where(among(SendTable.sender, payers), SendTable.payer.is_(None)))
-    return int(own or 0) + int(await db.scalar(query.where(among(SendTable.payer, payers))) or 0)
+    parts = [among(SendTable.sender, payers) & SendTable.payer.is_(None), among(SendTable.payer, payers)]
+    if group:
+        parts.append(
+            (SendTable.signer == group) & SendTable.pool.is_not(None) & ~among(SendTable.sender, payers)
+        )
+    return sum([int(await db.scalar(query.where(part)) or 0) for part in parts])
 
 
 async def lock_budgets(db: Connection) -> None:

@@ -13,6 +13,7 @@ from eth_utils.exceptions import ValidationError
 
 from rflow_chain.hexes import checksummed, to_bytes, to_hex
 from rflow_chain.safes.calls import NOBODY, SafeTransaction
+from rflow_values import exact_json
 from rflow_values.errors import BadValue, RflowError
 from rflow_values.http import connection_failure
 
@@ -21,6 +22,7 @@ _DEADLINE = aiohttp.ClientTimeout(total=10)
 _PAGE = 200  # the most that it gives
 _MOST_PAGES = 10
 _OUR_NAME = "rflow"
+_NOT_FOUND = "the Safe's service answered HTTP 404. Check its URL"
 
 
 class ServiceUnavailable(RflowError):
@@ -33,6 +35,11 @@ class Listed:
 
     nonce: int
     made_by_rflow_as: str | None  # the proposer's address
+    origin: str
+
+    def is_of(self, project: str) -> bool:
+        """Whether a project of this name has made it, with whatever key."""
+        return _mark_of(project) in self.origin
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +62,7 @@ class SafeService:
             query = {"nonce__gte": nonce, "ordering": "nonce", "limit": _PAGE, "offset": page * _PAGE}
             part = await self._get(f"safes/{safe}/multisig-transactions/", query, _listed)
             if part is None:
-                raise ServiceUnavailable("the Safe's service answered HTTP 404. Check its URL")
+                raise ServiceUnavailable(_NOT_FOUND)
             found += part
             if len(part) < _PAGE:
                 break
@@ -66,14 +73,16 @@ class SafeService:
         safes = await self._get(
             "delegates/", {"delegate": address}, lambda page: [each["safe"] for each in page["results"]]
         )
-        return any(each in (safe, None) for each in safes or ())
+        if safes is None:
+            raise ServiceUnavailable(_NOT_FOUND)
+        return any(each in (safe, None) for each in safes)
 
     async def progress_of(self, proposal: SafeTransaction) -> Progress | None:
         """How far the proposal has come, or None if the service does not have it."""
         path = f"multisig-transactions/{proposal.hash}/"
         return await self._get(path, {}, lambda found: _progress(proposal, found))
 
-    async def post(self, proposal: SafeTransaction, proposer: str, signature: bytes) -> None:
+    async def post(self, proposal: SafeTransaction, proposer: str, signature: bytes, project: str) -> None:
         """Posting one again changes nothing."""
         call = proposal.call
         body = {
@@ -87,7 +96,7 @@ class SafeService:
             "contractTransactionHash": proposal.hash,
             "sender": proposer,
             "signature": to_hex(signature),
-            "origin": json.dumps({"name": _OUR_NAME}),
+            "origin": json.dumps({"name": _OUR_NAME, "project": _mark_of(project)}),
         }
         status, text = await self._request("POST", f"safes/{proposal.safe}/multisig-transactions/", json=body)
         if status not in (200, 201):
@@ -119,6 +128,11 @@ class SafeService:
             ) from None
 
 
+def _mark_of(project: str) -> str:
+    """A digest, since anybody can read a proposal's origin."""
+    return exact_json.digest([_OUR_NAME, project])
+
+
 def _refusal(status: int, text: str) -> ServiceUnavailable:
     said = {400: f": {text}", 401: ". Check api_key", 403: ". Check api_key", 422: f": {text}"}.get(
         status, ""
@@ -131,7 +145,7 @@ def _listed(page: Any) -> list[Listed]:
         is_ours = json.dumps(_OUR_NAME) in (found.get("origin") or "")
         return (found.get("proposedByDelegate") or found.get("proposer")) if is_ours else None
 
-    return [Listed(int(found["nonce"]), maker(found)) for found in page["results"]]
+    return [Listed(int(found["nonce"]), maker(found), found.get("origin") or "") for found in page["results"]]
 
 
 def _progress(proposal: SafeTransaction, found: Any) -> Progress:

@@ -131,7 +131,8 @@ async def signers(db: Connection, project: Project) -> list[SignerFacts]:
 def _is_of(group: SendsInFlight, name: str, address: str | None, project: Project) -> bool:
     """Whether these payments are the signer's own, or ones that its key makes for a pool or a Safe."""
     named = project.signers.get(group.signer)
-    return group.signer == name or bool(named and name in named.keys and group.sender == address)
+    is_for_another = named is None or bool(named.keys)
+    return group.signer == name or (is_for_another and name in project.keys and group.sender == address)
 
 
 async def setup_problems(db: Connection, project: Project) -> list[tuple[str, str, str]]:

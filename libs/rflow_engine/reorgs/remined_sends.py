@@ -104,7 +104,7 @@ async def _note_late_payments(
                 db, project, run, f"it is {run.status}, but after a reorg step {late[0].key} {paid}"
             )
         else:  # the plan of its cancel said that this could happen, so nothing is halted
-            why = f"it is {run.status}, but the Safe's owners went ahead, and step {late[0].key} {paid}"
+            why = f"it is {run.status}, but its proposal was executed, and step {late[0].key} {paid}"
             await lineage_notes.flag(db, run.lineage_id, why, stops_lineage=False)
     elif run.status == RunStatus.ROLLING_BACK and not any(entry.is_undo for entry in late):
         await interruptions.record(db, [await run_transitions.take_from_executor(db, run)])

@@ -28,10 +28,10 @@ async def sends_left_behind(db: Connection, old: Project, new: Project) -> list[
         if network and (network not in new.networks or new.networks[network].chain_id != chain_id):
             refusals.append(f"network {network} cannot be removed or given another chain_id: {wait}")
         named = old.signers.get(group.signer)
-        members = [
-            name for name in (named and named.pool) or () if addresses.get(name, group.sender) == group.sender
-        ]
-        for signer in members or [group.signer]:
+        is_pooled = named is None or bool(named.pool)  # its pool may have been renamed since
+        keys = [name for name in old.keys if is_pooled and addresses.get(name) == group.sender]
+        unknown = [name for name in (named and named.pool) or () if name not in addresses]
+        for signer in keys or unknown or [group.signer]:
             if repoints(old, new, signer):
                 refusals.append(f"signer {signer} cannot be removed or given another key: {wait}")
     for chain_id in await open_sends.chains_with_unfinal_failures(db):

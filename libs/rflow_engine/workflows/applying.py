@@ -186,9 +186,11 @@ async def _update_signers(db: Connection, old: Project, new: Project) -> None:
     """Forgets the addresses of names that have lost their keys. A frozen key stays frozen under any other name."""
     await accounts.pin_freezes(db)
     frozen = await accounts.frozen_names(db)
-    pools = await accounts.pools_of_freezes(db)
     for name, before in old.signers.items():
-        if before.pool or not apply_guards.repoints(old, new, name):
+        if before.pool:
+            await _pass_on_pool_freeze(db, old, new, name, frozen.get(name))
+            continue
+        if not apply_guards.repoints(old, new, name):
             continue
         await accounts.forget_address(db, name)
         # No executor may have said what the key's address is, so its new names are frozen too.
@@ -198,13 +200,26 @@ async def _update_signers(db: Connection, old: Project, new: Project) -> None:
             await accounts.freeze(db, heir, frozen[name])
         if name not in new.signers or new.signers[name].pool:
             await accounts.forget_freeze(db, name)
-    reasons = frozen | {pool: frozen[member] for member, pool in pools.items()}
-    for name, signer in new.signers.items():
-        if signer.safe:
-            await accounts.publish_address(db, name, signer.safe.address)
-        if name in reasons and (
-            signer.pool or name not in frozen
-        ):  # whatever a frozen name comes to stand for is frozen too
-            earlier = (name in old.signers and old.signers[name].pool) or ()
-            for each in {*(signer.pool or [name])} - {*earlier}:
-                await accounts.freeze(db, each, reasons[name], name if signer.pool else None)
+        if name in frozen and name in new.signers and (members := new.signers[name].pool):
+            await accounts.freeze_pool(db, name, members, frozen[name])
+    for name, safe in new.safes.items():
+        await accounts.publish_address(db, name, safe.address)
+
+
+async def _pass_on_pool_freeze(
+    db: Connection, old: Project, new: Project, name: str, reason: str | None
+) -> None:
+    """Freezes whatever a frozen pool comes to stand for: new members, a key of its name, or a pool in its place."""
+    if reason is None:
+        return
+    earlier = {*old.signers[name].keys}
+    after = new.signers.get(name)
+    if after and after.pool:
+        await accounts.freeze_pool(db, name, {*after.pool} - earlier, reason)
+        return
+    await accounts.forget_freeze(db, name)
+    if after:
+        await accounts.freeze(db, name, reason)
+    for heir, signer in new.signers.items():
+        if signer.pool and heir not in old.signers and earlier.intersection(signer.pool):
+            await accounts.freeze_pool(db, heir, signer.pool, reason)

@@ -35,7 +35,7 @@ class SignerFreezeTable(Base):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     reason: Mapped[Document]
-    pool: Mapped[str | None]  # whose freeze this is a part of
+    pool: Mapped[str | None]  # a pool whose freeze this is a part of. A pool's own row names itself
 
 
 class AddressFreezeTable(Base):

@@ -48,6 +48,7 @@ class SendTable(Base):
         ),
         Index("sends_of_carrier", "carrier_id", postgresql_where="carrier_id IS NOT NULL"),
         Index("sends_of_payer", "chain_id", "payer", "nonce_taken_at", postgresql_where="payer IS NOT NULL"),
+        Index("sends_of_pool", "chain_id", "signer", "nonce_taken_at", postgresql_where="pool IS NOT NULL"),
         Index("sends_executed", "tx_hash", postgresql_where="is_carrier AND carriage = 'proposal'"),
     )
 

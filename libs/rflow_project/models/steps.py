@@ -138,6 +138,8 @@ class Task(_ActionKeys):
             raise BadValue(f"only {_kinds_with('poll')} can be polled. Remove poll.")
         if self.timeout and "timeout" not in options:
             raise BadValue(f"{_with_article(self.action.kind)} has no timeout. Remove it.")
+        if self.timeout and (batch := self.action.batch_settings) and self.timeout <= batch.wait:
+            raise BadValue("the timeout could pass while its batch fills. Make it longer than batch.wait.")
         return self
 
 

@@ -37,7 +37,7 @@ class Freeze(Change):
         frozen = await accounts.frozen_names(cx.db)
         is_only_with_pool = not signer.pool and self.name in await accounts.pools_of_freezes(cx.db)
         if (
-            frozen.keys() >= {*self._names}
+            frozen.keys() >= {self.name, *self._names}
             and not is_only_with_pool
             and not (self.cancel_pending and in_flight)
         ):
@@ -53,7 +53,7 @@ class Freeze(Change):
         for_proposals = "them. --cancel-pending proposes rejections"
         if self.cancel_pending:
             for_sends = "each is raced with a no-op, and whichever is mined decides its run"
-            for_proposals = "them, until they have signed the rejections that this proposes"
+            for_proposals = "them, until the rejections that this proposes are executed"
         warnings = {
             f"{in_flight.total()} send(s) are in flight: {for_sends}": in_flight.total(),
             f"{proposed} payment(s) are proposed, and {OWNERS_CAN_EXECUTE} {for_proposals}": proposed,
@@ -61,11 +61,11 @@ class Freeze(Change):
         return [warning for warning, count in warnings.items() if count]
 
     async def apply(self, cx: Context) -> FreezeResult:
-        pool = None if self._names == [self.name] else self.name
-        for name in self._names:
-            await accounts.freeze(
-                cx.db, name, f"by {cx.actor.name}" + (f": {cx.reason}" if cx.reason else ""), pool
-            )
+        reason = f"by {cx.actor.name}" + (f": {cx.reason}" if cx.reason else "")
+        if self._names == [self.name]:
+            await accounts.freeze(cx.db, self.name, reason)
+        else:
+            await accounts.freeze_pool(cx.db, self.name, self._names, reason)
         cancelling = 0
         if self.cancel_pending:
             cancelling = await open_sends.cancel_pending(cx.db, self._signers, self._addresses)
@@ -115,24 +115,28 @@ class Unfreeze(Change):
         """Only what the pool's own freeze stopped goes again. A member may have been frozen for a leaked key."""
         frozen_with = await accounts.pools_of_freezes(cx.db)
         met_stranger = {account.address for account in await accounts.list_all(cx.db) if account.frozen}
+        rivals = {name: each for name, each in cx.project.signers.items() if name != self.name and each.pool}
+        held = {member: name for name in rivals.keys() & frozen_with for member in rivals[name].keys}
         self._lifted = {
             name: addresses.get(name)
             for name in members
-            if frozen_with.get(name) == self.name and addresses.get(name) not in met_stranger
+            if name in frozen_with and name not in held and addresses.get(name) not in met_stranger
         }
         freezes = await accounts.freezes(cx.db)
         others = [
             name
             for name in members
-            if name not in self._lifted and (name in freezes or addresses.get(name) in met_stranger)
+            if name not in {*self._lifted, *held} and (name in freezes or addresses.get(name) in met_stranger)
         ]
         by_name = f"{', '.join(others)} must be unfrozen by name"
-        if not self._lifted:
+        if self.name not in frozen_with:
             raise wrong_state(
                 f"pool {self.name} is not frozen as a whole" + (f". {by_name}" if others else "")
             )
-        summary = f"unfreeze signer {self.name}: the waiting sends of {', '.join(self._lifted)} go ahead"
-        return Plan(summary, [by_name] if others else [])
+        going = f": the waiting sends of {', '.join(self._lifted)} go ahead" if self._lifted else ""
+        warnings = [f"{name} stays frozen with the pool {held[name]}" for name in members if name in held]
+        self._lifted[self.name] = None
+        return Plan(f"unfreeze signer {self.name}{going}", [by_name] * bool(others) + warnings)
 
     async def apply(self, cx: Context) -> UnfreezeResult:
         for name, address in self._lifted.items():

@@ -14,7 +14,10 @@ from rflow_values.times import time_text
 def send_waits_for(send: Send, carrier: Send | None, frozen: Frozen) -> str | None:
     """What holds the send, if anything."""
     if send.status == SendStatus.QUEUED and (send.sender in frozen or send.payer in frozen):
-        return f"signer {send.signer} is frozen"
+        if send.payer and send.payer not in frozen:
+            return f"the key that acts for {send.signer}, {send.sender}, is frozen"
+        member = send.pool and send.pool["members"][send.sender]
+        return f"signer {f'{member} of the pool ' if member else ''}{send.signer} is frozen"
     if send.status == SendStatus.QUEUED and send.batch:
         return send.waiting_for or "its batch to fill"
     if send.status not in (SendStatus.QUEUED, SendStatus.PENDING) and sends.is_in_doubt(send):

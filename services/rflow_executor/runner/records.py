@@ -27,7 +27,8 @@ class LineageSends:
         self.in_doubt: dict[UUID, str] = {}  # with each one's key
         self.unsettled: set[UUID] = set()  # those that may change with no reorg
         self.paid: dict[tuple[str, int], Send] = {}  # one for each step and revision
-        self.members: dict[tuple[str, str | None], str] = {}  # that have paid, by pool and item
+        # By item, the address of each member of a pool that has paid, with that pool's name.
+        self.members: dict[str | None, dict[str, str]] = {}
         self.blocks: dict[int, tuple[int, int]] = {}  # the lowest and the highest, by chain
         self._by_key: dict[str, dict[UUID, Send]] = {}
         self._undone: dict[UUID, tuple[object, ...]] = {}
@@ -61,7 +62,9 @@ class LineageSends:
         if sends.may_have_paid(send):
             self.paid[step_keys.step_id_of(send.step_key), send.revision] = send
             if send.pool:
-                self.members.setdefault((send.signer, step_keys.item_of(send.step_key)), send.sender)
+                self.members.setdefault(step_keys.item_of(send.step_key), {}).setdefault(
+                    send.sender, send.signer
+                )
         if number := send.block_number:
             lowest, highest = self.blocks.get(send.chain_id, (number, number))
             self.blocks[send.chain_id] = (min(lowest, number), max(highest, number))

@@ -53,9 +53,6 @@ class AccountLoop(ABC):
         Raises if it may be a key that this process lacks.
         """
         keys = self._effects.keys
-        for safe in project.safes.values():
-            if safe.proposer and safe.address == self._address:
-                return keys.get(project, safe.proposer)
         lacking = None
         for name in project.keys:
             try:
@@ -63,6 +60,9 @@ class AccountLoop(ABC):
                     return signer
             except RflowError as error:
                 lacking = error
+        for safe in project.safes.values():
+            if safe.proposer and safe.address == self._address:
+                return keys.get(project, safe.proposer)
         if lacking:
             raise lacking
         return None

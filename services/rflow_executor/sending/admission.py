@@ -90,15 +90,21 @@ async def _affordable(turn: Turn, loads: Sequence[Load], funds: int, objections:
     """The transactions that the balance covers. The payments of the others wait."""
     covered = []
     for load in loads:
-        call = load.call
-        cost = call.value + await _fee(turn, load.payments[0], len(call.data), load.gas_limit)
-        lack = cost + (turn.network.facts.reserve if call.value else 0) - funds
-        if lack > 0:
+        while load.payments:
+            call = load.call
+            cost = call.value + await _fee(turn, load.payments[0], len(call.data), load.gas_limit)
+            lack = cost + (turn.network.facts.reserve if call.value else 0) - funds
+            if lack <= 0:
+                covered.append(load)
+                funds -= cost
+                break
+            # A batch of coin may fit without its last payments.
+            kept = len(load.payments) // 2 if call.value else 0
             why = f"{TOO_POOR}: top it up by {lack} wei or more"
-            objections.waits |= dict.fromkeys((send.id for send in load.payments), why)
-        else:
-            covered.append(load)
-            funds -= cost
+            if load.payments[0].payer:
+                why += f". That is its module {turn.address}, which pays the gas"
+            objections.waits |= dict.fromkeys((send.id for send in load.payments[kept:]), why)
+            load = replace(load, payments=load.payments[:kept])
     return covered
 
 

@@ -75,6 +75,10 @@ class Broadcaster:
             if attempt.is_noop == (send.id in cancels)
         }
         signable = [send for send in going if send.id in cancels or not _is_stopped(send, state.frozen)]
+        stopped = {send.id for send in going} - {send.id for send in signable}
+        notes |= dict.fromkeys(
+            stopped, "its signer is frozen, so its fee is not raised. Later nonces wait behind it"
+        )
         if may_sign and turn.signer and signable:
             signed = await self._sign(turn, state, signable, cancels, notes)
             is_journaled = bool(signed) and await turn.database.transact(_journal, turn, signable, signed)

@@ -40,7 +40,7 @@ class Limits:
         # Not the send's own name for it: a compensation carries the one from when its step ran.
         self._network = turn.project.network_name(turn.chain_id) or ""
         self._directory: Directory | None = None
-        self._spent_before: dict[tuple[Budget, frozenset[str]], int] = {}
+        self._spent_before: dict[tuple[Budget, frozenset[str], str | None], int] = {}
         self._taken: list[SendOfWorkflow] = []
 
     async def forbid(self, send: SendOfWorkflow) -> Refusal | None:
@@ -62,7 +62,7 @@ class Limits:
             if amount and budget.network in (None, self._network):
                 is_named = signer == send.signer
                 payers = frozenset(send.pool["members"] if send.pool and is_named else [payer_of(send)])
-                spent = await self._spent(budget, payers, tokens)
+                spent = await self._spent(budget, payers, signer if send.pool and is_named else None, tokens)
                 decimals = 18 if tokens is None else self._turn.decimals.get(send.to)
                 if why := policy.budget_denial(budget, spent, amount, decimals):
                     return Refusal(policy.denied(signer, why), is_for_all=is_named)
@@ -78,15 +78,17 @@ class Limits:
             return True
         return await spending.is_cooling(self._db, *own, since)
 
-    async def _spent(self, budget: Budget, payers: frozenset[str], tokens: set[str] | None) -> int:
+    async def _spent(
+        self, budget: Budget, payers: frozenset[str], group: str | None, tokens: set[str] | None
+    ) -> int:
         """What counts against the budget so far, with the sends of this turn."""
-        if (budget, payers) not in self._spent_before:
+        if (budget, payers, group) not in self._spent_before:
             await spending.lock_budgets(self._db)
-            self._spent_before[budget, payers] = await spending.spent(
-                self._db, self._turn.chain_id, payers, tokens, self._moment - budget.per
+            self._spent_before[budget, payers, group] = await spending.spent(
+                self._db, self._turn.chain_id, payers, group, tokens, self._moment - budget.per
             )
         taken = (policy.amount_counted(other, tokens) for other in self._taken if payer_of(other) in payers)
-        return self._spent_before[budget, payers] + sum(taken)
+        return self._spent_before[budget, payers, group] + sum(taken)
 
     async def _names(self) -> Directory:
         if self._directory is None:

@@ -28,6 +28,7 @@ from rflow_journal.leases import Lease
 from rflow_journal.sends import SendOfWorkflow
 from rflow_journal.statuses import Carriage
 from rflow_runtime.service import Service
+from rflow_values.errors import RflowError
 
 # A node that mines on demand has the receipt almost at once.
 _FIRST_LOOK = 0.05
@@ -82,6 +83,10 @@ class SendLoop(AccountLoop):
             return False
         queued = await self._queued(turn, state)
         if (state.pending or state.queued)[0].carriage != Carriage.PROPOSAL:
+            if turn.signer and turn.signer.address != self._address:
+                raise RflowError(
+                    f"{self._address} is declared as a Safe, but has sends of a key. Correct the file."
+                )
             return await self._take_turn(turn, state, queued)
         if has_decided := await self._proposals.take(turn, state, queued):
             self._finality.note_decisions()

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rflow_chain import disperse
+from rflow_chain.errors import NodeError
 from rflow_chain.records import Call
-from rflow_chain.safes.reading import find_multi_send
+from rflow_chain.safes.reading import find_multi_send, target_of
 from rflow_chain.simulation import Fails, Passes, Trial, Unclear, Verdict, simulate
+from rflow_chain.tokens import ALLOWANCE
 from rflow_engine.sends import batches
 from rflow_engine.sends.carriers.base import Carrier
 from rflow_engine.sends.carriers.disperse import Disperse
@@ -47,6 +49,7 @@ async def pack(
 ) -> list[Load]:
     """The transactions that would make these payments, each with its gas. Those that would fail are objected to."""
     by_safes = [send for send in queued if send.carriage == Carriage.MODULE]
+    by_safes = await _unless_misrouted(turn, by_safes, objections)
     passed = {
         send.id
         for send, _ in await try_as_safe(turn, by_safes, _in_flight(unmined) if by_safes else [], objections)
@@ -75,6 +78,20 @@ async def pack(
         for load, verdict in tried
         if objections.passes(_explained(verdict), load.payments) and isinstance(verdict, Passes)
     ]
+
+
+async def _unless_misrouted(
+    turn: Turn, queued: Sequence[SendOfWorkflow], objections: Objections
+) -> list[SendOfWorkflow]:
+    """Without the payments whose Roles modifier would have another Safe pay, which only simulated logs would show."""
+    wrong = set()
+    for name in {send.signer for send in queued}:
+        safe = turn.project.safes[name]
+        if safe.roles and await target_of(turn.node, safe.roles.address, turn.head.number) != safe.address:
+            why = f"the Roles modifier {safe.roles.address} does not lead to the Safe {safe.address}"
+            objections.passes(Fails(why, is_revert=False), (send for send in queued if send.signer == name))
+            wrong.add(name)
+    return [send for send in queued if send.signer not in wrong]
 
 
 async def try_as_safe(
@@ -170,7 +187,7 @@ class _CarrierFinder:
 
     async def for_batch(self, send: SendOfWorkflow) -> Carrier | None:
         assert send.batch is not None
-        key = (send.signer, send.batch["via"], not send.data)
+        key = (send.signer, send.batch["via"], send.data and send.to)
         if key not in self._found:
             self._found[key] = await self._find(send, send.batch["via"])
         return self._found[key]
@@ -184,4 +201,14 @@ class _CarrierFinder:
             await turn.node.code(via, turn.head.number), for_coin=not send.data
         ):
             return None
+        if send.data and await self._lacks_allowance(send, via):
+            return None
         return Disperse(send.pool["members"][send.sender] if send.pool else send.signer, via)
+
+    async def _lacks_allowance(self, send: SendOfWorkflow, via: str) -> bool:
+        """A node that simulates no logs would let a batch pass through a contract that does nothing."""
+        asking = ALLOWANCE.encode_call([send.sender, via])
+        try:
+            return await self._turn.node.call(send.to, asking, self._turn.head.number) == bytes(32)
+        except NodeError:  # it has no such function, so only the simulation can tell
+            return False

@@ -120,10 +120,19 @@ async def _stop(
             deferrals[send.id] = Deferral(why, moment + pause)
         else:
             error = refusals[send.id].error
-            errors[send.id] = error | {"message": redact_text(error["message"])}
+            errors[send.id] = error | {"message": redact_text(error["message"] + _whose_refusal(send))}
     await send_transitions.refuse(db, errors)
     await send_transitions.defer(db, deferrals)
     await wake(db, [send.run_id for send in stopped if send.id in errors and not send.is_carrier])
+
+
+def _whose_refusal(send: Send) -> str:
+    """Says so if other members of its pool have refused it too, perhaps for other reasons."""
+    if not (send.pool and send.pool["passed_over"]):
+        return ""
+    names = send.pool["members"]
+    others = ", ".join(names[each] for each in send.pool["passed_over"])
+    return f" (for {names[send.sender]}; before it, the balance or the policy of {others} did not allow it)"
 
 
 async def current(turn: BaseTurn, queued: Sequence[SendOfWorkflow], *, has_key: bool) -> list[SendOfWorkflow]:

@@ -22,11 +22,13 @@ from rflow_journal.statuses import CancelReason, Carriage, RunStatus, SendStatus
 
 def own_send(attempt: Attempt) -> Send | None:
     """The send that this attempt queued, if it has taken a nonce or been refused, and is not to be made anew."""
-    send = next(
-        (send for send in attempt.records.sends.of(attempt.key) if str(send.id) == attempt.state.get("send")),
-        None,
-    )
+    send = _queued_last(attempt)
     return None if send and is_made_anew(send) and is_void(send) else send
+
+
+def _queued_last(attempt: Attempt) -> Send | None:
+    made = attempt.records.sends.of(attempt.key)
+    return next((send for send in made if str(send.id) == attempt.state.get("send")), None)
 
 
 async def held_for_approval(attempt: Attempt, call: DecodedCall) -> Parked | None:
@@ -86,7 +88,8 @@ def new_send(attempt: Attempt, call: DecodedCall, data: bytes, route: Route) -> 
 def queue(attempt: Attempt, send: NewSend) -> Parked:
     deadline = None
     if attempt.step.timeout:
-        earlier = attempt.state.get("deadline")
+        # One that is made anew has had its nonce in time, and has since waited for a block to be final.
+        earlier = None if _queued_last(attempt) else attempt.state.get("deadline")
         deadline = datetime.fromisoformat(earlier) if earlier else attempt.now + attempt.step.timeout
         if deadline <= attempt.now:
             raise StepFailed(

@@ -1,12 +1,13 @@
 """Where a payment is queued, by the kind of signer that its step names."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from rflow_engine.lineages import step_keys
 from rflow_executor.runner.attempt import Attempt
 from rflow_journal.documents import PoolChoice
 from rflow_journal.statuses import Carriage
-from rflow_values.errors import declared
+from rflow_values.errors import BadValue, RflowError, declared
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,27 +20,70 @@ class Route:
 
 def caller(attempt: Attempt, name: str) -> str:
     """Who makes the call, as an approver is told. A yes for a pool holds whichever member pays."""
-    names = declared(attempt.project.signers, name, "signer").pool or [name]
-    return " or ".join(attempt.effects.address_of(attempt.project, each) for each in names)
+    if declared(attempt.project.signers, name, "signer").pool:
+        return " or ".join(_members(attempt, name))
+    return attempt.effects.address_of(attempt.project, name)
 
 
 def route_for(attempt: Attempt, name: str) -> Route:
-    signer = attempt.project.signers[name]
-    keys = {attempt.effects.address_of(attempt.project, each): each for each in signer.keys or [name]}
-    first = next(iter(keys))
+    project = attempt.project
+    signer = project.signers[name]
     if safe := signer.safe:
+        key = attempt.effects.address_of(project, safe.key)
+        if safe.address in attempt.effects.lookups.key_addresses():
+            raise BadValue(f"signers.{name}.safe.address is that of a key. Give the Safe's own address.")
         return (
-            Route(first, safe.address, Carriage.MODULE)
+            Route(key, safe.address, Carriage.MODULE)
             if safe.module
             else Route(safe.address, safe.address, Carriage.PROPOSAL)
         )
     if not signer.pool:
-        return Route(first)
-    # An item keeps to the member that served it before, so that its compensation comes from where it was paid.
-    known = attempt.records.sends.members
-    earlier = (known.get((name, item)) for item in (step_keys.item_of(attempt.key), None))
-    kept = next((member for member in earlier if member in keys), None)
+        return Route(attempt.effects.address_of(project, name))
+    members = _members(attempt, name)
+    kept = _member_that_paid(attempt, name, members)
+    if kept and kept not in members:
+        members[kept] = _name_of(attempt, kept, name)
     return Route(
-        kept or first,
-        pool=PoolChoice(members=keys, is_settled=kept is not None, passed_over=[], waits_for=None),
+        kept or next(iter(members)),
+        pool=PoolChoice(members=members, is_settled=kept is not None, passed_over=[], waits_for=None),
     )
+
+
+def _reached(attempt: Attempt, names: Iterable[str]) -> tuple[dict[str, str], RflowError | None]:
+    """The names of those of these keys that can be reached, by address, and what is wrong with another."""
+    found = {}
+    failure = None
+    for name in names:
+        try:
+            found[attempt.effects.address_of(attempt.project, name)] = name
+        except RflowError as error:
+            failure = error
+    return found, failure
+
+
+def _members(attempt: Attempt, pool: str) -> dict[str, str]:
+    """The members that can sign, by address. A pool is there to go on when one cannot."""
+    found, failure = _reached(attempt, attempt.project.signers[pool].keys)
+    if failure and not found:
+        raise failure
+    return found
+
+
+def _member_that_paid(attempt: Attempt, pool: str, members: Collection[str]) -> str | None:
+    """The address that served the item or the lineage before, so that a compensation comes from where it was paid."""
+    known = attempt.records.sends.members
+    for item in (step_keys.item_of(attempt.key), None):
+        for address, name in known.get(item, {}).items():
+            if name == pool or (name not in attempt.project.signers and address in members):
+                return address
+    return None
+
+
+def _name_of(attempt: Attempt, address: str, pool: str) -> str:
+    """The signer of a member that has left its pool since it paid."""
+    found, failure = _reached(attempt, attempt.project.keys)
+    if address not in found:
+        raise failure or BadValue(
+            f"{address} has paid for this run as a member of {pool}. Declare its key again."
+        )
+    return found[address]

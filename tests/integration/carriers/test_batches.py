@@ -89,7 +89,10 @@ async def test_batches_are_cut_to_the_gas_cap_and_to_the_balance(rig, chain, via
 
 async def test_the_members_of_a_reverted_batch_go_again_once_it_is_void(rig, chain, via):
     picky = chain.deploy("PickyToken")
-    await rig.run(declared(Picky=picky), paying("hot", "batch: {max: 3, wait: 1h, via: Via}", "Picky"))
+    await rig.run(
+        declared(Picky=picky),
+        paying("hot", "batch: {max: 3, wait: 1h, via: Via}", "Picky", step="timeout: 2h"),
+    )
     chain.mine_on_demand(False)
     run_ids = [await rig.trigger(to=payee(number), amount=5) for number in range(3)]
     await until(chain.pool)
@@ -98,6 +101,9 @@ async def test_the_members_of_a_reverted_batch_go_again_once_it_is_void(rig, cha
     await until(lambda: rig.value("SELECT bool_and(status = 'reverted') FROM rflow.sends"))
     await rig.turns()
     assert (chain.nonce(), await rig.value("SELECT count(*) FROM rflow.sends")) == (1, 4)
+    passed = "jsonb_set(progress::jsonb, '{state,deadline}', to_jsonb(now()))::json"
+    await until(lambda: rig.value("SELECT count(lease_owner) = 0 FROM rflow.workflow_runs"))
+    await rig.sql(f"UPDATE rflow.workflow_runs SET progress = {passed}")
     chain.mine(2)
     await rig.runs_in("completed", 2)
     assert await rig.runs_in("dead_letter") == run_ids[1:2]

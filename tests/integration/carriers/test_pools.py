@@ -72,6 +72,7 @@ async def test_a_payment_stays_with_its_member_from_its_nonce_and_later_ones_avo
     await until(lambda: rig.value("SELECT count(*) = 3 FROM rflow.send_attempts"))
     in_flight = {signer["name"]: signer["in_flight"] for signer in (await rig.get("status"))["signers"]}
     assert in_flight == {"hot": 1, "spare": 2, "desk": 3}
+    await rig.apply(paying("desk"), "signers: {desk: {pool: [hot]}}")
     with pytest.raises(ApplyRefused, match="signer spare cannot be removed"):
         await rig.apply(paying("desk"), "signers: {spare: {private_key: '${THIRD_KEY}'}}")
     chain.mine_on_demand(True)
@@ -79,23 +80,46 @@ async def test_a_payment_stays_with_its_member_from_its_nonce_and_later_ones_avo
     assert [sorted(each) for each in paid(chain)] == [[1], [2, 3]]
 
 
-async def test_freezing_a_pool_freezes_every_member_and_its_unfreeze_spares_one_frozen_by_name(rig, chain):
-    await rig.run(paying("desk"))
-    await rig.change("signers/hot/freeze")
-    await rig.reaches(await rig.trigger(amount=1), "completed")
-    await rig.change("signers/desk/freeze")
-    await rig.apply(
-        paying("desk"), "signers: {third: {private_key: '${THIRD_KEY}'}, desk: {pool: [hot, spare, third]}}"
-    )
+async def test_a_pools_freeze_covers_whatever_it_comes_to_be_and_its_unfreeze_spares_other_freezes(
+    rig, chain
+):
+    more = "signers: {third: {private_key: '${THIRD_KEY}'}, desk: {pool: [hot, spare, third]}, duo: {pool: [third]}}"
 
     async def frozen():
         return {signer["name"] for signer in (await rig.get("status"))["signers"] if signer["frozen"]}
 
-    assert await frozen() == {"hot", "spare", "third", "desk"}
+    await rig.run(paying("desk"))
+    await rig.change("signers/hot/freeze")
+    await rig.reaches(await rig.trigger(amount=1), "completed")
+    await rig.change("signers/desk/freeze")
+    await rig.apply(paying("desk"), more)
+    assert await frozen() == {"hot", "spare", "third", "desk", "duo"}
+    await rig.change("signers/duo/freeze")
+    del rig.base["signers"]["desk"]
+    await rig.apply(paying("team"), more.replace("desk", "team"))
     run_id = await rig.trigger(amount=2)
-    await rig.reaches(run_id, "waiting_tx")
+    assert "of the pool team is frozen" in (await rig.reaches(run_id, "waiting_tx"))["waiting_for"]
     await rig.turns(loop=f"sends of {HOT}")
     assert paid(chain) == [[], [1]]
-    assert "hot must be unfrozen by name" in (await rig.change("signers/desk/unfreeze"))["plan"]["warnings"]
+    warnings = (await rig.change("signers/team/unfreeze"))["plan"]["warnings"]
+    assert warnings == ["hot must be unfrozen by name", "third stays frozen with the pool duo"]
     await rig.reaches(run_id, "completed")
-    assert (paid(chain), await frozen()) == ([[], [1, 2]], {"hot"})
+    assert (paid(chain), await frozen()) == ([[], [1, 2]], {"hot", "third", "duo"})
+
+
+async def test_a_change_of_members_moves_no_lineage_and_resets_no_budget(rig, chain):
+    def desk(members):
+        budget = "policy: {budgets: {token: Token, amount: 10, per: 24h}}"
+        return f"signers: {{lost: {{private_key: '${{UNSET}}'}}, desk: {{pool: [{members}], {budget}}}}}"
+
+    pay = transfer("desk", f'"{ALICE}"', 4)
+    twice = manual(f"[{{id: first, {pay}}}, {{id: rest, delay: 1h}}, {{id: second, {pay}}}]", "twice")
+    await rig.run(desk("lost, hot"), twice, paying("desk"))
+    run_id = await rig.trigger("twice")
+    await until(lambda: rig.value("SELECT true FROM rflow.workflow_runs WHERE progress->>'step' = 'rest'"))
+    await rig.apply(desk("spare"), twice, paying("desk"))
+    await rig.skip_delays()
+    await rig.reaches(run_id, "completed")
+    run = await rig.reaches(await rig.trigger(amount=3), "dead_letter")
+    assert "the policy of desk denies" in run["error"]["message"]
+    assert paid(chain) == [[4, 4], []]

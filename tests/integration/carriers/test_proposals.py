@@ -13,7 +13,7 @@ from tests.support.carriers import (
     paying_orders,
     rows,
 )
-from tests.support.chain import ALICE, BOB, HOT
+from tests.support.chain import ALICE, BOB
 from tests.support.projects import manual, passing
 from tests.support.safes import ANN, BEN
 from tests.support.sending import age_sends, waiting_for
@@ -44,6 +44,8 @@ async def test_a_proposal_is_posted_told_and_executed_behind_other_peoples(rig, 
 
     service.proposals["0x" + safe.hash_of(ours).hex()]["signatures"][ANN.address] = b"\1" * 64 + b"\x1b"
     await waiting_for(rig, "earlier nonces")
+    del service.proposals["0x" + safe.hash_of(theirs).hex()]
+    assert "nothing is proposed at the Safe's nonce 0" in (await until(lambda: findings(rig)))[0]
     safe.execute(theirs)
     await waiting_for(rig, "1 of 2")
     assert "1 of 2" in (await rig.show(run_id))["waiting_for"]
@@ -124,7 +126,7 @@ async def test_a_cancel_and_a_freeze_say_that_owners_can_execute_and_rflow_no_lo
     assert await rig.refusal(f"runs/{run_id}/replay") == "SEND_IN_FLIGHT"
 
     safe.execute(ours)
-    assert "the Safe's owners went ahead" in (await until(lambda: findings(rig, "flagged_run")))[0]
+    assert "its proposal was executed" in (await until(lambda: findings(rig, "flagged_run")))[0]
     assert ((await rig.show(run_id))["paid"], safe.payments()) == ("yes", [(ALICE, 60)])
 
 
@@ -220,7 +222,10 @@ async def test_an_outage_takes_no_nonce_and_a_proposal_that_the_journal_lacks_fr
     safe.execute(ours)
     await rig.reaches(run_id, "completed")
 
-    service.add(safe.fields(ALICE, 5), HOT, origin='{"name": "rflow"}')  # as after a restore
+    (posted,) = service.proposals.values()
+    service.add(
+        safe.fields(ALICE, 5), ANN.address, posted["origin"]
+    )  # as after a restore, with a new proposer
     await rig.trigger(amount=5)
     assert "nonce 1" in (await until(lambda: findings(rig, "frozen_signer")))[0]
     assert len(service.open()) == 1
@@ -240,3 +245,27 @@ async def test_a_node_without_old_state_is_pointed_to_the_receipt(rig, chain, sa
     await waiting_for(rig, "its nonce is used")
     service.executed[safe_tx_hash] = receipt["transactionHash"].to_0x_hex()
     await rig.reaches(run_id, "completed")
+
+
+async def test_the_owners_own_payment_at_a_nonce_that_was_never_posted_is_not_taken_for_ours(
+    rig, safe, service, monkeypatch
+):
+    monkeypatch.setattr(service, "_take", lambda body: "the nonce is executed already")
+    await rig.run(paying("board", token=None))
+    run_id = await rig.trigger(amount=60)
+    await waiting_for(rig, "executed already")
+    safe.execute(safe.fields(ALICE, 60))
+    assert (await rig.reaches(run_id, "dead_letter"))["error"]["kind"] == "outcome_unknown"
+
+
+async def test_a_keys_address_in_place_of_a_safes_never_has_another_key_sign(rig, chain):
+    rig.variables["SPARE_KEY"] = SPARE_KEY
+    chain.rpc("anvil_setBalance", SPARE, hex(10**20))
+    chain.give(SPARE, 5)
+    board = f"board: {{safe: {{address: '{SPARE}', proposer: hot, service: '{rig.sink.url}'}}}}"
+    signers = f"signers: {{{board}, spare: {{private_key: '${{SPARE_KEY}}'}}}}"
+    await rig.run(signers, paying("spare"), paying("board", name="wrong"))
+    await rig.reaches(await rig.trigger(amount=5), "completed")
+    run = await rig.reaches(await rig.trigger("wrong", amount=5), "dead_letter")
+    assert "is that of a key" in run["error"]["message"]
+    assert (chain.payments(), chain.payments(by=SPARE)) == ([], [(ALICE, 5)])

@@ -39,7 +39,7 @@ class Carrier(ABC):
         first = payments[0]
         return Trial(
             call=self.wrap(payments),
-            gas_limit=None if self.via else first.gas_limit,
+            gas_limit=None,  # a step's own is for its call, and not for what wraps that
             min_gas=0 if self.via else first.min_gas or 0,
             needs_code=True,
             is_intricate=True,

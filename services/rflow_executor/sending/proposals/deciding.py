@@ -104,7 +104,8 @@ async def _decisions(
         logs=tuple(log for log in receipt.logs if start < log.log_index <= end),
         fee=receipt.fee if is_our_fee else 0,
     )
-    if own:
+    # One that was never posted is the owners' own, which a node that lags had hidden when the nonce was taken.
+    if own and proposal.posted:
         return await outcomes.decisions_on_made(turn, proposal, payments, part)
     where = f"the Safe's nonce {ours.nonce} in {receipt.tx_hash}"
     if found.safe_tx_hash == ours.rejection.hash:

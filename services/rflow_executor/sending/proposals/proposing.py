@@ -37,6 +37,9 @@ async def propose(
     """Whether any of these payments took a nonce. `ahead` are those of the Safe's open proposals."""
     objections = Objections()
     ready = objections.unless_cause_fails(queued, log_statuses, turn.head.number)
+    if access.key.address in await turn.database.transact(accounts.frozen):
+        objections.passes(Unclear(f"its proposer {access.safe.key} is frozen"), ready)
+        ready = []
     loads = await _loads(turn, ready, ahead, access, objections) if ready else []
     listed: list[Listed] = []
     if loads:
@@ -103,10 +106,14 @@ async def _commit(
     next_nonce: int,
 ) -> bool:
     account = await screening.lock_account(db, turn, queued)
-    if access.key.address in await accounts.frozen(db):
+    if loads and access.key.address in await accounts.frozen(db):
         return False
     known = account.next_nonce if account else None
-    forgotten = [each.nonce for each in listed if each.made_by_rflow_as == access.key.address]
+    forgotten = [
+        each.nonce
+        for each in listed
+        if each.made_by_rflow_as == access.key.address or each.is_of(turn.project.name)
+    ]
     if known is not None and (unknown := [nonce for nonce in forgotten if nonce >= known]):
         # The journal may be an old backup, in which case these payments have been proposed already.
         where = f"the Safe's nonce {min(unknown)} on chain {turn.chain_id}"

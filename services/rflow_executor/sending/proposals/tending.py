@@ -33,6 +33,7 @@ _MOST_POLLS_BETWEEN_LOOKS = 60  # a hosted service counts every request
 _MOST_REVERTS = 3  # each costs gas
 _MOST_TRIES = 20
 _LONGEST_NOTE = 500
+_LOST = "lost "  # before the hash of one that the service no longer has
 
 
 class Tender:
@@ -55,15 +56,19 @@ class Tender:
             own = access.get(proposal.signer)
             note = _obstacle(turn, state, proposal, statuses[proposal.id], own)
             is_posted = proposal.posted == hashes[proposal.id]
-            if not note and is_posted and proposal.nonce != next_nonce:
+            is_behind = is_posted and proposal.nonce != next_nonce
+            if not note and is_behind and proposal is not live[0]:
                 note = f"the Safe's earlier nonces, from {next_nonce}"
             if not note and own:
                 if not self._is_due(turn, hashes[proposal.id], state.now):
                     continue
                 try:
-                    note = await (
-                        _execute(turn, proposal, own) if is_posted else _post(turn, state, proposal, own)
-                    )
+                    if is_behind:
+                        note = await _what_is_ahead(turn, own, next_nonce)
+                    elif is_posted:
+                        note = await _execute(turn, state, proposal, own)
+                    else:
+                        note = await _post(turn, state, proposal, own)
                 except (ServiceUnavailable, SignerUnavailable) as error:
                     note = NEEDS_MENDING + redact_text(str(error))[:_LONGEST_NOTE]
             if note != proposal.waiting_for:
@@ -84,7 +89,7 @@ class Tender:
 def _obstacle(
     turn: Turn, state: AccountState, proposal: Send, status: LogStatus, access: Access | None
 ) -> str | None:
-    """Why rflow does nothing for the proposal now. Like a no-op, a rejection needs no cause and passes a freeze."""
+    """Why rflow does nothing for the proposal now. A rejection needs no cause, and is posted under a freeze."""
     if access is None:
         return f"signer {proposal.signer} no longer proposes for this Safe, so it is left to the owners"
     if proposal.cancel:
@@ -94,6 +99,12 @@ def _obstacle(
     return None if status == LogStatus.CONFIRMED else "a reorg has touched a log that this run rests on"
 
 
+async def _what_is_ahead(turn: Turn, access: Access, next_nonce: int) -> str:
+    if any(each.nonce == next_nonce for each in await access.service.listed_from(turn.address, next_nonce)):
+        return f"the Safe's earlier nonces, from {next_nonce}"
+    return f"{NEEDS_MENDING}nothing is proposed at the Safe's nonce {next_nonce}. An owner must use that up"
+
+
 async def _post(turn: Turn, state: AccountState, proposal: Send, access: Access) -> str | None:
     """What it waits for next, after the service and the channel have been told."""
     wanted = wanted_at_nonce(proposal)
@@ -101,20 +112,25 @@ async def _post(turn: Turn, state: AccountState, proposal: Send, access: Access)
     if not proposal.cancel and not await turn.database.transact(_may_leave, turn, access):
         return None
     faults.reach("send.after_signing")
-    await access.service.post(wanted, access.key.address, signature)
+    await access.service.post(wanted, access.key.address, signature, turn.project.name)
     faults.reach("send.after_broadcast")
     channels = turn.project.incident_channels if access.safe.notify is None else access.safe.notify
     message = proposals.notice_for(proposal, state.carried[proposal.id])
     alert = Alert("proposal", proposal.signer, "firing", "warning", message, wanted.hash)
-    await turn.database.transact(_note_posted, turn, proposal, channels, alert)
+    is_news = proposal.posted != _LOST + wanted.hash
+    await turn.database.transact(
+        _note_posted, turn, proposal, wanted.hash, channels, alert if is_news else None
+    )
     return "its owners' signatures"
 
 
-async def _execute(turn: Turn, proposal: Send, access: Access) -> str | None:
+async def _execute(turn: Turn, state: AccountState, proposal: Send, access: Access) -> str | None:
     """What it waits for, after queueing an execution with the proposer's key if one would pass."""
     what = "its rejection" if proposal.cancel else "it"
     made = (await turn.database.transact(sends.of_lineages, [proposal.id]))[proposal.id]
     tries = [send for send in made[1:] if executes_rejection(send) == (proposal.cancel is not None)]
+    if access.key.address in state.frozen:
+        return f"{NEEDS_MENDING}{access.safe.key} is frozen, so an owner must execute {what}"
     if underway := next(
         (send for send in tries if send.status in (SendStatus.QUEUED, SendStatus.PENDING)), None
     ):
@@ -127,7 +143,7 @@ async def _execute(turn: Turn, proposal: Send, access: Access) -> str | None:
     wanted = wanted_at_nonce(proposal)
     progress = await access.service.progress_of(wanted)
     if progress is None:
-        await turn.database.transact(_note_posted, turn, proposal, (), None)
+        await turn.database.transact(_note_posted, turn, proposal, _LOST + wanted.hash, (), None)
         return f"the service has lost {what}, so that is posted again"
     owners = await reading.owners_of(turn.node, turn.address, turn.head.number)
     signed = [owner for owner in progress.signatures if owner in owners.addresses]
@@ -156,11 +172,10 @@ async def _may_leave(db: Connection, turn: Turn, access: Access) -> bool:
 
 
 async def _note_posted(
-    db: Connection, turn: Turn, proposal: Send, channels: Sequence[str], alert: Alert | None
+    db: Connection, turn: Turn, proposal: Send, posted: str, channels: Sequence[str], alert: Alert | None
 ) -> None:
-    """Without an alert, it notes that the service has nothing of it."""
     await leases.fence(db, turn.lease)
-    await send_transitions.note_posted(db, proposal.id, alert.key if alert else None)
+    await send_transitions.note_posted(db, proposal.id, posted)
     if alert:
         await alerts.queue_notices(db, channels, alert)
 
