@@ -60,6 +60,11 @@ _PHRASES = {
         "oversized data|exceeds (block|transaction) gas limit|gas (limit )?(is )?too high|gas limit reached"
     ),
 }
+_NOT_OFFERED = (
+    r"not (supported|allowed|enabled|implemented|whitelisted)|unsupported|disabled|restricted|\b(plan|tier)\b|"
+    r"(method|namespace).*(not (found|available|exist)|unavailable)|unknown (method|variant)|^http 40[35]$"
+)
+_PASSING = "time.?out|timed out|temporar|try again|historical|state"
 _FEE_CAP = re.compile(r"configured cap \(([\d.]{1,40}) (ether|wei)\)")
 _ONE_COIN = 10**18
 _MINIMUM = re.compile(r"minimum (?:needed|required priority fee) (\d{1,30})")
@@ -113,6 +118,13 @@ class NodeError(ChainError):
         return next(
             (meaning for meaning, phrases in _PHRASES.items() if re.search(phrases, text)), Meaning.OTHER
         )
+
+    @property
+    def is_not_offered(self) -> bool:
+        """Whether the endpoint says that it never answers this method, at least to us."""
+        text = self.reply.lower()
+        is_passing = self.meaning in (Meaning.BEHIND, Meaning.RATE_LIMITED) or re.search(_PASSING, text)
+        return not is_passing and (self._code == -32601 or re.search(_NOT_OFFERED, text) is not None)
 
     @property
     def minimum(self) -> int:

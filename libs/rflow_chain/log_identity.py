@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 
+from rflow_chain.activity.finding import find_activity
 from rflow_chain.errors import ChainError
 from rflow_chain.node import Node
 from rflow_chain.records import Log
@@ -24,12 +25,9 @@ async def find_again(node: Node, identities: Collection[str]) -> dict[str, Log]:
         if origin.startswith("block-"):
             with suppress(ChainError):  # the chain may be shorter now
                 batches.append(tuple(await node.block_logs(await node.header(int(origin[6:]))) or ()))
-    return {
-        identity: log
-        for logs in batches
-        for identity, log in identify(node.rpc.chain_id, list(logs))
-        if identity in identities
-    }
+    found = [heard for logs in batches for heard in identify(node.rpc.chain_id, list(logs))]
+    found += await find_activity(node, identities, receipts)
+    return {identity: log for identity, log in found if identity in identities}
 
 
 def identify(chain_id: int, logs: list[Log]) -> list[tuple[str, Log]]:

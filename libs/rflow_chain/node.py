@@ -47,6 +47,7 @@ class Node:
     def __init__(self, rpc: Rpc) -> None:
         self.rpc = rpc
         self.history = KnownHistory()
+        self.lacks_until: dict[str, float] = {}  # when to ask again for a method that is not offered
         self._has_l1_oracle: bool | None = None
         self._alone: dict[Endpoint, Node] = {}
 

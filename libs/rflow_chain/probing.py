@@ -4,6 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from rflow_chain import history
+from rflow_chain.activity import traces
+from rflow_chain.activity.records import Block
 from rflow_chain.errors import ChainError, NodeError
 from rflow_chain.next_block import run_next
 from rflow_chain.node import Node
@@ -47,12 +49,18 @@ async def _offers(node: Node, head: Header) -> dict[str, bool]:
             return await node.rpc.call(method, *params) is not None
         return False
 
+    async def has_traces() -> bool:
+        with suppress(ChainError):
+            return await traces.trace(node, Block(head.number, head.hash, [])) is not None
+        return False
+
     return {
         "safe": await answers("eth_getBlockByNumber", "safe", False),
         "finalized": await answers("eth_getBlockByNumber", "finalized", False),
         "eth_getBlockReceipts": await answers("eth_getBlockReceipts", head.hash),
         "eth_simulateV1": await run_next(node, head, [(Call(_NOBODY, _NOBODY, 0, b""), 100_000)]) is not None,
         "old state": await answers("eth_getBalance", _NOBODY, hex(min(1, head.number))),
+        "traces": await has_traces(),
     }
 
 

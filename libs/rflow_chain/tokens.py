@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from rflow_chain.abi.interface import Interface
 from rflow_chain.abi.params import Undecodable
-from rflow_chain.hexes import checksummed, to_bytes, to_hex
+from rflow_chain.hexes import checksummed, to_hex
 from rflow_chain.records import Call, Log
 
 ERC20 = Interface(
@@ -22,7 +22,7 @@ FALSE = bytes(32)
 (DECIMALS,) = Interface(["function decimals() returns (uint256)"]).functions
 (BALANCE_OF,) = Interface(["function balanceOf(address) returns (uint256)"]).functions
 (ALLOWANCE,) = Interface(["function allowance(address, address) returns (uint256)"]).functions
-_TRANSFER, _APPROVAL = (
+TRANSFER, _APPROVAL = (
     event.topic
     for event in Interface(
         ["event Transfer(address, address, uint256)", "event Approval(address, address, uint256)"]
@@ -55,7 +55,7 @@ def is_transfer(move: TokenMove) -> bool:
 
 def topic_of(move: TokenMove) -> str:
     """The first topic of what a token logs for it."""
-    return _TRANSFER if is_transfer(move) else _APPROVAL
+    return TRANSFER if is_transfer(move) else _APPROVAL
 
 
 def logged_moves(call: Call, move: TokenMove, logs: Iterable[Log]) -> list[LoggedMove]:
@@ -76,13 +76,17 @@ def reaches_recipient(call: Call, move: TokenMove, logs: Iterable[Log]) -> bool:
 
 def _all_moves(call: Call, move: TokenMove, logs: Iterable[Log]) -> Iterator[LoggedMove]:
     for log in logs:
-        if log.address == call.to and log.topics[:1] == (topic_of(move),):
-            # Tokens differ in which of the three they index, and an NFT's third is its id.
-            words = b"".join(to_bytes(topic) for topic in log.topics[1:]) + log.data
-            if len(words) >= 96:
-                owner = _address(words[:32])
-                recipient = _address(words[32:64])
-                yield LoggedMove(owner, recipient, int.from_bytes(words[64:96]), len(log.topics) == 4, log)
+        if log.address == call.to and log.topics[:1] == (topic_of(move),) and (logged := move_in(log)):
+            yield logged
+
+
+def move_in(log: Log) -> LoggedMove | None:
+    """What a Transfer or an Approval says. Tokens differ in what they index, and an NFT's third word is its id."""
+    words = bytes.fromhex("".join(topic[2:] for topic in log.topics[1:])) + log.data
+    if len(words) < 96:
+        return None
+    amount = int.from_bytes(words[64:96])
+    return LoggedMove(_address(words[:32]), _address(words[32:64]), amount, len(log.topics) == 4, log)
 
 
 def _address(word: bytes) -> str:

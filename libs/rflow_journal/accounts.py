@@ -1,6 +1,6 @@
 """One address on one chain: the journal's nonce counter for it, and what executors last saw of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -8,7 +8,7 @@ from sqlalchemy import delete, func, select, union, update
 from sqlalchemy.dialects.postgresql import insert
 
 from rflow_journal import locks
-from rflow_journal.base import AnySelect, Connection, row, rows, select_record
+from rflow_journal.base import AnySelect, Connection, among, row, rows, select_record
 from rflow_journal.locks import Gate
 from rflow_journal.tables.accounts import (
     AccountTable,
@@ -16,6 +16,7 @@ from rflow_journal.tables.accounts import (
     SignerAddressTable,
     SignerFreezeTable,
 )
+from rflow_journal.tables.sends import SendTable
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,7 @@ class Account:
     lowest_unmined: int | None  # the lowest open nonce that no known block holds
     balance: int | None
     balance_seen_at: datetime | None
+    derived_by: str | None  # the `hd` signer that it is of
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,9 @@ class Frozen:
 
     def __contains__(self, address: str | None) -> bool:
         return address is not None and (self.is_everything or address in self.addresses)
+
+
+_IS_OF_A_KEY = AccountTable.derived_by.is_(None)
 
 
 def _of(chain_id: int, address: str) -> AnySelect:
@@ -59,16 +64,23 @@ async def lock(db: Connection, chain_id: int, address: str) -> Account | None:
 async def wait_out_signing(db: Connection, address: str | None) -> None:
     """Waits for each nonce and signature that is being journaled for the address, or for any if that is not known."""
     query = select(AccountTable.address).order_by(AccountTable.chain_id).with_for_update()
-    await db.execute(query.where(AccountTable.address == address) if address else query)
+    await db.execute(query.where(AccountTable.address == address if address else _IS_OF_A_KEY))
     await locks.close_gate(db, Gate.SIGNING)
 
 
 async def list_all(db: Connection) -> Sequence[Account]:
-    return await rows(
-        db,
-        Account,
-        select_record(Account, AccountTable).order_by(AccountTable.chain_id, AccountTable.address),
+    """Of derived addresses, only the frozen ones."""
+    query = select_record(Account, AccountTable).where(_IS_OF_A_KEY | AccountTable.frozen.is_not(None))
+    return await rows(db, Account, query.order_by(AccountTable.chain_id, AccountTable.address))
+
+
+async def ours_among(db: Connection, chain_id: int, addresses: Collection[str]) -> set[str]:
+    """Those of these addresses that are a signer's, or have been."""
+    used = select(AccountTable.address).where(
+        AccountTable.chain_id == chain_id, among(AccountTable.address, addresses), _IS_OF_A_KEY
     )
+    named = select(SignerAddressTable.address).where(among(SignerAddressTable.address, addresses))
+    return set(await db.scalars(union(used, named)))
 
 
 async def _put(db: Connection, chain_id: int, address: str, **values: object) -> None:
@@ -76,8 +88,10 @@ async def _put(db: Connection, chain_id: int, address: str, **values: object) ->
     await db.execute(statement.on_conflict_do_update(index_elements=["chain_id", "address"], set_=values))
 
 
-async def set_next_nonce(db: Connection, chain_id: int, address: str, nonce: int) -> None:
-    await _put(db, chain_id, address, next_nonce=nonce)
+async def set_next_nonce(
+    db: Connection, chain_id: int, address: str, nonce: int, derived_by: str | None
+) -> None:
+    await _put(db, chain_id, address, next_nonce=nonce, derived_by=derived_by)
 
 
 async def freeze_for_unknown_nonce(db: Connection, chain_id: int, address: str, reason: str) -> None:
@@ -167,7 +181,8 @@ async def unfreeze(db: Connection, name: str, address: str | None) -> None:
     await db.execute(delete(SignerFreezeTable).where(SignerFreezeTable.name == name))
     await db.execute(delete(AddressFreezeTable).where(AddressFreezeTable.address == address))
     await pin_freezes(db)
-    statement = update(AccountTable).where(AccountTable.address == address, AccountTable.frozen.is_not(None))
+    is_its = (AccountTable.address == address) | (AccountTable.derived_by == name)
+    statement = update(AccountTable).where(is_its, AccountTable.frozen.is_not(None))
     await db.execute(statement.values(frozen=None, next_nonce=None))
 
 
@@ -177,5 +192,8 @@ async def frozen(db: Connection) -> Frozen:
     by_name = select(SignerAddressTable.address).select_from(SignerFreezeTable)
     by_name = by_name.outerjoin(SignerAddressTable, SignerAddressTable.name == SignerFreezeTable.name)
     by_name = by_name.where(SignerFreezeTable.pool.is_distinct_from(SignerFreezeTable.name))
-    found = set(await db.scalars(union(met_stranger, select(AddressFreezeTable.address), by_name)))
+    # Of an hd signer's addresses, only those that have something to send need be known.
+    sweeping = select(SendTable.sender).join(SignerFreezeTable, SignerFreezeTable.name == SendTable.signer)
+    sweeping = sweeping.where(~SendTable.final, SendTable.key_index.is_not(None))
+    found = set(await db.scalars(union(met_stranger, select(AddressFreezeTable.address), by_name, sweeping)))
     return Frozen(set(filter(None, found)), is_everything=None in found)

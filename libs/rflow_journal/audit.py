@@ -1,5 +1,6 @@
 """The audit log. The database refuses to update, delete or truncate it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypedDict, Unpack
@@ -40,6 +41,12 @@ async def record(
     await db.execute(
         insert(AuditTable).values(kind=kind, actor=actor, action=action, target=target, **details)
     )
+
+
+async def record_changes(db: Connection, changes: Sequence[Mapping[str, object]]) -> None:
+    """Many at once. Each has what `record` takes."""
+    if changes:
+        await db.execute(insert(AuditTable), [{"kind": AuditKind.CHANGE, **change} for change in changes])
 
 
 async def record_plan(

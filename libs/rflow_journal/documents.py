@@ -16,7 +16,9 @@ class ErrorRecord(TypedDict):
     step_id: str | None
     outcome_unknown: NotRequired[bool]
     out_of_gas_at: NotRequired[int]  # the limit that a send ran out at
-    goes_again: NotRequired[bool]  # it was its batch that failed, so its step sends it anew once it is void
+    goes_again: NotRequired[
+        bool
+    ]  # it failed with its batch, or as a sweep after a reorg, so its step sends it anew once it is void
 
 
 class StoredProgress(TypedDict):
@@ -52,6 +54,19 @@ class SignedData(TypedDict):
     permit: Released | None
 
 
+class SweptAsset(TypedDict):
+    """What a sweep takes, and where to."""
+
+    token: str  # as the file names it
+    to: str
+    min: int
+
+
+class SweepSettings(TypedDict):
+    gas_from: str | None
+    after_seq: int  # only the top-ups that come after this send are those of its attempt
+
+
 @final
 class DecodedCall(TypedDict):
     """A send as people see it. An approval holds for the digest of this."""
@@ -67,6 +82,7 @@ class DecodedCall(TypedDict):
     args: dict[str, Any] | None
     data: str
     signs: NotRequired[SignedData]  # of a signature, whose message is in `args` and whose payload is `data`
+    sweeps: NotRequired[SweptAsset]  # of a sweep, whose amount is 0 until it takes its nonce
 
 
 class BatchSettings(TypedDict):
@@ -119,6 +135,7 @@ class SendOutput(TypedDict):
     gas_used: int
     fee: int
     events: list[DecodedEvent]
+    amount: NotRequired[int]  # of a sweep
 
 
 class SignatureOutput(TypedDict):

@@ -1,15 +1,15 @@
-"""Sends that are not final, across accounts: what `status`, the monitor, `apply` and a freeze ask of them."""
+"""Sends that are not final, across accounts: what services, `apply` and a freeze ask of them."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, func, or_, select, update
+from sqlalchemy import ColumnElement, func, or_, select, text, update
 from sqlalchemy.dialects.postgresql import distinct_on
 
 from rflow_journal.base import Connection, among, rows, select_record
-from rflow_journal.sends import IS_OPEN, MAY_GO, Send
+from rflow_journal.sends import DERIVED, IS_OPEN, MAY_GO, Send
 from rflow_journal.statuses import CancelReason, Carriage, SendEffect, SendStatus
 from rflow_journal.tables.accounts import AccountTable
 from rflow_journal.tables.runs import RunTable
@@ -25,6 +25,29 @@ class SendsInFlight:
     is_carrier: bool
     count: int
     since: datetime | None  # when the oldest took its nonce. Proposals are left out: they wait for people
+
+
+async def accounts_with_any(db: Connection) -> list[tuple[int, str]]:
+    """The chain and address of each signer that has a send which is not final. Derived addresses count as one."""
+    # One index probe an account, however long the backlog is.
+    query = text("""
+        WITH RECURSIVE account AS (
+            (
+                SELECT chain_id, sender FROM rflow.sends WHERE NOT final AND key_index IS NULL
+                ORDER BY chain_id, sender LIMIT 1
+            )
+            UNION ALL
+            SELECT next.* FROM account, LATERAL (
+                SELECT chain_id, sender FROM rflow.sends
+                WHERE NOT final AND key_index IS NULL AND (chain_id, sender) > (account.chain_id, account.sender)
+                ORDER BY chain_id, sender LIMIT 1
+            ) AS next
+        )
+        SELECT * FROM account
+        UNION ALL
+        SELECT DISTINCT chain_id, CAST(:derived AS text) FROM rflow.sends WHERE NOT final AND key_index IS NOT NULL
+    """)
+    return [(chain_id, sender) for chain_id, sender in await db.execute(query, {"derived": DERIVED})]
 
 
 async def in_flight(db: Connection) -> list[SendsInFlight]:

@@ -339,10 +339,9 @@ async def _release(db: Connection, found: Sequence[Run], status: RunStatus, chan
     return await rows(db, Run, statement.returning(*columns_of(Run, RunTable)))
 
 
-async def cut_delay_short(db: Connection, run: Run) -> None:
-    """Makes a run that waits for a time due now."""
+async def cut_delay_short(db: Connection, run: Run, state: dict[str, Any] | None = None) -> None:
+    """Makes a run that waits for a time due now. `state` replaces what its step had left."""
     assert run.progress is not None
-    statement = update(RunTable).where(RunTable.id == run.id, RunTable.status == RunStatus.WAITING_DELAY)
-    await db.execute(
-        statement.values(epoch=RunTable.epoch + 1, due_at=_NOW, progress={**run.progress, "not_before": None})
-    )
+    progress = {**run.progress, "not_before": None, "state": state or run.progress["state"]}
+    statement = update(RunTable).where(RunTable.id == run.id, RunTable.lease_owner.is_(None))
+    await db.execute(statement.values(epoch=RunTable.epoch + 1, due_at=_NOW, progress=progress))

@@ -70,6 +70,21 @@ async def load_onto(
     await _update(db, moves.TAKE_NONCE.sources, changes, nonce="-old.seq")
 
 
+async def set_amounts(db: Connection, sized: Iterable[Send]) -> None:
+    """Stores how much these sweeps move, as they take their nonces or are decided."""
+    changes = {
+        send.id: {"value": send.value, "data": send.data, "amount": send.amount, "call": send.call}
+        for send in sized
+    }
+    await _update(db, [SendStatus.QUEUED, SendStatus.PENDING], changes)
+
+
+async def note_looked_at(db: Connection, send_ids: Iterable[UUID], head: int) -> None:
+    """Stores the head at which these sweeps were refused, which shows what other sweeps they came after."""
+    rows = [{"id": send_id, "nonce_block": head} for send_id in send_ids]
+    await bulk.update(db, SendTable, rows, f"old.status = '{SendStatus.REFUSED}'")
+
+
 async def hand_over(db: Connection, choices: Mapping[UUID, tuple[str, PoolChoice]]) -> None:
     """Queues a pool's payments with these members."""
     changes = {send_id: {"sender": sender, "pool": choice} for send_id, (sender, choice) in choices.items()}

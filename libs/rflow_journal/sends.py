@@ -31,6 +31,7 @@ from rflow_journal.documents import (
     GasSettings,
     PoolChoice,
     SendOutput,
+    SweepSettings,
 )
 from rflow_journal.statuses import CancelReason, Carriage, RunStatus, SendEffect, SendStatus
 from rflow_journal.tables.accounts import AccountTable
@@ -73,6 +74,9 @@ class NewSend:
     batch: BatchSettings | None
     pool: PoolChoice | None
     is_carrier: bool
+    key_index: int | None  # of a sweep: its sender's place on its signer's path
+    sweep: SweepSettings | None
+    is_top_up: bool  # it is the gas money of a sweep
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +119,7 @@ class NewSendAttempt:
     gas_limit: int
     max_fee: int
     tip: int | None
+    value: int | None  # if it is not simply its send's: a sweep of coin pays a higher fee out of it
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +128,7 @@ class SendAttempt(NewSendAttempt):
 
 
 SIGNING_QUEUE = "signatures of "
+DERIVED = "derived addresses"  # in place of a sender, all of those on a chain. They share one loop
 IS_OPEN = text("NOT sends.final")
 # A proposal is in flight, so no pause holds its execution.
 MAY_GO = or_(SendTable.is_carrier, RunTable.status == RunStatus.ROLLING_BACK, workflows.lets_go(RunTable.id))
@@ -204,6 +210,9 @@ def new_send(
         batch=None,
         pool=None,
         is_carrier=False,
+        key_index=None,
+        sweep=None,
+        is_top_up=False,
     )
 
 
@@ -222,7 +231,8 @@ def is_made_anew(send: Send) -> bool:
 
 
 def _of_account(chain_id: int, sender: str) -> ColumnElement[bool]:
-    return (SendTable.chain_id == chain_id) & (SendTable.sender == sender)
+    is_its = SendTable.key_index.is_not(None) if sender == DERIVED else SendTable.sender == sender
+    return (SendTable.chain_id == chain_id) & is_its
 
 
 async def queue(db: Connection, new_sends: Sequence[NewSend]) -> None:
@@ -320,13 +330,17 @@ async def still_ready(db: Connection, send_ids: Collection[UUID]) -> set[UUID]:
 async def notice_first_nonces(db: Connection, signers: Collection[str]) -> None:
     """Makes a change start again if the signer's first nonce was taken after its snapshot.
 
-    Any later nonce does so by rewriting the account's row, which does not exist before the first.
+    Any later nonce does so by rewriting the account's row, which does not exist before the first. The rows of
+    derived addresses are too many to lock.
     """
     has_account = exists().where(
         AccountTable.chain_id == SendTable.chain_id, AccountTable.address == SendTable.sender
     )
     queued = select(SendTable.id).where(
-        among(SendTable.signer, signers), IS_OPEN, SendTable.status == SendStatus.QUEUED, ~has_account
+        among(SendTable.signer, signers),
+        IS_OPEN,
+        SendTable.status == SendStatus.QUEUED,
+        ~has_account | SendTable.key_index.is_not(None),
     )
     await db.execute(queued.with_for_update(read=True, skip_locked=True))
 
@@ -385,24 +399,6 @@ async def decided_in(
         _of_account(chain_id, sender), IS_OPEN, among(SendTable.block_hash, block_hashes)
     )
     return await rows(db, Send, query)
-
-
-async def open_accounts(db: Connection) -> list[tuple[int, str]]:
-    """The chain and address of each signer that has a send which is not final."""
-    # One index probe an account, however long the backlog is.
-    query = text("""
-        WITH RECURSIVE account AS (
-            (SELECT chain_id, sender FROM rflow.sends WHERE NOT final ORDER BY chain_id, sender LIMIT 1)
-            UNION ALL
-            SELECT next.* FROM account, LATERAL (
-                SELECT chain_id, sender FROM rflow.sends
-                WHERE NOT final AND (chain_id, sender) > (account.chain_id, account.sender)
-                ORDER BY chain_id, sender LIMIT 1
-            ) AS next
-        )
-        SELECT * FROM account
-    """)
-    return [(chain_id, sender) for chain_id, sender in await db.execute(query)]
 
 
 async def loads(db: Connection, chain_id: int, senders: Collection[str]) -> dict[str, int]:

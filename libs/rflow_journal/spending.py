@@ -44,9 +44,8 @@ async def spent(
     # Apart, so that each can use an index.
     parts = [among(SendTable.sender, payers) & SendTable.payer.is_(None), among(SendTable.payer, payers)]
     if group:
-        parts.append(
-            (SendTable.signer == group) & SendTable.pool.is_not(None) & ~among(SendTable.sender, payers)
-        )
+        by_others = (SendTable.signer == group) & ~among(SendTable.sender, payers)
+        parts += [by_others & SendTable.pool.is_not(None), by_others & SendTable.key_index.is_not(None)]
     return sum([int(await db.scalar(query.where(part)) or 0) for part in parts])
 
 

@@ -42,6 +42,7 @@ _SECRET_PATHS = (
     "signers.*.keystore.password",
     "signers.*.web3signer.url",
     "signers.*.mnemonic.phrase",
+    "signers.*.hd.phrase",
     "signers.*.safe.service",
     "signers.*.safe.api_key",
     "config.monitoring.heartbeat_url",

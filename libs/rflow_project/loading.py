@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rflow_project.abi_files import inline_abis
+from rflow_project.checks.address_sets import check_set_tests
 from rflow_project.checks.project import check_project, check_written_addresses
 from rflow_project.environment import read_environment, substitute
 from rflow_project.models.functions import FunctionsHost
@@ -39,6 +40,7 @@ def load_project(path: Path, variables: Mapping[str, str] | None = None) -> Proj
     if draft.project:
         check_project(draft.project, draft, report)
         check_written_addresses(draft.project, document, report)
+        check_set_tests(draft.project, document, report)
 
     def describe(problems: list[Problem]) -> list[str]:
         lines = {(p.line or root.line_of((*p.location, p.key or "")), p): None for p in problems}

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 import aiohttp
 
 from rflow_chain.signers.base import Signer, SignerUnavailable
+from rflow_chain.signers.key_tree import KeyTree
 from rflow_chain.signers.local import LocalSigner, open_keystore, open_mnemonic
 from rflow_chain.signers.web3signer import Web3Signer
 from rflow_project.models.project import Project
-from rflow_project.models.signers import AwsKms, Keystore, Mnemonic, RemoteKey
+from rflow_project.models.signers import AwsKms, Hd, Keystore, Mnemonic, RemoteKey
 from rflow_runtime import secrets
 from rflow_values.errors import BadValue, RflowError, declared
 
@@ -19,6 +20,7 @@ class Keyring:
         self._variables = variables
         self._session = session
         self._signers: dict[object, Signer] = {}
+        self._trees: dict[Hd, KeyTree] = {}
 
     @property
     def addresses(self) -> list[str]:
@@ -49,6 +51,17 @@ class Keyring:
             except SignerUnavailable as error:
                 raise SignerUnavailable(f"signer {name}: {error}") from None
         return self.get(project, name)
+
+    def tree(self, project: Project, name: str) -> KeyTree:
+        """The keys of an `hd` signer. Opening its phrase takes a few milliseconds, once."""
+        hd = project.hd_signers[name]
+        if hd not in self._trees:
+            phrase = secrets.resolve(hd.phrase, f"signers.{name}.hd.phrase", self._variables)
+            try:
+                self._trees[hd] = KeyTree(phrase, hd.path)
+            except BadValue as error:
+                raise RflowError(f"signer {name}: {error}") from None
+        return self._trees[hd]
 
     async def _reach(self, source: Keystore | AwsKms | RemoteKey | Mnemonic, field: str) -> Signer:
         if isinstance(source, Keystore):

@@ -25,6 +25,7 @@ class _Client(Group[AnyConnection]):
         self.cursors: groups.Cursors[AnyConnection] = groups.Cursors(connection)
         self.circuits: groups.Circuits[AnyConnection] = groups.Circuits(connection)
         self.values: groups.Values[AnyConnection] = groups.Values(connection)
+        self.addresses: groups.Addresses[AnyConnection] = groups.Addresses(connection)
         self.signers: groups.Signers[AnyConnection] = groups.Signers(connection)
         self.networks: groups.Networks[AnyConnection] = groups.Networks(connection)
         self.channels: groups.Channels[AnyConnection] = groups.Channels(connection)

@@ -1,6 +1,6 @@
 """The client's groups of calls, named as `rflowctl` names them. `runs` has its own module."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Unpack
 from uuid import UUID
 
@@ -189,6 +189,51 @@ class Values(Group[AnyConnection]):
         return change(
             "values/set", options, key=key, value=value, workflow=workflow, namespace=namespace, kind=kind
         )
+
+
+class Addresses(Group[AnyConnection]):
+    @listing
+    def sets(self) -> Call[replies.AddressSetView]:
+        return get_all(replies.AddressSetView, "address-sets")
+
+    @listing
+    def list(
+        self, set: str, *, address: str | None = None, key: str | int | None = None
+    ) -> Call[replies.MemberView]:
+        return get_all(replies.MemberView, route("address-sets", set), address=address, key=key)
+
+    @operation
+    def add(
+        self,
+        set: str,
+        addresses: str | Iterable[str] | Mapping[str, str | int | None],
+        *,
+        resume: bool = False,
+        **options: Unpack[ChangeOptions],
+    ) -> Call[ChangeReply]:
+        """Takes one address, several, or a map from each to its key."""
+        keys = addresses if isinstance(addresses, Mapping) else dict.fromkeys(_several(addresses))
+        pairs = [{"address": address, "key": key} for address, key in keys.items()]
+        return change(route("address-sets", set, "add"), options, True, addresses=pairs, resume=resume)
+
+    @operation
+    def remove(
+        self, set: str, addresses: str | Iterable[str], **options: Unpack[ChangeOptions]
+    ) -> Call[ChangeReply]:
+        return change(route("address-sets", set, "remove"), options, addresses=[*_several(addresses)])
+
+    @operation
+    def derive(self, set: str, key: str | int, **options: Unpack[ChangeOptions]) -> Call[ChangeReply]:
+        """`result["address"]` is this key's for ever."""
+        return change(route("address-sets", set, "derive"), options, True, key=key)
+
+    @operation
+    def resume(self, set: str, next_index: int, **options: Unpack[ChangeOptions]) -> Call[ChangeReply]:
+        return change(route("address-sets", set, "resume"), options, next_index=next_index)
+
+
+def _several(addresses: str | Iterable[str]) -> Iterable[str]:
+    return [addresses] if isinstance(addresses, str) else addresses
 
 
 class Signers(Group[AnyConnection]):

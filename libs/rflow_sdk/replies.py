@@ -14,6 +14,15 @@ class Activity:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AddressSetView:
+    name: str
+    signer: str | None
+    path: str | None
+    next_index: int | None
+    stopped: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class ApprovalView:
     id: UUID
     run_id: UUID
@@ -165,6 +174,7 @@ class DelayView:
     step_id: str
     attempt: int
     wake_at: datetime
+    network: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -215,6 +225,15 @@ class Me:
     name: str
     roles: list[str]
     workflows: list[str] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemberView:
+    address: str
+    key: str | None
+    path: str | None
+    state: str
+    created_at: datetime
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -90,6 +90,14 @@ def apply(
 
 
 @app.command()
+def restored() -> None:
+    """After a restore from a backup, and before any service starts: freeze every signer, and stop `derive`."""
+    from rflow import deploying
+
+    deploying.run_restored()
+
+
+@app.command()
 def start(
     config: ProjectPath = _PROJECT_FILE,
     host: Host = "127.0.0.1",

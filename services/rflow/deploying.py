@@ -1,4 +1,4 @@
-"""`rflow migrate` and `rflow apply`."""
+"""`rflow migrate`, `rflow apply` and `rflow restored`."""
 
 import asyncio
 import getpass
@@ -10,6 +10,7 @@ import typer
 
 from rflow import project_file
 from rflow.local.state import StateFolder
+from rflow_engine import restoring
 from rflow_engine.workflows import applying
 from rflow_journal import schema
 from rflow_journal.database import Database, SchemaOutdated
@@ -84,5 +85,17 @@ def run_apply(path: Path, *, dry_run: bool, allow_history: bool) -> None:
         file = project_file.load(path, variables)
         async with connected(variables) as database:
             await apply(database, file, dry_run=dry_run, allow_history=allow_history)
+
+    asyncio.run(run())
+
+
+def run_restored() -> None:
+    async def run() -> None:
+        async with connected(_variables(Path())) as database:
+            await migrate(database)
+            signers, sets = await database.transact(restoring.note_restore, _actor())
+        typer.echo(f"Frozen signers: {', '.join(signers) or 'none'}.")
+        typer.echo(f"Sets that hand out no addresses: {', '.join(sets) or 'none'}.")
+        typer.echo("Start the services, and follow `rflowctl doctor`.")
 
     asyncio.run(run())

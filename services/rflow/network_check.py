@@ -8,6 +8,7 @@ import typer
 from rflow.project_file import load
 from rflow_chain.errors import ChainError
 from rflow_chain.probing import Probe, probe
+from rflow_engine.triggers.activity import hearing
 from rflow_project.environment import read_environment
 from rflow_project.models.chain import Network
 from rflow_project.models.project import Project
@@ -90,10 +91,15 @@ def _idle_calls_a_second(project: Project, name: str, block_time: float) -> floa
     """What the services ask of the network while no run is sending."""
     network = project.networks[name]
     poll = network.poll_interval.total_seconds()
-    has_triggers = any(
-        trigger.network == name and trigger.heard_event
-        for workflow in project.workflows.values()
-        for trigger, _ in workflow.chain_triggers
+    forms = [
+        pair for each in project.workflows.values() for pair in each.chain_triggers if pair[0].network == name
+    ]
+    activity = [source for source, _ in hearing.sources_of(project, forms)]
+    has_triggers = any(trigger.heard_event for trigger, _ in forms) + any(
+        each.addresses for source in activity for each in source.log_sources
+    )
+    for_each_block = any(source.needs_blocks for source in activity) + any(
+        source.needs_traces for source in activity
     )
     if block_time * 1.25 < poll:  # the head, both ends of the range, and its logs with their check
         indexer = (3 + 2 * has_triggers) / poll
@@ -101,5 +107,6 @@ def _idle_calls_a_second(project: Project, name: str, block_time: float) -> floa
         follows_blocks = "poll_interval" not in network.model_fields_set and block_time > 1
         polls = 1.2 / min(block_time, 12) if follows_blocks else 1 / poll
         indexer = polls * (1 + isinstance(network.confirmations, str)) + has_triggers / block_time
+    indexer += for_each_block / max(block_time, 0.1)
     check = project.check_interval.total_seconds()
     return indexer + len(project.signers) / min(4 * check, 30) + bool(project.config.monitoring) / (3 * check)

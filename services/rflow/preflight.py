@@ -36,6 +36,8 @@ async def check(file: ProjectFile, variables: Mapping[str, str]) -> list[str]:
     nodes = Nodes(settings)
     outages = []
     try:
+        for signer in project.hd_signers:
+            Keyring(variables, session).tree(project, signer)
         for signer in project.keys:
             try:
                 await Keyring(variables, session).load(project, signer)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import typer
 from eth_account import Account
+from eth_account.hdaccount import generate_mnemonic
+from eth_account.types import Language
 
 from rflow.testing.localizing import new_secret
 from rflow_project.json_schema import json_schema
@@ -31,6 +33,10 @@ def _env_file(project: str) -> str:
             f"Its address is on the next line.\nHOT_ADDRESS={account.address}"
         ),
         **{name: new_secret() for name in _MADE_UP},
+        "DEPOSIT_PHRASE": (
+            f"'{generate_mnemonic(24, Language.ENGLISH)}'\n# That is a new phrase. Keep a copy: it holds the deposits."
+        ),
+        "LEDGER_URL": "http://127.0.0.1:8000/credits",
         "CALLBACK_URL": "http://127.0.0.1:8000/settled",
         "RISK_URL": "http://127.0.0.1:8000/risk-checks",
         "PAGERDUTY_URL": "https://events.pagerduty.com",

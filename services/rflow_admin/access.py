@@ -7,10 +7,13 @@ from fastapi import Request
 
 from rflow_admin.calls import Caller
 from rflow_admin.problems import ApiError, Code
+from rflow_engine.workflows import definitions
 from rflow_journal import approvals, runs
 from rflow_journal.base import Connection
 
+_DERIVE = "/v1/address-sets/{set}/derive"  # with a limited token, for a set that one of its workflows watches
 _FOR_STARTERS = {
+    _DERIVE,
     "/v1/runs",
     "/v1/runs/{id}",
     "/v1/runs/{id}/result",
@@ -28,7 +31,15 @@ async def check(caller: Caller, route: str, request: Request) -> None:
     if route == "/v1/me":
         return
     if actor.roles == {"starter"} and route not in _FOR_STARTERS:
-        raise ApiError(Code.FORBIDDEN, f"the token {actor.name} can only start, signal and read runs")
+        raise ApiError(
+            Code.FORBIDDEN,
+            f"the token {actor.name} can only start, signal and read runs, and derive addresses",
+        )
+    if actor.workflows is not None and route == _DERIVE:
+        project = (await caller.database.transact(definitions.load)).project
+        own = [project.workflows[name] for name in actor.workflows if name in project.workflows]
+        if any(request.path_params["set"] in workflow.trigger.watched_sets for workflow in own):
+            return
     if actor.workflows is not None and await _workflow_of(caller, route, request) not in actor.workflows:
         hint = " Name one as `workflow`." if route in _BY_QUERY | _BY_BODY else ""
         names = ", ".join(sorted(actor.workflows))

@@ -7,8 +7,10 @@ from fastapi_offline import FastAPIOffline
 
 from rflow_admin import console, problems, triggers
 from rflow_admin.calls import Caller
+from rflow_admin.changes.deriving import Deriver
 from rflow_admin.queues import Queues
 from rflow_admin.routes import (
+    address_sets,
     approvals,
     circuits,
     cursors,
@@ -39,6 +41,7 @@ class Admin(Service):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.queues = Queues(settings.database_url)
+        self.deriver = Deriver(self.database)
         self._tokens = Tokens(None, settings.variables)
         self._incident_metrics = IncidentMetrics(self)
 
@@ -68,6 +71,7 @@ class Admin(Service):
             results,
             signals,
             values,
+            address_sets,
             workflows,
             approvals,
             cursors,

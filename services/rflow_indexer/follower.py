@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from prometheus_client import Counter, Gauge
 
@@ -17,9 +18,10 @@ from rflow_indexer.chain.view import ChainView, LeaderState
 from rflow_indexer.triggers import SCANS, cursor_commit
 from rflow_indexer.triggers.backfill import BackfillMeter
 from rflow_indexer.triggers.scan import Listener
+from rflow_indexer.waits import delays
 from rflow_indexer.waits.scan import WaitScanner
 from rflow_journal import blocks as known_blocks
-from rflow_journal import presence, source_logs
+from rflow_journal import chain_delays, presence, source_logs
 from rflow_journal.base import Connection
 from rflow_journal.cursors import Cursor
 from rflow_journal.notify import Topic
@@ -93,7 +95,7 @@ class Follower:
             self._lacks_history = None
             return False
         database = self._service.database
-        revision, network, gone = await database.transact(self._read_journal)
+        revision, network, gone, next_delay = await database.transact(self._read_journal)
         if (name := revision.project.network_name(self._chain_id)) is None or (network and network.halted):
             return False
         self._loop.every = revision.project.networks[name].poll_interval.total_seconds()
@@ -113,7 +115,8 @@ class Follower:
             )
             await forks.follow_head(view, accepts_any_reorg=bool(network and network.accepts_reorg))
             await forks.follow_absences(view, gone)
-            is_behind = await self._advance(view)
+            is_behind = await delays.end_due(view, next_delay)
+            is_behind |= await self._advance(view)
             self._loop.every = self._next_poll(view)
             return is_behind
         except (Outdated, ChainMoved):
@@ -135,12 +138,15 @@ class Follower:
             wait = view.leader.clock.next_poll(time.monotonic())
         return wait + _WAIT_FOR_FEED if self._feed and self._feed.is_live and not self._is_fast else wait
 
-    async def _read_journal(self, db: Connection) -> tuple[Revision, NetworkView | None, Sequence[SourceLog]]:
+    async def _read_journal(
+        self, db: Connection
+    ) -> tuple[Revision, NetworkView | None, Sequence[SourceLog], datetime | None]:
         network = (await presence.networks(db)).get(self._chain_id)
         return (
             await definitions.load(db),
             network,
             await source_logs.to_look_for(db, self._chain_id, _ABSENCES_PER_TICK),
+            await chain_delays.earliest(db, self._chain_id),
         )
 
     async def _advance(self, view: ChainView) -> bool:

@@ -9,7 +9,7 @@ from rflow_engine.workflows import definitions
 from rflow_journal import incidents, leases, presence
 from rflow_journal.base import Connection, now
 from rflow_journal.leases import Lease
-from rflow_monitor.checks import networks, services, signers
+from rflow_monitor.checks import address_sets, networks, services, signers
 from rflow_monitor.checks.context import CheckContext, Heights
 from rflow_monitor.checks.silence import check_silence
 from rflow_project.models.project import Project
@@ -20,6 +20,7 @@ _CHECKS = (
     networks.outages,
     signers.wallets,
     signers.stuck_sends,
+    address_sets.stopped_sets,
     services.dead_services,
     services.undecodable_logs,
 )
@@ -32,7 +33,13 @@ _NOT_OURS = (
     IncidentKind.LIVENESS,
 )
 # A restart or one dropped request must page nobody.
-_OFTEN_BRIEF = (IncidentKind.SERVICE, IncidentKind.RPC, IncidentKind.PARKED, IncidentKind.SIGNER)
+_OFTEN_BRIEF = (
+    IncidentKind.SERVICE,
+    IncidentKind.RPC,
+    IncidentKind.PARKED,
+    IncidentKind.SIGNER,
+    IncidentKind.ADDRESS_SET,
+)
 _KEEP_HEARTBEATS = timedelta(days=1)
 
 

@@ -44,6 +44,12 @@ def post(path: str, as_json: bool, fields: dict[str, Any]) -> Any:
     return client.request("POST", path, as_json=as_json, wait=fields.get("wait", 0), content=body)
 
 
+def refuse_unless(yes: bool) -> None:
+    if not yes:
+        typer.secho("Nothing was changed. Add --yes to apply this plan.", err=True, fg="yellow")
+        raise typer.Exit(client.REFUSED)
+
+
 def change(path: str, yes: bool, as_json: bool, **fields: Any) -> Any:
     """Returns the result. With --json the plan goes to standard error, which keeps the output parseable."""
     reply = post(path, as_json, fields)
@@ -55,9 +61,7 @@ def change(path: str, yes: bool, as_json: bool, **fields: Any) -> Any:
         reply = post(path, as_json, {**fields, "confirm": True, "plan_id": plan["id"]})
     if as_json:
         typer.echo(reply.text)
-    if not yes:
-        typer.secho("Nothing was changed. Add --yes to apply this plan.", err=True, fg="yellow")
-        raise typer.Exit(client.REFUSED)
+    refuse_unless(yes)
     if not as_json:
         typer.secho("Applied.", fg="green")
         result = reply.json()["result"]

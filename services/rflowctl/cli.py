@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from rflowctl.commands import (
+    addresses,
     approvals,
     archive,
     audit,
@@ -41,6 +42,7 @@ def add_commands(app: typer.Typer, excerpt: rehearsals.Excerpter | None = None) 
         cursors,
         circuit,
         values,
+        addresses,
         sends,
         signers,
         networks,

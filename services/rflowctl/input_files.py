@@ -34,18 +34,18 @@ def trigger_input(given: str | None, tables: Sequence[str]) -> RawJson:
                 raise BadValue("write it as NAME=FILE, such as rows=payroll.csv")
             if not isinstance(value, dict) or name in value:
                 raise BadValue(f"the input must be a map that has no {name} yet")
-            value[name] = read_rows(_text(Path(path)))
+            value[name] = read_rows(read_text(Path(path)))
     except BadValue as error:
         client.fail(f"{source}: {error}", client.USAGE)
     return RawJson(exact_json.dumps(value))
 
 
-def _text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int = _MAX_BYTES) -> str:
     try:
         with open(os.path.expanduser(path), "rb") as file:
-            content = file.read(_MAX_BYTES + 1)
-        if len(content) > _MAX_BYTES:
-            raise BadValue(f"{path} is past the limit of 1 MB")
+            content = file.read(most_bytes + 1)
+        if len(content) > most_bytes:
+            raise BadValue(f"{path} is past the limit of {most_bytes // 1_000_000} MB")
         text = content.decode("utf-8-sig")
     except OSError as error:
         raise BadValue(f"cannot read {path}: {error.strerror}") from None
@@ -57,7 +57,7 @@ def _text(path: Path) -> str:
 
 
 def _document(path: Path) -> Any:
-    text = _text(path)
+    text = read_text(path)
     if path.suffix.lower() == ".json":
         return exact_json.loads_untrusted(text)
     report = Report()

@@ -29,6 +29,10 @@ def artifact(name):
         build = npm.installed(package, version) / package / "build/artifacts"
         built = json.loads(next(build.glob(f"contracts/**/{name.partition(':')[2]}.json")).read_bytes())
         return {"abi": built["abi"], "bytecode": built["bytecode"]}
+    if name.startswith("openzeppelin:"):
+        build = npm.installed("@openzeppelin/contracts", "5.4.0") / "@openzeppelin/contracts/build/contracts"
+        built = json.loads((build / f"{name.removeprefix('openzeppelin:')}.json").read_bytes())
+        return {"abi": built["abi"], "bytecode": built["bytecode"]}
     if name == "zodiac:Roles":
         build = npm.installed("@gnosis-guild/zodiac", "4.0.3") / "@gnosis-guild/zodiac/dist/cjs"
         # What deploys the mastercopy, less its three arguments.

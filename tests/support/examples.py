@@ -21,7 +21,7 @@ async def launch(rig, chain, sink):
         starter.write(rig.folder, name)
         urls = {
             f"{name}_URL": f"{sink.url}/{name.lower()}"
-            for name in ("SLACK", "ATTESTER", "HEARTBEAT", "PAGERDUTY")
+            for name in ("SLACK", "ATTESTER", "HEARTBEAT", "PAGERDUTY", "LEDGER")
         }
         own = {
             "RPC_URL": chain.url,

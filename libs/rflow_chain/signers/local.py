@@ -34,12 +34,18 @@ def open_keystore(path: str, password: str) -> LocalSigner:
         raise BadValue(f"the password is wrong, or {path} is not a version 3 keystore") from None
 
 
-def open_mnemonic(phrase: str, path: str) -> LocalSigner:
-    """The key at this BIP-32 path. eth-account's own errors quote the phrase, so none of them is passed on."""
-    from eth_account.hdaccount import key_from_seed, seed_from_mnemonic
+def seed_of(phrase: str) -> bytes:
+    """eth-account's own errors quote the phrase, so none of them is passed on."""
+    from eth_account.hdaccount import seed_from_mnemonic
 
     try:
-        seed = seed_from_mnemonic(" ".join(phrase.lower().split()), "")
+        return seed_from_mnemonic(" ".join(phrase.lower().split()), "")
     except (ValueError, ValidationError):
         raise BadValue("it is not a BIP-39 phrase: a word is wrong, missing or out of place") from None
-    return LocalSigner(key_from_seed(seed, path).hex())
+
+
+def open_mnemonic(phrase: str, path: str) -> LocalSigner:
+    """The key at this BIP-32 path."""
+    from eth_account.hdaccount import key_from_seed
+
+    return LocalSigner(key_from_seed(seed_of(phrase), path).hex())

@@ -31,6 +31,7 @@ class IncidentKind(StrEnum):
     BALANCE = "balance"
     UNDECODABLE = "undecodable"
     NETWORK = "network"
+    ADDRESS_SET = "address_set"
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from uuid import UUID
 from rflow_engine.lineages import step_keys
 from rflow_engine.lineages.history import History
 from rflow_engine.runs import interruptions
+from rflow_engine.sends import sweeps
 from rflow_journal import sends
 from rflow_journal.approvals import ApprovalRequest
 from rflow_journal.sends import Send
@@ -97,7 +98,8 @@ def entries_of(history: History) -> dict[str, Entry]:
     for place, attempt in enumerate(history.attempts):
         traces[attempt.step_key].attempts.append((place, attempt))
     for send in history.sends:
-        traces[send.step_key].send = send
+        if not send.is_top_up:  # it stays ours, so it is no payment to be counted, resumed or undone
+            traces[send.step_key].send = send
     for request in history.approvals:
         traces[request.step_key].approvals.append(request)
     newest = history.runs[-1]
@@ -125,6 +127,8 @@ def _entry(key: str, traces: _Traces, history: History, lives: dict[UUID, int]) 
     newest = history.runs[-1]
     results = [each for each in attempts if (each.run_id, each.life) == (newest.id, newest.life)]
     is_declined = any(each.outcome in (Outcome.SKIPPED, Outcome.CONTINUED) for each in results)
+    if send and sweeps.found_nothing(send):
+        is_declined |= any(each.outcome == Outcome.COMPLETED for each in results)
     state = _state_of_send(send) if send else _state_of_step(task, done, traces)
     first_place, first = completions[0] if completions else (None, None)
     return Entry(

@@ -59,6 +59,25 @@ def list_of(step_key: str) -> str | None:
     return step_id_of(step_key) if is_item(step_key) and not is_undo(step_key) else None
 
 
+def top_up_key(step_key: str, *, is_for_noop: bool) -> str:
+    """The key of the gas money for a sweep, or for the no-op that races it. No attempt is recorded under it."""
+    return f"{step_key}/+gas" + "/+noop" * is_for_noop
+
+
+def owner_of(step_key: str) -> str:
+    """The key of the step or the item that a send is for, even if it is a top-up."""
+    return step_key.partition("/+gas")[0]
+
+
+def pays_for_noop(step_key: str) -> bool:
+    return step_key.endswith("/+gas/+noop")
+
+
+def top_up_id(lineage_id: UUID, key: str, made_before: int) -> UUID:
+    """The external id of a top-up, after this many under its key have taken a nonce."""
+    return external_id(lineage_id, f"{key}/{made_before}")
+
+
 def undo_key(step_key: str, compensation_id: str) -> str:
     """The key of one compensation of a step or an item."""
     return f"{step_key}/undo" if compensation_id == "undo" else f"{step_key}/undo/{compensation_id}"

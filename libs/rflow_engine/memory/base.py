@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Protocol
 
+from rflow_engine.sets.changing import Derived
 from rflow_engine.triggers.firings import key_part
 from rflow_journal.counters import Addition, NewAddition
 from rflow_journal.stored_values import Address
@@ -59,7 +60,14 @@ class Memory(Protocol):
 
     async def write(self, address: Address, value: Any, live: LiveCopy | None) -> None: ...
 
-    async def earlier_write(self, step_key: str) -> Found | None:
+    async def earlier_write(self, step_key: str, action: str) -> Found | None:
         """The step's output, if any run of the lineage has made its write."""
+
+    async def add_member(self, set_name: str, address: str, key: str | None) -> bool:
+        """Whether that changed the set. So does the next."""
+
+    async def remove_member(self, set_name: str, address: str) -> bool: ...
+
+    async def derive(self, set_name: str, key: str) -> Derived: ...
 
     async def signal(self, step_key: str, awaited: AwaitedSignal) -> Found | None: ...

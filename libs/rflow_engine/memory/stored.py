@@ -6,7 +6,9 @@ from uuid import UUID
 
 from rflow_engine.memory.base import Count, Found, Spent, count_onto
 from rflow_engine.runs.scope import live_output
-from rflow_journal import counters, runs, signals, steps, stored_values
+from rflow_engine.sets import changing
+from rflow_engine.sets.changing import Derived
+from rflow_journal import address_sets, counters, runs, signals, steps, stored_values
 from rflow_journal.base import Connection
 from rflow_journal.counters import Addition, NewAddition
 from rflow_journal.stored_values import Address, StoredValue
@@ -56,10 +58,25 @@ class StoredMemory:
     async def write(self, address: Address, value: Any, live: LiveCopy | None) -> None:
         await stored_values.write(self.db, await stored_values.lock(self.db, address), value, live)
 
-    async def earlier_write(self, step_key: str) -> Found | None:
+    async def earlier_write(self, step_key: str, action: str) -> Found | None:
         run_ids = await runs.ids_in_lineage(self.db, self.lineage_id)
-        done = await steps.last_completed(self.db, run_ids, step_key, "state")
+        done = await steps.last_completed(self.db, run_ids, step_key, action)
         return Found(live_output(done)) if done else None
+
+    async def add_member(self, set_name: str, address: str, key: str | None) -> bool:
+        stored = await address_sets.lock(self.db, set_name)
+        plan = await changing.plan_additions(self.db, stored, {address: key})
+        await changing.write(self.db, set_name, plan)
+        return bool(plan.members)
+
+    async def remove_member(self, set_name: str, address: str) -> bool:
+        await address_sets.lock(self.db, set_name)
+        watched = await changing.watched_among(self.db, set_name, [address])
+        await address_sets.remove(self.db, set_name, watched)
+        return bool(watched)
+
+    async def derive(self, set_name: str, key: str) -> Derived:
+        return (await changing.derive(self.db, await address_sets.lock(self.db, set_name), [key]))[key]
 
     async def signal(self, step_key: str, awaited: AwaitedSignal) -> Found | None:
         found = await signals.get(self.db, self.lineage_id, awaited.name, awaited.source)

@@ -122,7 +122,7 @@ def excerpt(document: dict[str, Any], workflow: str) -> dict[str, Any]:
 def project_for(applied: Project, script: Script) -> Project:
     """The project that the script is played under.
 
-    Networks, signers and functions are always the applied ones, so no token can point an executor elsewhere.
+    Networks, signers, sets and functions are the applied ones, so no token can point an executor elsewhere.
     """
     project = applied
     if (own := script.project) is not None:
@@ -132,6 +132,7 @@ def project_for(applied: Project, script: Script) -> Project:
                 "name": applied.name,
                 "networks": applied.networks,
                 "signers": applied.signers,
+                "address_sets": applied.address_sets,
                 "functions": applied.functions,
                 "config": {"public_url": "https://rflow.invalid", "signal_secret": "${PLACEHOLDER}"},
                 "secrets": dict.fromkeys(own.get("secrets") or (), "${PLACEHOLDER}"),

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Any
 from uuid import UUID
 
 from rflow_chain.log_identity import payload_digest
@@ -15,27 +14,20 @@ from rflow_engine.lineages.account import LineageAccount, load_account, load_acc
 from rflow_engine.reorgs import reactions, restarts
 from rflow_engine.reorgs.reactions import Absence, Reaction
 from rflow_engine.reorgs.remined_sends import redo_lost_sends
+from rflow_engine.reorgs.retriggering import Retriggered, retrigger
 from rflow_engine.results import publishing
 from rflow_engine.runs import settling
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
-from rflow_engine.runs.scope import project_scope
-from rflow_engine.triggers import firings
-from rflow_engine.triggers.sources import LogSource
 from rflow_engine.workflows import pausing
 from rflow_engine.workflows.definitions import Revision
-from rflow_journal import accounts, incidents, runs, signals, source_logs, workflows
+from rflow_journal import incidents, runs, signals, source_logs, workflows
 from rflow_journal.base import Connection, now
-from rflow_journal.documents import ErrorRecord
 from rflow_journal.rollbacks import RollbackRequest
 from rflow_journal.run_transitions import RunChanges
 from rflow_journal.runs import Run
 from rflow_journal.source_logs import LogPlace, SourceLog
 from rflow_journal.statuses import RollbackCause, RunStatus
-from rflow_project.models.binding import bound
-from rflow_project.models.project import Project
-from rflow_project.models.workflows import Workflow
-from rflow_values.errors import BadValue
 
 
 @dataclass(frozen=True, slots=True)
@@ -219,47 +211,19 @@ async def _start_over(db: Connection, revision: Revision, account: LineageAccoun
     run = account.newest
     name = run.workflow_name
     workflow = revision.project.workflows.get(name)
-    if workflow is None or (log and not workflow.trigger.heard_event):
+    if workflow is None or (log and not workflow.trigger.facts.is_a_log):
         return
     retriggered = (
-        await _retrigger(db, revision.project, workflow, run, log) if log else _Retriggered(run.trigger)
+        await retrigger(db, revision.project, workflow, run, log) if log else Retriggered(run.trigger)
     )
     changes = RunChanges(trigger=retriggered.trigger)
     # One that has made a call or met a rejection stays under its steps, so that a rename cannot get around those.
     if not account.acted_after(None) and not account.rejected:
         changes |= RunChanges(revision=revision.number, defined_as=name)
-    if retriggered.trigger.get("args") != run.trigger.get("args"):  # they were answers about the old values
+    if retriggered.says_otherwise(run):  # they were answers about the old values
         await signals.forget(db, run.lineage_id)
     run = await resuming.start_over(db, run, [], **changes)
     if retriggered.ends_as:
         await settling.settle(db, [Ending(run, retriggered.ends_as, retriggered.error)])
     else:
         await restarts.requeue(db, revision.project, [run])
-
-
-@dataclass(frozen=True)
-class _Retriggered:
-    trigger: dict[str, Any]
-    ends_as: RunStatus | None = None
-    error: ErrorRecord | None = None
-
-
-async def _retrigger(
-    db: Connection, project: Project, workflow: Workflow, run: Run, log: Log
-) -> _Retriggered:
-    """The run's trigger with the log's new values, and how the run ends if the claim gate would not let those in."""
-    trigger = run.trigger
-    try:
-        event = bound(workflow.trigger, run.matrix).heard_event
-        assert event is not None
-        source = LogSource.of(project, event)
-        trigger = source.describe(log, None)
-        if not source.event.fits(log.topics):
-            raise BadValue(f"the log that came back is no {source.event.name}")
-        trigger = source.describe(log, source.event.decode(log.topics, log.data))
-        scope = project_scope(project, await accounts.signer_addresses(db), await now(db))
-        passes = firings.passes_filter(workflow, {**scope, "trigger": trigger, "matrix": run.matrix or {}})
-    except BadValue as error:
-        kind = ErrorKind.UNDECODABLE if trigger["args"] is None else ErrorKind.EXPRESSION
-        return _Retriggered(trigger, RunStatus.DEAD_LETTER, error_record(kind, str(error)))
-    return _Retriggered(trigger, None if passes else RunStatus.SKIPPED)

@@ -66,6 +66,7 @@ async def redo_lost_sends(db: Connection, project: Project, account: LineageAcco
 async def note_mined_again(db: Connection, mined: Sequence[Send]) -> None:
     """Acts on sends that have been mined without reverting, which may be after their runs have settled."""
     project = (await definitions.load(db)).project
+    mined = [send for send in mined if not send.is_top_up]
     for lineage_id, account in (await load_accounts(db, {send.lineage_id for send in mined})).items():
         entries = [account.entries[send.step_key] for send in mined if send.lineage_id == lineage_id]
         recorded = outputs_of(account.record)

@@ -47,7 +47,7 @@ async def claim(
     )
     room = await pausing.room_for_triggers(db, state)
     moment = await now(db)
-    scope = await judging.scope_for(db, revision.project, workflow, moment)
+    scope = await judging.scope_for(db, revision.project, workflow, moment, firings)
     paid = await returned_logs.paid_by_removed(db, firings) if workflow.sends else {}
 
     claims = Claims()

@@ -31,6 +31,8 @@ class ErrorKind(StrEnum):
     FUNCTION = "function"
     LIMIT = "limit"
     CONFLICT = "conflict"
+    UNKNOWN_CUSTOMER = "unknown_customer"
+    NOTHING_TO_SWEEP = "nothing_to_sweep"
     INTERNAL = "internal"
 
 

@@ -52,7 +52,7 @@ async def record(db: Connection, runs: Sequence[Run], *, will_resume: bool = Fal
         done = set(outputs_of(attempts[run.id]))
         numbers = itertools.count(len(attempts[run.id]) + 1)
         for send in made[run.lineage_id]:
-            if sends.took_effect(send) and send.step_key not in done:
+            if sends.took_effect(send) and not send.is_top_up and send.step_key not in done:
                 done.add(send.step_key)
                 if not will_resume:
                     kind = _kind_that_made(send, workflow)
@@ -64,7 +64,7 @@ async def record(db: Connection, runs: Sequence[Run], *, will_resume: bool = Fal
         if (
             step
             and step.action.effect is Effect.REQUEST
-            and not step.action.memory
+            and not step.action.is_decided_in_journal
             and (run.lease_owner or polled_request(run, workflow))
         ):
             error = unfinished_poll(step.id)

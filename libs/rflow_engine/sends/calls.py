@@ -63,6 +63,10 @@ def _describe_one(call: DecodedCall) -> str:
         if signs["domain"]:
             what = f"{signs['type']} {what} for the domain {exact_json.dumps(signs['domain'])}"
         return f"a signature by {call['signer']} of {what}"
+    if "sweeps" in call and not (call["value"] or call["function"]):
+        swept = call["sweeps"]
+        what = "native coin" if swept["token"] == "native" else swept["token"]
+        return f"all the {what} that {call['sender']} of {call['signer']} holds, to {swept['to']} on {call['network']}"
     coins = f"{format_units(call['value'])} native coin"
     if call["function"]:
         # Text arguments are quoted as JSON, so that none can pass for part of the description.

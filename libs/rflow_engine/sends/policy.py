@@ -1,7 +1,7 @@
 """What a signer's policy allows. Whatever cannot be recognised is denied."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 
 from rflow_chain.hexes import is_hex, to_address
 from rflow_chain.permits import may_be_permit
@@ -9,13 +9,16 @@ from rflow_chain.records import Call
 from rflow_chain.tokens import has_token_selector, token_move
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.sends.proof import call_of
+from rflow_engine.sets import members
 from rflow_engine.triggers.sources import FactorySource
 from rflow_journal import factories
+from rflow_journal.address_sets import Member
 from rflow_journal.base import Connection
 from rflow_journal.documents import DecodedCall, ErrorRecord
 from rflow_journal.sends import NewSend
 from rflow_journal.statuses import Carriage
 from rflow_project.expressions.helpers import format_units
+from rflow_project.expressions.set_questions import Question
 from rflow_project.models.policy import Budget, Policy, Signable
 from rflow_project.models.project import Project
 from rflow_values import exact_json
@@ -43,13 +46,23 @@ class Directory:
     async def load(
         cls, db: Connection, project: Project, network: str, found: Iterable[NewSend]
     ) -> "Directory":
-        """The directory for these sends. Of a factory's children, it has only those that they involve."""
+        """The directory for these sends. Of factories and address sets, it has only the addresses that they involve."""
         involved = {address for send in found for address in (send.to, send.recipient)}
         directory = cls.fixed(project, network)
         for name, addresses in directory.addresses.items():
             if factory := FactorySource.of(project, name, network):
                 addresses.update(await factories.children(db, factory.parent.chain_id, factory.key, involved))
+        named = [name for name, each in project.address_sets.items() if each.allow_in_policy]
+        found_members = await members.find(
+            db, [Question(name, each.lower()) for name in named for each in involved]
+        )
+        directory.add_members(found_members)
         return directory
+
+    def add_members(self, found: Mapping[Question, Member]) -> None:
+        for (name, address), member in found.items():
+            if not member.is_removed and self.project.address_set(name).allow_in_policy:
+                self.addresses.setdefault(name, set()).add(to_address(address))
 
     def places(self, names: Collection[str] | None) -> set[str]:
         """The addresses that these names and addresses stand for."""
@@ -136,7 +149,8 @@ def refusal(send: NewSend, signer: str, directory: Directory) -> ErrorRecord | N
     if send.carriage == Carriage.SIGNATURE:
         why = signing_denial(rules or Policy(), directory, send.call)
     else:
-        why = denial(rules, directory, call_of(send)) if rules else None
+        call = replace(call_of(send), data=b"") if send.is_top_up else call_of(send)  # its mark calls nothing
+        why = denial(rules, directory, call) if rules else None
     return denied(signer, why) if why else None
 
 

@@ -55,7 +55,7 @@ def trial_of(send: NewSend) -> Trial:
         is_intricate=has_events
         or shares_funds
         or bool(send.min_gas)
-        or (bool(send.data) and not is_token_call),
+        or (bool(send.data) and not is_token_call and not send.is_top_up),
         judge=partial(_failure_in_simulation, send),
     )
 

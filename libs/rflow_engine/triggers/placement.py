@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rflow_engine.triggers import repeats
+from rflow_engine.triggers.activity import source_of
 from rflow_engine.triggers.sources import LogSource
 from rflow_journal import cursors
 from rflow_journal.base import Connection
@@ -37,7 +38,11 @@ def _placement(project: Project, chain_id: int, triggers: Sequence[ChainTrigger]
         block = max(asked, deployed_in) - 1
     else:
         block = deployed_in - 1 if asked == "deployment" else None
-    events = sorted({fingerprint for source in sources for fingerprint in source.fingerprints})
+    activity = [source for trigger in triggers if (source := source_of(project, trigger))]
+    events = sorted(
+        {fingerprint for source in sources for fingerprint in source.fingerprints}
+        | {fingerprint for source in activity for fingerprint in source.fingerprints}
+    )
     return Placement(chain_id, events, block, max(deployed_in - 1, 0))
 
 

@@ -8,12 +8,14 @@ from contextlib import suppress
 
 from rflow_engine.lineages.account import load_account
 from rflow_engine.runs.scope import project_scope
+from rflow_engine.triggers.activity import source_of
 from rflow_engine.triggers.firings import passes_filter
 from rflow_engine.triggers.sources import LogSource
 from rflow_journal import accounts, factories, paid_events
 from rflow_journal.base import Connection, now
 from rflow_journal.runs import Run
 from rflow_project.models.project import Project
+from rflow_project.models.trigger import ChainTrigger
 from rflow_values.errors import BadValue
 
 _RUNS_AT_ONCE = 1000
@@ -24,17 +26,15 @@ async def paid_by_another(
 ) -> str | None:
     """A warning, if the workflow would claim such an event after this block. `known_as` is its name before a rename."""
     workflow = project.workflows[name]
-    sources = [
-        (source, combinations)
+    heard = [
+        (topic, addresses, combinations)
         for trigger, combinations in workflow.chain_triggers
-        if (event := trigger.heard_event) and (source := LogSource.of(project, event)).chain_id == chain_id
+        if workflow.sends and project.network(trigger.network).chain_id == chain_id
+        for topic, addresses in await _origins(db, project, trigger)
     ]
-    if not workflow.sends or not sources:
+    if not heard:
         return None
     scope = project_scope(project, await accounts.signer_addresses(db), await now(db))
-    heard = [
-        (source.event.topic, await _addresses(db, source), combinations) for source, combinations in sources
-    ]
 
     def would_claim(run: Run) -> bool:
         _, _, address, topic, *_ = run.trigger_key.split(":")
@@ -70,6 +70,16 @@ async def _deed(db: Connection, run: Run) -> str | None:
     if account.took_nonce or account.closure:
         return "has paid"
     return "may yet pay" if account.workflow.sends else None
+
+
+async def _origins(
+    db: Connection, project: Project, trigger: ChainTrigger
+) -> list[tuple[str, set[str] | None]]:
+    """The topic of each kind of identity that the trigger claims, with its addresses."""
+    if trigger.heard_event:
+        source = LogSource.of(project, trigger.heard_event)
+        return [(source.event.topic, await _addresses(db, source))]
+    return activity.origins if (activity := source_of(project, trigger)) else []
 
 
 async def _addresses(db: Connection, source: LogSource) -> set[str] | None:

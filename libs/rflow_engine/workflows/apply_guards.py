@@ -80,6 +80,7 @@ async def unreadable_by_older_replicas(db: Connection, file: ProjectFile) -> lis
     new = file.project
     keys = {action.needs_newer_replicas for workflow in new.workflows.values() for action in workflow.actions}
     keys |= {new.config.needs_newer_replicas, "functions" if "functions" in new.model_fields_set else None}
+    keys |= new.model_fields_set & {"address_sets"}
     keys |= {workflow.needs_newer_replicas for workflow in new.workflows.values()}
     keys |= {network.needs_newer_replicas for network in new.networks.values()}
     keys |= {workflow.trigger.needs_newer_replicas for workflow in new.workflows.values()}

@@ -8,6 +8,8 @@ from typing import Any
 from rflow_engine.incidents import alerts
 from rflow_engine.incidents.alerts import IncidentKind
 from rflow_engine.runs import concurrency
+from rflow_engine.sends import freezes
+from rflow_engine.sets import standing
 from rflow_engine.triggers import placement
 from rflow_engine.workflows import apply_guards, breaker, definitions
 from rflow_engine.workflows.definitions import NoRevision, Revision
@@ -31,7 +33,7 @@ from rflow_project.models.workflows import Workflow
 from rflow_values import exact_json
 from rflow_values.errors import RflowError
 
-_SECTIONS = ("networks", "signers", "contracts", "vars", "secrets", "workflows")
+_SECTIONS = ("networks", "signers", "address_sets", "contracts", "vars", "secrets", "workflows")
 
 _RUNS_NAMED = 5
 
@@ -72,6 +74,7 @@ async def apply(
     plan.changes += [f"~ workflows.{before} becomes {after}" for before, after in renames.items()]
     refusals = await apply_guards.sends_left_behind(db, current.project, new)
     refusals += await apply_guards.unreadable_by_older_replicas(db, file)
+    refusals += await standing.refusals(db, current.project, new)
     history = await placement.repeated_history(db, current.project, new, renames)
     if history and not allow_history:
         refusals += [
@@ -164,6 +167,7 @@ async def _update_state(db: Connection, old: Project, new: Project, renames: dic
     for name in new.workflows:
         await _update_workflow(db, new, name, earlier.get(name))
     await _update_signers(db, old, new)
+    await standing.follow_file(db, old, new)
     await placement.place_cursors(db, new)
 
 
@@ -197,11 +201,11 @@ async def _update_signers(db: Connection, old: Project, new: Project) -> None:
         heirs = [heir for heir, signer in new.signers.items() if signer.identity == before.identity]
         heirs = [heir for heir in heirs if heir not in old.signers] or heirs
         for heir in heirs if name in frozen else ():
-            await accounts.freeze(db, heir, frozen[name])
-        if name not in new.signers or new.signers[name].pool:
+            await freezes.freeze(db, new, heir, frozen[name])
+        if name not in new.signers or before.hd or new.signers[name].why_no_address:
             await accounts.forget_freeze(db, name)
-        if name in frozen and name in new.signers and (members := new.signers[name].pool):
-            await accounts.freeze_pool(db, name, members, frozen[name])
+        if name in frozen and name in new.signers:
+            await freezes.freeze(db, new, name, frozen[name])
     for name, safe in new.safes.items():
         await accounts.publish_address(db, name, safe.address)
 
@@ -219,7 +223,7 @@ async def _pass_on_pool_freeze(
         return
     await accounts.forget_freeze(db, name)
     if after:
-        await accounts.freeze(db, name, reason)
+        await freezes.freeze(db, new, name, reason)
     for heir, signer in new.signers.items():
         if signer.pool and heir not in old.signers and earlier.intersection(signer.pool):
             await accounts.freeze_pool(db, heir, signer.pool, reason)

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rflow_journal.tables.base import Base, Document, Wei
@@ -9,6 +10,11 @@ from rflow_journal.tables.base import Base, Document, Wei
 
 class AccountTable(Base):
     __tablename__ = "lanes"
+    # Derived addresses may have millions of rows, which nothing that runs often must read.
+    __table_args__ = (
+        Index("lanes_frozen", "address", postgresql_where="frozen IS NOT NULL"),
+        Index("lanes_of_keys", "address", postgresql_where="derived_by IS NULL"),
+    )
 
     chain_id: Mapped[int] = mapped_column(primary_key=True)
     address: Mapped[str] = mapped_column(primary_key=True)
@@ -17,6 +23,7 @@ class AccountTable(Base):
     lowest_unmined: Mapped[int | None]
     balance: Mapped[Wei | None]
     balance_seen_at: Mapped[datetime | None]
+    derived_by: Mapped[str | None]
 
 
 class SignerAddressTable(Base):
@@ -35,7 +42,7 @@ class SignerFreezeTable(Base):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     reason: Mapped[Document]
-    pool: Mapped[str | None]  # a pool whose freeze this is a part of. A pool's own row names itself
+    pool: Mapped[str | None]  # a pool whose freeze this is a part of. One with no address names itself
 
 
 class AddressFreezeTable(Base):

@@ -49,6 +49,17 @@ class SendTable(Base):
         Index("sends_of_carrier", "carrier_id", postgresql_where="carrier_id IS NOT NULL"),
         Index("sends_of_payer", "chain_id", "payer", "nonce_taken_at", postgresql_where="payer IS NOT NULL"),
         Index("sends_of_pool", "chain_id", "signer", "nonce_taken_at", postgresql_where="pool IS NOT NULL"),
+        Index(
+            "sends_swept", "chain_id", "signer", "nonce_taken_at", postgresql_where="key_index IS NOT NULL"
+        ),
+        Index(
+            "sends_open_sweeps",
+            "chain_id",
+            "status",
+            "sender",
+            postgresql_where="NOT final AND key_index IS NOT NULL",
+        ),
+        Index("sends_open_top_ups", "chain_id", "to", postgresql_where="NOT final AND is_top_up"),
         Index("sends_executed", "tx_hash", postgresql_where="is_carrier AND carriage = 'proposal'"),
     )
 
@@ -104,6 +115,9 @@ class SendTable(Base):
     is_carrier: Mapped[Flag]
     carrier_id: Mapped[UUID | None]
     posted: Mapped[str | None]
+    key_index: Mapped[int | None]
+    sweep: Mapped[Document]
+    is_top_up: Mapped[Flag]
 
 
 class SendAttemptTable(Base):
@@ -117,4 +131,5 @@ class SendAttemptTable(Base):
     gas_limit: Mapped[int]
     max_fee: Mapped[Wei]
     tip: Mapped[Wei | None]
+    value: Mapped[Wei | None]
     created_at: Mapped[Stamp]

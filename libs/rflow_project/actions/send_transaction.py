@@ -7,7 +7,7 @@ from pydantic import Field, PlainValidator, model_validator
 from rflow_chain import disperse
 from rflow_chain.abi.members import Function
 from rflow_chain.hexes import to_bytes
-from rflow_project.checks.names import Outline, outline_of
+from rflow_project.checks.names import WITHOUT_SETS, Outline, outline_of
 from rflow_project.expressions import templates
 from rflow_project.models.action import ActionFacts, Effect
 from rflow_project.models.base import (
@@ -112,7 +112,7 @@ class SendTransaction(ContractCall):
 
     def names_for(self, key: str, output: Outline) -> dict[str, Outline]:
         event = outline_of(["name", "address", "args"])
-        return {"event": event, "args": None, "result": None} if key == "expect" else {}
+        return {"event": event, "args": None, "result": None, **WITHOUT_SETS} if key == "expect" else {}
 
     @property
     def needs_newer_replicas(self) -> str | None:
@@ -140,6 +140,8 @@ class SendTransaction(ContractCall):
             _check_expect(checker, self.expect, function, (*location, "expect"))
         checker.check_constants(self, location, value=to_amount, data=to_bytes, gas_limit=to_height)
         signer = checker.signer(self.signer, location)
+        if signer and signer.hd:
+            checker.report.error((*location, "signer"), f"{signer.why_no_address}. Name a signer with a key.")
         if self.batch and signer:
             self._check_batch(checker, self.batch, signer, function, (*location, "batch"))
         return outline_of(["tx_hash", "block_number", "gas_used", "fee", "events"])

@@ -47,7 +47,7 @@ class Sign(Action):
         signer = checker.signer(self.signer, location)
         if signer and signer.source is None:
             checker.report.error(
-                (*location, "signer"), f"a {signer.kind} cannot sign. Name a signer with a key."
+                (*location, "signer"), f"{signer.noun} cannot sign. Name a signer with a key."
             )
         elif signer and not (signer.policy and signer.policy.allow_sign):
             message = (

@@ -10,7 +10,7 @@ from rflow_project.expressions import templates
 from rflow_project.models.binding import ROUTE_FIELDS, bindings, routed_part
 from rflow_project.models.events import EventSource
 from rflow_project.models.project import Project
-from rflow_project.models.signers import POOL_HAS_NO_ADDRESS, Signer
+from rflow_project.models.signers import Signer
 from rflow_project.shape import Draft
 from rflow_values.errors import BadValue, declared
 from rflow_values.problems import Location, Report
@@ -32,7 +32,7 @@ class Checker:
         return {
             "vars": None if broken("vars") else outline_of(project.vars),
             "signers": {
-                name: {"address": Unavailable(POOL_HAS_NO_ADDRESS) if signer.pool else None}
+                name: {"address": Unavailable(why) if (why := signer.why_no_address) else None}
                 for name, signer in project.signers.items()
             },
             "contracts": {
@@ -40,6 +40,7 @@ class Checker:
                 for name, contract in project.contracts.items()
             },
             "now": None,
+            "in_set": None,
             "secrets": Unavailable("secrets can be used only in steps"),
             "signal_url": Unavailable("signal_url can be used only in steps"),
             "steps": Unavailable("steps have not run yet when this is evaluated"),
@@ -69,7 +70,7 @@ class Checker:
         for key, convert in converters.items():
             value = getattr(model, key)
             if value is not None and templates.is_constant(value):
-                with self.report.at(*location, key):
+                with self.report.at(*location, key.removesuffix("_")):
                     convert(value)
 
     def has_network(self, name: str, location: Location, key: Location = ("network",)) -> bool:
@@ -92,6 +93,12 @@ class Checker:
             with self.report.at(*location, "signer"):
                 return declared(self.project.signers, name, "signer")
         return None
+
+    def check_sets(self, names: Iterable[str], location: Location) -> None:
+        for name in names:
+            if not self.draft.is_broken("address_sets", name):
+                with self.report.at(*location):
+                    self.project.address_set(name)
 
     def check_channels(self, names: Iterable[str], location: Location) -> None:
         for index, name in enumerate(names):

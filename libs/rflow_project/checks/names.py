@@ -25,6 +25,9 @@ def outline_of(names: Iterable[str]) -> dict[str, Outline]:
     return dict.fromkeys(names)
 
 
+WITHOUT_SETS: dict[str, Outline] = {
+    "in_set": Unavailable("in_set cannot be used here. Use it in `where` or in a step")
+}
 ERROR_OUTLINE = outline_of(["kind", "message", "step_id"])
 
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from rflow_project.checks import results
+from rflow_project.checks.address_sets import check_address_sets
 from rflow_project.checks.checker import Checker
-from rflow_project.checks.names import Outline, check_addresses, check_expressions, outline_of
+from rflow_project.checks.names import WITHOUT_SETS, Outline, check_addresses, check_expressions, outline_of
 from rflow_project.checks.signers import check_signer
 from rflow_project.checks.steps import check_steps
 from rflow_project.expressions import templates
@@ -21,6 +22,7 @@ from rflow_values.problems import Location, Report
 def check_project(project: Project, draft: Draft, report: Report) -> None:
     checker = Checker(project, draft, report)
     _check_declarations(checker)
+    check_address_sets(checker)
     for name, workflow in project.workflows.items():
         _check_workflow(replace(checker, combinations=workflow.combinations), name, workflow)
 
@@ -28,6 +30,9 @@ def check_project(project: Project, draft: Draft, report: Report) -> None:
 def check_written_addresses(project: Project, document: dict[str, Any], report: Report) -> None:
     """The models keep only the usual spelling of these addresses, so their own is looked up in the document."""
     check_addresses(document.get("signers"), ("signers",), report, project.chain_ids)
+    for name, workflow in project.workflows.items():
+        if isinstance(trigger := document["workflows"][name]["trigger"], dict) and workflow.chain_triggers:
+            check_addresses(trigger, ("workflows", name, "trigger"), report, project.chain_ids)
     for name, contract in project.contracts.items():
         for network in contract.deployments.keys() & project.networks.keys():
             written = document["contracts"][name]["deployments"].get(network)
@@ -119,7 +124,9 @@ def _check_workflow(checker: Checker, name: str, workflow: Workflow) -> None:
     trigger = _check_trigger(checker, name, workflow.trigger, scope)
     scope["trigger"] = results.with_input(checker, workflow, trigger, location)
     if workflow.concurrency:
-        check_expressions(workflow.concurrency.key, scope, (*location, "concurrency", "key"), report)
+        check_expressions(
+            workflow.concurrency.key, scope | WITHOUT_SETS, (*location, "concurrency", "key"), report
+        )
     scope["run"] = outline_of(["id", "workflow"])
     after_steps = check_steps(checker, workflow.steps, scope, (*location, "steps"))
     results.check_output(checker, workflow, after_steps, location)

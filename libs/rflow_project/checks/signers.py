@@ -14,7 +14,7 @@ def check_signer(checker: Checker, name: str, signer: Signer) -> None:
         return
     if signer.policy:
         _check_policy(checker, signer.policy, (*location, "policy"))
-        if signer.keys and signer.policy.allow_sign:
+        if signer.source is None and signer.policy.allow_sign:
             checker.report.error((*location, "policy", "allow_sign"), "only a signer with a key can sign")
     for index, member in enumerate(signer.pool or ()):
         _check_key(checker, member, (*location, "pool", index))
@@ -36,7 +36,7 @@ def _check_key(checker: Checker, name: str, location: Location) -> None:
     if not checker.draft.is_broken("signers", name):
         with checker.report.at(*location):
             if (signer := declared(checker.project.signers, name, "signer")).source is None:
-                raise BadValue(f"{name} is a {signer.kind}. Name a signer that has a key.")
+                raise BadValue(f"{name} is {signer.noun}. Name a signer that has a key.")
 
 
 def _check_policy(checker: Checker, policy: Policy, location: Location) -> None:
@@ -50,7 +50,14 @@ def _check_policy(checker: Checker, policy: Policy, location: Location) -> None:
 
     for key in ("allow_to", "allow_recipients"):
         for index, name in enumerate(getattr(policy, key) or ()):
-            check_place(name, key, index)
+            if name not in project.address_sets or name in project.contracts:
+                check_place(name, key, index)
+            elif not project.address_sets[name].allow_in_policy:
+                report.error(
+                    (*location, key, index),
+                    f"whoever can add to the set {name} could widen this policy. "
+                    f"To allow that, add allow_in_policy: true to address_sets.{name}.",
+                )
     for index, signable in enumerate(policy.allow_sign):
         if isinstance(signable.domain, str):
             check_place(signable.domain, "allow_sign", index, "domain")

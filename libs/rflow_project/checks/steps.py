@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rflow_project.checks.checker import Checker
 from rflow_project.checks.names import (
     ERROR_OUTLINE,
+    WITHOUT_SETS,
     Outline,
     Unavailable,
     as_written,
@@ -56,7 +57,7 @@ def _check_for_each(checker: Checker, each: ForEach, scope: dict[str, Outline], 
     scope = _without_secrets(scope, "for_each list")
     check_addresses(each.items, (*location, "items"), checker.report, checker.project.chain_ids)
     check_expressions(each.items, scope, (*location, "items"), checker.report)
-    check_expressions(each.key, {**scope, "item": None}, (*location, "key"), checker.report)
+    check_expressions(each.key, {**scope, **WITHOUT_SETS, "item": None}, (*location, "key"), checker.report)
     if isinstance(each.items, list) and len(each.items) > MAX_ITEMS:
         checker.report.error((*location, "items"), f"the list is past the limit of {MAX_ITEMS:,} items")
 

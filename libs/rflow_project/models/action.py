@@ -91,7 +91,17 @@ class Action(Kind):
 
     @property
     def memory(self) -> MemoryUse | None:
-        """What it reads or changes in the commit of its own step. Its outcome is thus never unknown."""
+        """The counter or the state that it reads or changes."""
+        return None
+
+    @property
+    def is_decided_in_journal(self) -> bool:
+        """Whether its result commits together with all that it changes. Its outcome is then never unknown."""
+        return self.memory is not None
+
+    @property
+    def gas_payer(self) -> str | None:
+        """Another signer, which sends it the coin for its gas."""
         return None
 
     @property

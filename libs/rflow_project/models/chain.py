@@ -31,6 +31,8 @@ from rflow_project.models.base import (
 from rflow_project.variables import VARIABLE
 from rflow_values.errors import BadValue
 
+NATIVE = "native"  # in place of a token's name, the chain's own coin
+
 
 def _http_url(url: str) -> str:
     if not url.strip().lower().startswith(("http://", "https://")) and not VARIABLE.match(url.strip()):
@@ -111,6 +113,8 @@ class Network(Model):
     """What a send of native coin must leave the signer with."""
     has_safe: bool | None = None
     """Whether its nodes have a safe block."""
+    coin_token: Address | None = None
+    """The contract under which the chain logs moves of native coin as a token's."""
 
     @cached_property
     def facts(self) -> ChainFacts:

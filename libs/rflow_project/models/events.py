@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 LOG_FIELDS = ("address", "network", "block_number", "block_hash", "tx_hash", "tx_index", "log_index", "name")
 NO_HASH = "0x" + "00" * 32
-_NO_ADDRESS = "0x" + "00" * 20
+NO_ADDRESS = "0x" + "00" * 20
 
 
 class EventSource(Model):
@@ -54,6 +54,6 @@ def made_up_log(project: "Project", source: EventSource, given: dict[str, Any], 
         "name": event.name,
         "network": source.network,
         "args": arguments,
-        "address": to_address(given.get("address", next(iter(addresses), _NO_ADDRESS))),
+        "address": to_address(given.get("address", next(iter(addresses), NO_ADDRESS))),
         "block_number": to_height(given.get("block_number", block)),
     }

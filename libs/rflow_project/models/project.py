@@ -2,18 +2,19 @@
 
 from datetime import timedelta
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from rflow_chain.abi.members import Event, Function
+from rflow_project.models.address_sets import AddressSet
 from rflow_project.models.base import Model, Name, Text
 from rflow_project.models.batch import BatchUse
 from rflow_project.models.chain import Contract, Deployment, Network
 from rflow_project.models.channels import Channel, Notifications
 from rflow_project.models.config import Config, Monitoring
 from rflow_project.models.functions import FunctionsHost
-from rflow_project.models.signers import Safe, Signer
+from rflow_project.models.signers import Hd, Safe, Signer
 from rflow_project.models.workflows import Workflow
 from rflow_values.errors import BadValue, declared
 
@@ -23,6 +24,9 @@ class Project(Model):
     config: Config = Field(default_factory=Config)
     networks: dict[Name, Network] = Field(default_factory=dict)
     signers: dict[Name, Signer] = Field(default_factory=dict)
+    address_sets: dict[Name, Annotated[AddressSet, BeforeValidator(lambda given: given or {})]] = Field(
+        default_factory=dict
+    )
     contracts: dict[Name, Contract] = Field(default_factory=dict)
     vars: dict[str, Any] = Field(default_factory=dict)
     secrets: dict[Name, Text] = Field(default_factory=dict)
@@ -79,6 +83,18 @@ class Project(Model):
     @cached_property
     def safes(self) -> dict[str, Safe]:
         return {name: signer.safe for name, signer in self.signers.items() if signer.safe}
+
+    @cached_property
+    def hd_signers(self) -> dict[str, Hd]:
+        return {name: signer.hd for name, signer in self.signers.items() if signer.hd}
+
+    @cached_property
+    def derived_sets(self) -> dict[str, str]:
+        """The set of each `hd` signer that has one."""
+        return {each.derive: name for name, each in self.address_sets.items() if each.derive}
+
+    def address_set(self, name: str) -> AddressSet:
+        return declared(self.address_sets, name, "address set")
 
     @cached_property
     def networks_used(self) -> dict[str, set[str | None]]:

@@ -1,4 +1,4 @@
-"""Signers: a key and where it is, a pool of keys, or a Safe."""
+"""Signers: a key and where it is, a pool of keys, a Safe, or a key for each customer."""
 
 import re
 from functools import cached_property
@@ -22,7 +22,6 @@ from rflow_project.models.chain import SecretUrl
 from rflow_project.models.policy import Policy
 from rflow_values.errors import BadValue, shown
 
-POOL_HAS_NO_ADDRESS = "a pool has no address of its own. Name one of its members"
 _HARDENED = 2**31
 
 
@@ -69,6 +68,12 @@ class Mnemonic(Model):
         if self.path and "index" in self.model_fields_set:
             raise BadValue("path replaces index. Keep one of the two.")
         return self
+
+
+class Hd(Model):
+    phrase: SecretName
+    path: Annotated[str, PlainValidator(_path), accepting("string")] = "m/44'/60'/0'/0"
+    """The addresses are the children of this path, counted from 0."""
 
 
 def _role_key(value: Any) -> str:
@@ -120,7 +125,7 @@ class Safe(Model):
 
 
 KeySource = str | Keystore | AwsKms | RemoteKey | Mnemonic
-_SOURCES = ("private_key", "keystore", "aws_kms", "web3signer", "mnemonic", "pool", "safe")
+_SOURCES = ("private_key", "keystore", "aws_kms", "web3signer", "mnemonic", "pool", "safe", "hd")
 
 
 class Signer(Model):
@@ -132,6 +137,8 @@ class Signer(Model):
     pool: Some[Text] | None = None
     """Other signers, each with a key, that share its payments."""
     safe: Safe | None = None
+    hd: Hd | None = None
+    """The keys of an address set's derived addresses. It can only sweep."""
     min_balance: Amount | None = None
     """A balance below this opens an incident."""
     policy: Policy | None = None
@@ -142,8 +149,8 @@ class Signer(Model):
 
     @property
     def source(self) -> KeySource | None:
-        """Where its key is. A pool and a Safe have none of their own."""
-        found: KeySource | None = None if self.keys else getattr(self, self.kind)
+        """Where its key is. A pool, a Safe and an `hd` signer have no one key of their own."""
+        found: KeySource | None = None if self.keys or self.hd else getattr(self, self.kind)
         return found
 
     @property
@@ -152,19 +159,33 @@ class Signer(Model):
         return [self.safe.key] if self.safe else self.pool or []
 
     @property
+    def noun(self) -> str:
+        return "an hd signer" if self.hd else f"a {self.kind}"
+
+    @property
+    def why_no_address(self) -> str | None:
+        if self.pool:
+            return "a pool has no address of its own. Name one of its members"
+        return (
+            "an hd signer has an address for each customer, and only `sweep` can use it" if self.hd else None
+        )
+
+    @property
     def identity(self) -> object:
         """What must stay the same while it has a send in flight."""
-        return (self.safe.address, self.safe.module is None) if self.safe else self.source
+        return (self.safe.address, self.safe.module is None) if self.safe else self.hd or self.source
 
     @property
     def needs_newer_replicas(self) -> str | None:
         """A key of it that the first release does not know, if any."""
         if self.policy and "allow_sign" in self.policy.model_fields_set:
             return "allow_sign"
-        return min(self.model_fields_set & {"mnemonic", "pool", "safe"}, default=None)
+        return min(self.model_fields_set & {"hd", "mnemonic", "pool", "safe"}, default=None)
 
     @model_validator(mode="after")
     def _has_one_key(self) -> Self:
         if self.kind == "pool" and self.min_balance is not None:
             raise BadValue("a pool has no balance of its own. Give min_balance to its members.")
+        if self.kind == "hd" and self.min_balance is not None:
+            raise BadValue("an hd signer has no balance of its own. Remove min_balance.")
         return self

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from rflow_project.actions import ACTIONS
-from rflow_project.expressions import templates
+from rflow_project.checks.names import as_written
+from rflow_project.expressions import set_questions, templates
 from rflow_project.models.action import Action, Effect, StepOption
 from rflow_project.models.base import (
     Condition,
@@ -120,6 +121,12 @@ class Task(_ActionKeys):
     def needs_binding(self) -> bool:
         """Whether its network, contract or signer depends on the matrix."""
         return not templates.is_constant(list(route_of(self.action)))
+
+    @cached_property
+    def set_tests(self) -> list[str]:
+        """Its texts that call `in_set`, but for those that see a poll's output or make a list."""
+        parts = [self.if_, self.action, self.approval, self.cooldown]
+        return set_questions.tests_in([as_written(part) for part in parts])
 
     @property
     def is_send(self) -> bool:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class TriggerFacts:
     is_a_log: bool
-    """Whether a run's `trigger` is a log, with its place in its block."""
+    """Whether a run's `trigger` is a log or a transaction, with its place in its block."""
     starts_by_hand: bool
     """Whether `workflow trigger` may start it."""
     is_lost_in_pause: bool
@@ -63,6 +63,11 @@ class Trigger(Kind):
     def heard_event(self) -> EventSource | None:
         """The event whose logs fire it."""
         return None
+
+    @property
+    def watched_sets(self) -> list[str]:
+        """The address sets whose members it listens for."""
+        return []
 
     @property
     def needs_newer_replicas(self) -> str | None:

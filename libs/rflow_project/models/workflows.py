@@ -119,7 +119,12 @@ class Workflow(Model):
 
     @cached_property
     def sends(self) -> list[Route]:
-        return [route_of(action) for action in self.sending_actions]
+        routes = [route_of(action) for action in self.sending_actions]
+        return routes + [
+            route._replace(signer=action.gas_payer)
+            for route, action in zip(routes, self.sending_actions, strict=True)
+            if action.gas_payer
+        ]
 
     @cached_property
     def chain_triggers(self) -> list[tuple[ChainTrigger, list[dict[str, Any]]]]:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Literal
 
-from rflow_project.checks.names import Outline, Unavailable, check_expressions, outline_of
+from rflow_project.checks.names import WITHOUT_SETS, Outline, Unavailable, check_expressions, outline_of
 from rflow_project.models.base import (
     Key,
     Some,
@@ -47,6 +47,7 @@ class WebhookTrigger(RequestTrigger):
         outline = outline_of(["body", "form", "headers"])
         before_matrix = {
             **scope,
+            **WITHOUT_SETS,
             "trigger": outline,
             "matrix": Unavailable("a key is worked out before the matrix"),
         }

@@ -11,6 +11,8 @@ from typing import Any
 
 from aiohttp import web
 from eth_account import Account
+from eth_account.hdaccount import generate_mnemonic
+from eth_account.types import Language
 from web3 import Web3
 
 from rflow.demo.chain import connect, deploy_contracts
@@ -88,6 +90,10 @@ async def _start(exits: AsyncExitStack, path: Path, given: Mapping[str, str]) ->
     )
     variables |= {
         localizing.key_variable(document, name): each.key.to_0x_hex() for name, each in accounts.items()
+    }
+    variables |= {
+        localizing.key_variable(document, name): generate_mnemonic(12, Language.ENGLISH)
+        for name in file.project.hd_signers
     }
     signers = {name: account.address for name, account in accounts.items()}
     tokens = {name: _deploy_and_fund(url, list(signers.values())) for name, url in urls.items()}

@@ -30,7 +30,11 @@ def localized(written: dict[str, Any], places: Places, given: Mapping[str, str])
         document["networks"][name] |= {"rpc": url, "confirmations": 0, "poll_interval": "100ms"}
     for name, signer in (document.get("signers") or {}).items():
         kept = {key: signer[key] for key in ("min_balance", "policy") if key in signer}
-        if not signer.get("pool"):  # a new chain has no Safe, and a workflow's steps are the same with a key
+        if signer.get("hd"):
+            signer["hd"]["phrase"] = f"${{{key_variable(document, name)}}}"
+        elif not signer.get(
+            "pool"
+        ):  # a new chain has no Safe, and a workflow's steps are the same with a key
             document["signers"][name] = {"private_key": f"${{{key_variable(document, name)}}}", **kept}
     channels = (document.get("notifications") or {}).get("channels") or {}
     for name in channels:

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -94,11 +94,12 @@ def play(
     signers: Mapping[str, str] | None = None,
     variables: Mapping[str, str] | None = None,
     now: datetime | None = None,
+    sets: Mapping[str, Collection[str]] | None = None,
 ) -> Played:
     """Plays one run to its end, on a clock that skips. Raises for a file, a trigger or a mock that is wrong."""
     file = Path(path)
     project = load_project(file, read_environment(file.parent / ".env") | dict(variables or {})).project
-    for section, given in ((project.vars, vars), (project.signers, signers)):
+    for section, given in ((project.vars, vars), (project.signers, signers), (project.address_sets, sets)):
         for name in given or ():
             declared(section, name, "name")
     project = project.model_copy(update={"vars": project.vars | to_plain(vars or {})})
@@ -111,6 +112,7 @@ def play(
     rehearsing.project_for(project, script)
     moment = now.astimezone(UTC) if now else datetime.now(UTC)
     addresses = {name: to_address(address) for name, address in (signers or {}).items()}
+    members = {name: [to_address(each).lower() for each in own] for name, own in (sets or {}).items()}
     # Imported here, so that a mistake in the module comes to the caller as it is.
     calls_functions = any(action.called_function for action in project.workflows[workflow].actions)
     functions = (
@@ -122,7 +124,7 @@ def play(
     effects = RecordingEffects(lookups, script.mocks, {}, {})
     # In a thread of its own, since the caller may be an async test.
     with ThreadPoolExecutor(1) as thread:
-        playing = play_offline(project, script, to_plain(matrix), effects, moment)
+        playing = play_offline(project, script, to_plain(matrix), effects, moment, members)
         ending, simulated = thread.submit(asyncio.run, playing).result()
     return _played(ending, simulated, effects)
 

@@ -50,6 +50,9 @@ class BulkChange(Change, Generic[_Taken]):
     async def apply_to(self, cx: Context, taken: Sequence[_Taken]) -> None:
         """Changes one set of the runs."""
 
+    async def read_for(self, cx: Context, accounts: Collection[LineageAccount]) -> None:
+        """Reads what `admit` will need for one set of lineages."""
+
     async def only(self, cx: Context) -> Collection[UUID] | None:
         """The ids of the runs to choose from, if not all."""
         return None
@@ -100,6 +103,7 @@ class BulkChange(Change, Generic[_Taken]):
         for start in range(0, len(unknown), _SET):
             part = unknown[start : start + _SET]
             accounts = await load_accounts(cx.db, [run.lineage_id for run in part])
+            await self.read_for(cx, accounts.values())
             async for run in share.each(part):
                 try:
                     refuse_in_flight(accounts[run.lineage_id])

@@ -3,11 +3,11 @@
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.results import WakeResult
 from rflow_admin.changes.targets import RunChange
+from rflow_admin.views.waiting_for import end_of_delay
 from rflow_journal import notify, run_transitions
 from rflow_journal.base import now
 from rflow_journal.notify import Topic
 from rflow_journal.statuses import RunStatus
-from rflow_values.times import time_text
 
 
 class WakeDelay(RunChange):
@@ -21,9 +21,7 @@ class WakeDelay(RunChange):
             )
         assert run.progress is not None
         where = f"run {run.id} of {run.workflow_name} at step {run.progress['step']}"
-        return Plan(
-            f"resume {where} now, and not at {time_text(run.due_at)}", ["the steps after it run at once"]
-        )
+        return Plan(f"resume {where} now, and not at {end_of_delay(run)}", ["the steps after it run at once"])
 
     async def apply(self, cx: Context) -> WakeResult:
         await run_transitions.cut_delay_short(cx.db, self.run)

@@ -7,6 +7,7 @@ from rflow_admin.changes import rerun
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.results import ReplayResult
 from rflow_admin.changes.targets import RunChange
+from rflow_admin.changes.vetting import Vetting
 from rflow_admin.views.checkpoints import find_checkpoint
 from rflow_engine.lineages import resume_plan, resuming
 from rflow_journal.documents import ReplayOrigin
@@ -27,7 +28,7 @@ class ReplayRun(RunChange):
         start = (
             find_checkpoint(run, account.record, self.from_checkpoint_id) if self.from_checkpoint_id else 0
         )
-        trigger = rerun.vetted_trigger(cx, run, account, workflow, await rerun.read_scope(cx))
+        trigger = (await Vetting().read(cx, [account])).trigger_of(run)
         if trigger is None:
             raise wrong_state(
                 f"the event of run {run.id} does not pass `where`. `runs retry` marks it as skipped."

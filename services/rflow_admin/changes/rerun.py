@@ -1,30 +1,19 @@
 """What retry and replay share: when a lineage may go on, and how the plan describes its course."""
 
 from collections import Counter
-from contextlib import suppress
-from typing import Any
 
 from rflow_admin.changes import outcomes
 from rflow_admin.changes.base import Context, wrong_state
 from rflow_admin.changes.targets import expect_repairable
 from rflow_admin.problems import ApiError, Code
-from rflow_chain.hexes import to_bytes
 from rflow_engine.lineages import resume_plan
 from rflow_engine.lineages.account import LineageAccount
 from rflow_engine.lineages.entries import State
 from rflow_engine.lineages.resume_plan import ResumePlan
-from rflow_engine.runs.scope import project_scope, run_scope
 from rflow_engine.sends.calls import describe_rejection
-from rflow_engine.triggers import firings
-from rflow_engine.triggers.sources import LogSource
-from rflow_journal import accounts
-from rflow_journal.base import now
 from rflow_journal.runs import Run
 from rflow_journal.statuses import RunStatus
-from rflow_project.models.binding import bound
 from rflow_project.models.workflows import Workflow
-from rflow_project.triggers import TRIGGERS
-from rflow_values.errors import BadValue
 
 
 def current_steps(cx: Context, run: Run, account: LineageAccount) -> Workflow:
@@ -58,41 +47,6 @@ def refuse_renames(account: LineageAccount, workflow: Workflow, plan: ResumePlan
         did = "was rejected" if entry.rejection else said.get(entry.state, "has run")
         what = f"{did}, and the file has a new step of its kind in its place. Give that step the old id"
     raise ApiError(Code.DEFINITION_CHANGED, f"step {entry.key} {what}.")
-
-
-async def read_scope(cx: Context) -> dict[str, Any]:
-    """What a `where` can see, besides the run."""
-    return project_scope(cx.project, await accounts.signer_addresses(cx.db), await now(cx.db))
-
-
-def vetted_trigger(
-    cx: Context, run: Run, account: LineageAccount, workflow: Workflow, scope: dict[str, Any]
-) -> dict[str, Any] | None:
-    """The trigger to go on with, or None if its event does not pass `where`.
-
-    A run that was a dead letter from its claim on has yet to be decoded and filtered.
-    """
-    trigger: dict[str, Any] = run.trigger
-    is_a_log = TRIGGERS[run.trigger_kind].facts.is_a_log
-    if account.entries or not is_a_log or not workflow.trigger.heard_event:
-        return trigger
-    if trigger["args"] is None:
-        with suppress(BadValue):
-            event = LogSource.of(cx.project, bound(workflow.trigger.heard_event, run.matrix)).event
-            if event.fits(trigger["topics"]):
-                trigger = {**trigger, "args": event.decode(trigger["topics"], to_bytes(trigger["data"]))}
-        if trigger["args"] is None:
-            raise wrong_state(
-                f"the log of run {run.id} still does not decode. Correct the ABI, or use `runs dismiss`."
-            )
-    try:
-        return (
-            trigger
-            if firings.passes_filter(workflow, scope | run_scope(run, {}) | {"trigger": trigger})
-            else None
-        )
-    except BadValue as error:
-        raise wrong_state(f"the trigger of run {run.id} still fails: {error}") from None
 
 
 def describe(plan: ResumePlan) -> str:

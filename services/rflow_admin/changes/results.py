@@ -93,3 +93,20 @@ class ChannelResult(TypedDict):
 
 class CleanResult(TypedDict):
     count: int
+
+
+class AddResult(TypedDict):
+    added: int
+    skipped: int
+    """How many derived addresses between the known ones are now watched without a key."""
+
+
+class RemoveResult(TypedDict):
+    removed: int
+
+
+class DeriveResult(TypedDict):
+    address: str
+    key: str
+    path: str
+    created: bool

@@ -1,14 +1,14 @@
 """`runs retry`, for one run or many."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from rflow_admin.changes import outcomes, rerun
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.bulk import BulkChange
 from rflow_admin.changes.results import RunResult
 from rflow_admin.changes.targets import RunChange, expect
+from rflow_admin.changes.vetting import Vetting
 from rflow_engine.lineages import resume_plan, resuming
 from rflow_engine.lineages.account import LineageAccount
 from rflow_engine.lineages.resume_plan import ResumePlan
@@ -30,13 +30,13 @@ class _Prepared:
 
 
 def _prepare(
-    cx: Context, account: LineageAccount, run: Run, scope: dict[str, Any]
+    cx: Context, account: LineageAccount, run: Run, vetting: Vetting
 ) -> tuple[_Prepared, ResumePlan]:
     workflow = rerun.current_steps(cx, run, account)
     plan = resume_plan.plan_retry(account, workflow)
     rerun.refuse_renames(account, workflow, plan)
     expect(run, *_RETRYABLE)
-    trigger = rerun.vetted_trigger(cx, run, account, workflow, scope)
+    trigger = vetting.trigger_of(run)
     retry = None if trigger is None else Retry.of(account, plan, trigger)
     return _Prepared(run, retry, bool(account.rejected)), plan
 
@@ -63,7 +63,7 @@ class RetryRun(RunChange):
     async def plan(self, cx: Context) -> Plan:
         run = await self.lock_run(cx)
         self.account = outcomes.with_word(cx, self.account, self.paid, self.unpaid)
-        self._prepared, resume = _prepare(cx, self.account, run, await rerun.read_scope(cx))
+        self._prepared, resume = _prepare(cx, self.account, run, await Vetting().read(cx, [self.account]))
         if self._prepared.retry is None:
             return Plan(f"mark run {run.id} as skipped: its event does not pass `where`")
         warnings = outcomes.describe_word(self.paid, self.unpaid)
@@ -94,8 +94,11 @@ class RetryRuns(BulkChange[_Prepared]):
 
     include_rejected: bool = False
 
+    async def read_for(self, cx: Context, accounts: Collection[LineageAccount]) -> None:
+        self._vetting = await Vetting().read(cx, accounts)
+
     def admit(self, cx: Context, account: LineageAccount) -> _Prepared:
-        prepared, resume = _prepare(cx, account, account.newest, self._scope)
+        prepared, resume = _prepare(cx, account, account.newest, self._vetting)
         for why in account.flags:
             raise wrong_state(f"it is flagged, so it must be retried by itself: {why}")
         for entry in account.rejected:
@@ -106,7 +109,6 @@ class RetryRuns(BulkChange[_Prepared]):
         return prepared
 
     async def plan(self, cx: Context) -> Plan:
-        self._scope = await rerun.read_scope(cx)
         plan = await self.sort_runs(cx, "retry")
         if any(cx.project.workflows[name].sends for name in {each.run.workflow_name for each in self.taken}):
             plan.warnings.append("these runs may SEND transactions")

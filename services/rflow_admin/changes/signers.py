@@ -7,6 +7,7 @@ from rflow_admin.changes.base import Change, Context, Plan, wrong_state
 from rflow_admin.changes.results import FreezeResult, UnfreezeResult
 from rflow_admin.changes.targets import find_declared
 from rflow_admin.queues import Queue
+from rflow_engine.sends import freezes
 from rflow_engine.sends.proposals import OWNERS_CAN_EXECUTE
 from rflow_journal import accounts, notify, open_sends, sends
 from rflow_journal.notify import Topic
@@ -35,7 +36,7 @@ class Freeze(Change):
             await sends.notice_first_nonces(cx.db, self._signers)
         in_flight = await open_sends.count_uncancelled(cx.db, self._signers, self._addresses)
         frozen = await accounts.frozen_names(cx.db)
-        is_only_with_pool = not signer.pool and self.name in await accounts.pools_of_freezes(cx.db)
+        is_only_with_pool = not signer.why_no_address and self.name in await accounts.pools_of_freezes(cx.db)
         if (
             frozen.keys() >= {self.name, *self._names}
             and not is_only_with_pool
@@ -62,10 +63,7 @@ class Freeze(Change):
 
     async def apply(self, cx: Context) -> FreezeResult:
         reason = f"by {cx.actor.name}" + (f": {cx.reason}" if cx.reason else "")
-        if self._names == [self.name]:
-            await accounts.freeze(cx.db, self.name, reason)
-        else:
-            await accounts.freeze_pool(cx.db, self.name, self._names, reason)
+        await freezes.freeze(cx.db, cx.project, self.name, reason)
         cancelling = 0
         if self.cancel_pending:
             cancelling = await open_sends.cancel_pending(cx.db, self._signers, self._addresses)
@@ -86,11 +84,12 @@ class Unfreeze(Change):
             return await self._plan_for_pool(cx, signer.pool, addresses)
         self._address = addresses.get(self.name)
         self._lifted = {self.name: self._address}
-        causes = [
-            account.frozen
+        own = [
+            account
             for account in await accounts.list_all(cx.db)
-            if account.address == self._address and account.frozen
+            if account.frozen and (account.derived_by == self.name or account.address == self._address)
         ]
+        causes = [account.frozen for account in own]
         if not causes and self.name not in await accounts.freezes(cx.db):
             raise wrong_state(f"signer {self.name} is not frozen")
         warnings = [
@@ -122,11 +121,11 @@ class Unfreeze(Change):
             for name in members
             if name in frozen_with and name not in held and addresses.get(name) not in met_stranger
         }
-        freezes = await accounts.freezes(cx.db)
+        reasons = await accounts.freezes(cx.db)
         others = [
             name
             for name in members
-            if name not in {*self._lifted, *held} and (name in freezes or addresses.get(name) in met_stranger)
+            if name not in {*self._lifted, *held} and (name in reasons or addresses.get(name) in met_stranger)
         ]
         by_name = f"{', '.join(others)} must be unfrozen by name"
         if self.name not in frozen_with:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import AsyncIterator
 from datetime import timedelta
 
+from rflow_admin.doctor.deposits import check_deposits
 from rflow_admin.doctor.findings import Finding, repair
 from rflow_admin.views.status import SignerStatus, Status
 from rflow_chain.errors import throttling_message
@@ -45,7 +46,11 @@ async def check_setup(db: Connection, project: Project, status: Status) -> Async
         if incident.kind == IncidentKind.HISTORY:
             name = incident.subject.partition(":")[2]
             yield Finding(kind="missing_history", subject=name, message=incident.message, hint=_check(name))
-    for finding in (*await _lost_notices(db, project), *await _undelivered_callbacks(db)):
+    for finding in (
+        *await _lost_notices(db, project),
+        *await _undelivered_callbacks(db),
+        *await check_deposits(db, project),
+    ):
         yield finding
     for service in status.services:
         for reason in service.reasons if service.replicas else [alerts.service_is_down(service.name)]:

@@ -11,6 +11,7 @@ from rflow_journal.listings import Window
 _NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$"
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
+After = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="`next` of the page before")]
 NameInBody = Annotated[str, Field(pattern=_NAME)]
 NameInPath = Annotated[str, Path(pattern=_NAME)]
 NamespaceFilter = Annotated[str | None, Query(pattern=_NAME)]
@@ -19,9 +20,7 @@ WorkflowFilter = Annotated[str | None, Query(pattern=_NAME, description="Only th
 
 async def _window(
     limit: Limit = 50,
-    after: Annotated[
-        str | None, Query(pattern=r"^[0-9]{1,18}$", description="`next` of the page before")
-    ] = None,
+    after: After = None,
     workflow: WorkflowFilter = None,
 ) -> Window:
     return Window(limit, None if after is None else int(after), workflow)

@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rflow_admin.views.common import view_of
-from rflow_journal import presence, waits
+from rflow_journal import chain_delays, presence, waits
 from rflow_journal.base import Connection, now
 from rflow_journal.runs import Run
 from rflow_journal.waits import Wait, WaitOfWorkflow
@@ -33,6 +33,8 @@ class DelayView(BaseModel):
     attempt: int
     """Above 1, the run is waiting to retry the step."""
     wake_at: datetime
+    network: str | None
+    """Whose confirmed blocks that time goes by, if not by the clock."""
 
 
 def wait_view(wait: WaitOfWorkflow) -> WaitView:
@@ -42,13 +44,15 @@ def wait_view(wait: WaitOfWorkflow) -> WaitView:
 def delay_view(run: Run) -> DelayView:
     progress = run.progress
     assert progress is not None
+    network, wake_at = chain_delays.awaited_by(run) or (None, run.due_at)
     return view_of(
         DelayView,
         run,
         run_id=run.id,
         step_id=progress["step"],
         attempt=progress["attempt"],
-        wake_at=run.due_at,
+        wake_at=wake_at,
+        network=network,
     )
 
 

@@ -113,10 +113,14 @@ async def run_detail(db: Connection, run: Run, page: ItemPage) -> RunDetail:
 
     made = account.history.sends
     held = next((send for send in made if send.status == SendStatus.QUEUED), None)
-    wanted = [send.id for send in made if send.step_key in listed or send is held or _may_wait(send)]
+    wanted = [
+        send.id
+        for send in made
+        if step_keys.owner_of(send.step_key) in listed or send is held or _may_wait(send)
+    ]
     transactions: dict[str, list[SendView]] = {}
     for send in await send_views(db, await sends.with_workflows(db, wanted)):
-        transactions.setdefault(send.step_id, []).append(send)
+        transactions.setdefault(step_keys.owner_of(send.step_id), []).append(send)
 
     def step_view(key: str, attempts: list[StepAttempt]) -> StepView:
         last = attempts[-1] if attempts else None
@@ -161,7 +165,7 @@ def _attempts_by_step(account: LineageAccount, run: Run) -> dict[str, list[StepA
         by_step.setdefault(run.progress["step"], [])
     for send in account.history.sends:
         if send.run_id == run.id:
-            by_step.setdefault(send.step_key, [])
+            by_step.setdefault(step_keys.owner_of(send.step_key), [])
     return by_step
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rflow_journal import approvals, sends, waits, workflows
+from rflow_journal import approvals, chain_delays, sends, waits, workflows
 from rflow_journal.accounts import Frozen
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run
@@ -18,6 +18,8 @@ def send_waits_for(send: Send, carrier: Send | None, frozen: Frozen) -> str | No
             return f"the key that acts for {send.signer}, {send.sender}, is frozen"
         member = send.pool and send.pool["members"][send.sender]
         return f"signer {f'{member} of the pool ' if member else ''}{send.signer} is frozen"
+    if send.status == SendStatus.QUEUED and send.sweep:
+        return send.waiting_for or "its confirmations, its gas money, or its address's other sweeps"
     if send.status == SendStatus.QUEUED and send.batch:
         return send.waiting_for or "its batch to fill"
     if send.status not in (SendStatus.QUEUED, SendStatus.PENDING) and sends.is_in_doubt(send):
@@ -45,7 +47,13 @@ async def run_waits_for(db: Connection, run: Run, notes: Sequence[tuple[str, str
         return f"the signal {name}"
     if run.status == RunStatus.WAITING_EVENT and (made := (await waits.of_runs(db, [run.id])).get(run.id)):
         return f"the event {made[-1].event['name']}"
-    return time_text(run.due_at) if run.status == RunStatus.WAITING_DELAY and run.due_at else None
+    return end_of_delay(run) if run.status == RunStatus.WAITING_DELAY else None
+
+
+def end_of_delay(run: Run) -> str | None:
+    if awaited := chain_delays.awaited_by(run):
+        return f"a confirmed block of {awaited[0]} from {time_text(awaited[1])} on"
+    return time_text(run.due_at) if run.due_at else None
 
 
 def awaited_signal(run: Run) -> str | None:

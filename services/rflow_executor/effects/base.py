@@ -12,7 +12,6 @@ from rflow_engine.rehearsals.rehearsing import Mock
 from rflow_executor.effects.http import Reply, Request
 from rflow_journal.documents import TokenTotal
 from rflow_project.models.project import Project
-from rflow_project.models.signers import POOL_HAS_NO_ADDRESS
 from rflow_values.errors import BadValue, declared
 from rflow_values.function_calls import FunctionCall, FunctionReply
 
@@ -92,8 +91,8 @@ class StepEffects(ABC):
     def address_of(self, project: Project, name: str) -> str:
         """The address that a signer's calls come from."""
         signer = declared(project.signers, name, "signer")
-        if signer.pool:
-            raise BadValue(POOL_HAS_NO_ADDRESS)
+        if why := signer.why_no_address:
+            raise BadValue(why)
         return signer.safe.address if signer.safe else self.lookups.signer_address(project, name)
 
     def scope(self, project: Project) -> dict[str, Any]:

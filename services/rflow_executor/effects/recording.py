@@ -39,14 +39,15 @@ class RecordingEffects(StepEffects):
     def lookups(self) -> Lookups:
         return self.outside
 
-    def mock(self, step_key: str) -> Mock | None:
-        """The step's next mock: each in turn, and then the last one again."""
+    def mock(self, step_key: str, *, is_a_look: bool = False) -> Mock | None:
+        """The step's next mock: each in turn, and then the last one again. A look does not use it up."""
         own = step_keys.step_id_of(step_key)
         if step_keys.is_undo(step_key):  # it must not get the mock of the step that it undoes
             own += step_key[step_key.rindex("/undo") :]
         replies = self.mocks.get(step_key) or self.mocks.get(own)
-        self._asked[step_key] += 1
-        return replies[min(self._asked[step_key], len(replies)) - 1] if replies else None
+        asked = self._asked[step_key]
+        self._asked[step_key] += not is_a_look
+        return replies[min(asked, len(replies) - 1)] if replies else None
 
     async def fetch(self, request: Request) -> Reply:
         body: Any = request.body and request.body.decode("utf-8", "surrogateescape")

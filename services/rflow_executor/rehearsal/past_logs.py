@@ -3,9 +3,11 @@
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 
+from rflow_chain.activity.reader import BlockReader, Blocks
 from rflow_chain.logs import LogReader, Page, Reading
 from rflow_chain.node import Node
 from rflow_chain.records import Header
+from rflow_engine.triggers.activity.hearing import Sources
 from rflow_engine.triggers.sources import LogSource, filters_for
 
 
@@ -33,6 +35,18 @@ class PastLogs:
         while first <= last:
             page = await self._reader.read(chain, filters_for(sources), first, last)
             yield page
+            first = page.last_block + 1
+
+    async def activity(self, sources: Sources, first: int, last: int) -> AsyncIterator[tuple[Page, Blocks]]:
+        """The same for `transfer` and `transaction` triggers, with each page's blocks if they need those."""
+        reader = BlockReader()
+        needs_blocks = any(source.needs_blocks for source, _ in sources)
+        filters = filters_for(each for source, _ in sources for each in source.log_sources)
+        while sources and first <= last:
+            end = min(last, first + reader.span - 1) if needs_blocks else last
+            page = await self._reader.read(Reading(self.node, self._headers, self.head), filters, first, end)
+            numbers = range(first, page.last_block + 1 if needs_blocks else first)
+            yield page, await reader.read(self.node, numbers, self._headers, self.head)
             first = page.last_block + 1
 
     async def _headers(self, numbers: range) -> list[Header]:

@@ -11,6 +11,7 @@ from rflow_engine.rehearsals.rehearsing import MAX_RUNS, Script
 from rflow_engine.runs.scope import project_scope
 from rflow_engine.sends.calls import totals_of
 from rflow_engine.triggers import firings
+from rflow_engine.triggers.activity import hearing
 from rflow_engine.triggers.firings import Firing, block_firing, log_firing
 from rflow_engine.triggers.sources import LogSource
 from rflow_engine.workflows import definitions
@@ -87,7 +88,9 @@ class RunningRehearsal:
             async for firing in self._firings(shared)
             for matrix in firing.combinations or workflow.combinations
         )
-        if self._script.from_block is None or {"now", "signers"} & set(workflow.names_used_when_claiming):
+        if self._script.from_block is None or {"now", "signers", "in_set"} & set(
+            workflow.names_used_when_claiming
+        ):
             async for pair in pairs:
                 yield pair
             return
@@ -100,6 +103,7 @@ class RunningRehearsal:
             with suppress(BadValue):  # then it gets a run, which fails
                 if not (
                     firing.undecodable
+                    or firing.held_for
                     or firings.passes_filter(workflow, scope | {"trigger": firing.trigger, "matrix": matrix})
                     or await self._had_live_run(firing, matrix)
                 ):
@@ -134,6 +138,17 @@ class RunningRehearsal:
             for number in trigger.blocks_between(first, last):
                 self.progress = RehearsalProgress(percent=100 * (number - first) // (last + 1 - first))
                 yield block_firing(project.networks[network].chain_id, network, number, combinations)
+        activity = hearing.sources_of(project, triggers)
+        async for page, blocks in past_logs.activity(activity, first, last):
+            for _, found in await hearing.firings_on(self._database, activity, page.logs, blocks):
+                yield found
+            if blocks.has_traces is False:
+                self._notes[
+                    f"no endpoint of {network} has traces, so coin that contracts sent was not heard"
+                ] = None
+            self.progress = RehearsalProgress(
+                percent=99 * (page.last_block + 1 - first) // (last + 1 - first)
+            )
         sources = [
             (await past_logs.with_children(LogSource.of(project, event)), combinations)
             for trigger, combinations in triggers
@@ -169,7 +184,9 @@ class RunningRehearsal:
             moment = datetime.fromtimestamp(header.timestamp, UTC)
         run = records.running(shared.revision, self._script.workflow, firing, matrix, moment)
         simulated = SimulatedRun(shared.revision, recording, SimulatedChain(shared, recording), run)
-        ending = refusal(project, recording, firing, run) or await simulated.play()
+        ending = (
+            await refusal(project, recording, simulated.find_members, firing, run) or await simulated.play()
+        )
         if ending.rolls_back:
             self._notes["a run that fails would be rolled back, and compensations are not rehearsed"] = None
         for network, sandbox in sandboxes.items():

@@ -90,8 +90,10 @@ async def compare(db: Connection, ending: Ending, simulated: Sequence[Send]) -> 
 
 
 def _payload(send: Send | None) -> object:
+    if send and send.sweep:  # how much it found depends on what came before its turn
+        return (send.chain_id, send.sender, send.to, send.recipient)
     return send and (send.chain_id, send.call["sender"], send.to, send.value, send.data)
 
 
 def _confirmed(made: Sequence[Send]) -> dict[str, Send]:
-    return {send.step_key: send for send in made if sends.may_have_paid(send)}
+    return {send.step_key: send for send in made if sends.may_have_paid(send) and not send.is_top_up}

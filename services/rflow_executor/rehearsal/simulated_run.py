@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
@@ -19,8 +19,10 @@ from rflow_engine.runs import concurrency
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.runs.scope import project_scope, run_scope
-from rflow_engine.sends import policy, pools
+from rflow_engine.sends import policy, pools, sweeps
 from rflow_engine.sends.policy import Directory
+from rflow_engine.sets import members
+from rflow_engine.sets.members import Finder
 from rflow_engine.triggers.firings import Firing, passes_filter
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.effects.recording import RecordingEffects
@@ -33,6 +35,7 @@ from rflow_executor.runner.driver import drive
 from rflow_executor.runner.leasing import Leased
 from rflow_executor.runner.records import LineageRecords
 from rflow_executor.runner.writer import Exit, Suspension
+from rflow_journal.address_sets import Member
 from rflow_journal.approvals import ApprovalRequest
 from rflow_journal.documents import ErrorRecord, SendOutput, SignatureOutput
 from rflow_journal.rollbacks import Rollback
@@ -43,6 +46,8 @@ from rflow_journal.statuses import RunStatus
 from rflow_journal.steps import NewAttempt
 from rflow_journal.stored_values import Address
 from rflow_journal.waits import NewWait, Wait, WaitResult
+from rflow_project.expressions import set_questions
+from rflow_project.expressions.set_questions import Question
 from rflow_project.models.project import Project
 from rflow_values import exact_json
 from rflow_values.errors import BadValue
@@ -68,6 +73,11 @@ class Surroundings(Protocol):
 
     async def directory(self, send: NewSend) -> Directory: ...
 
+    async def holdings(self, sweep: NewSend) -> int:
+        """What the sweep's address holds of its token."""
+
+    async def find_members(self, questions: Collection[Question]) -> dict[Question, Member]: ...
+
     async def wait(self, wait: NewWait, scope: dict[str, Any]) -> WaitResult: ...
 
     async def state(self, address: Address) -> Found | None: ...
@@ -87,7 +97,7 @@ class SimulatedRun:
         self._workflow = revision.project.workflows[run.workflow_name]
         self._recording = recording
         self._surroundings = surroundings
-        self._memory = SimulatedMemory(recording, surroundings.state)
+        self._memory = SimulatedMemory(recording, surroundings.state, surroundings.find_members)
         self._run = run
         self._now = run.triggered_at
         self._exit: Exit | None = None
@@ -107,6 +117,9 @@ class SimulatedRun:
 
     async def revision(self, number: int) -> Revision:
         return self._revision
+
+    async def find_members(self, questions: Collection[Question]) -> dict[Question, Member]:
+        return await self._memory.find_members(questions)
 
     async def account(self, run: Run) -> LineageAccount:
         history = History(
@@ -154,7 +167,9 @@ class SimulatedRun:
                 await self._answer(parked)
                 if tries >= _MOST_TRIES and parked.gives_up_at:
                     self._now = max(self._now, parked.gives_up_at)
-            is_answered = any(each.new_sends or each.new_approval for each in self._exit.parked)
+            is_answered = any(
+                each.new_sends or each.new_approval or each.new_delay for each in self._exit.parked
+            )
             if parking.due_at and not is_answered:
                 self._now = max(self._now, parking.due_at)
 
@@ -173,6 +188,12 @@ class SimulatedRun:
         project = self._revision.project
         if parked.new_approval:
             self.approvals.append(records.approved(parked.new_approval, len(self.approvals) + 1, self._now))
+        if parked.new_delay and self._run.progress:
+            self._recording.notes[
+                "a delay does not move the chain's clock, so a call that needs it to may fail here"
+            ] = None
+            self._now = max(self._now, parked.new_delay.until)
+            self._run = replace(self._run, progress=self._run.progress | {"not_before": None})
         for send in parked.new_sends:
             self.sends.append(await self._decided(send))
             self._records.note([], self.sends[-1:])
@@ -187,6 +208,13 @@ class SimulatedRun:
     async def _decided(self, send: NewSend) -> Send:
         """The send as it ends. Of a pool, the first member that can make it does."""
         directory = await self._surroundings.directory(send)
+        if send.sweep:
+            self._recording.notes["a sweep is played without its fee and its gas money"] = None
+            send = sweeps.with_amount(
+                send, sweeps.amount_to_move(send, await self._surroundings.holdings(send), 0)
+            )
+            if not sweeps.amount_of(send):
+                return records.decided(send, len(self.sends), self._now, None, sweeps.nothing_to_move())
         for member in send.pool["members"] if send.pool and pools.may_move(send) else [send.sender]:
             tried = replace(send, sender=member)
             output = None
@@ -200,6 +228,8 @@ class SimulatedRun:
             )
             if output:
                 break
+        if output and send.sweep:
+            output["amount"] = sweeps.amount_of(send)
         return records.decided(tried, len(self.sends), self._now, output, error)
 
     def _unsigned(self, send: NewSend) -> Any:
@@ -207,15 +237,21 @@ class SimulatedRun:
         return SignatureOutput(signature=to_hex(bytes(65)), hash=to_hex(keccak(send.data)))
 
 
-def refusal(project: Project, recording: RecordingEffects, firing: Firing, run: Run) -> Ending | None:
+async def refusal(
+    project: Project, recording: RecordingEffects, finder: Finder, firing: Firing, run: Run
+) -> Ending | None:
     """How the claim gate would end the run, or None if it would let it go."""
     if firing.undecodable:
         return Ending(run, RunStatus.DEAD_LETTER, error_record(ErrorKind.UNDECODABLE, firing.undecodable))
+    if firing.held_for:
+        return Ending(run, RunStatus.DEAD_LETTER, firing.held_for)
     scope = (
         project_scope(project, {}, run.triggered_at)
         | recording.scope(project)
         | {"trigger": run.trigger, "matrix": run.matrix or {}}
     )
+    tests = set_questions.tests_in(project.workflows[run.workflow_name].trigger.condition)
+    scope |= await members.with_answers(finder, project, tests, [scope])
     try:
         if passes := passes_filter(project.workflows[run.workflow_name], scope):
             concurrency.key_of(project.workflows[run.workflow_name], scope)

@@ -1,6 +1,6 @@
 """What a step's code is given, and how it answers."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
@@ -10,10 +10,13 @@ from uuid import UUID
 from rflow_channels.alert import Alert
 from rflow_engine.lineages.step_keys import external_id
 from rflow_engine.memory.base import Memory, address_of
+from rflow_engine.sets import members
+from rflow_engine.sets.members import Finder
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.effects.base import StepEffects
 from rflow_executor.runner.records import LineageRecords
 from rflow_journal.approvals import NewApproval
+from rflow_journal.chain_delays import ChainDelay
 from rflow_journal.counters import NewAddition
 from rflow_journal.runs import Run
 from rflow_journal.sends import NewSend
@@ -47,6 +50,7 @@ class Attempt:
     state: StepState  # what the step left when it last parked in this attempt
     now: datetime
     workflow_name: str  # as it is now, since an apply may have renamed it
+    find_members: Finder
 
     @property
     def project(self) -> Project:
@@ -66,12 +70,18 @@ class Attempt:
         """The value with its expressions filled in."""
         return templates.render(value, self.scope)
 
+    async def set_answers(
+        self, tests: Collection[str], scopes: Iterable[Mapping[str, Any]] | None = None
+    ) -> Mapping[str, Any]:
+        """What a scope needs, by default the attempt's own, for these texts to call `in_set`."""
+        return await members.with_answers(self.find_members, self.project, tests, scopes or [self.scope])
+
     def field(self, action: object, name: str, convert: Callable[[Any], _Value]) -> _Value:
         """One of the action's fields, rendered and converted. An error names the field."""
         try:
             return convert(self.render(getattr(action, name)))
         except BadValue as error:
-            raise BadValue(f"{name}: {error}") from None
+            raise BadValue(f"{name.removesuffix('_')}: {error}") from None
 
     def address(self, use: MemoryUse) -> Address:
         """Where the counter or the state is kept."""
@@ -93,6 +103,7 @@ class Attempt:
             if wait.chain_id == chain_id and wait.status == WaitStatus.MATCHED
         ]
         blocks += [wait.output["block_number"] for wait in heard]
+        blocks.append(self.records.delayed_to.get(network, 0))
         if self.run.trigger.get("network") == network:
             blocks.append(self.run.trigger["block_number"])
         return max(blocks, default=0)
@@ -123,6 +134,7 @@ class Parked:
     # Committed with the parking, so that the run and what it waits for appear together.
     new_sends: Sequence[NewSend] = ()
     new_waits: Sequence[NewWait] = ()
+    new_delay: ChainDelay | None = None
     new_approval: NewApproval | None = None
     notice: tuple[Sequence[str], Alert] | None = None  # with its channels
     gives_up_at: datetime | None = None  # for a step that would otherwise be tried again for ever

@@ -102,6 +102,7 @@ def _as_it_ran(then: Project, current: Project) -> Project:
     }
     means = {
         "signers": current.signers,
+        "address_sets": then.address_sets | current.address_sets,
         "notifications": current.notifications,
         "secrets": then.secrets | current.secrets,
         "config": current.config,

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
@@ -14,9 +14,11 @@ from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.runner.leasing import Leased
 from rflow_executor.runner.parked_runs import ParkedRuns
 from rflow_executor.runner.writer import Exit
+from rflow_journal.address_sets import Member
 from rflow_journal.rollbacks import Rollback
 from rflow_journal.runs import Run
 from rflow_journal.steps import NewAttempt
+from rflow_project.expressions.set_questions import Question
 from rflow_values.time_share import TimeShare
 
 _Result = TypeVar("_Result")
@@ -32,6 +34,8 @@ class Journal(Protocol):
     async def decide(self, leased: Leased, decision: Decision[_Result]) -> _Result: ...
 
     async def revision(self, number: int) -> Revision: ...
+
+    async def find_members(self, questions: Collection[Question]) -> dict[Question, Member]: ...
 
     async def account(self, run: Run) -> LineageAccount: ...
 

@@ -88,7 +88,7 @@ async def _go_forward(stepper: Stepper) -> Waiting | Ending:
     """How the run parks or ends, after taking each step that has no result yet."""
     stop = await counting.count_again(stepper) or await _take_steps(stepper)
     if not isinstance(stop, Failed):
-        return stop or _completion(stepper)
+        return stop or await _completion(stepper)
     policy = "dead_letter" if stop.needs_operator else (stepper.definition or stepper.leased.began).on_failure
     status = RunStatus.DEAD_LETTER if policy == "dead_letter" else RunStatus.FAILED
     return Ending(stepper.run, status, stop.error, halts=policy == "halt", rolls_back=policy == "rollback")
@@ -108,7 +108,7 @@ async def _take_steps(stepper: Stepper) -> Stop | None:
     return None
 
 
-def _completion(stepper: Stepper) -> Waiting | Ending:
+async def _completion(stepper: Stepper) -> Waiting | Ending:
     """An output that cannot be rendered leaves a dead letter. All the work is done, so no `on_failure` may undo it."""
     run = stepper.run
     began = stepper.leased.began
@@ -117,7 +117,10 @@ def _completion(stepper: Stepper) -> Waiting | Ending:
     if workflow.output is None:
         return Ending(run, RunStatus.COMPLETED)
     try:
-        output, live = conceal(templates.render(workflow.output, stepper.final_scope()))
+        scope = await stepper.final_scope(workflow.output)
+        output, live = conceal(templates.render(workflow.output, scope))
+    except DatabaseUnavailable:
+        raise
     except RflowError as error:
         why = error_record(ErrorKind.EXPRESSION, redact_text(f"output: {error}"))
         return Ending(run, RunStatus.DEAD_LETTER, why)

@@ -17,7 +17,7 @@ from rflow_executor.steps import HANDLERS, approval
 from rflow_journal import sends
 from rflow_journal.documents import CallBatch, DecodedCall
 from rflow_journal.statuses import Outcome, RunStatus
-from rflow_project.expressions import templates
+from rflow_project.expressions import set_questions, templates
 from rflow_project.expressions.templates import Scope
 from rflow_project.models.binding import bound
 from rflow_project.models.steps import MAX_ITEMS, ForEach, Step
@@ -71,6 +71,8 @@ class ForEachRunner:
         self._failed = {key: Failed(*failure) for key, failure in progress.state.get("failed", {}).items()}
         self._passed: int = progress.state.get("passed", 0)
         self._waiting: list[Waiting] = []
+        # A set may change at any time, so the items see it as their approval did.
+        self._approved_answers: dict[str, Any] = {}
 
     async def take(self) -> Stop | None:
         """Why the step cannot go on, or None once every item has a result."""
@@ -81,7 +83,11 @@ class ForEachRunner:
             if items_key not in stepper.outputs:
                 if stop := stepper.hold(self._progress):
                     return stop
-                scope = stepper.attempt(self._whole, self._progress).scope
+                whole = stepper.attempt(self._whole, self._progress)
+                scope = {
+                    **whole.scope,
+                    **await whole.set_answers(set_questions.tests_in([step.if_, self._each.items])),
+                }
                 if not step.tests_each_item and not await stepper.passes_if(self._whole, scope):
                     stepper.record(self._whole, self._progress, Outcome.SKIPPED)
                     return None
@@ -111,7 +117,10 @@ class ForEachRunner:
             {"now": self._stepper.attempt(self._whole, self._progress).scope["now"]} if step.is_send else {}
         )
         return lambda name: Job(
-            task, step_keys.item_key(step.id, name), {**shared, "item": items[name]}, revision
+            task,
+            step_keys.item_key(step.id, name),
+            {**shared, **self._approved_answers, "item": items[name]},
+            revision,
         )
 
     def _jobs_underway(self, job_for: Callable[[str], Job]) -> list[Job]:
@@ -141,7 +150,7 @@ class ForEachRunner:
         basis = [stepper.leased.revision.number, stepper.context.effects.lookups.key_addresses()]
         if (
             not preview
-            or state.get("cleared_on") == basis
+            or (state.get("cleared_on") == basis and not self._step.set_tests)
             or not (self._step.approval or stepper.leased.records.approvals)
         ):
             return None
@@ -157,8 +166,12 @@ class ForEachRunner:
         calls = []
         scopes = []
         paid = await self._paid_calls()
+        answers = await stepper.attempt(self._whole, self._progress).set_answers(
+            self._step.set_tests, (stepper.attempt(job_for(name), self._progress).scope for name in items)
+        )
         async for job in stepper.share.each(map(job_for, items)):
             attempt = stepper.attempt(job, self._progress)
+            attempt.scope |= answers
             if job.key in paid:  # as it was made, so that an approval holds on while the rest are unchanged
                 calls.append(paid[job.key])
                 continue
@@ -172,6 +185,7 @@ class ForEachRunner:
         ):
             return waiting_on(replace(parked, state=self._stored().state | parked.state), self._progress)
         self._progress = replace(self._progress, state={**state, "cleared_on": basis})
+        self._approved_answers |= answers
         return None
 
     async def _paid_calls(self) -> dict[str, DecodedCall]:
@@ -184,7 +198,7 @@ class ForEachRunner:
 
     async def _run(self, queue: Iterator[Job], most: int) -> None:
         # Each item that is decided in the journal takes the next place on the record, so none may overtake another.
-        width = 1 if self._step.action.memory else min(self._step.items_at_once, most)
+        width = 1 if self._step.action.is_decided_in_journal else min(self._step.items_at_once, most)
         workers = [asyncio.create_task(self._work(queue)) for _ in range(width)]
         try:
             await asyncio.gather(*workers)

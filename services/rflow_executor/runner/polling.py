@@ -7,7 +7,7 @@ from rflow_engine.runs.failures import ErrorKind
 from rflow_executor.runner.attempt import Attempt, Done, Parked, StepFailed
 from rflow_executor.runner.handler import Handler
 from rflow_journal.statuses import RunStatus
-from rflow_project.expressions import templates
+from rflow_project.expressions import set_questions, templates
 from rflow_project.models.action import Action
 from rflow_project.models.steps import Poll
 from rflow_values.durations import duration_text
@@ -26,7 +26,9 @@ async def poll(attempt: Attempt, rule: Poll, handler: Handler[Any], action: Acti
         failure.carried = state
         raise
     assert isinstance(result, Done)
-    is_met = templates.holds(rule.until, {**attempt.scope, "output": result.output})
+    scope = {**attempt.scope, "output": result.output}
+    scope |= await attempt.set_answers(set_questions.tests_in(rule.until), [scope])
+    is_met = templates.holds(rule.until, scope)
     if not is_met and (deadline is None or attempt.now < deadline):
         wake_at = min(filter(None, (attempt.now + rule.every, deadline)))
         return Parked(RunStatus.WAITING_DELAY, state, wake_at, gives_up_at=deadline)

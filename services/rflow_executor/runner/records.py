@@ -59,7 +59,7 @@ class LineageSends:
             self.in_doubt[send.id] = send.step_key
         if not (sends.is_void(send) or sends.took_effect(send)):
             self.unsettled.add(send.id)
-        if sends.may_have_paid(send):
+        if sends.may_have_paid(send) and not send.is_top_up:
             self.paid[step_keys.step_id_of(send.step_key), send.revision] = send
             if send.pool:
                 self.members.setdefault(step_keys.item_of(send.step_key), {}).setdefault(
@@ -96,6 +96,9 @@ class LineageRecords:
     last_attempt: NewAttempt | None = None
     size: int = 0  # its attempts, and the items of its lists
     list_revisions: dict[str, int] = field(default_factory=dict)  # by for_each: under which its `if` held
+    delayed_to: dict[str, int] = field(
+        default_factory=dict
+    )  # by network, the block that a delay has waited for
     sends: LineageSends = field(default_factory=LineageSends)
     approvals: Sequence[ApprovalRequest] = ()
     waits: Sequence[Wait] = ()
@@ -112,6 +115,8 @@ class LineageRecords:
         if attempt.outcome in RESULTS:
             self.outputs[attempt.step_key] = live_output(attempt)
             self.sends.forget(attempt.step_key)
+            if attempt.action == "delay" and attempt.output and attempt.output.get("block_number"):
+                self.delayed_to[attempt.output["network"]] = attempt.output["block_number"]
             if attempt.action == step_keys.FOR_EACH and isinstance(attempt.output, dict):
                 self.size += len(attempt.output["items"])
                 self.list_revisions[step_keys.step_id_of(attempt.step_key)] = attempt.revision

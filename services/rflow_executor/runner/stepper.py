@@ -12,6 +12,7 @@ from rflow_engine.memory.base import Memory
 from rflow_engine.runs import interruptions
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.runs.scope import clock, run_scope
+from rflow_engine.sets import members
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.runner.attempt import Attempt, InJournal, Parked, Skipped, StepFailed
@@ -29,7 +30,7 @@ from rflow_journal.leases import LeaseLost
 from rflow_journal.sends import Send
 from rflow_journal.statuses import RESULTS, Outcome, RunStatus
 from rflow_journal.steps import NewAttempt
-from rflow_project.expressions import templates
+from rflow_project.expressions import set_questions, templates
 from rflow_project.models.action import Effect
 from rflow_project.models.binding import bound
 from rflow_project.models.steps import Task
@@ -158,6 +159,8 @@ class Stepper:
         )
         attempt = self.attempt(job, progress)
         try:
+            if task.set_tests and set_questions.IN_SET not in job.scope:
+                attempt.scope |= await attempt.set_answers(task.set_tests)
             if not underway and task.if_ is not True and not await self.passes_if(job, attempt.scope):
                 self._note_unfinished_poll(job, progress)
                 self.record(job, progress, Outcome.SKIPPED)
@@ -287,18 +290,31 @@ class Stepper:
             **job.scope,
         }
         name = leased.lease_state.workflow_name
+        finder = self.context.writer.find_members
         return Attempt(
-            effects, self.run, job.task, job.key, revision, scope, leased.records, progress.state, now, name
+            effects,
+            self.run,
+            job.task,
+            job.key,
+            revision,
+            scope,
+            leased.records,
+            progress.state,
+            now,
+            name,
+            finder,
         )
 
     def _signal_url(self, name: str) -> str:
         self.leased.began.require_url_signal(name)
         return self.context.effects.signal_url(self.leased.revision.project, self.run.lineage_id, name)
 
-    def final_scope(self) -> dict[str, Any]:
+    async def final_scope(self, output: Any) -> dict[str, Any]:
         """What the workflow's `output` can see."""
-        names = self.context.effects.scope(self.leased.revision.project)
-        return {**names, **self._scope, "now": clock(self.leased.now())}
+        project = self.leased.revision.project
+        scope = {**self.context.effects.scope(project), **self._scope, "now": clock(self.leased.now())}
+        tests = set_questions.tests_in(output)
+        return scope | await members.with_answers(self.context.writer.find_members, project, tests, [scope])
 
     def record(
         self, job: Job, progress: Progress, outcome: Outcome, output: Any = None, **details: Unpack[_Details]

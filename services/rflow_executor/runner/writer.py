@@ -5,7 +5,7 @@ It never waits to fill a batch: a batch is whatever arrived while the last one w
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 from uuid import UUID
@@ -17,12 +17,14 @@ from rflow_engine.memory.stored import StoredMemory
 from rflow_engine.runs import following_up, settling
 from rflow_engine.runs.endings import Ending
 from rflow_engine.sends import pools
+from rflow_engine.sets import members
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.runner.attempt import Parked
 from rflow_executor.runner.leasing import Leased
 from rflow_journal import (
     approvals,
+    chain_delays,
     locks,
     notify,
     rollbacks,
@@ -33,6 +35,7 @@ from rflow_journal import (
     waits,
     workflows,
 )
+from rflow_journal.address_sets import Member
 from rflow_journal.base import Connection
 from rflow_journal.database import Contended, Database, DatabaseUnavailable, SchemaOutdated
 from rflow_journal.leases import LeaseLost
@@ -42,6 +45,7 @@ from rflow_journal.run_transitions import LeaseState, Parking, StandingLeases
 from rflow_journal.runs import Run
 from rflow_journal.statuses import RESULTS
 from rflow_journal.steps import NewAttempt
+from rflow_project.expressions.set_questions import Question
 from rflow_runtime import faults
 from rflow_runtime.loops import Loops
 
@@ -112,6 +116,9 @@ class Writer:
 
     async def revision(self, number: int) -> Revision:
         return await self._database.transact(definitions.load, number)
+
+    async def find_members(self, questions: Collection[Question]) -> dict[Question, Member]:
+        return await self._database.transact(members.find, questions)
 
     async def account(self, run: Run) -> LineageAccount:
         return await self._database.transact(load_account, run)
@@ -197,6 +204,7 @@ async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> StandingLease
     if new_waits := [wait for step in parked for wait in step.new_waits]:
         await waits.add(db, new_waits)
         await notify.send(db, Topic.WAITS)
+    await chain_delays.add(db, [step.new_delay for step in parked if step.new_delay])
     for step in parked:
         if step.new_approval:
             await approvals.withdraw(db, [step.new_approval.run_id])

@@ -10,13 +10,15 @@ from uuid_utils.compat import uuid7
 from rflow_chain.fees import opening_bid
 from rflow_chain.simulation import TOO_POOR
 from rflow_engine.sends import batches
+from rflow_executor.effects.live import Effects
 from rflow_executor.sending import screening
 from rflow_executor.sending.canonical_check import LogStatus
 from rflow_executor.sending.freezing import freeze
 from rflow_executor.sending.limits import learn_decimals
 from rflow_executor.sending.packing import Load, pack
 from rflow_executor.sending.screening import Objections
-from rflow_executor.sending.turn import AccountState, Turn
+from rflow_executor.sending.sweeping import queueing, top_ups
+from rflow_executor.sending.turn import AccountState, Turn, wake
 from rflow_journal import accounts, send_transitions, sends
 from rflow_journal.base import Connection, now
 from rflow_journal.send_transitions import NonceGrant
@@ -59,6 +61,9 @@ async def try_queued(
         )
     objections = Objections()
     ready = objections.unless_cause_fails(queued, log_statuses, turn.head.number)
+    if sized := {send.id: await queueing.sized(turn, send, objections) for send in ready if send.sweep}:
+        queued = [sized.get(send.id, send) for send in queued]
+        ready = objections.unless_cause_fails(queued, log_statuses, turn.head.number)
     loads = await pack(turn, ready, unmined, objections)
     # A batch that fell apart may have made more transactions than there is room for.
     left = {send.id for load in loads[room:] for send in load.payments}
@@ -69,10 +74,10 @@ async def try_queued(
     return Tried([send for send in queued if send.id not in left], loads, objections, mined, pooled)
 
 
-async def admit(turn: Turn, tried: Tried) -> Sequence[SendOfWorkflow]:
+async def admit(turn: Turn, tried: Tried, effects: Effects) -> Sequence[SendOfWorkflow]:
     """The transactions that took a nonce. The other sends are refused, deferred, or left for a later turn."""
     faults.reach("send.before_nonce")
-    admitted = await turn.database.transact(_commit, turn, tried)
+    admitted = await turn.database.transact(_commit, turn, tried, effects)
     if admitted:
         faults.reach("send.after_nonce")
     return admitted
@@ -98,6 +103,9 @@ async def _affordable(turn: Turn, loads: Sequence[Load], funds: int, objections:
                 covered.append(load)
                 funds -= cost
                 break
+            if top_ups.may_get_one(load.payments[0]):
+                objections.lacks[load.payments[0].id] = lack
+                break
             # A batch of coin may fit without its last payments.
             kept = len(load.payments) // 2 if call.value else 0
             why = f"{TOO_POOR}: top it up by {lack} wei or more"
@@ -108,7 +116,7 @@ async def _affordable(turn: Turn, loads: Sequence[Load], funds: int, objections:
     return covered
 
 
-async def _commit(db: Connection, turn: Turn, tried: Tried) -> Sequence[SendOfWorkflow]:
+async def _commit(db: Connection, turn: Turn, tried: Tried, effects: Effects) -> Sequence[SendOfWorkflow]:
     """The transactions that took a nonce, after every check that must hold at that very moment."""
     loads = tried.loads
     objections = tried.objections
@@ -124,7 +132,19 @@ async def _commit(db: Connection, turn: Turn, tried: Tried) -> Sequence[SendOfWo
         await freeze(db, turn, first)
         return []
     moment = await now(db)
+    sweeping = [send for send in tried.queued if send.sweep]
     passed = await screening.screen(db, turn, tried.queued, objections, moment)
+    for send in sweeping:
+        # Only a sweep that has passed every check is worth its gas money.
+        if send.id in passed and (lack := objections.lacks.get(send.id)):
+            if error := await top_ups.queue(db, turn, effects, send, lack):
+                await send_transitions.refuse(db, {send.id: error})
+                await wake(db, [send.run_id])
+        elif send.id in passed:
+            await send_transitions.set_amounts(db, [send])
+    await send_transitions.note_looked_at(
+        db, [send.id for send in sweeping if send.id in objections.refusals], turn.head.number
+    )
     return await take_nonces(db, turn, loads, passed, range(first, first + len(loads)), moment)
 
 
@@ -153,5 +173,6 @@ async def take_nonces(
     await send_transitions.take_nonces(db, grants, turn.head.number, moment)
     for carriage, own in carried.items():
         await send_transitions.load_onto(db, own, carriage, moment)
-    await accounts.set_next_nonce(db, turn.chain_id, turn.address, nonces[len(grants) - 1] + 1)
+    derived_by = next((send.signer for load in loads for send in load.payments if send.sweep), None)
+    await accounts.set_next_nonce(db, turn.chain_id, turn.address, nonces[len(grants) - 1] + 1, derived_by)
     return await sends.pending(db, turn.chain_id, turn.address, from_nonce=nonces[0])

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from rflow_executor.effects.live import Effects
 from rflow_executor.sending import setup_checks
+from rflow_executor.sending.sweeping import key_trees
 from rflow_journal import accounts, signer_problems
 from rflow_project.models.project import Project
 from rflow_runtime.service import Service
@@ -41,7 +42,8 @@ class BalancePublisher:
         self._loop.nudge()
 
     async def _publish(self) -> None:
-        project = self._service.revision.project
+        revision = self._service.revision
+        project = revision.project
         addresses = {safe.address for safe in project.safes.values()}
         lacking = []
         for name in project.keys:
@@ -51,6 +53,7 @@ class BalancePublisher:
                 lacking.append(error)
             else:
                 await self._service.database.transact(accounts.publish_address, name, address)
+        lacking += await key_trees.publish(self._service.database, revision, self._effects)
         self._service.loops.report_all("keys", lacking)
         longest = _RETRY_KEYS_EVERY if lacking else _LONGEST_BETWEEN_LOOKS
         self._loop.every = min(longest, _CHECKS_BETWEEN_LOOKS * project.check_interval.total_seconds())

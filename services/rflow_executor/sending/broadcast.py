@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from uuid import UUID
 
@@ -9,6 +10,7 @@ from rflow_chain.errors import Meaning, NodeError
 from rflow_chain.gas import with_margin
 from rflow_chain.records import Call
 from rflow_chain.signers.base import SignerUnavailable, Unsigned
+from rflow_engine.sends import sweeps
 from rflow_engine.sends.proof import call_of
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.sending.cancelling import cancels_of
@@ -30,6 +32,7 @@ _Notes = dict[UUID, str | None]  # why each send is not mined yet
 class Broadcaster:
     def __init__(self, metrics: ExecutorMetrics) -> None:
         self._metrics = metrics
+        self.short_of_gas: list[tuple[Send, int]] = []  # the sweeps of the last turn, each with what it lacks
         self._pool = NodePool()
         self._held_until: dict[UUID, datetime] = {}  # when a full pool last kept each send out
 
@@ -47,6 +50,7 @@ class Broadcaster:
         may_sign: bool,
     ) -> None:
         """Gets each unmined send, or its no-op, to the node at a price that can be mined."""
+        self.short_of_gas = []
         cancels = await cancels_of(
             turn,
             state,
@@ -120,12 +124,17 @@ class Broadcaster:
             same_call = [attempt for attempt in every if attempt.is_noop == as_noop]
             call = Call(send.sender, send.sender, 0, b"") if as_noop else call_of(send)
             gas_limit = await self._gas_limit(turn, send, call, same_call, as_noop)
-            funds -= call.value + await turn.surcharge(len(send.data), gas_limit)
+            funds -= await turn.surcharge(len(send.data), gas_limit)
             rejection = self._pool.rejection_of(to_outbid)
+            # A sweep of coin pays a higher fee out of its value, and takes less if a reorg has left less.
+            pays_own_fee = sweeps.is_of_coin(send) and not as_noop
+            funds -= turn.network.facts.reserve if pays_own_fee else call.value
+            if pays_own_fee and rejection and rejection.meaning == Meaning.NO_FUNDS:
+                rejection = None
             choice = decide(
                 to_outbid,
                 gas_limit,
-                funds,
+                funds // 2 if pays_own_fee else funds,
                 market,
                 turn.gas_of(send),
                 state.now,
@@ -138,8 +147,15 @@ class Broadcaster:
                 funds -= to_outbid[-1].max_fee * to_outbid[-1].gas_limit
                 if choice.stuck_because:
                     notes[send.id] = choice.stuck_because
+                if choice.lack and send.sweep and not pays_own_fee:
+                    self.short_of_gas.append((replace(send, cancel=cancels.get(send.id)), choice.lack))
                 continue
             bid = choice.bid
+            if pays_own_fee:
+                call = replace(call, value=min(call.value, funds - bid.max_fee * gas_limit))
+                if call.value <= 0:
+                    notes[send.id] = "the address holds less than the fee now"
+                    continue
             try:
                 result = await turn.signer.sign(Unsigned(turn.chain_id, send.nonce, call, gas_limit, bid))
             except SignerUnavailable as error:  # what is signed already must still go out
@@ -155,6 +171,7 @@ class Broadcaster:
                     gas_limit,
                     bid.max_fee,
                     bid.tip,
+                    call.value if pays_own_fee else None,
                 )
             )
             self._metrics.signed.labels(send.network, send.signer).inc()

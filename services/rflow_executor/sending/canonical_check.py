@@ -47,6 +47,9 @@ async def log_statuses(turn: BaseTurn, found: Sequence[Send], causes: Causes) ->
     def status_of(send: Send) -> LogStatus:
         if step_keys.is_undo(send.step_key) and send.lineage_id in causes.undoing_for_reorg:
             return LogStatus.CONFIRMED
+        # A sweep that has lost its cause is raced, and its address must be able to pay for that.
+        if send.is_top_up and (send.nonce is not None or step_keys.pays_for_noop(send.step_key)):
+            return LogStatus.CONFIRMED
         sources = (of_logs, of_blocks) if send.nonce is None else (of_logs,)
         return max(source.get(send.lineage_id, LogStatus.CONFIRMED) for source in sources)
 

@@ -5,7 +5,8 @@ from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.sending.account_loop import AccountLoop
 from rflow_executor.sending.loop import SendLoop
 from rflow_executor.sending.signatures import SignatureLoop
-from rflow_journal import sends
+from rflow_executor.sending.sweeping.loop import DerivedLoop
+from rflow_journal import open_sends, sends
 from rflow_journal.notify import Topic
 from rflow_runtime.service import Service
 
@@ -20,7 +21,7 @@ class Dispatcher:
 
     async def _dispatch(self) -> None:
         """Starts a loop for each account that has none, and tells each loop whether it has work."""
-        open_accounts = await self._service.database.transact(sends.open_accounts)
+        open_accounts = await self._service.database.transact(open_sends.accounts_with_any)
         for account in open_accounts:
             if account not in self._loops:
                 self._loops[account] = self._new_loop(*account)
@@ -28,6 +29,8 @@ class Dispatcher:
             loop.has_work(account in open_accounts)
 
     def _new_loop(self, chain_id: int, sender: str) -> AccountLoop:
+        if sender == sends.DERIVED:
+            return DerivedLoop(self._service, self._effects, self._metrics, chain_id)
         if (address := sender.removeprefix(sends.SIGNING_QUEUE)) != sender:
             return SignatureLoop(self._service, self._effects, chain_id, sender, address)
         return SendLoop(self._service, self._effects, self._metrics, chain_id, sender)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from rflow_engine.reorgs import changed_logs, remined_sends
+from rflow_engine.reorgs import changed_logs, remined_sends, undone_sweeps
 from rflow_engine.results import publishing
 from rflow_executor.sending.turn import AccountState, Turn, lock_lineages, wake
 from rflow_executor.sending.verdicts import cancel_reason_after_reorg
@@ -81,11 +81,12 @@ async def _commit(db: Connection, turn: Turn, final: set[str], undone: set[str])
     payments = [send for send in decided if not send.is_carrier]
     news = [send for send in payments if send.block_hash in undone or not sends.may_have_paid(send)]
     voided = {send.lineage_id for send in news if send.block_hash in final}
-    await changed_logs.lock_owners(db, voided)
+    empty = await undone_sweeps.relying_on(db, (send for send in news if send.block_hash in final))
+    await changed_logs.lock_owners(db, voided | {send.lineage_id for send in empty})
     await leases.fence(db, turn.lease)
     # An operator may be saying of an unknown one that it did not pay, and its run then waits for this.
     run_ids = await lock_lineages(
-        db, [send for send in decided if send.block_hash in undone or not sends.took_effect(send)]
+        db, [send for send in decided if send.block_hash in undone or not sends.took_effect(send)] + empty
     )
     await send_transitions.finalize(db, [send.id for send in decided if send.block_hash in final])
     reopened = [send for send in decided if send.block_hash in undone]
@@ -100,4 +101,6 @@ async def _commit(db: Connection, turn: Turn, final: set[str], undone: set[str])
     await wake(db, run_ids)
     if voided:
         await remined_sends.note_void_sends(db, voided)
-    await publishing.note_changed(db, {send.lineage_id for send in news})
+    if empty:
+        await undone_sweeps.sweep_again(db, empty)
+    await publishing.note_changed(db, {send.lineage_id for send in (*news, *empty)})

@@ -62,7 +62,8 @@ class Limits:
             if amount and budget.network in (None, self._network):
                 is_named = signer == send.signer
                 payers = frozenset(send.pool["members"] if send.pool and is_named else [payer_of(send)])
-                spent = await self._spent(budget, payers, signer if send.pool and is_named else None, tokens)
+                group = signer if is_named and (send.pool or send.sweep) else None
+                spent = await self._spent(budget, payers, group, tokens)
                 decimals = 18 if tokens is None else self._turn.decimals.get(send.to)
                 if why := policy.budget_denial(budget, spent, amount, decimals):
                     return Refusal(policy.denied(signer, why), is_for_all=is_named)

@@ -1,39 +1,11 @@
-"""The send loop of one address on one chain.
+"""The send loop of one key or Safe on one chain."""
 
-Each turn starts from the journal, so any executor can take over at any point:
-decide what was mined, give nonces to what is queued, then sign, journal and broadcast what is unmined.
-"""
-
-import asyncio
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import chain
-
-from rflow_engine.sends import batches
-from rflow_engine.sends.proposals import executes_rejection
-from rflow_engine.workflows import definitions
 from rflow_executor.effects.live import Effects
 from rflow_executor.metrics import ExecutorMetrics
-from rflow_executor.sending import admission, canonical_check, pool_moves, screening
 from rflow_executor.sending.account_loop import AccountLoop
-from rflow_executor.sending.broadcast import Broadcaster
-from rflow_executor.sending.causes import read_causes
-from rflow_executor.sending.finality import FinalityWatch
-from rflow_executor.sending.outcomes import OutcomeWatch
-from rflow_executor.sending.proposals.turns import ProposalTurns
-from rflow_executor.sending.turn import AccountState, Turn
-from rflow_journal import accounts, presence, sends
-from rflow_journal.base import Connection, now
+from rflow_executor.sending.account_turns import AccountTurns
 from rflow_journal.leases import Lease
-from rflow_journal.sends import SendOfWorkflow
-from rflow_journal.statuses import Carriage
 from rflow_runtime.service import Service
-from rflow_values.errors import RflowError
-
-# A node that mines on demand has the receipt almost at once.
-_FIRST_LOOK = 0.05
-_SINGLES_A_TURN = 100
-_BATCHED_A_TURN = 1000
 
 
 class SendLoop(AccountLoop):
@@ -41,121 +13,10 @@ class SendLoop(AccountLoop):
         self, service: Service, effects: Effects, metrics: ExecutorMetrics, chain_id: int, address: str
     ) -> None:
         super().__init__(service, effects, chain_id, address, address)
-        self._outcomes = OutcomeWatch()
-        self._finality = FinalityWatch()
-        self._broadcaster = Broadcaster(metrics)
-        self._proposals = ProposalTurns(effects)
-        self._decimals: dict[str, int | None] = {}
+        self._turns = AccountTurns(service, effects, metrics, chain_id, address, self._signer)
 
     async def _lead(self, lease: Lease) -> bool:
-        state = await self._service.database.transact(self._read_state)
-        project = state.revision.project
-        if (name := project.network_name(self._chain_id)) is None:
-            await self._service.database.transact(screening.send_back, lease, state.queued)
-            return False
-        if state.network and state.network.halted:
-            return False
-        network = project.networks[name]
-        nodes = self._effects.nodes
-        node = nodes.get(project, name)
-        self._loop.every = network.poll_interval.total_seconds()
-        if self._finality.can_wait(state, network.poll_interval):
-            return False
-        head = await node.head()
-        if cap := network.facts.max_tx_gas:  # to a send, the chain's cap is the size of a block
-            head = replace(head, gas_limit=min(head.gas_limit or cap, cap))
-        turn = Turn(
-            self._service.database,
-            lease,
-            state.revision,
-            self._chain_id,
-            self._address,
-            nodes,
-            self._decimals,
-            network,
-            node,
-            self._signer(project),
-            head,
-        )
-        if await self._finality.review(turn, state):
-            return True
-        if not (state.pending or state.queued):
-            return False
-        queued = await self._queued(turn, state)
-        if (state.pending or state.queued)[0].carriage != Carriage.PROPOSAL:
-            if turn.signer and turn.signer.address != self._address:
-                raise RflowError(
-                    f"{self._address} is declared as a Safe, but has sends of a key. Correct the file."
-                )
-            return await self._take_turn(turn, state, queued)
-        if has_decided := await self._proposals.take(turn, state, queued):
-            self._finality.note_decisions()
-        return has_decided
-
-    async def _queued(self, turn: Turn, state: AccountState) -> Sequence[SendOfWorkflow]:
-        """The queued sends to try in this turn."""
-        queued = await screening.current(turn, state.queued, has_key=turn.signer is not None)
-        queued = await pool_moves.without_those_for_others(turn, queued)
-        queued, next_at = batches.ripe(queued, state.now)
-        if next_at:
-            self._loop.every = min(self._loop.every, (next_at - state.now).total_seconds())
-        return [] if self._address in state.frozen else queued
-
-    async def _take_turn(self, turn: Turn, state: AccountState, queued: Sequence[SendOfWorkflow]) -> bool:
-        """Whether there may be more to do at once, after deciding, admitting and broadcasting."""
-        mined = await self._outcomes.review(turn, state)
-        if len(mined.unmined) < len(state.pending):
-            self._finality.note_decisions()
-        log_statuses = await canonical_check.of_turn(turn, state, mined.unmined, queued)
-        room = max(self._broadcaster.most_unmined(turn) - len(mined.unmined), 0) if mined.all_explained else 0
-        # The one waits for Postgres and the other for the node. Both end before any nonce is taken.
-        deciding = asyncio.create_task(self._outcomes.decide(turn, state))
         try:
-            tried = await admission.try_queued(turn, state, queued, mined.unmined, log_statuses, room)
-        except asyncio.CancelledError:
-            deciding.cancel()
-            raise
+            return await self._turns.take(lease)
         finally:
-            decided = await deciding
-        admitted = await admission.admit(turn, tried) if tried else []
-        unmined = [*mined.unmined, *admitted]
-        await self._broadcaster.push(turn, state, unmined, log_statuses, may_sign=mined.all_explained)
-        if (
-            lowest := next((send.nonce for send in (*mined.unexplained, *unmined)), None)
-        ) != state.lowest_unmined:
-            await turn.database.transact(
-                accounts.publish_lowest_unmined, self._chain_id, self._address, lowest
-            )
-        if admitted:
-            self._loop.every = min(self._loop.every, _FIRST_LOOK)
-        # The new block of a send that a reorg had undone may be final already.
-        return (bool(admitted) and len(state.queued) >= _SINGLES_A_TURN) or any(
-            send.was_undone for send in decided
-        )
-
-    async def _read_state(self, db: Connection) -> AccountState:
-        account = await accounts.get(db, self._chain_id, self._address)
-        frozen = await accounts.frozen(db)
-        pending = await sends.pending(db, self._chain_id, self._address)
-        queued = await sends.ready_for_nonce(
-            db, self._chain_id, self._address, frozen.addresses, _SINGLES_A_TURN, _BATCHED_A_TURN
-        )
-        # A carrier is its own lineage, and an execution's is its proposal.
-        serving = [send for send in (*pending, *queued) if send.is_carrier and not executes_rejection(send)]
-        by_carrier = await sends.carried_by(db, {send.lineage_id for send in serving})
-        carried = {send.id: by_carrier[send.lineage_id] for send in serving}
-        network = (await presence.networks(db)).get(self._chain_id)
-        return AccountState(
-            revision=await definitions.load(db),
-            pending=pending,
-            carried=carried,
-            attempts=await sends.attempts_of(db, [send.id for send in pending]),
-            queued=queued,
-            causes=await read_causes(db, [*pending, *chain(*carried.values())], queued),
-            lowest_unmined=account.lowest_unmined if account else None,
-            frozen=frozen,
-            network=network,
-            awaits_finality=not (pending or queued)
-            and await sends.has_unfinal_failure(db, self._chain_id, self._address),
-            now=await now(db),
-        )
+            self._loop.every = self._turns.next_in

@@ -14,6 +14,7 @@ from rflow_chain.token_evidence import Evidence
 from rflow_engine.incidents.overview import NO_RECEIPT
 from rflow_engine.reorgs import changed_logs, remined_sends
 from rflow_engine.results import publishing
+from rflow_engine.sends import sweeps
 from rflow_engine.sends.proof import call_of, unproven_move
 from rflow_executor.sending import carried, verdicts
 from rflow_executor.sending.freezing import freeze
@@ -79,6 +80,7 @@ class OutcomeWatch:
                     is_payload=not attempt.is_noop,
                     is_ours=True,
                     gas_limit=attempt.gas_limit,
+                    value=attempt.value,
                 )
             return len(ours)
 
@@ -115,10 +117,12 @@ class OutcomeWatch:
 
     async def decide(self, turn: Turn, state: AccountState) -> list[Send]:
         """The sends that `review` found in a confirmed block which still stands, after committing their outcomes."""
-        mined: list[Send] = [send for send in state.pending if send.id in self._mined]
+        mined: list[Send] = [
+            _as_mined(send, self._mined[send.id]) for send in state.pending if send.id in self._mined
+        ]
         if not mined:
             return []
-        depth = await turn.node.confirmed_height(turn.head, turn.network.confirmations)
+        depth = await turn.confirmed()
         deep = [send for send in mined if self._mined[send.id].receipt.block_number <= depth]
         headers = await turn.node.headers(self._mined[send.id].receipt.block_number for send in deep)
         decided: dict[UUID, Decision] = {}
@@ -133,6 +137,10 @@ class OutcomeWatch:
             payments = [each for send in standing for each in state.decided_by(send) or [send]]
             await turn.database.transact(commit, turn, payments, decided)
         return standing
+
+
+def _as_mined(send: Send, mined: Mined) -> Send:
+    return send if mined.value is None else sweeps.with_amount(send, mined.value)
 
 
 async def _decisions(turn: Turn, send: Send, payments: Sequence[Send], mined: Mined) -> dict[UUID, Decision]:
@@ -173,6 +181,7 @@ async def commit(
     await changed_logs.lock_owners(db, {send.lineage_id for send in mined_again})
     await leases.fence(db, turn.lease)
     run_ids = await lock_lineages(db, decided)
+    await send_transitions.set_amounts(db, filter(sweeps.is_of_coin, decided))
     await send_transitions.decide(db, decisions)
     await wake(db, run_ids)
     if mined_again:

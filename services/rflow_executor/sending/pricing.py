@@ -23,6 +23,7 @@ class Keep:
     """Go on broadcasting the newest attempt."""
 
     stuck_because: str | None = None
+    lack: int = 0  # how much more coin would let it go on
 
 
 def decide(
@@ -60,7 +61,7 @@ def decide(
     last = attempts[-1]
     is_other_call = as_noop != last.is_noop
     if not is_other_call and meaning == Meaning.NO_FUNDS:
-        return Keep("the signer's balance is too low: top it up")
+        return Keep("the signer's balance is too low: top it up", max(last.max_fee * gas_limit - funds, 0))
     needs_more_gas = not is_other_call and gas_limit > last.gas_limit
     if not (
         is_other_call
@@ -75,5 +76,5 @@ def decide(
         return Keep(stuck_because)
     bid = bid or Bid(last.max_fee, last.tip)
     if bid.max_fee * gas_limit > funds:
-        return Keep("the signer's balance is too low for a higher fee")
+        return Keep("the signer's balance is too low for a higher fee", bid.max_fee * gas_limit - funds)
     return Sign(bid)

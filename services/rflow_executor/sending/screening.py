@@ -33,6 +33,9 @@ class Objections:
 
     refusals: dict[UUID, Refusal] = field(default_factory=dict)
     waits: dict[UUID, str] = field(default_factory=dict)
+    lacks: dict[UUID, int] = field(
+        default_factory=dict
+    )  # the wei that a sweep needs, which `gas_from` may send
 
     def unless_cause_fails(
         self, queued: Sequence[SendOfWorkflow], log_statuses: Mapping[UUID, LogStatus], head: int | None
@@ -87,7 +90,9 @@ async def screen(
     waits: dict[UUID, str] = {}
     for send in queued:
         refusal = await limits.forbid(send) or objections.refusals.get(send.id)
-        if not refusal and send.id in objections.waits:
+        if not refusal and send.is_top_up and send.to in frozen:
+            waits[send.id] = "the signer of the address that it is for is frozen"
+        elif not refusal and send.id in objections.waits:
             waits[send.id] = redact_text(objections.waits[send.id])
         elif refusal := refusal or await limits.spend(send):
             refusals[send.id] = refusal

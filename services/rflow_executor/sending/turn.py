@@ -77,6 +77,7 @@ class Turn(BaseTurn):
     head: Header
     _market: Market | None = None
     _balance: int | None = None
+    _confirmed: int | None = None
     _surcharges: dict[tuple[int, int], int] = field(default_factory=dict)
 
     async def head_of(self, node: Node) -> Header:
@@ -106,6 +107,12 @@ class Turn(BaseTurn):
         if self._market is None:
             self._market = await self.node.market(self.head)
         return self._market
+
+    async def confirmed(self) -> int:
+        """The highest block at the network's confirmation depth."""
+        if self._confirmed is None:
+            self._confirmed = await self.node.confirmed_height(self.head, self.network.confirmations)
+        return self._confirmed
 
     async def balance(self) -> int:
         """The signer's native balance."""

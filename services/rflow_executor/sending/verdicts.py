@@ -9,6 +9,7 @@ from rflow_chain.records import Receipt
 from rflow_chain.token_evidence import Evidence
 from rflow_engine.lineages import step_keys
 from rflow_engine.runs.failures import ErrorKind, error_record
+from rflow_engine.sends import sweeps
 from rflow_engine.sends.events import decoded_events
 from rflow_engine.sends.proof import Proof, proof_of
 from rflow_journal.documents import ErrorRecord, SendOutput
@@ -27,6 +28,7 @@ class Mined:
     is_payload: bool  # it does what the send meant to do
     is_ours: bool
     gas_limit: int | None = None  # if it is ours
+    value: int | None = None  # if it is not simply the send's
 
 
 def decision_on(
@@ -43,7 +45,10 @@ def decision_on(
         cause = f"{send.cancel or 'it was cancelled'}{said}, and the no-op " if mined.is_ours else ""
         return replaced(receipt, f"{cause}{receipt.tx_hash} was mined at its nonce")
     if not receipt.succeeded:
-        return _decided(receipt, SendStatus.REVERTED, _revert_error(mined, why))
+        error = _revert_error(mined, why)
+        if send.sweep and send.was_undone:  # the reorg has left less than it was for
+            error["goes_again"] = True
+        return _decided(receipt, SendStatus.REVERTED, error)
     return confirmed(send, receipt, proof_of(send, receipt.logs, evidence), project)
 
 
@@ -60,6 +65,8 @@ def confirmed(send: Send, receipt: Receipt, proof: Proof, project: Project) -> D
         fee=receipt.fee,
         events=decoded_events(project, receipt.logs),
     )
+    if send.sweep:
+        output["amount"] = sweeps.amount_of(send)
     message = redact_text(f"{receipt.tx_hash} was mined, but {proof.why}") if proof.why else ""
     error = None
     if proof.effect == SendEffect.NO_EFFECT:

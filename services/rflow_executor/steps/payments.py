@@ -1,11 +1,12 @@
-"""What `send_transaction` and `sign` share: queueing a payment, and taking what becomes of it.
+"""What `send_transaction`, `sweep` and `sign` share: queueing a payment, and taking what becomes of it.
 
 Leasing a run withdraws its queued send. So a send seen here has either taken a nonce or been refused, and
 one that is gone is simply rendered and queued again.
 """
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import cast
 
 from uuid_utils.compat import uuid7
 
@@ -15,9 +16,12 @@ from rflow_executor.runner.attempt import Attempt, Parked, Retryable, Skipped, S
 from rflow_executor.steps import approval
 from rflow_executor.steps.routes import Route
 from rflow_journal import sends
-from rflow_journal.documents import DecodedCall
+from rflow_journal.documents import DecodedCall, GasSettings
 from rflow_journal.sends import NewSend, Send, is_made_anew, is_void
 from rflow_journal.statuses import CancelReason, Carriage, RunStatus, SendStatus
+from rflow_project.expressions.values import identity
+from rflow_project.models.chain import Gas
+from rflow_values import exact_json
 
 
 def own_send(attempt: Attempt) -> Send | None:
@@ -75,14 +79,35 @@ def new_send(attempt: Attempt, call: DecodedCall, data: bytes, route: Route) -> 
         revision=attempt.revision.number,
     )
     return replace(
-        send,
-        steps_revision=attempt.run.revision,
-        defined_as=attempt.run.defined_as,
-        sender=route.sender,
-        payer=route.payer,
-        carriage=route.carriage,
-        pool=route.pool,
+        route.taken_by(send), steps_revision=attempt.run.revision, defined_as=attempt.run.defined_as
     )
+
+
+def with_options(
+    attempt: Attempt, send: NewSend, gas: Gas | None, expires_after: timedelta | None
+) -> NewSend:
+    """The send with what its step and its lineage mean for a transaction."""
+    errors = [each.error for each in attempt.records.sends.of(attempt.key) if each.error]
+    return replace(
+        send,
+        gas=cast(GasSettings | None, gas and gas.model_dump(exclude_unset=True, exclude={"bump_after"})),
+        expires_after=expires_after,
+        cooldown=attempt.step.cooldown.period if attempt.step.cooldown else None,
+        cooldown_key=_cooldown_key(attempt),
+        min_block=attempt.min_block(send.network),
+        min_gas=max((error["out_of_gas_at"] for error in errors if "out_of_gas_at" in error), default=None),
+    )
+
+
+def _cooldown_key(attempt: Attempt) -> str | None:
+    """What sends share if they count against each other. It is stored, so its form must never change."""
+    rule = attempt.step.cooldown
+    if rule is None:
+        return None
+    if rule.key is None:
+        return exact_json.digest(attempt.key)
+    given = identity(attempt.render(rule.key))
+    return exact_json.digest([step_keys.step_id_of(attempt.key), attempt.step.id, given])
 
 
 def queue(attempt: Attempt, send: NewSend) -> Parked:

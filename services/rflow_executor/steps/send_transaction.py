@@ -3,24 +3,22 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Any, cast
+from typing import Any
 
 from rflow_chain.hexes import to_bytes, to_hex
 from rflow_chain.tokens import token_move
-from rflow_engine.lineages import step_keys
 from rflow_engine.sends.batches import is_plain_transfer
 from rflow_executor.runner.attempt import Attempt, Done, Parked, Skipped
 from rflow_executor.runner.handler import Handler
 from rflow_executor.steps import payments, routes
 from rflow_executor.steps.calls import render_target
-from rflow_journal.documents import BatchSettings, DecodedCall, Expectation, ExpectedEvent, GasSettings
+from rflow_journal.documents import BatchSettings, DecodedCall, Expectation, ExpectedEvent
 from rflow_journal.sends import NewSend, Send
 from rflow_journal.statuses import Carriage
 from rflow_project.actions.send_transaction import SendTransaction
 from rflow_project.expressions import templates
-from rflow_project.expressions.values import identity, to_plain
+from rflow_project.expressions.values import to_plain
 from rflow_project.models.base import to_amount, to_height
-from rflow_values import exact_json
 from rflow_values.errors import declared
 
 _MOST_FAILED_BATCHES = 2
@@ -50,7 +48,7 @@ def _render(attempt: Attempt, action: SendTransaction) -> _Payload:
         network=action.network,
         chain_id=attempt.project.network(action.network).chain_id,
         signer=action.signer,
-        sender=routes.caller(attempt, action.signer),
+        sender=routes.caller(attempt.effects, attempt.project, action.signer),
         to=target.to,
         value=value,
         contract=action.contract,
@@ -65,28 +63,19 @@ def _render(attempt: Attempt, action: SendTransaction) -> _Payload:
 def _new_send(attempt: Attempt, action: SendTransaction, payload: _Payload) -> NewSend:
     call = payload.call
     move = token_move(payload.data)
-    earlier = attempt.records.sends.of(attempt.key)
-    ran_out_at = [
-        send.error["out_of_gas_at"] for send in earlier if send.error and "out_of_gas_at" in send.error
-    ]
-    gas = action.gas and action.gas.model_dump(exclude_unset=True, exclude={"bump_after"})
     route = routes.route_for(attempt, action.signer)
     expires_after = action.expires_after
     if route.carriage == Carriage.PROPOSAL:  # it waits for people, so the step's timeout goes on applying
         expires_after = min(filter(None, (expires_after, attempt.step.timeout)), default=None)
     return replace(
-        payments.new_send(attempt, call, payload.data, route),
+        payments.with_options(
+            attempt, payments.new_send(attempt, call, payload.data, route), action.gas, expires_after
+        ),
         recipient=move.recipient if move else call["to"],
         amount=move.amount if move else None,
         gas_limit=payload.gas_limit,
-        gas=cast(GasSettings | None, gas),
-        expires_after=expires_after,
-        cooldown=attempt.step.cooldown.period if attempt.step.cooldown else None,
-        cooldown_key=_cooldown_key(attempt),
-        min_block=attempt.min_block(call["network"]),
         expect=_expectation(attempt, action),
-        min_gas=max(ran_out_at, default=None),
-        batch=_batch(attempt, action, payload, earlier),
+        batch=_batch(attempt, action, payload, attempt.records.sends.of(attempt.key)),
     )
 
 
@@ -145,17 +134,6 @@ def _values_used(attempt: Attempt, conditions: list[Any]) -> dict[str, Any]:
         else:
             used[name] = value() if callable(value) else to_plain(value)
     return used
-
-
-def _cooldown_key(attempt: Attempt) -> str | None:
-    """What sends share if they count against each other. It is stored, so its form must never change."""
-    rule = attempt.step.cooldown
-    if rule is None:
-        return None
-    if rule.key is None:
-        return exact_json.digest(attempt.key)
-    given = identity(attempt.render(rule.key))
-    return exact_json.digest([step_keys.step_id_of(attempt.key), attempt.step.id, given])
 
 
 HANDLER = Handler(

@@ -16,7 +16,7 @@ async def perform(attempt: Attempt, action: State) -> InJournal:
     address = attempt.address(action.memory)
 
     async def decide(memory: Memory) -> Done:
-        if action.writes and (written := await memory.earlier_write(attempt.key)):
+        if action.writes and (written := await memory.earlier_write(attempt.key, action.kind)):
             return Done(written.value, may_hold_secrets=True)
         stored = await memory.read(attempt.key, address, will_write=action.writes)
         previous = stored.value if stored else attempt.field(action, "default", to_plain)

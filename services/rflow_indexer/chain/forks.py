@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from rflow_chain.activity.reader import BlockReader
 from rflow_chain.log_identity import find_again
 from rflow_chain.logs import NEAR_HEAD
 from rflow_engine.reorgs import changed_logs, timed_out_waits
@@ -48,6 +49,7 @@ async def follow_head(view: ChainView, *, accepts_any_reorg: bool) -> None:
 async def _take_fork(view: ChainView, new_blocks: NewBlocks, oldest: int) -> None:
     """Commits a reorg: the new blocks, the rewound cursors and scans, and what becomes of runs."""
     view.leader.slow_work.drop()
+    view.leader.blocks = BlockReader()
     lookups = await _look_for(
         view, await view.database.transact(source_logs.above, view.chain_id, new_blocks.ancestor)
     )

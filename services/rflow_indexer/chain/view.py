@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from rflow_chain.activity.reader import BlockReader
 from rflow_chain.errors import ChainError
 from rflow_chain.log_identity import payload_digest
 from rflow_chain.logs import LogReader, Page, Reading
@@ -40,6 +41,7 @@ class LeaderState:
     slow_work: SlowWork
     factory_children: dict[str, FactoryChildren] = field(default_factory=dict)
     clock: BlockClock = field(default_factory=BlockClock)
+    blocks: BlockReader = field(default_factory=BlockReader)
     is_valid: bool = True
 
 

@@ -1,8 +1,9 @@
-"""What event and block triggers share: which cursors may move, and claiming together with the move."""
+"""What triggers with a cursor share: which cursors may move, and claiming together with the move."""
 
 from collections.abc import Sequence
 
 from rflow_engine.runs import settling
+from rflow_engine.sets import standing
 from rflow_engine.triggers.firings import Firing
 from rflow_engine.workflows import pausing
 from rflow_indexer.chain.view import ChainView
@@ -34,6 +35,10 @@ async def movable_cursors(db: Connection, view: ChainView) -> list[Cursor]:
     needy = {name for name in ready if "signers" in project.workflows[name].names_used_when_claiming}
     if needy and not {*project.keys, *project.safes} <= (await accounts.signer_addresses(db)).keys():
         ready -= needy
+    if incomplete := await standing.incomplete(db, project):
+        ready = {
+            name for name in ready if incomplete.isdisjoint(project.workflows[name].trigger.watched_sets)
+        }
     return [cursor for cursor in found if cursor.workflow_name in ready]
 
 

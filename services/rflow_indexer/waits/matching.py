@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from operator import itemgetter
 from typing import Any
 from uuid import UUID
@@ -15,6 +16,7 @@ from rflow_chain.logs import Page
 from rflow_engine.lineages.history import Origin
 from rflow_engine.reorgs import timed_out_waits
 from rflow_engine.runs.scope import outputs_of, project_scope, run_scope
+from rflow_engine.sets import members
 from rflow_engine.triggers.sources import LogSource
 from rflow_engine.waits.keys import match_digest
 from rflow_engine.workflows import definitions
@@ -39,7 +41,7 @@ from rflow_journal.runs import MATRIX_MARK, Run
 from rflow_journal.source_logs import NewSourceLog, WatchedLog
 from rflow_journal.statuses import WaitStatus
 from rflow_journal.waits import LogClaim, Wait, WaitResult
-from rflow_project.expressions import templates
+from rflow_project.expressions import set_questions, templates
 from rflow_project.models.events import log_names
 from rflow_project.triggers import TRIGGERS
 from rflow_values.errors import BadValue
@@ -121,7 +123,7 @@ async def read_contest(db: Connection, heard: Sequence[AwaitedLog], found: Seque
         owners,
         await waits.claims_on(db, [log.claim for log in heard]),
         {origin: (await definitions.workflow_at(db, *origin)).steps_by_id.keys() for origin in origins},
-        await _scopes(db, [wait for wait in found if wait.condition is not True], owners),
+        await _scopes(db, [wait for wait in found if wait.condition is not True], owners, heard),
     )
 
 
@@ -268,7 +270,7 @@ def _is_in_view(wait: Wait, run: Run, heard: AwaitedLog) -> bool:
 
 
 async def _scopes(
-    db: Connection, filtered: Sequence[Wait], owners: dict[UUID, Run]
+    db: Connection, filtered: Sequence[Wait], owners: dict[UUID, Run], heard: Sequence[AwaitedLog]
 ) -> dict[UUID, dict[str, Any]]:
     """What the `where` of each of these waits can see, besides the log."""
     if not filtered:
@@ -280,11 +282,22 @@ async def _scopes(
         number: (await definitions.load(db, number)).project
         for number in {wait.revision for wait in filtered}
     }
-    return {
+    scopes = {
         wait.id: project_scope(projects[wait.revision], addresses, moment)
         | run_scope(owners[wait.run_id], outputs_of(attempts[wait.run_id]))
         for wait in filtered
     }
+    for wait in filtered:
+        scope = scopes[wait.id]
+        own = (log for log in heard if (log.shape, log.digest) == (wait.shape, wait.match_digest))
+        tests = set_questions.tests_in(wait.condition)
+        scope |= await members.with_answers(
+            partial(members.find, db),
+            projects[wait.revision],
+            tests,
+            (scope | log_names(log.log) for log in own),
+        )
+    return scopes
 
 
 async def wake(db: Connection, ended: Sequence[Wait]) -> None:

@@ -4,6 +4,8 @@ import asyncio
 import re
 from collections import Counter
 
+from tests.support.chain import ALICE, BOB
+from tests.support.deposits import PHRASE, SETS, ready
 from tests.support.projects import PAYOUT, manual, merge
 from tests.support.waiting import until
 
@@ -12,6 +14,7 @@ PROJECT = merge(
     {"config": {"tokens": {"watcher": {"token": "${VIEWER}", "roles": "viewer"}}, "audit_reads": False}},
     {"signers": {"spare": {"private_key": "${HOT_KEY}"}}},
     PAYOUT,
+    SETS,
     manual("{id: hear, wait_for: <WAIT>}", "waits"),
     manual("{id: nap, delay: 1h}", "naps"),
     manual("{id: pay, send_transaction: <PAY_INPUT>, approval: {}}", "asks"),
@@ -22,14 +25,22 @@ PROJECT = merge(
     manual("{id: note, set: {}}", "works"),
     manual("[{id: count, counter: {key: a}}, {id: hear, wait_for: {signal: go}}]", "listens"),
 )
-NOT_REPAIRS = {"/v1/workflows/{workflow}/trigger", "/v1/channels/{name}/test", "/v1/rehearsals"}
+NOT_REPAIRS = {
+    "/v1/workflows/{workflow}/trigger",
+    "/v1/address-sets/{set}/derive",
+    "/v1/channels/{name}/test",
+    "/v1/rehearsals",
+}
 LIVE_TABLES = ("heartbeats", "leases")
 
 
 async def every_change(rig):
     """Each with something of its own to act on, and with nothing running that could act too."""
     rig.variables["VIEWER"] = "a-viewer's-token"
+    rig.variables["PHRASE"] = PHRASE
     await rig.run(PROJECT)
+    await ready(rig)
+    await rig.change("address-sets/blocked/add", address=BOB)
 
     async def run_of(workflow, status):
         return (await rig.reaches(await rig.trigger(workflow), status))["id"]
@@ -66,6 +77,9 @@ async def every_change(rig):
         (f"runs/{await run_of('works', 'completed')}/rollback", {}),
         (f"runs/{await run_of('listens', 'waiting_event')}/signals/go", {}),
         ("values/set", {"workflow": "listens", "key": "a", "value": 5}),
+        ("address-sets/blocked/add", {"address": ALICE}),
+        ("address-sets/blocked/remove", {"address": BOB}),
+        ("address-sets/customers/resume", {"next_index": 2}),
         ("signers/hot/freeze", {}),
         ("signers/spare/unfreeze", {}),
         ("networks/main/resume", {}),
@@ -96,7 +110,11 @@ async def test_no_route_that_changes_is_left_out_of_these_tests(rig):
 
 
 async def test_a_plan_a_viewer_and_a_failure_before_the_audit_row_all_change_nothing(rig):
-    changes = [*await every_change(rig), ("workflows/works/trigger", {})]
+    changes = [
+        *await every_change(rig),
+        ("workflows/works/trigger", {}),
+        ("address-sets/customers/derive", {"key": "a"}),
+    ]
     before = await journal(rig)
     assert (await rig.post("rehearsals", "a-viewer's-token", workflow="works", trigger={})).status_code == 403
     await rig.sql("ALTER TABLE rflow.operator_audit ADD CONSTRAINT broken CHECK (false) NOT VALID")

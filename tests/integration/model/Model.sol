@@ -98,3 +98,22 @@ contract Bank {
         else emit Declined(tag);
     }
 }
+
+/// A token with real balances, for deposits. Anyone can deposit any amount.
+contract Jar {
+    mapping(address => uint256) public balanceOf;
+
+    event Transfer(address indexed from, address indexed to, uint256 value);
+
+    function deposit(uint256 to, uint256 amount) external {
+        balanceOf[address(uint160(to))] += amount;
+        emit Transfer(msg.sender, address(uint160(to)), amount);
+    }
+
+    function transfer(address to, uint256 amount) external returns (bool) {
+        balanceOf[msg.sender] -= amount;
+        balanceOf[to] += amount;
+        emit Transfer(msg.sender, to, amount);
+        return true;
+    }
+}

@@ -48,6 +48,7 @@ class Call:
     function: str
     arguments: tuple
     tip: int
+    value: int = 0
 
     def request(self):
         types = ["uint256", "uint8"] if self.function == "setFault" else ["uint256"] * len(self.arguments)
@@ -60,7 +61,14 @@ class Call:
         }
         return (
             "eth_sendTransaction",
-            {"from": self.sender, "to": self.to, "data": data, "nonce": "0x0", **fees},
+            {
+                "from": self.sender,
+                "to": self.to,
+                "data": data,
+                "nonce": "0x0",
+                "value": hex(self.value),
+                **fees,
+            },
         )
 
 
@@ -155,6 +163,7 @@ class Chain:
             "Switchboard": board,
             "Desk": await create("Desk"),
             "Coin": await create("Coin", board),
+            "Jar": await create("Jar"),
         }
         self.banks = [await create("Bank", board), await create("Bank", board)]
         await self.rpc("evm_setAutomine", True)
@@ -243,7 +252,11 @@ class Chain:
 
     async def submit(self, transactions):
         for transaction in transactions:
-            self._known[await self.rpc(*transaction.request())] = transaction
+            try:
+                self._known[await self.rpc(*transaction.request())] = transaction
+            except AssertionError as refusal:  # a reorg can take a derived address's coin away
+                if "Insufficient funds" not in str(refusal):
+                    raise
 
     async def take_pool(self):
         """Empties the pool, and gives what it held, so that blocks can be mined without that."""

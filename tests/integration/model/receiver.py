@@ -26,10 +26,14 @@ class Receiver:
         self.faults = {}  # by slot
         self.unread = []
         self.callbacks = []
+        self.credits = []  # each with its Idempotency-Key
 
     async def handle(self, request):
         if request.path == "/callbacks":
             self.callbacks.append(await request.json())
+            return web.Response()
+        if request.path == "/credits":
+            self.credits.append((request.headers["Idempotency-Key"], await request.json()))
             return web.Response()
         status, body = self.take(await request.text(), request.headers["Idempotency-Key"])
         return web.json_response(body, status=status)

@@ -15,6 +15,7 @@ from tests.integration.model.receiver import Receiver
 from tests.integration.model.services import Services
 from tests.support.carriers import SPARE_KEY
 from tests.support.chain import HOT_KEY
+from tests.support.deposits import PHRASE
 from tests.support.safe_service import API_KEY
 from tests.support.sink import serving
 from tests.support.webhooks import SECRET
@@ -65,6 +66,7 @@ async def running_stack(database_url, folder):
         "HOT_KEY": HOT_KEY,
         "SPARE_KEY": SPARE_KEY,
         "SAFE_KEY": API_KEY,
+        "PHRASE": PHRASE,
         "HOOK_SECRET": HOOK_SECRET,
         **{f"{name.upper()}_TOKEN": token_of(name) for name in APPROVERS},
     }

@@ -1,9 +1,12 @@
 """Draws projects and what happens to them, and holds rflow to its promises. docs/guarantees.md describes it."""
 
+import asyncio
+
 import pytest
 
 from rflow_engine.sends.proof import Proof
 from rflow_journal.statuses import SendEffect
+from tests.integration.model.deposits.moves import play_deposits
 from tests.integration.model.machine import play
 from tests.integration.model.workflows import THEMES
 from tests.support.effort import IS_LONG
@@ -19,6 +22,13 @@ def test_the_promises_hold_whatever_happens(database_url, tmp_path, monkeypatch,
     )
     assert len(payments) >= SEQUENCES_EACH
     assert sum(payments) > SEQUENCES_EACH
+
+
+@pytest.mark.parametrize("share", range(4 if IS_LONG else 1))
+def test_deposits_are_credited_once_and_swept_whatever_happens(database_url, tmp_path, monkeypatch, share):
+    count = 50 if IS_LONG else 3
+    sent = play_deposits(database_url, tmp_path, monkeypatch, range(share * count, (share + 1) * count))
+    assert sum(sent) > count
 
 
 async def _nothing(*_):
@@ -74,3 +84,26 @@ def test_a_fault_that_is_put_back_is_found(
     monkeypatch.setattr(target, stand_in)
     with pytest.raises(AssertionError, match=complaint):
         play(database_url, tmp_path, monkeypatch, themes=[theme], count=200, share=0)
+
+
+SWEEP_SABOTAGES = {
+    "a sweep takes what is not confirmed": (
+        "rflow_executor.sending.turn.Turn.confirmed",
+        lambda turn: asyncio.sleep(0, turn.head.number),
+        "not at confirmation depth",
+    ),
+    "a run that found nothing stays so": (
+        "rflow_engine.reorgs.undone_sweeps.relying_on",
+        _nothing,
+        "is left at",
+    ),
+    "gas money is credited": ("rflow_journal.accounts.ours_among", _nothing, "or is for nothing"),
+}
+
+
+@pytest.mark.skipif(not IS_LONG, reason="it may take a hundred sequences: `make soak`")
+@pytest.mark.parametrize(("target", "stand_in", "complaint"), SWEEP_SABOTAGES.values(), ids=SWEEP_SABOTAGES)
+def test_a_fault_in_sweeping_is_found(database_url, tmp_path, monkeypatch, target, stand_in, complaint):
+    monkeypatch.setattr(target, stand_in)
+    with pytest.raises(AssertionError, match=complaint):
+        play_deposits(database_url, tmp_path, monkeypatch, range(200))

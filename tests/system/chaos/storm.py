@@ -24,6 +24,9 @@ _FAULT_POINTS = {
 
 
 class Storm:
+    workflow = "payout"
+    signers = ("hot", "desk", "board")
+
     def __init__(self, rig, proxy, postgres, service, seed, program=None):
         self.service = service
         self.rig, self.chain, self.proxy, self.postgres, self.program = (
@@ -80,7 +83,7 @@ class Storm:
         """One block's time, after which faults that have run their course end."""
         await asyncio.sleep(BLOCK_TIME)
         self.chain.mine()
-        while self.service.unread:  # an owner signs whatever is proposed, rejections too
+        while self.service and self.service.unread:  # an owner signs whatever is proposed, rejections too
             self.service.confirm(ANN, self.service.unread.pop())
         due, self._endings = (
             [end for left, end in self._endings if left <= 1],
@@ -98,21 +101,22 @@ class Storm:
         self._endings.append((self.dice.randint(fewest, most), end))
 
     def _order(self, count):
+        self.send_as_owner(
+            self.chain.emitter.functions.orders(self.ordered + 1, count, ALICE).build_transaction
+        )
+        self.ordered += count
+
+    def send_as_owner(self, build):
+        """`build` makes a transaction from its common fields. `gossip` has it mined in the end."""
         fields = {
             "from": self.chain.owner,
+            "chainId": self.chain.chain_id,
             "nonce": self._first_nonce + len(self._orders),
             "gas": 1_000_000,
             "gasPrice": 10**13,
         }
-        transaction = self.chain.emitter.functions.orders(self.ordered + 1, count, ALICE).build_transaction(
-            fields
-        )
-        self._orders.append(
-            self.chain.web3.to_hex(
-                self.chain.web3.eth.account.sign_transaction(transaction, _OWNER_KEY).raw_transaction
-            )
-        )
-        self.ordered += count
+        signed = self.chain.web3.eth.account.sign_transaction(build(fields), _OWNER_KEY)
+        self._orders.append(signed.raw_transaction.to_0x_hex())
         self._send(self._orders[-1:])
 
     def _send(self, raws):
@@ -210,7 +214,10 @@ class Storm:
 
     async def rescan(self):
         """Through a plan, since an indexer that is behind would make the same call a skip."""
-        path, block = "cursors/payout/main/set", max(self._floor, self.chain.head - self.dice.randint(1, 80))
+        path, block = (
+            f"cursors/{self.workflow}/main/set",
+            max(self._floor, self.chain.head - self.dice.randint(1, 80)),
+        )
         with suppress(httpx.HTTPError):
             plan = (await self.rig.post(path, block=block)).json().get("plan")
             if plan and "RESCANS" in plan["warnings"][0]:
@@ -226,12 +233,12 @@ class Storm:
                 paths = [
                     f"runs/{run_id}/{dice.choice(['retry', 'replay', 'cancel'])}" for (run_id,) in chosen
                 ]
-                in_bulk = self.operate(f"runs/{dice.choice(['retry', 'cancel'])}", workflow="payout")
+                in_bulk = self.operate(f"runs/{dice.choice(['retry', 'cancel'])}", workflow=self.workflow)
                 await asyncio.gather(in_bulk, *map(self.operate, paths))
             return
-        signer = self.dice.choice(["hot", "desk", "board"])
+        signer = self.dice.choice(self.signers)
         stop, go, fields = (
-            ("workflows/payout/pause", "workflows/payout/resume", {})
+            (f"workflows/{self.workflow}/pause", f"workflows/{self.workflow}/resume", {})
             if kind == "pause"
             else (f"signers/{signer}/freeze", f"signers/{signer}/unfreeze", {"cancel_pending": True})
         )

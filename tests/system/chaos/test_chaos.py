@@ -1,7 +1,6 @@
 """One short seed by default. `make chaos` runs twenty long ones and the sabotages."""
 
 import sys
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -15,12 +14,12 @@ from tests.support.projects import declared, merge, on_order
 from tests.support.safe_service import API_KEY, SafeService
 from tests.support.safes import Safe
 from tests.support.sink import serving
+from tests.system.chaos.recovery import recover
 from tests.system.chaos.storm import DEEPEST_REORG, Storm
 
 pytestmark = pytest.mark.usefixtures("forks")
 
 SEEDS, EVENTS, ROUNDS = (range(1, 21), 500, 22) if IS_LONG else ([1], 100, 11)
-PATIENCE = 60  # with no run ending
 BATCH = "batch: {max: 10, wait: 500ms, via: Via}"
 # Each order's id picks one of these.
 WAYS = [
@@ -52,7 +51,6 @@ PROJECT = merge(
     },
     "config: {monitoring: {interval: 1s}}",
 )
-LAST_OF_LINEAGE = "SELECT id, status FROM rflow.workflow_runs run WHERE NOT EXISTS (SELECT FROM rflow.workflow_runs WHERE parent_run_id = run.id)"
 
 
 @pytest.fixture
@@ -82,32 +80,6 @@ async def service(rig, chain):
     async with serving(service.handle) as url:
         rig.variables |= {"SPARE_KEY": SPARE_KEY, "SAFE_SERVICE": url, "SAFE_KEY": API_KEY}
         yield service
-
-
-async def recover(rig, storm):
-    """Does what an operator would on seeing an incident, a dead letter or a run that they had cancelled."""
-    progress, since = None, time.monotonic()
-    while time.monotonic() - since < PATIENCE:
-        storm.gossip()
-        await storm.block()
-        runs, incidents = await rig.sql(LAST_OF_LINEAGE), await rig.open_incidents()
-        left = [(run_id, status) for run_id, status in runs if status != "completed"]
-        is_read = await rig.value(
-            "SELECT block >= :recent AND NOT EXISTS (SELECT FROM rflow.sends WHERE NOT final) FROM rflow.cursors",
-            recent=rig.chain.head - 3,
-        )
-        if is_read and not left:
-            return []
-        if await rig.value("SELECT true FROM rflow.lanes WHERE frozen IS NOT NULL"):
-            return ["the signer met a transaction that the journal does not know"]
-        if "__reorg:payout" in incidents:
-            await storm.operate("workflows/payout/resume")
-        for run_id, status in left:
-            if verb := {"dead_letter": "retry", "cancelled": "replay"}.get(status):
-                await storm.operate(f"runs/{run_id}/{verb}")
-        if len(left) != progress:
-            progress, since = len(left), time.monotonic()
-    return [f"stuck: {Counter(status for _, status in left)}, with the incidents {incidents}"]
 
 
 async def weather(rig, proxy, postgres, service, seed, sabotage=None):

@@ -1,0 +1,1 @@
+"""Sweeps of derived addresses, and the gas money that they need."""

@@ -1,0 +1,47 @@
+"""Reading for `transfer` and `transaction` triggers. Whole blocks are fetched only for those that need them."""
+
+from collections.abc import AsyncIterator, Sequence
+
+from rflow_chain.logs import LogReader
+from rflow_engine.triggers.activity import hearing
+from rflow_engine.triggers.activity.hearing import Sources
+from rflow_indexer.chain.view import ChainView
+from rflow_indexer.triggers.paging import PagedScan, Part, Subscriber, in_parts
+from rflow_indexer.triggers.scan import Listener
+from rflow_journal import presence
+
+
+class ActivityScan(PagedScan[Sources]):
+    def __init__(self) -> None:
+        self._logs = LogReader()
+
+    async def sources_of(self, view: ChainView, listener: Listener) -> Sources:
+        return hearing.sources_of(view.revision.project, listener.forms)
+
+    async def read(
+        self, view: ChainView, subscribers: Sequence[Subscriber[Sources]], first: int, last: int
+    ) -> AsyncIterator[Part]:
+        sources = [source for subscriber in subscribers for source, _ in subscriber.sources]
+        reader = view.leader.blocks
+        needs_blocks = any(source.needs_blocks for source in sources)
+        last = min(last, first + reader.span - 1) if needs_blocks else last
+        page = await view.read_logs(
+            self._logs, [each for source in sources for each in source.log_sources], first, last
+        )
+        numbers = range(first, page.last_block + 1 if needs_blocks else first)
+        blocks = await reader.read(view.node, numbers, view.headers, view.final_block)
+        found = [
+            (subscriber.cursor.workflow_name, log, firing)
+            for subscriber in subscribers
+            for log, firing in await hearing.firings_on(view.database, subscriber.sources, page.logs, blocks)
+        ]
+        if blocks.has_traces is not None:
+            await view.database.transact(
+                presence.note_traces, view.chain_id, first, page.last_block, has_any=blocks.has_traces
+            )
+        found.sort(key=lambda each: each[1].block_number)
+        for last_block, own in in_parts(found, [log.block_number for _, log, _ in found], page.last_block):
+            part = Part(last_block, {subscriber.cursor.workflow_name: [] for subscriber in subscribers})
+            for name, log, firing in own:
+                part.heard[name].append((log, firing))
+            yield part

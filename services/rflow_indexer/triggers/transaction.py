@@ -1,0 +1,5 @@
+"""`transaction` triggers."""
+
+from rflow_indexer.triggers.activity import ActivityScan
+
+SCAN = ActivityScan

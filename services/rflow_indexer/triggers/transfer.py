@@ -1,0 +1,5 @@
+"""`transfer` triggers."""
+
+from rflow_indexer.triggers.activity import ActivityScan
+
+SCAN = ActivityScan
