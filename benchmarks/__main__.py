@@ -13,6 +13,7 @@ import uvloop
 from benchmarks import (
     backends,
     contention,
+    deposits,
     footprint,
     growth,
     history,
@@ -46,6 +47,9 @@ BENCHMARKS = {
     "busy": providers.busy_token,
     "pool": providers.small_pool,
     "failover": providers.failover,
+    "watch": deposits.watching,
+    "derive": deposits.deriving,
+    "sweep": deposits.sweeping,
     "stop": contention.emergency_stop,
     "changes": contention.bulk_changes,
     "callers": contention.many_callers,

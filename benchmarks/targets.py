@@ -33,6 +33,11 @@ _TARGETS = (
     ("busy", "*", 0, 20),
     ("pool", "*", 0, 600),
     ("failover", "*", 0, 15),
+    ("watch", "calls with*", 0, 100),
+    ("watch", "*its claims, s", 0, 3),  # a block's time, and the poll that finds it
+    ("watch", "*MB", 0, 400),
+    ("derive", "20*", 200, math.inf),
+    ("sweep", "*swept, s", 0, 120),
     ("stop", "*", 0, 200),
     ("changes", "*payment, ms", 0, 1000),
     ("changes", "*the call, s", 0, 10),

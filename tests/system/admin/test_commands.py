@@ -5,7 +5,8 @@ import shlex
 import subprocess
 import sys
 
-from tests.support import processes
+from tests.support import deposits, processes
+from tests.support.chain import ALICE
 from tests.support.stuck import get_stuck
 
 
@@ -50,6 +51,23 @@ async def test_each_command_reaches_its_route_and_prints_the_outcome(rig):
     assert (settings["failure_threshold"], settings["reset_timeout_ms"]) == (9, 90_000)
     (read,) = (await rig.get("audit", kind="read", workflow="trips", limit=1))["items"]
     assert read["action"] == "circuit.show"
+
+
+async def test_a_long_list_of_addresses_is_checked_whole_before_any_part_is_imported(rig):
+    await deposits.start(rig, deposits.SETS)
+    lines = ["address,key", *(f"0x{number:040x},k{number}" for number in range(1, 5100))]
+    for last, code in ((ALICE.replace("A", "a", 1), 2), (ALICE, 0)):
+        (rig.folder / "list.csv").write_text("\n".join([*lines, f"{last},last"]))
+        done = await rig.command("rflowctl", "addresses", "import", "blocked", "list.csv", "--yes")
+        assert (done.returncode, await rig.value("SELECT count(*) FROM rflow.set_members")) == (
+            code,
+            0 if code else 5100,
+        )
+    derived, listed = await asyncio.gather(
+        rig.command("rflowctl", "addresses", "derive", "customers", "c/1", "--yes"),
+        rig.command("rflowctl", "addresses", "ls", "blocked", "--key", "last"),
+    )
+    assert deposits.wallet(0).address in derived.stdout and ALICE in listed.stdout
 
 
 async def test_the_shell_completes_commands(tmp_path):

@@ -50,7 +50,9 @@ def test_every_yaml_example_is_valid_and_fits_the_json_schema(files, validator, 
     base = {} if "name" in parse(snippet) else parse(blocks(PAGES["docs/project-file.md"], "yaml")[0])
     text = exact_json.dumps(merge(base, snippet))
     assert (
-        files.load(text, variables=dict.fromkeys(("PAGERDUTY_URL", "RISK_URL"), "https://a.example")).warnings
+        files.load(
+            text, variables=dict.fromkeys(("PAGERDUTY_URL", "RISK_URL", "LEDGER_URL"), "https://a.example")
+        ).warnings
         == []
     )
     validator.validate(json.loads(text))
