@@ -16,6 +16,7 @@ def upgrade() -> None:
         sa.Column("public_key", sa.Text(), nullable=True),
         sa.Column("next_index", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("problem", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("frozen", sa.JSON(none_as_null=True), nullable=True),
         sa.PrimaryKeyConstraint("name", name=op.f("address_sets_pkey")),
         schema="rflow",
     )
@@ -76,6 +77,8 @@ def upgrade() -> None:
         schema="rflow",
     )
     op.create_index("chain_delays_due", "chain_delays", ["chain_id", "until"], unique=False, schema="rflow")
+    op.add_column("cursors", sa.Column("untraced_from", sa.BigInteger(), nullable=True), schema="rflow")
+    op.add_column("cursors", sa.Column("untraced_to", sa.BigInteger(), nullable=True), schema="rflow")
     op.add_column("lanes", sa.Column("derived_by", sa.Text(), nullable=True), schema="rflow")
     op.create_index(
         "lanes_frozen",
@@ -93,9 +96,8 @@ def upgrade() -> None:
         schema="rflow",
         postgresql_where="derived_by IS NULL",
     )
-    op.add_column("networks", sa.Column("untraced_from", sa.BigInteger(), nullable=True), schema="rflow")
-    op.add_column("networks", sa.Column("untraced_to", sa.BigInteger(), nullable=True), schema="rflow")
     op.add_column("send_attempts", sa.Column("value", sa.Numeric(78, 0), nullable=True), schema="rflow")
+    op.add_column("sends", sa.Column("key_set", sa.Text(), nullable=True), schema="rflow")
     op.add_column("sends", sa.Column("key_index", sa.BigInteger(), nullable=True), schema="rflow")
     op.add_column("sends", sa.Column("sweep", sa.JSON(none_as_null=True), nullable=True), schema="rflow")
     op.add_column(
@@ -107,7 +109,7 @@ def upgrade() -> None:
         ["chain_id", "status", "sender"],
         unique=False,
         schema="rflow",
-        postgresql_where="NOT final AND key_index IS NOT NULL",
+        postgresql_where="NOT final AND key_set IS NOT NULL",
     )
     op.create_index(
         "sends_open_top_ups",
@@ -120,9 +122,9 @@ def upgrade() -> None:
     op.create_index(
         "sends_swept",
         "sends",
-        ["chain_id", "signer", "nonce_taken_at"],
+        ["chain_id", "key_set", "nonce_taken_at"],
         unique=False,
         schema="rflow",
-        postgresql_where="key_index IS NOT NULL",
+        postgresql_where="key_set IS NOT NULL",
     )
     # ### end Alembic commands ###

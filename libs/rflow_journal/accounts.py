@@ -16,6 +16,7 @@ from rflow_journal.tables.accounts import (
     SignerAddressTable,
     SignerFreezeTable,
 )
+from rflow_journal.tables.address_sets import AddressSetTable
 from rflow_journal.tables.sends import SendTable
 
 
@@ -28,7 +29,7 @@ class Account:
     lowest_unmined: int | None  # the lowest open nonce that no known block holds
     balance: int | None
     balance_seen_at: datetime | None
-    derived_by: str | None  # the `hd` signer that it is of
+    derived_by: str | None  # the set that it is of
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,7 +174,7 @@ async def forget_freeze(db: Connection, name: str) -> None:
     await db.execute(delete(SignerFreezeTable).where(SignerFreezeTable.name == name))
 
 
-async def unfreeze(db: Connection, name: str, address: str | None) -> None:
+async def unfreeze(db: Connection, name: str, address: str | None, derived_set: str | None = None) -> None:
     """Lifts the freeze of the name, and that of its address unless another of its names is frozen.
 
     An account that met an unknown nonce starts again from the chain's count.
@@ -181,7 +182,7 @@ async def unfreeze(db: Connection, name: str, address: str | None) -> None:
     await db.execute(delete(SignerFreezeTable).where(SignerFreezeTable.name == name))
     await db.execute(delete(AddressFreezeTable).where(AddressFreezeTable.address == address))
     await pin_freezes(db)
-    is_its = (AccountTable.address == address) | (AccountTable.derived_by == name)
+    is_its = AccountTable.derived_by == derived_set if derived_set else AccountTable.address == address
     statement = update(AccountTable).where(is_its, AccountTable.frozen.is_not(None))
     await db.execute(statement.values(frozen=None, next_nonce=None))
 
@@ -193,7 +194,9 @@ async def frozen(db: Connection) -> Frozen:
     by_name = by_name.outerjoin(SignerAddressTable, SignerAddressTable.name == SignerFreezeTable.name)
     by_name = by_name.where(SignerFreezeTable.pool.is_distinct_from(SignerFreezeTable.name))
     # Of an hd signer's addresses, only those that have something to send need be known.
-    sweeping = select(SendTable.sender).join(SignerFreezeTable, SignerFreezeTable.name == SendTable.signer)
-    sweeping = sweeping.where(~SendTable.final, SendTable.key_index.is_not(None))
+    sweeping = select(SendTable.sender).join(AddressSetTable, AddressSetTable.name == SendTable.key_set)
+    sweeping = sweeping.where(
+        ~SendTable.final, SendTable.key_set.is_not(None), AddressSetTable.frozen.is_not(None)
+    )
     found = set(await db.scalars(union(met_stranger, select(AddressFreezeTable.address), by_name, sweeping)))
     return Frozen(set(filter(None, found)), is_everything=None in found)

@@ -21,6 +21,9 @@ class StoredSet:
     public_key: str | None  # at that path, once an executor has published it
     next_index: int
     problem: str | None  # why that key is not to be relied on
+    frozen: (
+        str | None
+    )  # why an operator has frozen its signer. That holds whatever the signer comes to be called
     is_sealed: bool  # the journal knows all that has been handed out
 
 
@@ -44,6 +47,7 @@ class SetChanges(TypedDict, total=False):
     public_key: str | None
     next_index: int
     problem: str | None
+    frozen: str | None
 
 
 _SETS = select(*AddressSetTable.__table__.columns, seals.holds(AddressSetTable.name).label("is_sealed"))
@@ -95,6 +99,14 @@ async def derived_for(db: Connection, name: str, keys: Collection[str]) -> dict[
 
 async def has_members(db: Connection, name: str) -> bool:
     return bool(await db.scalar(select(_members(name).exists())))
+
+
+async def has_grown_since(db: Connection, name: str, moment: datetime) -> bool:
+    newest = (
+        select(MemberTable.created_at).where(MemberTable.set_name == name).order_by(MemberTable.seq.desc())
+    )
+    added_at = await db.scalar(newest.limit(1))
+    return added_at is not None and added_at >= moment
 
 
 async def put(db: Connection, members: Sequence[NewMember]) -> None:

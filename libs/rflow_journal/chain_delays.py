@@ -11,6 +11,7 @@ from rflow_journal import bulk
 from rflow_journal.base import Connection, among, rows, select_record
 from rflow_journal.runs import Run
 from rflow_journal.tables.chain_delays import ChainDelayTable
+from rflow_journal.tables.runs import RunTable
 
 NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 
@@ -39,6 +40,13 @@ async def earliest(db: Connection, chain_id: int) -> datetime | None:
     return await db.scalar(
         select(func.min(ChainDelayTable.until)).where(ChainDelayTable.chain_id == chain_id)
     )
+
+
+async def count_asleep(db: Connection) -> dict[int, int]:
+    """For each chain, how many runs it has yet to wake."""
+    query = select(ChainDelayTable.chain_id, func.count()).join(RunTable)
+    query = query.where(RunTable.settled_at.is_(None), RunTable.due_at >= NEVER)
+    return dict((await db.execute(query.group_by(ChainDelayTable.chain_id))).all())
 
 
 async def due(db: Connection, chain_id: int, block_time: datetime, limit: int) -> list[ChainDelay]:

@@ -22,6 +22,9 @@ class Cursor:
     floor: int | None  # where it was placed, or skipped to. No reorg rewinds it further
     version: int  # raised whenever the block changes other than by reading on
     moved_at: datetime
+    # The blocks that it read without the traces which its trigger asks for.
+    untraced_from: int | None
+    untraced_to: int | None
 
 
 async def list_all(db: Connection, chain_id: int | None = None) -> Sequence[Cursor]:
@@ -55,11 +58,29 @@ async def activate(
     )
 
 
-async def place_new(db: Connection, chain_id: int, head: int) -> None:
+async def place_new(db: Connection, chain_id: int, names: Sequence[str], block: int) -> None:
     statement = update(CursorTable).where(
-        CursorTable.chain_id == chain_id, CursorTable.active, CursorTable.block.is_(None)
+        CursorTable.chain_id == chain_id, among(CursorTable.workflow_name, names), CursorTable.block.is_(None)
     )
-    await db.execute(statement.values(block=head, floor=head, moved_at=func.clock_timestamp()))
+    await db.execute(statement.values(block=block, floor=block, moved_at=func.clock_timestamp()))
+
+
+async def note_traces(db: Connection, cursor: Cursor, first: int, last: int, *, has_any: bool) -> None:
+    """Records that it has read these blocks, with traces or for lack of them without."""
+    lowest = CursorTable.untraced_from
+    highest = CursorTable.untraced_to
+    statement = update(CursorTable).where(
+        CursorTable.workflow_name == cursor.workflow_name, CursorTable.chain_id == cursor.chain_id
+    )
+    if has_any:
+        statement = statement.where(lowest.between(first, last)).values(
+            untraced_from=case((highest > last, last + 1)), untraced_to=case((highest > last, highest))
+        )
+    else:
+        statement = statement.values(
+            untraced_from=func.least(lowest, first), untraced_to=func.greatest(highest, last)
+        )
+    await db.execute(statement)
 
 
 async def advance(db: Connection, chain_id: int, names: Sequence[str], block: int) -> None:

@@ -28,24 +28,25 @@ class SendsInFlight:
 
 
 async def accounts_with_any(db: Connection) -> list[tuple[int, str]]:
-    """The chain and address of each signer that has a send which is not final. Derived addresses count as one."""
+    """The chain and address of each signer that has a send which is not final. A derived set counts as one."""
     # One index probe an account, however long the backlog is.
     query = text("""
         WITH RECURSIVE account AS (
             (
-                SELECT chain_id, sender FROM rflow.sends WHERE NOT final AND key_index IS NULL
+                SELECT chain_id, sender FROM rflow.sends WHERE NOT final AND key_set IS NULL
                 ORDER BY chain_id, sender LIMIT 1
             )
             UNION ALL
             SELECT next.* FROM account, LATERAL (
                 SELECT chain_id, sender FROM rflow.sends
-                WHERE NOT final AND key_index IS NULL AND (chain_id, sender) > (account.chain_id, account.sender)
+                WHERE NOT final AND key_set IS NULL AND (chain_id, sender) > (account.chain_id, account.sender)
                 ORDER BY chain_id, sender LIMIT 1
             ) AS next
         )
         SELECT * FROM account
         UNION ALL
-        SELECT DISTINCT chain_id, CAST(:derived AS text) FROM rflow.sends WHERE NOT final AND key_index IS NOT NULL
+        SELECT DISTINCT chain_id, CAST(:derived AS text) || key_set FROM rflow.sends
+        WHERE NOT final AND key_set IS NOT NULL
     """)
     return [(chain_id, sender) for chain_id, sender in await db.execute(query, {"derived": DERIVED})]
 

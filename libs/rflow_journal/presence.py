@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import TypedDict, Unpack
 from uuid import UUID
 
-from sqlalchemy import case, delete, exists, func, literal, select, text, update
+from sqlalchemy import case, delete, exists, func, literal, select, text
 from sqlalchemy.dialects.postgresql import insert
 
 from rflow_journal.base import Connection, rows, select_record
@@ -50,9 +50,6 @@ class NetworkView:
     halted: str | None  # why nothing is read or sent, after a reorg that was too deep
     accepts_reorg: bool  # an operator has resumed it, so the next reorg may be of any depth
     reorgs: int  # how many an indexer has seen
-    # The blocks that were read without the traces which a trigger asks for.
-    untraced_from: int | None
-    untraced_to: int | None
 
 
 async def beat(db: Connection, replica: Replica, lasts: timedelta) -> None:
@@ -103,23 +100,6 @@ async def count_reorg(db: Connection, chain_id: int) -> None:
     await db.execute(
         statement.on_conflict_do_update(index_elements=["chain_id"], set_={"reorgs": NetworkTable.reorgs + 1})
     )
-
-
-async def note_traces(db: Connection, chain_id: int, first: int, last: int, *, has_any: bool) -> None:
-    """Records that these blocks have been read, with traces or for lack of them without."""
-    lowest = NetworkTable.untraced_from
-    highest = NetworkTable.untraced_to
-    if has_any:
-        mended = update(NetworkTable).where(NetworkTable.chain_id == chain_id, lowest.between(first, last))
-        await db.execute(
-            mended.values(
-                untraced_from=case((highest > last, last + 1)), untraced_to=case((highest > last, highest))
-            )
-        )
-        return
-    statement = insert(NetworkTable).values(chain_id=chain_id, untraced_from=first, untraced_to=last)
-    widened = {"untraced_from": func.least(lowest, first), "untraced_to": func.greatest(highest, last)}
-    await db.execute(statement.on_conflict_do_update(index_elements=["chain_id"], set_=widened))
 
 
 async def networks(db: Connection) -> dict[int, NetworkView]:

@@ -24,7 +24,7 @@ class NonceGrant:
 
 @dataclass(frozen=True, slots=True)
 class Deferral:
-    waiting_for: str
+    waiting_for: str | None
     retry_at: datetime
 
 

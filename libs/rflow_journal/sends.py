@@ -74,7 +74,9 @@ class NewSend:
     batch: BatchSettings | None
     pool: PoolChoice | None
     is_carrier: bool
-    key_index: int | None  # of a sweep: its sender's place on its signer's path
+    # Of a sweep: the set that derived its sender, and where on its path. A set outlasts its signer's name.
+    key_set: str | None
+    key_index: int | None
     sweep: SweepSettings | None
     is_top_up: bool  # it is the gas money of a sweep
 
@@ -128,7 +130,7 @@ class SendAttempt(NewSendAttempt):
 
 
 SIGNING_QUEUE = "signatures of "
-DERIVED = "derived addresses"  # in place of a sender, all of those on a chain. They share one loop
+DERIVED = "derived addresses of "  # before a set's name, it stands for all those senders. They share one loop
 IS_OPEN = text("NOT sends.final")
 # A proposal is in flight, so no pause holds its execution.
 MAY_GO = or_(SendTable.is_carrier, RunTable.status == RunStatus.ROLLING_BACK, workflows.lets_go(RunTable.id))
@@ -210,6 +212,7 @@ def new_send(
         batch=None,
         pool=None,
         is_carrier=False,
+        key_set=None,
         key_index=None,
         sweep=None,
         is_top_up=False,
@@ -231,7 +234,8 @@ def is_made_anew(send: Send) -> bool:
 
 
 def _of_account(chain_id: int, sender: str) -> ColumnElement[bool]:
-    is_its = SendTable.key_index.is_not(None) if sender == DERIVED else SendTable.sender == sender
+    key_set = sender.removeprefix(DERIVED)
+    is_its = SendTable.sender == sender if key_set == sender else SendTable.key_set == key_set
     return (SendTable.chain_id == chain_id) & is_its
 
 
@@ -340,7 +344,7 @@ async def notice_first_nonces(db: Connection, signers: Collection[str]) -> None:
         among(SendTable.signer, signers),
         IS_OPEN,
         SendTable.status == SendStatus.QUEUED,
-        ~has_account | SendTable.key_index.is_not(None),
+        ~has_account | SendTable.key_set.is_not(None),
     )
     await db.execute(queued.with_for_update(read=True, skip_locked=True))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, func, select
 
@@ -11,6 +12,13 @@ from rflow_journal.locks import Gate
 from rflow_journal.statuses import SendEffect, SendStatus
 from rflow_journal.tables.runs import RunTable
 from rflow_journal.tables.sends import SendTable
+
+
+class Group(NamedTuple):
+    """A pool or a derived set, whose addresses share a budget."""
+
+    name: str
+    is_set: bool
 
 
 def _counts_since(moment: datetime) -> ColumnElement[bool]:
@@ -28,13 +36,13 @@ async def spent(
     db: Connection,
     chain_id: int,
     payers: Collection[str],
-    group: str | None,
+    group: Group | None,
     tokens: Collection[str] | None,
     since: datetime,
 ) -> int:
     """How much these addresses have spent of the tokens at those, or of native coin for None.
 
-    `group` names a signer with many addresses. What others have spent in its name counts too.
+    What other addresses have spent as members of the group counts too.
     """
     query = (
         select(func.sum(SendTable.value))
@@ -44,8 +52,9 @@ async def spent(
     # Apart, so that each can use an index.
     parts = [among(SendTable.sender, payers) & SendTable.payer.is_(None), among(SendTable.payer, payers)]
     if group:
-        by_others = (SendTable.signer == group) & ~among(SendTable.sender, payers)
-        parts += [by_others & SendTable.pool.is_not(None), by_others & SendTable.key_index.is_not(None)]
+        is_pooled = (SendTable.signer == group.name) & SendTable.pool.is_not(None)
+        is_its = SendTable.key_set == group.name if group.is_set else is_pooled
+        parts.append(is_its & ~among(SendTable.sender, payers))
     return sum([int(await db.scalar(query.where(part)) or 0) for part in parts])
 
 

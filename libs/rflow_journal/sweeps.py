@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import func, select, text
+from sqlalchemy import delete, func, select, text
 
 from rflow_journal.base import Connection, rows, select_record
 from rflow_journal.sends import IS_OPEN, MAY_GO, Send
@@ -12,7 +12,9 @@ from rflow_journal.tables.sends import SendTable
 from rflow_journal.tables.workflows import WorkflowTable
 
 _IS_PENDING = SendTable.status == SendStatus.PENDING
-_IS_UNDER_WAY = _IS_PENDING | ((SendTable.status == SendStatus.QUEUED) & MAY_GO)
+_IS_OPEN_TOP_UP = text("NOT sends.final AND sends.is_top_up")
+_MAY_BE_TRIED = (SendTable.status == SendStatus.QUEUED) & MAY_GO
+_IS_DEFERRED = func.coalesce(SendTable.retry_at > func.clock_timestamp(), False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +29,8 @@ class Workload:
     newest_seq: int
 
 
-async def workloads(db: Connection, chain_id: int) -> list[Workload]:
-    """The derived addresses that have a sweep in flight, or one that may go."""
+async def workloads(db: Connection, chain_id: int, key_set: str) -> list[Workload]:
+    """The set's addresses that have a sweep in flight, or one that may go now."""
     query = select(
         SendTable.sender,
         SendTable.key_index,
@@ -41,17 +43,36 @@ async def workloads(db: Connection, chain_id: int) -> list[Workload]:
         query.select_from(SendTable)
         .join(RunTable)
         .join(WorkflowTable)
-        .where(SendTable.chain_id == chain_id, IS_OPEN, SendTable.key_index.is_not(None), _IS_UNDER_WAY)
+        .where(SendTable.chain_id == chain_id, IS_OPEN, SendTable.key_set == key_set)
+        .where(_IS_PENDING | (_MAY_BE_TRIED & ~_IS_DEFERRED))
         .where(text("sends.status IN ('queued', 'pending')"))
     )
     return await rows(db, Workload, query.group_by(SendTable.sender, SendTable.key_index))
 
 
-async def awaiting_gas(db: Connection, chain_id: int, address: str | None = None) -> set[str]:
-    """The addresses to which a top-up is on its way."""
-    query = select(SendTable.to).join(RunTable).join(WorkflowTable)
-    query = query.where(SendTable.chain_id == chain_id, IS_OPEN, text("sends.is_top_up"), _IS_UNDER_WAY)
-    return set(await db.scalars(query if address is None else query.where(SendTable.to == address)))
+async def awaiting_gas(db: Connection, chain_id: int) -> set[str]:
+    """The addresses to which a top-up is in flight. One that is only queued may never go."""
+    query = select(SendTable.to).where(SendTable.chain_id == chain_id, _IS_OPEN_TOP_UP, _IS_PENDING)
+    return set(await db.scalars(query))
+
+
+async def has_gas_coming(db: Connection, chain_id: int, address: str) -> bool:
+    query = select(SendTable.id).join(RunTable).join(WorkflowTable)
+    query = query.where(SendTable.chain_id == chain_id, _IS_OPEN_TOP_UP, SendTable.to == address)
+    return bool(await db.scalar(select(query.where(_IS_PENDING | _MAY_BE_TRIED).exists())))
+
+
+async def forget_top_ups(db: Connection, sweep: Send) -> None:
+    """Drops the queued top-ups of a sweep that has its gas after all. The caller has locked its run."""
+    is_its = (SendTable.run_id == sweep.run_id) & (SendTable.to == sweep.sender) & SendTable.is_top_up
+    await db.execute(delete(SendTable).where(is_its, text("sends.status = 'queued'")))
+
+
+async def has_deferred_tokens(db: Connection, chain_id: int, address: str) -> bool:
+    """Whether a sweep of a token waits there for its next look."""
+    query = select(SendTable.id).join(RunTable).join(WorkflowTable)
+    query = query.where(SendTable.chain_id == chain_id, SendTable.sender == address, IS_OPEN, _MAY_BE_TRIED)
+    return bool(await db.scalar(select(query.where(_IS_DEFERRED, SendTable.amount.is_not(None)).exists())))
 
 
 async def top_ups_of(db: Connection, sweep: Send, step_key: str) -> list[Send]:

@@ -44,7 +44,8 @@ def shown(value: object) -> str:
     A long text is described and not cut short, since half of a secret would get past redaction.
     """
     if isinstance(value, str):
-        return f'"{value}"' if len(value) <= 200 else f"a text of {len(value)} characters"
+        text = value.encode(errors="backslashreplace").decode()  # half of a surrogate pair cannot be sent
+        return f'"{text}"' if len(value) <= 200 else f"a text of {len(value)} characters"
     if value is None:
         return "null"
     if isinstance(value, bool):

@@ -159,6 +159,10 @@ class Follower:
         ]
         self._service.loops.report_all(f"slow on {self._chain_id}", map(RflowError, reasons))
         movable = await view.database.transact(cursor_commit.movable_cursors, view)
+        if late := [cursor for cursor in movable if cursor.block is None]:
+            for cursor in late:
+                await cursor_commit.place_late(view, cursor)
+            return True
         failures: list[ChainError] = []
 
         async def is_behind(reading: Awaitable[bool]) -> bool:

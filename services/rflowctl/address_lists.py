@@ -17,7 +17,9 @@ def read_pairs(path: Path) -> list[dict[str, str | None]]:
     if all(_ADDRESS.fullmatch(word) for word in text.split()):
         rows = [{"address": word} for word in text.split()]
     else:
-        rows = [{name.lower(): cell for name, cell in row.items()} for row in read_rows(text)]
+        rows = [
+            {name.lower(): cell for name, cell in row.items()} for row in read_rows(text, has_amounts=False)
+        ]
     if not rows:
         raise BadValue(f"{path} has no addresses")
     # A key in a column of another name would be left out, and its deposits would come without it.

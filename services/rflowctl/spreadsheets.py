@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rflow_values.errors import BadValue, shown
@@ -34,8 +34,8 @@ class _Row:
         return any(map(_DATA.fullmatch, self.cells))
 
 
-def read_rows(text: str) -> list[dict[str, str]]:
-    """The rows below the header, each as a map of text."""
+def read_rows(text: str, *, has_amounts: bool = True) -> list[dict[str, str]]:
+    """The rows below the header, each as a map of text. Without amounts, each cell stays as it is written."""
     declared = _DECLARED_DELIMITER.match(text)
     text = text[declared.end() :] if declared else text
     tables = {each: _rows(text, each) for each in (declared[1] if declared else _DELIMITERS)}
@@ -56,7 +56,13 @@ def read_rows(text: str) -> list[dict[str, str]]:
         for name, cell in zip(names, row.cells, strict=False)
         if cell and not (_DATA.fullmatch(cell) or _GROUPED.fullmatch(cell))
     }
-    return [_as_map(row, header, delimiter, worded) for row in below]
+    return [
+        {
+            name: _checked(cell, delimiter, place, is_worded=name in worded) if has_amounts else cell
+            for name, cell, place in _named_cells(row, header, delimiter)
+        }
+        for row in below
+    ]
 
 
 def _rows(text: str, delimiter: str) -> list[_Row]:
@@ -121,8 +127,8 @@ def _header(rows: Sequence[_Row]) -> _Row:
     return last_block
 
 
-def _as_map(row: _Row, header: _Row, delimiter: str, worded: Collection[str]) -> dict[str, str]:
-    """The row by its columns' names. `worded` are those columns that hold more than amounts and addresses."""
+def _named_cells(row: _Row, header: _Row, delimiter: str) -> Iterator[tuple[str, str, str]]:
+    """Each cell of the row, between its column's name and its place."""
     names = header.cells
     cells = row.cells + [""] * (len(names) - len(row.cells))
     # The cell that a split amount pushes out may be an empty one.
@@ -139,19 +145,21 @@ def _as_map(row: _Row, header: _Row, delimiter: str, worded: Collection[str]) ->
         raise BadValue(f"row {row.number} is a total, and would be taken for an item. Remove it")
     if row.cells == list(names):
         raise BadValue(f"row {row.number} repeats the header. Remove it")
-    return {
-        name: _checked(cell, delimiter, f"row {row.number}, {name}", is_worded=name in worded)
-        for name, cell in zip(names, cells, strict=True)
-        if name
-    }
+    for name, cell in zip(names, cells, strict=True):
+        place = f"row {row.number}, {name}"
+        if _ROUNDED.fullmatch(cell):
+            raise BadValue(
+                f"{place}: {shown(cell)} has been rounded by the spreadsheet. Format the column as text"
+            )
+        if name:
+            yield name, cell, place
 
 
 def _checked(cell: str, delimiter: str, place: str, *, is_worded: bool) -> str:
-    """The cell, with a decimal comma made a point. Raises for an amount that could be read in two ways."""
-    if _ROUNDED.fullmatch(cell):
-        raise BadValue(
-            f"{place}: {shown(cell)} has been rounded by the spreadsheet. Format the column as text"
-        )
+    """The cell, with a decimal comma made a point. Raises for an amount that could be read in two ways.
+
+    A column `is_worded` if it holds more than amounts and addresses.
+    """
     has_decimal_commas = delimiter == ";"
     digits = _UNIT.sub("", cell)
     is_ambiguous = _MAYBE_THOUSANDS.fullmatch(digits) and ("," in cell or has_decimal_commas)

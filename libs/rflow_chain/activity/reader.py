@@ -68,7 +68,7 @@ class Blocks:
 
     node: Node
     _kept: dict[int, _Kept]
-    has_traces: bool | None = None  # None unless they have been asked for
+    lacks_traces: bool = False  # they were asked for, and no endpoint has any
 
     @property
     def transactions(self) -> list[Transaction]:
@@ -80,7 +80,7 @@ class Blocks:
         for kept in self._kept.values():
             if internal and kept.block.transactions:
                 kept.traced = kept.traced or await traces.trace(self.node, kept.block)
-                self.has_traces = kept.traced is not None and self.has_traces is not False
+                self.lacks_traces |= kept.traced is None
             traced = (kept.traced or {}) if internal else {}
             for tx in kept.block.transactions:
                 if tx.value or traced.get(tx.hash):

@@ -83,6 +83,8 @@ async def trace(node: Node, block: Block) -> Traced | None:
                     failure = failure or error
             except ChainError as error:
                 failure = failure or error
+    if isinstance(failure, NodeError):
+        raise ChainError(f"triggers with `internal` wait for the traces of block {block.number}: {failure}")
     if failure:
         raise failure
     return None

@@ -98,8 +98,9 @@ async def signers(db: Connection, project: Project) -> list[SignerFacts]:
             for name in addresses
             if account.frozen and addresses[name] == account.address
         }
-        if account.frozen and account.derived_by:
-            freezes.setdefault(account.derived_by, f"only for {account.address}: {account.frozen}")
+        for name, derived_set in project.derived_sets.items():
+            if account.frozen and account.derived_by == derived_set:
+                freezes.setdefault(name, f"only for {account.address}: {account.frozen}")
     for name, signer in project.signers.items():
         address = addresses.get(name)
         reasons = [freezes.get(member) for member in signer.pool or [name]]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from rflow_chain.hexes import checksummed
 from rflow_engine.memory.base import Count, Found, Spent, count_onto
 from rflow_engine.runs.scope import live_output
 from rflow_engine.sets import changing
@@ -13,6 +14,7 @@ from rflow_journal.base import Connection
 from rflow_journal.counters import Addition, NewAddition
 from rflow_journal.stored_values import Address, StoredValue
 from rflow_project.models.action import AwaitedSignal
+from rflow_values.errors import BadValue
 from rflow_values.withheld import LiveCopy, live_value
 
 
@@ -65,6 +67,11 @@ class StoredMemory:
 
     async def add_member(self, set_name: str, address: str, key: str | None) -> bool:
         stored = await address_sets.lock(self.db, set_name)
+        if stored.path and not await address_sets.by_address(self.db, set_name, [address]):
+            # Looking for it along the path would keep the set locked, and a run's input could move its index.
+            raise BadValue(
+                f"add: {checksummed(address)} is not an address that the set {set_name} has derived"
+            )
         plan = await changing.plan_additions(self.db, stored, {address: key})
         await changing.write(self.db, set_name, plan)
         return bool(plan.members)

@@ -42,6 +42,7 @@ async def claim(
     """
     workflow = revision.project.workflows[state.name]
     identities = [firing.identity for firing in firings if not firing.is_known_new]
+    identities += [firing.twin for firing in firings if firing.twin]
     taken = (
         {identity for identity, _ in await runs.claimed(db, state.name, identities)} if identities else set()
     )
@@ -55,7 +56,7 @@ async def claim(
     new_logs: list[NewSourceLog] = []
     stopped: dict[UUID, tuple[RunStatus, ErrorRecord | None]] = {}
     for firing in firings:
-        if firing.identity in taken:
+        if firing.identity in taken or firing.twin in taken:
             continue
         if room <= 0:
             claims.held_from = firing

@@ -51,6 +51,8 @@ def describe_call(subject: DecodedCall | CallBatch) -> str:
         return _describe_one(subject)
 
     totals = ", ".join(map(describe_total, subject["totals"])) or "no tokens or coin"
+    if "sweeps" in subject["items"][0]:
+        totals = "WHATEVER THEIR ADDRESSES HOLD"
     return (
         f"{len(subject['items'])} call(s), in all {totals}. The first: {_describe_one(subject['items'][0])}"
     )

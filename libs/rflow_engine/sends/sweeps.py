@@ -52,6 +52,10 @@ def nothing_to_move() -> ErrorRecord:
     return error_record(ErrorKind.NOTHING_TO_SWEEP, "the address holds too little to sweep")
 
 
+def no_token(send: NewSend) -> ErrorRecord:
+    return error_record(ErrorKind.REVERTED, f"{send.to} gives no balance, so it is no token")
+
+
 def found_nothing(send: Send) -> bool:
     return send.error is not None and send.error["kind"] == ErrorKind.NOTHING_TO_SWEEP
 

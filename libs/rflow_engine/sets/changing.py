@@ -31,6 +31,7 @@ class Additions:
 
     members: list[NewMember] = field(default_factory=list)
     rekeyed: int = 0  # how many of them had another key
+    restored: int = 0  # how many of them had been removed
     skipped: list[NewMember] = field(default_factory=list)
     next_index: int | None = None
 
@@ -84,6 +85,7 @@ async def plan_additions(db: Connection, stored: StoredSet, pairs: Mapping[str, 
             index = before.index if before else ahead.get(address)
             plan.members.append(NewMember(stored.name, address, key or had, index))
             plan.rekeyed += had is not None and key not in (None, had)
+            plan.restored += before is not None and before.is_removed
     if stored.path:
         await _refuse_second_addresses(db, stored, plan.members)
         plan.skipped = [
@@ -108,7 +110,7 @@ async def _look_ahead(stored: StoredSet, wanted: Collection[str]) -> dict[str, i
     if left:
         raise BadValue(
             f"{checksummed(min(left))} is not among the next {MOST_SKIPPED:,} addresses that {stored.name} derives. "
-            "Other addresses go in a set of their own"
+            "If it is further on, add those before it first. Other addresses go in a set of their own"
         )
     return found
 

@@ -48,6 +48,7 @@ class Firing:
     key: str | None = None  # as its request gave it
     is_known_new: bool = False  # then only the unique key stands between it and a second run
     held_for: ErrorRecord | None = None  # why its run is a dead letter from its claim on
+    twin: str | None = None  # another identity of the same happening, which an earlier file may have claimed
 
 
 def key_part(value: Any) -> str:

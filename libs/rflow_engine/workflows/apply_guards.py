@@ -5,6 +5,7 @@ from rflow_engine.lineages import step_keys
 from rflow_engine.workflows import upgrading
 from rflow_journal import (
     accounts,
+    chain_delays,
     open_sends,
     runs,
     spending,
@@ -41,6 +42,16 @@ async def sends_left_behind(db: Connection, old: Project, new: Project) -> list[
             )
     # A carrier and its payments are two groups.
     return list({line.partition(":")[0]: line for line in refusals}.values())
+
+
+async def delays_left_behind(db: Connection, old: Project, new: Project) -> list[str]:
+    """A refusal for each chain that the file drops while runs sleep by its clock. Nothing would wake them."""
+    return [
+        f"network {old.network_name(chain_id)} cannot be removed or given another chain_id: {count} run(s) wait for "
+        "its block time. Wake or cancel them first; `rflowctl delays ls` lists them."
+        for chain_id, count in (await chain_delays.count_asleep(db)).items()
+        if old.network_name(chain_id) and not new.network_name(chain_id)
+    ]
 
 
 def repoints(old: Project, new: Project, signer: str) -> bool:

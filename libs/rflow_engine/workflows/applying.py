@@ -74,6 +74,7 @@ async def apply(
     plan.changes += [f"~ workflows.{before} becomes {after}" for before, after in renames.items()]
     refusals = await apply_guards.sends_left_behind(db, current.project, new)
     refusals += await apply_guards.unreadable_by_older_replicas(db, file)
+    refusals += await apply_guards.delays_left_behind(db, current.project, new)
     refusals += await standing.refusals(db, current.project, new)
     history = await placement.repeated_history(db, current.project, new, renames)
     if history and not allow_history:
@@ -168,6 +169,7 @@ async def _update_state(db: Connection, old: Project, new: Project, renames: dic
         await _update_workflow(db, new, name, earlier.get(name))
     await _update_signers(db, old, new)
     await standing.follow_file(db, old, new)
+    await freezes.follow_sets(db, new)
     await placement.place_cursors(db, new)
 
 

@@ -14,6 +14,7 @@ class AddressSetTable(Base):
     public_key: Mapped[str | None]
     next_index: Mapped[Tally]
     problem: Mapped[Document]
+    frozen: Mapped[Document]
 
 
 class MemberTable(Base):

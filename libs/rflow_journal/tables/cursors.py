@@ -17,3 +17,5 @@ class CursorTable(Base):
     floor: Mapped[int | None]
     version: Mapped[Tally]
     moved_at: Mapped[Stamp]
+    untraced_from: Mapped[int | None]
+    untraced_to: Mapped[int | None]

@@ -37,8 +37,6 @@ class NetworkTable(Base):
     halted: Mapped[Document]
     accepts_reorg: Mapped[Flag]
     reorgs: Mapped[Tally]
-    untraced_from: Mapped[int | None]
-    untraced_to: Mapped[int | None]
 
 
 class BootTable(Base):

@@ -49,15 +49,13 @@ class SendTable(Base):
         Index("sends_of_carrier", "carrier_id", postgresql_where="carrier_id IS NOT NULL"),
         Index("sends_of_payer", "chain_id", "payer", "nonce_taken_at", postgresql_where="payer IS NOT NULL"),
         Index("sends_of_pool", "chain_id", "signer", "nonce_taken_at", postgresql_where="pool IS NOT NULL"),
-        Index(
-            "sends_swept", "chain_id", "signer", "nonce_taken_at", postgresql_where="key_index IS NOT NULL"
-        ),
+        Index("sends_swept", "chain_id", "key_set", "nonce_taken_at", postgresql_where="key_set IS NOT NULL"),
         Index(
             "sends_open_sweeps",
             "chain_id",
             "status",
             "sender",
-            postgresql_where="NOT final AND key_index IS NOT NULL",
+            postgresql_where="NOT final AND key_set IS NOT NULL",
         ),
         Index("sends_open_top_ups", "chain_id", "to", postgresql_where="NOT final AND is_top_up"),
         Index("sends_executed", "tx_hash", postgresql_where="is_carrier AND carriage = 'proposal'"),
@@ -115,6 +113,7 @@ class SendTable(Base):
     is_carrier: Mapped[Flag]
     carrier_id: Mapped[UUID | None]
     posted: Mapped[str | None]
+    key_set: Mapped[str | None]
     key_index: Mapped[int | None]
     sweep: Mapped[Document]
     is_top_up: Mapped[Flag]

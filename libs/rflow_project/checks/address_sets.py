@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from rflow_chain.hexes import is_hex
+from rflow_chain.hexes import is_hex, to_address
 from rflow_project.checks.checker import Checker
 from rflow_project.expressions import set_questions, templates
 from rflow_project.expressions.values import to_text
@@ -60,6 +60,8 @@ def check_set_tests(project: Project, document: dict[str, Any], report: Report) 
             references = list(templates.references(text))
         if (set_questions.IN_SET,) in references:
             with report.at("workflows", *path):
-                for name, _ in set_questions.arguments_in(text):
+                for name, address in set_questions.arguments_in(text):
                     if not name.references:
                         project.address_set(to_text(name.evaluate({})))
+                    if not address.references:
+                        to_address(address.evaluate({}))

@@ -4,7 +4,7 @@ from rflow_chain.hexes import is_hex, to_address
 from rflow_project.checks.checker import Checker
 from rflow_project.models.policy import Policy
 from rflow_project.models.signers import Signer
-from rflow_values.errors import BadValue, declared
+from rflow_values.errors import BadValue, declared, nearest
 from rflow_values.problems import Location
 
 
@@ -50,7 +50,12 @@ def _check_policy(checker: Checker, policy: Policy, location: Location) -> None:
 
     for key in ("allow_to", "allow_recipients"):
         for index, name in enumerate(getattr(policy, key) or ()):
-            if name not in project.address_sets or name in project.contracts:
+            if name not in {*project.address_sets, *project.contracts} and nearest(
+                name, project.address_sets
+            ):
+                with report.at(*location, key, index):
+                    declared({**project.contracts, **project.address_sets}, name, "contract or address set")
+            elif name not in project.address_sets or name in project.contracts:
                 check_place(name, key, index)
             elif not project.address_sets[name].allow_in_policy:
                 report.error(

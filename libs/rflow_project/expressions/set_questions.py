@@ -55,6 +55,12 @@ def _arguments_of_calls(source: str) -> list[tuple[Expression, Expression]]:
     return [(argument(call, 0), argument(call, 1)) for call in range(len(calls))]
 
 
+def may_ask_of(value: Any, set_name: str) -> bool:
+    """Whether an expression in the value could read this set."""
+    names = (name for text in tests_in(value) for name, _ in arguments_in(text))
+    return any(name.references or values.to_text(name.evaluate({})) == set_name for name in names)
+
+
 def questions_of(tests: Iterable[str], scope: Scope) -> set[Question]:
     """All that these texts could ask in this scope."""
     found = set()

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, PlainValidator
 
-from rflow_project.expressions import templates
+from rflow_project.expressions import set_questions, templates
 from rflow_project.expressions.values import identity
 from rflow_project.models.action import Action, AwaitedSignal
 from rflow_project.models.base import (
@@ -194,6 +194,11 @@ class Workflow(Model):
             self.concurrency and self.concurrency.key,
         ]
         return {reference[0] for reference in templates.references(expressions)}
+
+    def claims_depend_on(self, address_set: str) -> bool:
+        """Whether that set's members decide which triggers start a run."""
+        trigger = self.trigger
+        return address_set in trigger.watched_sets or set_questions.may_ask_of(trigger.condition, address_set)
 
 
 def _refers_to(step: Step, step_ids: Set[str], leave_out: str = "") -> bool:

@@ -43,7 +43,8 @@ class _SetChange(Change):
         ]
         warnings = {
             f"this WIDENS the policy of {', '.join(policies)}": policies and additions.members,
-            f"{additions.rekeyed:,} of them had another key": additions.rekeyed,
+            f"{additions.rekeyed:,} of them had another key. Unconfirmed transfers get the new one": additions.rekeyed,
+            f"{additions.restored:,} of them had been removed, and are watched again": additions.restored,
             f"{len(additions.skipped):,} index(es) are passed over. They are watched, and a deposit to one is held "
             "until it has a key": additions.skipped,
         }
@@ -91,7 +92,11 @@ class RemoveAddresses(_SetChange):
         self._watched = await changing.watched_among(cx.db, self.set, self.addresses)
         if not self._watched:
             raise wrong_state(f"{self.set} has none of these addresses")
-        warnings = ["deposits to them are no longer heard. Each stays its key's"] if stored.path else []
+        is_watched = any(self.set in each.trigger.watched_sets for each in cx.project.workflows.values())
+        warnings = [
+            "their transfers are no longer heard, even those that only await confirmations"
+        ] * is_watched
+        warnings += ["each stays its key's"] * bool(stored.path)
         return Plan(f"remove {len(self._watched):,} address(es) from {self.set}", warnings)
 
     async def apply(self, cx: Context) -> RemoveResult:

@@ -84,10 +84,11 @@ class Unfreeze(Change):
             return await self._plan_for_pool(cx, signer.pool, addresses)
         self._address = addresses.get(self.name)
         self._lifted = {self.name: self._address}
+        derived_set = cx.project.derived_sets.get(self.name, "")
         own = [
             account
             for account in await accounts.list_all(cx.db)
-            if account.frozen and (account.derived_by == self.name or account.address == self._address)
+            if account.frozen and (account.derived_by == derived_set or account.address == self._address)
         ]
         causes = [account.frozen for account in own]
         if not causes and self.name not in await accounts.freezes(cx.db):
@@ -139,6 +140,6 @@ class Unfreeze(Change):
 
     async def apply(self, cx: Context) -> UnfreezeResult:
         for name, address in self._lifted.items():
-            await accounts.unfreeze(cx.db, name, address)
+            await freezes.unfreeze(cx.db, cx.project, name, address)
         await notify.send(cx.db, Topic.SENDS)
         return {"frozen": False}

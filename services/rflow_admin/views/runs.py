@@ -138,7 +138,13 @@ async def run_detail(db: Connection, run: Run, page: ItemPage) -> RunDetail:
         )
 
     closure = account.closure
-    notes = [(key, send.waiting_for) for key, own in transactions.items() for send in own if send.waiting_for]
+    # Newest first, since what holds a top-up holds its sweep.
+    notes = [
+        (key, send.waiting_for)
+        for key, own in transactions.items()
+        for send in reversed(own)
+        if send.waiting_for
+    ]
     return view_of(
         RunDetail,
         run,

@@ -142,7 +142,7 @@ class RunningRehearsal:
         async for page, blocks in past_logs.activity(activity, first, last):
             for _, found in await hearing.firings_on(self._database, activity, page.logs, blocks):
                 yield found
-            if blocks.has_traces is False:
+            if blocks.lacks_traces:
                 self._notes[
                     f"no endpoint of {network} has traces, so coin that contracts sent was not heard"
                 ] = None

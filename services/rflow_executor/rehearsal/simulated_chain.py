@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from rflow_chain.errors import Meaning, NodeError
 from rflow_chain.simulation import Fails
 from rflow_chain.tokens import BALANCE_OF
 from rflow_engine.memory.base import Found
@@ -25,6 +26,7 @@ from rflow_journal.stored_values import Address
 from rflow_journal.waits import NewWait, WaitResult
 from rflow_project.expressions.set_questions import Question
 from rflow_project.models.events import NO_HASH
+from rflow_values.errors import BadValue
 
 
 @dataclass(frozen=True)
@@ -63,16 +65,18 @@ class SimulatedChain:
             Directory.load, self.shared.revision.project, send.network, [send]
         )
 
-    async def holdings(self, sweep: NewSend) -> int:
+    async def holdings(self, sweep: NewSend) -> int | None:
         sandbox = self.recording.sandboxes[sweep.network]
         block = (await sandbox.head()).number
         if sweeps.is_of_coin(sweep):
             return await sandbox.balance(sweep.sender, block)
-        return int(
-            BALANCE_OF.decode_result(
-                await sandbox.call(sweep.to, BALANCE_OF.encode_call([sweep.sender]), block)
-            )
-        )
+        try:
+            reply = await sandbox.call(sweep.to, BALANCE_OF.encode_call([sweep.sender]), block)
+            return int(BALANCE_OF.decode_result(reply))
+        except (NodeError, BadValue) as error:
+            if isinstance(error, NodeError) and error.meaning != Meaning.REVERTED:
+                raise
+            return None
 
     async def find_members(self, questions: Collection[Question]) -> dict[Question, Member]:
         return await self.shared.database.transact(members.find, questions)

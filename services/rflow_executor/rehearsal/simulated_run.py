@@ -73,8 +73,8 @@ class Surroundings(Protocol):
 
     async def directory(self, send: NewSend) -> Directory: ...
 
-    async def holdings(self, sweep: NewSend) -> int:
-        """What the sweep's address holds of its token."""
+    async def holdings(self, sweep: NewSend) -> int | None:
+        """What the sweep's address holds of its token, or None if that is no token."""
 
     async def find_members(self, questions: Collection[Question]) -> dict[Question, Member]: ...
 
@@ -210,9 +210,10 @@ class SimulatedRun:
         directory = await self._surroundings.directory(send)
         if send.sweep:
             self._recording.notes["a sweep is played without its fee and its gas money"] = None
-            send = sweeps.with_amount(
-                send, sweeps.amount_to_move(send, await self._surroundings.holdings(send), 0)
-            )
+            held = await self._surroundings.holdings(send)
+            if held is None:
+                return records.decided(send, len(self.sends), self._now, None, sweeps.no_token(send))
+            send = sweeps.with_amount(send, sweeps.amount_to_move(send, held, 0))
             if not sweeps.amount_of(send):
                 return records.decided(send, len(self.sends), self._now, None, sweeps.nothing_to_move())
         for member in send.pool["members"] if send.pool and pools.may_move(send) else [send.sender]:

@@ -41,7 +41,7 @@ _BATCHED_A_TURN = 1000
 
 
 class AccountTurns:
-    """For `sends.DERIVED` it only watches the finality of what all derived addresses have sent."""
+    """For a derived set as a whole, it only watches the finality of what its addresses have sent."""
 
     def __init__(
         self,
@@ -165,7 +165,7 @@ class AccountTurns:
         frozen = await accounts.frozen(db)
         pending: Sequence[SendOfWorkflow] = ()
         queued: Sequence[SendOfWorkflow] = ()
-        if self._address != sends.DERIVED:
+        if not self._address.startswith(sends.DERIVED):
             pending = await sends.pending(db, self._chain_id, self._address)
             queued = await sends.ready_for_nonce(
                 db, self._chain_id, self._address, frozen.addresses, _SINGLES_A_TURN, _BATCHED_A_TURN

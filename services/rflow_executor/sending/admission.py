@@ -20,6 +20,7 @@ from rflow_executor.sending.screening import Objections
 from rflow_executor.sending.sweeping import queueing, top_ups
 from rflow_executor.sending.turn import AccountState, Turn, wake
 from rflow_journal import accounts, send_transitions, sends
+from rflow_journal import sweeps as stored_sweeps
 from rflow_journal.base import Connection, now
 from rflow_journal.send_transitions import NonceGrant
 from rflow_journal.sends import SendOfWorkflow
@@ -140,7 +141,10 @@ async def _commit(db: Connection, turn: Turn, tried: Tried, effects: Effects) ->
             if error := await top_ups.queue(db, turn, effects, send, lack):
                 await send_transitions.refuse(db, {send.id: error})
                 await wake(db, [send.run_id])
+            else:  # it looks again now and then, since coin may come from elsewhere
+                await send_transitions.defer(db, {send.id: screening.deferral(send, None, moment)})
         elif send.id in passed:
+            await stored_sweeps.forget_top_ups(db, send)
             await send_transitions.set_amounts(db, [send])
     await send_transitions.note_looked_at(
         db, [send.id for send in sweeping if send.id in objections.refusals], turn.head.number
@@ -173,6 +177,6 @@ async def take_nonces(
     await send_transitions.take_nonces(db, grants, turn.head.number, moment)
     for carriage, own in carried.items():
         await send_transitions.load_onto(db, own, carriage, moment)
-    derived_by = next((send.signer for load in loads for send in load.payments if send.sweep), None)
+    derived_by = next((send.key_set for load in loads for send in load.payments), None)
     await accounts.set_next_nonce(db, turn.chain_id, turn.address, nonces[len(grants) - 1] + 1, derived_by)
     return await sends.pending(db, turn.chain_id, turn.address, from_nonce=nonces[0])

@@ -29,8 +29,8 @@ class Dispatcher:
             loop.has_work(account in open_accounts)
 
     def _new_loop(self, chain_id: int, sender: str) -> AccountLoop:
-        if sender == sends.DERIVED:
-            return DerivedLoop(self._service, self._effects, self._metrics, chain_id)
+        if sender.startswith(sends.DERIVED):
+            return DerivedLoop(self._service, self._effects, self._metrics, chain_id, sender)
         if (address := sender.removeprefix(sends.SIGNING_QUEUE)) != sender:
             return SignatureLoop(self._service, self._effects, chain_id, sender, address)
         return SendLoop(self._service, self._effects, self._metrics, chain_id, sender)

@@ -14,6 +14,7 @@ from rflow_journal import spending
 from rflow_journal.base import Connection
 from rflow_journal.documents import ErrorRecord
 from rflow_journal.sends import Send, SendOfWorkflow, payer_of
+from rflow_journal.spending import Group
 from rflow_project.models.policy import Budget
 from rflow_project.models.project import Project
 from rflow_values.durations import duration_text
@@ -40,7 +41,7 @@ class Limits:
         # Not the send's own name for it: a compensation carries the one from when its step ran.
         self._network = turn.project.network_name(turn.chain_id) or ""
         self._directory: Directory | None = None
-        self._spent_before: dict[tuple[Budget, frozenset[str], str | None], int] = {}
+        self._spent_before: dict[tuple[Budget, frozenset[str], Group | None], int] = {}
         self._taken: list[SendOfWorkflow] = []
 
     async def forbid(self, send: SendOfWorkflow) -> Refusal | None:
@@ -62,7 +63,8 @@ class Limits:
             if amount and budget.network in (None, self._network):
                 is_named = signer == send.signer
                 payers = frozenset(send.pool["members"] if send.pool and is_named else [payer_of(send)])
-                group = signer if is_named and (send.pool or send.sweep) else None
+                is_shared = is_named and (send.pool or send.key_set)
+                group = Group(send.key_set or signer, bool(send.key_set)) if is_shared else None
                 spent = await self._spent(budget, payers, group, tokens)
                 decimals = 18 if tokens is None else self._turn.decimals.get(send.to)
                 if why := policy.budget_denial(budget, spent, amount, decimals):
@@ -80,7 +82,7 @@ class Limits:
         return await spending.is_cooling(self._db, *own, since)
 
     async def _spent(
-        self, budget: Budget, payers: frozenset[str], group: str | None, tokens: set[str] | None
+        self, budget: Budget, payers: frozenset[str], group: Group | None, tokens: set[str] | None
     ) -> int:
         """What counts against the budget so far, with the sends of this turn."""
         if (budget, payers, group) not in self._spent_before:

@@ -121,14 +121,17 @@ async def _stop(
         if send.id in for_others and send.id not in declined_by_all:
             continue
         if why := declined_by_all.get(send.id) or waits.get(send.id):
-            pause = min(max((moment - send.created_at) / 10, _SOONEST_LOOK), _LATEST_LOOK)
-            deferrals[send.id] = Deferral(why, moment + pause)
+            deferrals[send.id] = deferral(send, why, moment)
         else:
             error = refusals[send.id].error
             errors[send.id] = error | {"message": redact_text(error["message"] + _whose_refusal(send))}
     await send_transitions.refuse(db, errors)
     await send_transitions.defer(db, deferrals)
     await wake(db, [send.run_id for send in stopped if send.id in errors and not send.is_carrier])
+
+
+def deferral(send: Send, why: str | None, moment: datetime) -> Deferral:
+    return Deferral(why, moment + min(max((moment - send.created_at) / 10, _SOONEST_LOOK), _LATEST_LOOK))
 
 
 def _whose_refusal(send: Send) -> str:

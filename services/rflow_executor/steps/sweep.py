@@ -39,6 +39,7 @@ async def perform(attempt: Attempt, action: Sweep) -> Done | Skipped | Parked:
             payments.with_options(attempt, send, action.gas, action.expires_after),
             recipient=recipient,
             amount=0 if is_token else None,
+            key_set=attempt.project.derived_sets[action.signer],
             key_index=index,
             sweep=SweepSettings(gas_from=action.gas_from, after_seq=attempt.state["after_seq"]),
         ),

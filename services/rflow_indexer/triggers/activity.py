@@ -8,7 +8,7 @@ from rflow_engine.triggers.activity.hearing import Sources
 from rflow_indexer.chain.view import ChainView
 from rflow_indexer.triggers.paging import PagedScan, Part, Subscriber, in_parts
 from rflow_indexer.triggers.scan import Listener
-from rflow_journal import presence
+from rflow_journal import cursors
 
 
 class ActivityScan(PagedScan[Sources]):
@@ -18,12 +18,15 @@ class ActivityScan(PagedScan[Sources]):
     async def sources_of(self, view: ChainView, listener: Listener) -> Sources:
         return hearing.sources_of(view.revision.project, listener.forms)
 
+    def needs_of(self, sources: Sources) -> tuple[bool, bool]:
+        return any(each.needs_blocks for each, _ in sources), any(each.needs_traces for each, _ in sources)
+
     async def read(
         self, view: ChainView, subscribers: Sequence[Subscriber[Sources]], first: int, last: int
     ) -> AsyncIterator[Part]:
         sources = [source for subscriber in subscribers for source, _ in subscriber.sources]
         reader = view.leader.blocks
-        needs_blocks = any(source.needs_blocks for source in sources)
+        needs_blocks, needs_traces = self.needs_of(subscribers[0].sources)
         last = min(last, first + reader.span - 1) if needs_blocks else last
         page = await view.read_logs(
             self._logs, [each for source in sources for each in source.log_sources], first, last
@@ -35,10 +38,11 @@ class ActivityScan(PagedScan[Sources]):
             for subscriber in subscribers
             for log, firing in await hearing.firings_on(view.database, subscriber.sources, page.logs, blocks)
         ]
-        if blocks.has_traces is not None:
-            await view.database.transact(
-                presence.note_traces, view.chain_id, first, page.last_block, has_any=blocks.has_traces
-            )
+        for cursor in (subscriber.cursor for subscriber in subscribers if needs_traces):
+            if blocks.lacks_traces or cursor.untraced_from is not None:
+                await view.database.transact(
+                    cursors.note_traces, cursor, first, page.last_block, has_any=not blocks.lacks_traces
+                )
         found.sort(key=lambda each: each[1].block_number)
         for last_block, own in in_parts(found, [log.block_number for _, log, _ in found], page.last_block):
             part = Part(last_block, {subscriber.cursor.workflow_name: [] for subscriber in subscribers})

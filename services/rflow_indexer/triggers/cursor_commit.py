@@ -7,26 +7,30 @@ from rflow_engine.sets import standing
 from rflow_engine.triggers.firings import Firing
 from rflow_engine.workflows import pausing
 from rflow_indexer.chain.view import ChainView
-from rflow_journal import accounts, cursors, workflows
+from rflow_journal import accounts, address_sets, cursors, workflows
 from rflow_journal.base import Connection
 from rflow_journal.cursors import Cursor
 from rflow_runtime import faults
+
+_CLOCKS_DIFFER_BY = 60  # seconds, at most
 
 
 async def movable_cursors(db: Connection, view: ChainView) -> list[Cursor]:
     """The cursors that are behind the head and whose workflows take triggers now.
 
-    It first places any new cursor at the head.
+    It first places any new cursor at the head. One that needs `place_late` is given with no block.
     """
     found = [cursor for cursor in await cursors.list_all(db, view.chain_id) if cursor.active]
-    if unplaced := [cursor.workflow_name for cursor in found if cursor.block is None]:
-        await workflows.lock(db, unplaced)
+    late = []
+    if unplaced := [cursor for cursor in found if cursor.block is None]:
+        await workflows.lock(db, [cursor.workflow_name for cursor in unplaced])
         await view.fence(db)
-        await cursors.place_new(db, view.chain_id, view.head.number)
-    if not (
-        found := [cursor for cursor in found if cursor.block is not None and cursor.block < view.head.number]
-    ):
-        return []
+        late = [cursor for cursor in unplaced if await _has_new_addresses(db, view, cursor)]
+        names = [cursor.workflow_name for cursor in unplaced if cursor not in late]
+        await cursors.place_new(db, view.chain_id, names, view.head.number)
+    found = [cursor for cursor in found if cursor.block is not None and cursor.block < view.head.number]
+    if not found:
+        return late
     await view.fence(db)
     project = view.revision.project
     states = [state for state in await workflows.list_all(db) if state.declared]
@@ -35,11 +39,35 @@ async def movable_cursors(db: Connection, view: ChainView) -> list[Cursor]:
     needy = {name for name in ready if "signers" in project.workflows[name].names_used_when_claiming}
     if needy and not {*project.keys, *project.safes} <= (await accounts.signer_addresses(db)).keys():
         ready -= needy
-    if incomplete := await standing.incomplete(db, project):
-        ready = {
-            name for name in ready if incomplete.isdisjoint(project.workflows[name].trigger.watched_sets)
-        }
-    return [cursor for cursor in found if cursor.workflow_name in ready]
+    for incomplete in await standing.incomplete(db, project):
+        ready = {name for name in ready if not project.workflows[name].claims_depend_on(incomplete)}
+    return late + [cursor for cursor in found if cursor.workflow_name in ready]
+
+
+async def _has_new_addresses(db: Connection, view: ChainView, cursor: Cursor) -> bool:
+    for name in view.revision.project.workflows[cursor.workflow_name].trigger.watched_sets:
+        if await address_sets.has_grown_since(db, name, cursor.moved_at):
+            return True
+    return False
+
+
+async def place_late(view: ChainView, cursor: Cursor) -> None:
+    """Places a new cursor where the chain was at its `apply`, since addresses have been handed out meanwhile."""
+    applied_at = int(cursor.moved_at.timestamp()) - _CLOCKS_DIFFER_BY
+    block = await view.node.last_block_before(applied_at, view.head, {})
+
+    async def place(db: Connection) -> None:
+        await workflows.lock(db, [cursor.workflow_name])
+        await view.fence(db)
+        # A workflow that this one replaces may have paid for what it read before that `apply`.
+        read = [
+            other.block or 0
+            for other in await cursors.list_all(db, view.chain_id)
+            if other.moved_at < cursor.moved_at and other.block != other.floor
+        ]
+        await cursors.place_new(db, view.chain_id, [cursor.workflow_name], max([block, *read]))
+
+    await view.database.transact(place)
 
 
 async def commit(

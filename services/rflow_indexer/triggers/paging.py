@@ -1,7 +1,7 @@
 """Triggers that read a chain's contents: those at the same block share a page, which is judged and claimed in parts."""
 
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
@@ -75,6 +75,10 @@ class PagedScan(Scan, Generic[_Sources]):
     @abstractmethod
     async def sources_of(self, view: ChainView, listener: Listener) -> _Sources: ...
 
+    def needs_of(self, sources: _Sources) -> Hashable:
+        """What it asks of the node. One that asks for less shares no page with it, and so none of its failures."""
+        return None
+
     @abstractmethod
     def read(
         self, view: ChainView, subscribers: Sequence[Subscriber[_Sources]], first: int, last: int
@@ -83,17 +87,21 @@ class PagedScan(Scan, Generic[_Sources]):
 
     async def advance(self, view: ChainView, listeners: Sequence[Listener]) -> bool:
         """Whether any cursor is still behind, after reading one page for each group that stands together."""
-        groups: dict[tuple[int, int], list[Subscriber[_Sources]]] = {}
+        groups: dict[tuple[int, int, Hashable], list[Subscriber[_Sources]]] = {}
         for listener in listeners:
             trigger, _ = listener.forms[0]
             assert isinstance(trigger, EventTrigger | ActivityTrigger)
             target = await view.confirmed(trigger.confirmations)
             if listener.block < target and not view.leader.slow_work.is_busy(_job_name(listener.cursor)):
                 subscriber = Subscriber(listener.cursor, trigger, await self.sources_of(view, listener))
-                groups.setdefault((listener.block, target), []).append(subscriber)
+                groups.setdefault((listener.block, target, self.needs_of(subscriber.sources)), []).append(
+                    subscriber
+                )
         behind = False
         failure = None
-        for (block, target), subscribers in sorted(groups.items(), key=lambda group: group[0], reverse=True):
+        for (block, target, _), subscribers in sorted(
+            groups.items(), key=lambda group: group[0][:2], reverse=True
+        ):
             try:
                 behind |= await self._read_on(view, subscribers, block, target) < target
             except ChainError as error:  # history that the node lacks must not hold up those at the head

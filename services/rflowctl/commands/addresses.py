@@ -3,11 +3,11 @@
 import json
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from rflow_values.errors import BadValue
+from rflow_values.errors import BadValue, shown
 from rflowctl import client, output
 from rflowctl.changing import Reason, Yes, change, post, refuse_unless
 from rflowctl.output import After, Json, Limit
@@ -114,8 +114,14 @@ def import_addresses(
     if len(requests) == 1:
         change(path, yes, as_json, **requests[0])
         return
-    # Every part is checked before the first is applied.
-    plans = [post(path, as_json, request).json()["plan"] for request in requests]
+    # A later part of a derived set's addresses can be found only once those before it are in.
+    is_derived = any(each["name"] == name and each["path"] for each in _sets(as_json))
+    if is_derived and (twice := _repeated_key(parts)):
+        client.fail(
+            f"{file}: the key {shown(twice)} has two addresses, and a derived one has only one", client.USAGE
+        )
+    checked = [{**requests[0], "resume": True}] if is_derived else requests
+    plans = [post(path, as_json, request).json()["plan"] for request in checked]
     typer.echo(
         f"Plan: add {sum(map(len, parts)):,} address(es) to {cell(name)}, in {len(parts)} parts", err=as_json
     )
@@ -123,13 +129,30 @@ def import_addresses(
         output.warn(warning, err=as_json)
     refuse_unless(yes)
     total: Counter[str] = Counter()
-    for request in requests:
-        total.update(post(path, as_json, {**request, "confirm": True}).json()["result"])
+    for done, request in enumerate(requests):
+        try:
+            total.update(post(path, as_json, {**request, "confirm": True}).json()["result"])
+        except typer.Exit:
+            output.warn(
+                f"{done} of {len(parts)} parts were applied. Mend the file, and import all of it again",
+                err=True,
+            )
+            raise
     typer.echo(
         json.dumps({"applied": True, "result": total})
         if as_json
         else f"Applied. {total['added']:,} were added."
     )
+
+
+def _sets(as_json: bool) -> list[dict[str, Any]]:
+    found: list[dict[str, Any]] = client.request("GET", "address-sets", as_json=as_json).json()["items"]
+    return found
+
+
+def _repeated_key(parts: list[list[dict[str, str | None]]]) -> str | None:
+    counts = Counter(pair["key"] for part in parts for pair in part)
+    return next((key for key, count in counts.items() if key and count > 1), None)
 
 
 def _in_parts(pairs: list[dict[str, str | None]]) -> list[list[dict[str, str | None]]]:

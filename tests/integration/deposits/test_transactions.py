@@ -1,5 +1,8 @@
 """The `transaction` trigger, and a delay by a chain's clock."""
 
+import pytest
+
+from rflow_engine.workflows.applying import ApplyRefused
 from tests.support.chain import ALICE
 from tests.support.deposits import BOOK, Depositor
 from tests.support.projects import manual, on_order
@@ -77,6 +80,8 @@ async def test_a_delay_with_a_network_goes_by_confirmed_block_time(rig, chain):
     assert "a confirmed block of main" in (await rig.reaches(soon, "waiting_delay"))["waiting_for"]
     await rig.reaches(late, "waiting_delay")
     assert {each["network"] for each in (await rig.get("delays"))["items"]} == {"main"}
+    with pytest.raises(ApplyRefused, match=r"2 run\(s\) wait for its block time"):
+        await rig.apply(manual("{id: note, set: {}}"), {"networks": {"main": {"chain_id": 4242}}})
 
     chain.pass_time(86_500)
     chain.mine()

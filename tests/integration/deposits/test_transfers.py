@@ -1,8 +1,8 @@
 """The `transfer` trigger."""
 
 from tests.support.chain import ALICE
-from tests.support.deposits import BOOK, COIN, Depositor, crediting, credits, derive, start
-from tests.support.projects import declared, manual
+from tests.support.deposits import BOOK, COIN, PHRASE, Depositor, crediting, credits, derive, ready, start
+from tests.support.projects import declared, manual, on_order
 from tests.support.providers.limits import Forbids
 from tests.support.waiting import until
 
@@ -101,14 +101,19 @@ async def test_coin_from_contracts_has_the_same_keys_under_each_trace_api_and_do
     assert f"blocks {first} to {chain.head}" in finding["message"]
 
 
-async def test_a_trace_that_fails_for_a_while_is_waited_for(rig, chain, proxy):
+async def test_a_trace_that_fails_for_a_while_is_waited_for_and_holds_up_no_other_workflow(rig, chain, proxy):
     wallet = chain.deploy("SmartWallet")
-    await start(rig, crediting(heard="to: customers, tokens: native, internal: true"))
+    tokens = crediting("{id: note, set: {}}", name="tokens", heard="to: customers, tokens: Token")
+    await start(rig, crediting(heard="to: customers, tokens: native, internal: true"), tokens)
     alice = await derive(rig, "alice")
+    customer = Depositor(chain)
+    await rig.indexed()
     proxy.refuse("debug_traceBlockByHash", "execution timeout")
     proxy.rules["trace_block"] = lambda _: []
     chain.send(wallet.functions.pay(alice, 8), value=8)
+    customer.tokens(alice, 1)
     await until(lambda: proxy.calls["trace_block"] >= 2)
+    await rig.runs_in("completed", 1, "tokens")
     proxy.rules.clear()
     await until(lambda: credits(rig) == [("alice", "native", 8)])
 
@@ -131,3 +136,54 @@ async def test_a_reorg_orphans_a_deposit_of_coin_and_its_return_revives_the_same
     await rig.skip_delays()
     assert await rig.runs_in("completed", 2) == ids
     assert sorted(credits(rig)) == [("alice", "native", 5), ("alice", "native", 8)]
+
+
+async def test_an_address_that_is_handed_out_before_any_indexer_runs_is_watched(rig, chain):
+    rig.variables["PHRASE"] = PHRASE
+    await rig.apply(crediting(), on_order("{id: note, set: {}}"))
+    await rig.start("executor", "admin")
+    await ready(rig)
+    Depositor(chain).coin(await derive(rig, "alice"), 5)
+    chain.mine(2)
+    await rig.start("indexer")
+    await until(lambda: credits(rig) == [("alice", "native", 5)])
+
+
+async def test_listing_the_token_that_mirrors_coin_and_rescanning_credits_nothing_again(rig, chain):
+    alias = chain.deploy("CoinAsToken")
+    rig.base["networks"]["main"]["coin_token"] = alias.address
+
+    def hearing(tokens):
+        return declared(Coin=alias), crediting(heard=f"to: customers, tokens: [{tokens}], internal: true")
+
+    await start(rig, *hearing("native"))
+    alice = await derive(rig, "alice")
+    first = chain.head
+    for count, tokens in enumerate(["native, Coin", "native"], start=1):
+        chain.send(alias.functions.transfer(alice), value=count)
+        await rig.runs_in("completed", count)
+        await rig.apply(*hearing(tokens))
+        await rig.change("cursors/credit/main/set", block=first)
+        await rig.indexed()
+        assert len(await rig.statuses()) == count
+    assert credits(rig) == [("alice", "native", 1), ("alice", "Coin", 2)]
+
+
+async def test_missed_traces_are_reported_for_each_workflow_until_its_own_rescan(rig, chain, proxy):
+    wallet = chain.deploy("SmartWallet")
+    proxy.habits = [Forbids("debug_traceBlockByHash", "trace_block")]
+    heard = "to: customers, tokens: native, internal: true"
+    await start(rig, crediting(heard=heard), crediting("{id: note, set: {}}", name="audit", heard=heard))
+    alice = await derive(rig, "alice")
+    first = chain.head
+    for _ in range(2):
+        chain.send(wallet.functions.pay(alice, 8), value=8)
+        chain.mine(20)
+        await rig.indexed()
+    await rig.stop("indexer")
+    proxy.habits = []
+    await rig.start("indexer")
+    await rig.change("cursors/audit/main/set", block=first)
+    await rig.runs_in("completed", 2, "audit")
+    findings = (await rig.get("doctor"))["findings"]
+    assert [each["workflow"] for each in findings if each["kind"] == "no_traces"] == ["credit"]

@@ -111,7 +111,7 @@ async def test_every_deposit_is_credited_once_and_swept(rig, chain, proxy, postg
     assert (wrong, made.total()) == ([], DEPOSITS)
     assert chain.balance(COLD) == sum(amount for _, token, amount in made if token == "Token")
     reported = await rig.sql(
-        "SELECT amount, value FROM rflow.sends WHERE key_index IS NOT NULL AND status = 'confirmed'"
+        "SELECT amount, value FROM rflow.sends WHERE key_set IS NOT NULL AND status = 'confirmed'"
     )
     assert sum(amount or 0 for amount, _ in reported) == chain.balance(COLD)
     assert sum(value for _, value in reported) == chain.web3.eth.get_balance(COLD)

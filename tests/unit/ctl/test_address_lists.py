@@ -18,6 +18,11 @@ def test_a_sheet_and_a_bare_list_are_read_as_people_save_them(tmp_path):
     assert read(tmp_path, f"{ALICE}\r\n\r\n{BOB}") == read(tmp_path, f"address\n{ALICE}\n{BOB}\n")
 
 
+@pytest.mark.parametrize("key", ["1,5", "1.000", "555 123 456"])
+def test_a_key_that_looks_like_an_amount_stays_as_it_is_written(tmp_path, key):
+    assert read(tmp_path, f"address;key\n{ALICE};{key}\n") == [(ALICE, key)]
+
+
 @pytest.mark.parametrize(
     ("text", "why"),
     [

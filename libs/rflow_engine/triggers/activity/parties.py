@@ -62,7 +62,7 @@ async def matches(db: Connection, trigger: ActivityTrigger, ends: Collection[End
         {*_questions(sender, (each[0] for each in ends)), *_questions(recipient, (each[1] for each in ends))},
     )
     return {
-        pair: to if to.member else source
+        pair: to if to.key or to.hold or not source.member else source
         for pair in ends
         if (to := recipient.match(pair[1], found)) and (source := sender.match(pair[0], found))
     }

@@ -1,7 +1,7 @@
 """What a `transfer` trigger hears."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from rflow_chain import tokens
 from rflow_chain.abi.interface import Interface
@@ -23,6 +23,8 @@ from rflow_project.triggers.transfer import TransferTrigger
 # A ZK Stack chain logs each fee as a transfer to this address, and each refund as one from it.
 _BOOTLOADER = "0x0000000000000000000000000000000000008001"
 
+_Move = tuple[str, Log, Ends]  # with its identity
+
 
 class TransferSource(ActivitySource):
     trigger: TransferTrigger
@@ -34,8 +36,9 @@ class TransferSource(ActivitySource):
         self._names = {
             project.only_address(name, trigger.network): name for name in trigger.tokens if name != NATIVE
         }
-        self._coin_token = network.facts.coin_token if network.facts.coin_token in self._names else None
-        addresses = dict.fromkeys(self._names, 0)
+        coin_token = network.facts.coin_token
+        self._coin_token = coin_token if coin_token in self._names or NATIVE in trigger.tokens else None
+        addresses = dict.fromkeys(filter(None, [*self._names, self._coin_token]), 0)
         self.log_sources = [LogSource(trigger.network, network.chain_id, addresses, _TRANSFER, None, None)]
         self.needs_blocks = NATIVE in trigger.tokens or self._coin_token is not None
         self.needs_traces = trigger.internal
@@ -45,17 +48,17 @@ class TransferSource(ActivitySource):
         found: list[tuple[str, set[str] | None]] = [(COIN, None)] if NATIVE in self.trigger.tokens else []
         return found + ([(tokens.TRANSFER, {each.lower() for each in self._names})] if self._names else [])
 
-    def _move_in(self, log: Log) -> tuple[str, Ends, int] | None:
+    def _move_in(self, log: Log) -> tuple[str | None, Ends, int] | None:
         """The token's name, the ends and the amount, if the log moves something from one address to another."""
         if log.topics[0] == COIN:
             coin = CoinMove.in_log(log)
             return NATIVE, (coin.sender, coin.to), coin.amount
-        name = self._names.get(log.address) if log.topics[0] == tokens.TRANSFER else None
-        move = tokens.move_in(log) if name else None
-        if name is None or move is None or move.is_nft or not move.amount or move.owner == move.recipient:
+        is_read = log.address in self._names or log.address == self._coin_token
+        move = tokens.move_in(log) if is_read and log.topics[0] == tokens.TRANSFER else None
+        if move is None or move.is_nft or not move.amount or move.owner == move.recipient:
             return None
         ends = (move.owner.lower(), move.recipient.lower())
-        return None if _BOOTLOADER in ends else (name, ends, move.amount)
+        return None if _BOOTLOADER in ends else (self._names.get(log.address), ends, move.amount)
 
     def ends_of(self, log: Log) -> Ends | None:
         move = self._move_in(log)
@@ -63,7 +66,12 @@ class TransferSource(ActivitySource):
 
     def firing(self, identity: str, log: Log, match: Match) -> Firing | None:
         move = self._move_in(log)
-        if move is None or move[0] not in self.trigger.tokens or move[2] < self.trigger.least(move[0]):
+        if (
+            move is None
+            or move[0] is None
+            or move[0] not in self.trigger.tokens
+            or move[2] < self.trigger.least(move[0])
+        ):
             return None
         return self._firing(identity, log, match, {"token": move[0], "amount": move[2]})
 
@@ -78,33 +86,32 @@ class TransferSource(ActivitySource):
         moves = [move for move in moves if move[2] in watched]
         marked = {checksummed(ends[0]) for _, log, ends in moves if _is_marked(log)}
         ours = await database.transact(accounts.ours_among, self._chain_id, marked) if marked else set()
-        firings = [
-            (log, firing)
-            for identity, log, ends in self._each_once(moves, {address.lower() for address in ours})
-            if (firing := self.firing(identity, log, watched[ends]))
-        ]
+        firings = []
+        for (identity, log, ends), twin in self._each_once(moves, {address.lower() for address in ours}):
+            if firing := self.firing(identity, log, watched[ends]):
+                firing.twin = twin
+                firings.append((log, firing))
         made = await blocks.succeeded([log for log, _ in firings if log.topics[0] == COIN])
         return [(log, firing) for log, firing in firings if log.topics[0] != COIN or log.tx_hash in made]
 
-    def _each_once(
-        self, moves: Sequence[tuple[str, Log, Ends]], ours: set[str]
-    ) -> list[tuple[str, Log, Ends]]:
-        """Without our gas money, and without coin that the chain has logged as its token as well.
+    def _each_once(self, moves: Sequence[_Move], ours: set[str]) -> Iterator[tuple[_Move, str | None]]:
+        """Without our gas money. Coin that the chain has logged as its token too comes once, with its other identity.
 
-        The log is the one that counts, since it is there with or without traces.
+        If that token is listed, its log is the one that counts, since it is there with or without traces.
         """
-        logged = Counter((log.tx_hash, ends) for _, log, ends in moves if log.address == self._coin_token)
-        gas_money = {(log.tx_hash, ends) for _, log, ends in moves if _is_marked(log) and ends[0] in ours}
-        kept = []
-        for identity, log, ends in moves:
-            is_coin = log.topics[0] == COIN
-            if is_coin and logged[log.tx_hash, ends]:
-                logged[log.tx_hash, ends] -= 1
-            elif (log.tx_hash, ends) not in gas_money or not (
-                _is_marked(log) or log.address == self._coin_token
-            ):
-                kept.append((identity, log, ends))
-        return kept
+        forms: dict[tuple[str, Ends], tuple[list[_Move], list[_Move]]] = {}
+        for move in moves:
+            _, log, ends = move
+            if log.topics[0] == COIN or log.address == self._coin_token:
+                forms.setdefault((log.tx_hash, ends), ([], []))[log.topics[0] != COIN].append(move)
+            else:
+                yield move, None
+        for (_, ends), both in forms.items():
+            for coin, logged in zip_longest(*both):
+                if coin and _is_marked(coin[1]) and ends[0] in ours:
+                    continue
+                first, other = (logged, coin) if self._coin_token in self._names else (coin, logged)
+                yield (first, other and other[0]) if first else (other, None)
 
 
 def _is_marked(log: Log) -> bool:

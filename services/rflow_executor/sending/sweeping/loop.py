@@ -1,4 +1,4 @@
-"""One loop and one lease for all the derived addresses of a chain. One with nothing to send costs nothing."""
+"""One loop and one lease for a derived set on a chain. An address with nothing to send costs nothing."""
 
 import asyncio
 import time
@@ -8,6 +8,7 @@ from functools import partial
 from rflow_chain.node import Node
 from rflow_chain.records import Header
 from rflow_chain.signers.base import Signer
+from rflow_chain.signers.key_tree import KeyTree
 from rflow_executor.effects.live import Effects
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.sending.account_loop import AccountLoop
@@ -33,28 +34,36 @@ class _Busy:
 
 
 class DerivedLoop(AccountLoop):
-    def __init__(self, service: Service, effects: Effects, metrics: ExecutorMetrics, chain_id: int) -> None:
-        super().__init__(service, effects, chain_id, sends.DERIVED, sends.DERIVED)
+    def __init__(
+        self, service: Service, effects: Effects, metrics: ExecutorMetrics, chain_id: int, sender: str
+    ) -> None:
+        super().__init__(service, effects, chain_id, sender, sender)
+        self._set = sender.removeprefix(sends.DERIVED)
         self._new_turns = partial(AccountTurns, service, effects, metrics, chain_id)
-        self._finality = self._new_turns(sends.DERIVED, self._signer)
+        self._finality = self._new_turns(sender, self._signer)
         self._busy: dict[str, _Busy] = {}
 
-    def _signer(self, project: Project) -> None:
-        """Raises if this process lacks a phrase."""
-        for name in project.hd_signers:
-            self._effects.keys.tree(project, name)
+    def _tree(self, project: Project) -> KeyTree | None:
+        """None once the set has left the file. Raises if this process lacks its phrase."""
+        declared = project.address_sets.get(self._set)
+        return self._effects.keys.tree(project, declared.derive) if declared and declared.derive else None
 
-    def _key_of(self, workload: Workload, project: Project) -> Signer:
-        for name in project.hd_signers:
-            signer = self._effects.keys.tree(project, name).signer(workload.key_index)
-            if signer.address == workload.sender:
-                return signer
-        raise RflowError(
-            f"no hd signer's phrase gives {workload.sender}, which has a sweep. Give the first one again."
-        )
+    def _signer(self, project: Project) -> None:
+        self._tree(project)
+
+    def _key_of(self, workload: Workload, project: Project) -> Signer | None:
+        tree = self._tree(project)
+        signer = tree.signer(workload.key_index) if tree else None
+        if signer and signer.address != workload.sender:
+            raise RflowError(
+                f"the phrase of {self._set} does not give {workload.sender}. Give the first one again."
+            )
+        return signer
 
     async def _read_work(self, db: Connection) -> tuple[list[Workload], set[str]]:
-        return await sweeps.workloads(db, self._chain_id), await sweeps.awaiting_gas(db, self._chain_id)
+        return await sweeps.workloads(db, self._chain_id, self._set), await sweeps.awaiting_gas(
+            db, self._chain_id
+        )
 
     async def _lead(self, lease: Lease) -> bool:
         project = self._service.revision.project
@@ -95,7 +104,7 @@ class DerivedLoop(AccountLoop):
         failures = [outcome for outcome in outcomes if outcome]
         # What is wrong with one address must not slow the others down.
         own = [each for each in failures if isinstance(each, RflowError) and len(failures) < len(outcomes)]
-        self._service.loops.report_all(f"sweeps on {self._chain_id}", own[:1])
+        self._service.loops.report_all(f"sweeps of {self._set} on {self._chain_id}", own[:1])
         for failure in failures:
             if failure not in own:
                 raise failure

@@ -9,12 +9,12 @@ from rflow_chain.fees import opening_bid
 from rflow_chain.gas import PLAIN_TRANSFER_GAS, with_margin
 from rflow_chain.records import Call
 from rflow_chain.tokens import BALANCE_OF
-from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.sends import sweeps
 from rflow_executor.sending.limits import Refusal
 from rflow_executor.sending.screening import Objections
 from rflow_executor.sending.turn import AccountState, Turn
 from rflow_journal import sends
+from rflow_journal import sweeps as stored_sweeps
 from rflow_journal.sends import SendOfWorkflow
 from rflow_values.errors import BadValue
 
@@ -29,6 +29,12 @@ async def without_those_that_wait(
         return others
     confirmed = await turn.confirmed()
     first = sweeps.next_in_turn(send for send in found if send.min_block <= confirmed)
+    if (
+        first
+        and sweeps.is_of_coin(first)
+        and await turn.database.transact(stored_sweeps.has_deferred_tokens, turn.chain_id, turn.address)
+    ):
+        return others  # it would take the coin that the token waits for
     return [*others, first] if first else others
 
 
@@ -45,8 +51,7 @@ async def sized(turn: Turn, send: SendOfWorkflow, objections: Objections) -> Sen
         if isinstance(error, NodeError) and error.meaning != Meaning.REVERTED:
             objections.waits[send.id] = f"its balance at block {confirmed} cannot be read: {error.reply}"
         else:
-            why = error_record(ErrorKind.REVERTED, f"{send.to} gives no balance, so it is no token")
-            objections.refusals[send.id] = Refusal(why, is_for_all=True)
+            objections.refusals[send.id] = Refusal(sweeps.no_token(send), is_for_all=True)
         return send
     fee = 0
     if held and sweeps.is_of_coin(send):

@@ -31,7 +31,7 @@ def may_get_one(send: Send) -> bool:
 async def queue(db: Connection, turn: Turn, effects: Effects, sweep: Send, lack: int) -> ErrorRecord | None:
     """Why the sweep gets no more gas money, or None once some is on its way. The caller has locked its run."""
     assert sweep.sweep is not None
-    if await stored_sweeps.awaiting_gas(db, turn.chain_id, turn.address):
+    if await stored_sweeps.has_gas_coming(db, turn.chain_id, turn.address):
         return None
     key = step_keys.top_up_key(sweep.step_key, is_for_noop=sweep.cancel is not None)
     earlier = await stored_sweeps.top_ups_of(db, sweep, key)

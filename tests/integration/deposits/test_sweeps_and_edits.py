@@ -1,0 +1,76 @@
+"""Sweeps that wait, and a file that changes under them."""
+
+import json
+
+import pytest
+
+from tests.support.chain import HOT
+from tests.support.deposits import (
+    COIN,
+    COLD,
+    Depositor,
+    crediting,
+    derive,
+    ready,
+    start,
+    sweep,
+    sweeping,
+    top_ups,
+)
+from tests.support.projects import manual, merge
+from tests.support.waiting import until
+
+WITHOUT_DEPOSITS = manual("{id: note, set: {}}")
+
+
+async def test_a_freeze_and_a_budget_outlast_the_signers_name(rig, chain):
+    project = merge(
+        sweeping(), "signers: {deposits: {policy: {budgets: {token: Token, amount: 150, per: 1h}}}}"
+    )
+    await start(rig, project)
+    first, second = await derive(rig, "a"), await derive(rig, "b")
+    chain.give(first, 100)
+    chain.give(second, 100)
+    await rig.reaches(await rig.trigger(address=first, token="Token"), "completed")
+    await rig.change("signers/deposits/freeze")
+
+    await rig.apply(WITHOUT_DEPOSITS)
+    await rig.apply(json.loads(json.dumps(project).replace('"deposits"', '"vault"')))
+    await ready(rig)
+    run_id = await rig.trigger(address=second, token="Token")
+    assert "signer vault is frozen" in (await rig.reaches(run_id, "waiting_tx"))["waiting_for"]
+    await rig.change("signers/vault/unfreeze")
+    assert "the budget has" in (await rig.reaches(run_id, "dead_letter"))["error"]["message"]
+    assert chain.balance(COLD) == 100
+
+
+@pytest.mark.parametrize("gas_from", ["gas_from: hot", ""])
+async def test_a_token_that_waits_for_gas_goes_with_the_next_coin_and_before_its_sweep(rig, chain, gas_from):
+    await start(rig, crediting(sweep(more=gas_from)))
+    alice = await derive(rig, "alice")
+    customer = Depositor(chain)
+    chain.rpc("anvil_setBalance", HOT, "0x0")
+    customer.tokens(alice, 100)
+    await until(lambda: rig.value("SELECT true FROM rflow.sends WHERE waiting_for IS NOT NULL"))
+    (waiting,) = await rig.runs_in("waiting_tx")
+    assert "balance is too low" in (await rig.show(waiting))["waiting_for"]
+
+    customer.coin(alice, COIN)
+    await rig.runs_in("completed", 2)
+    assert chain.balance(COLD) == 100 and chain.web3.eth.get_balance(COLD) > 0.99 * COIN
+    assert top_ups(chain) == [] and not await rig.sql("SELECT 1 FROM rflow.sends WHERE is_top_up")
+
+
+async def test_a_missing_phrase_holds_only_its_own_set_and_a_removed_signer_ends_its_runs(rig, chain):
+    await start(rig, sweeping(more=""))
+    with_coin, with_tokens = await derive(rig, "a"), await derive(rig, "b")
+    Depositor(chain).coin(with_coin, COIN)
+    chain.give(with_tokens, 100)
+    other = '{signers: {other: {hd: {phrase: "${OTHER}"}}}, address_sets: {others: {derive: other}}}'
+    await rig.apply(sweeping(more=""), other)
+    await rig.reaches(await rig.trigger(address=with_coin, token="native"), "completed")
+
+    stuck = await rig.trigger(address=with_tokens, token="Token")
+    await until(lambda: rig.value("SELECT true FROM rflow.sends WHERE waiting_for IS NOT NULL"))
+    await rig.apply(WITHOUT_DEPOSITS)
+    await rig.reaches(stuck, "dead_letter")
