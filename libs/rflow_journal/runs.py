@@ -5,7 +5,6 @@ parked one, the end of the lease for one that is being executed, and null for on
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -41,6 +40,7 @@ from rflow_journal.tables.lineage_notes import ClosureTable
 from rflow_journal.tables.runs import UNDECODABLE, RunTable
 from rflow_journal.tables.sends import SendTable
 from rflow_journal.tables.workflows import WorkflowTable
+from rflow_values.records import fast_record
 from rflow_values.withheld import LiveCopy
 
 # A trigger key is the trigger's identity, then for a matrix run this mark and the combination. Identities
@@ -48,7 +48,7 @@ from rflow_values.withheld import LiveCopy
 MATRIX_MARK = "#"
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class NewRun:
     id: UUID
     workflow_name: str
@@ -72,7 +72,7 @@ class NewRun:
     moved_to: int | None  # the lowest block that a reorg has put its trigger in
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class Run(NewRun):
     seq: int
     error: ErrorRecord | None
@@ -92,7 +92,7 @@ class Run(NewRun):
     live_output: LiveCopy | None
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class LatestRun:
     id: UUID
     workflow_name: str
@@ -100,7 +100,7 @@ class LatestRun:
     created_at: datetime
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class UnfinishedRuns:
     """The unfinished runs of one workflow whose steps are written in one place."""
 
@@ -111,7 +111,7 @@ class UnfinishedRuns:
     oldest: list[UUID]
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class FailureCount:
     workflow_name: str
     error_kind: str | None
@@ -119,7 +119,7 @@ class FailureCount:
     example: UUID
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class RunVersion:
     """While a run's version is the same, so is all that its lineage holds."""
 

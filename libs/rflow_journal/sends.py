@@ -6,8 +6,8 @@ run's lineage. Its `lineage_id` is its own id, or that of the proposal which it 
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any, TypedDict
 from uuid import UUID
 
 from sqlalchemy import (
@@ -38,9 +38,10 @@ from rflow_journal.tables.accounts import AccountTable
 from rflow_journal.tables.runs import RunTable
 from rflow_journal.tables.sends import SendAttemptTable, SendTable
 from rflow_journal.tables.workflows import WorkflowTable
+from rflow_values.records import fast_record
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class NewSend:
     id: UUID
     run_id: UUID
@@ -81,7 +82,42 @@ class NewSend:
     is_top_up: bool  # it is the gas money of a sweep
 
 
-@dataclass(frozen=True, slots=True)
+class SendOptions(TypedDict, total=False):
+    """Those fields of a new send that most leave as `new_send` has them."""
+
+    sender: str
+    to: str
+    recipient: str
+    amount: int | None
+    gas_limit: int | None
+    gas: GasSettings | None
+    expires_after: timedelta | None
+    cooldown: timedelta | None
+    cooldown_key: str | None
+    min_block: int
+    steps_revision: int | None
+    defined_as: str | None
+    expect: Expectation | None
+    min_gas: int | None
+    payer: str | None
+    carriage: Carriage | None
+    batch: BatchSettings | None
+    pool: PoolChoice | None
+    is_carrier: bool
+    key_set: str | None
+    key_index: int | None
+    sweep: SweepSettings | None
+    is_top_up: bool
+
+
+_NO_OPTIONS: dict[str, Any] = dict.fromkeys(SendOptions.__annotations__) | {
+    "min_block": 0,
+    "is_carrier": False,
+    "is_top_up": False,
+}
+
+
+@fast_record
 class Send(NewSend):
     seq: int
     status: SendStatus
@@ -106,12 +142,12 @@ class Send(NewSend):
     posted: str | None  # of a proposal: the hash that its Safe's service was last given
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class SendOfWorkflow(Send):
     workflow_name: str
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class NewSendAttempt:
     send_id: UUID
     number: int
@@ -124,7 +160,7 @@ class NewSendAttempt:
     value: int | None  # if it is not simply its send's: a sweep of coin pays a higher fee out of it
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class SendAttempt(NewSendAttempt):
     created_at: datetime
 
@@ -178,8 +214,10 @@ def new_send(
     external_id: UUID,
     step_key: str,
     revision: int,
+    options: SendOptions,
 ) -> NewSend:
-    """A send of this call as a transaction of its own, with no options."""
+    """A send of this call. With no options, it is a transaction of its own."""
+    ends = {"sender": call["sender"], "to": call["to"], "recipient": call["to"]}
     return NewSend(
         id=id,
         run_id=run_id,
@@ -190,32 +228,10 @@ def new_send(
         network=call["network"],
         chain_id=call["chain_id"],
         signer=call["signer"],
-        sender=call["sender"],
-        to=call["to"],
         value=call["value"],
         data=data,
-        recipient=call["to"],
         call=call,
-        amount=None,
-        gas_limit=None,
-        gas=None,
-        expires_after=None,
-        cooldown=None,
-        cooldown_key=None,
-        min_block=0,
-        steps_revision=None,
-        defined_as=None,
-        expect=None,
-        min_gas=None,
-        payer=None,
-        carriage=None,
-        batch=None,
-        pool=None,
-        is_carrier=False,
-        key_set=None,
-        key_index=None,
-        sweep=None,
-        is_top_up=False,
+        **{**_NO_OPTIONS, **ends, **options},
     )
 
 

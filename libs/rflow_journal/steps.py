@@ -1,7 +1,6 @@
 """Finished attempts at steps. Rows are only ever added, and checkpoints are derived from them."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -14,10 +13,11 @@ from rflow_journal.documents import ErrorRecord
 from rflow_journal.statuses import Outcome
 from rflow_journal.tables.runs import RunTable
 from rflow_journal.tables.steps import StepAttemptTable
+from rflow_values.records import fast_record
 from rflow_values.withheld import LiveCopy
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class NewAttempt:
     run_id: UUID
     life: int
@@ -37,7 +37,7 @@ class NewAttempt:
     started_at: datetime
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class StepAttempt(NewAttempt):
     finished_at: datetime
 

@@ -4,7 +4,6 @@ Leasing a run withdraws its queued send. So a send seen here has either taken a 
 one that is gone is simply rendered and queued again.
 """
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import cast
 
@@ -14,10 +13,9 @@ from rflow_engine.lineages import step_keys
 from rflow_engine.runs.failures import ErrorKind
 from rflow_executor.runner.attempt import Attempt, Parked, Retryable, Skipped, StepFailed
 from rflow_executor.steps import approval
-from rflow_executor.steps.routes import Route
 from rflow_journal import sends
 from rflow_journal.documents import DecodedCall, GasSettings
-from rflow_journal.sends import NewSend, Send, is_made_anew, is_void
+from rflow_journal.sends import NewSend, Send, SendOptions, is_made_anew, is_void
 from rflow_journal.statuses import CancelReason, Carriage, RunStatus, SendStatus
 from rflow_project.expressions.values import identity
 from rflow_project.models.chain import Gas
@@ -65,10 +63,9 @@ def outcome(attempt: Attempt, send: Send, *, raises_gas: bool = False) -> Skippe
     raise StepFailed(kind, send.error["message"], retryable, needs_operator=needs_operator)
 
 
-def new_send(attempt: Attempt, call: DecodedCall, data: bytes, route: Route) -> NewSend:
-    """The attempt's send of this call, with no options."""
+def new_send(attempt: Attempt, call: DecodedCall, data: bytes, options: SendOptions) -> NewSend:
     mined_before = sum(send.status == SendStatus.CONFIRMED for send in attempt.records.sends.of(attempt.key))
-    send = sends.new_send(
+    return sends.new_send(
         call,
         data,
         id=uuid7(),
@@ -77,24 +74,21 @@ def new_send(attempt: Attempt, call: DecodedCall, data: bytes, route: Route) -> 
         external_id=step_keys.resend_id(attempt.external_id, mined_before),
         step_key=attempt.key,
         revision=attempt.revision.number,
-    )
-    return replace(
-        route.taken_by(send), steps_revision=attempt.run.revision, defined_as=attempt.run.defined_as
+        options=options | SendOptions(steps_revision=attempt.run.revision, defined_as=attempt.run.defined_as),
     )
 
 
-def with_options(
-    attempt: Attempt, send: NewSend, gas: Gas | None, expires_after: timedelta | None
-) -> NewSend:
-    """The send with what its step and its lineage mean for a transaction."""
+def transaction_options(
+    attempt: Attempt, network: str, gas: Gas | None, expires_after: timedelta | None
+) -> SendOptions:
+    """What the step and its lineage mean for a transaction."""
     errors = [each.error for each in attempt.records.sends.of(attempt.key) if each.error]
-    return replace(
-        send,
+    return SendOptions(
         gas=cast(GasSettings | None, gas and gas.model_dump(exclude_unset=True, exclude={"bump_after"})),
         expires_after=expires_after,
         cooldown=attempt.step.cooldown.period if attempt.step.cooldown else None,
         cooldown_key=_cooldown_key(attempt),
-        min_block=attempt.min_block(send.network),
+        min_block=attempt.min_block(network),
         min_gas=max((error["out_of_gas_at"] for error in errors if "out_of_gas_at" in error), default=None),
     )
 

@@ -7,7 +7,7 @@ from rflow_engine.lineages import step_keys
 from rflow_executor.effects.base import StepEffects
 from rflow_executor.runner.attempt import Attempt
 from rflow_journal.documents import PoolChoice
-from rflow_journal.sends import NewSend
+from rflow_journal.sends import SendOptions
 from rflow_journal.statuses import Carriage
 from rflow_project.models.project import Project
 from rflow_values.errors import BadValue, RflowError, declared
@@ -20,8 +20,9 @@ class Route:
     carriage: Carriage | None = None
     pool: PoolChoice | None = None
 
-    def taken_by(self, send: NewSend) -> NewSend:
-        return replace(send, sender=self.sender, payer=self.payer, carriage=self.carriage, pool=self.pool)
+    @property
+    def options(self) -> SendOptions:
+        return SendOptions(sender=self.sender, payer=self.payer, carriage=self.carriage, pool=self.pool)
 
 
 def caller(effects: StepEffects, project: Project, name: str) -> str:

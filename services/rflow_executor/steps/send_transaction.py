@@ -1,7 +1,7 @@
 """`send_transaction`: hands a call to its signer's send loop, and later takes the outcome."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -13,7 +13,7 @@ from rflow_executor.runner.handler import Handler
 from rflow_executor.steps import payments, routes
 from rflow_executor.steps.calls import render_target
 from rflow_journal.documents import BatchSettings, DecodedCall, Expectation, ExpectedEvent
-from rflow_journal.sends import NewSend, Send
+from rflow_journal.sends import NewSend, Send, SendOptions
 from rflow_journal.statuses import Carriage
 from rflow_project.actions.send_transaction import SendTransaction
 from rflow_project.expressions import templates
@@ -67,16 +67,15 @@ def _new_send(attempt: Attempt, action: SendTransaction, payload: _Payload) -> N
     expires_after = action.expires_after
     if route.carriage == Carriage.PROPOSAL:  # it waits for people, so the step's timeout goes on applying
         expires_after = min(filter(None, (expires_after, attempt.step.timeout)), default=None)
-    return replace(
-        payments.with_options(
-            attempt, payments.new_send(attempt, call, payload.data, route), action.gas, expires_after
-        ),
+    own = SendOptions(
         recipient=move.recipient if move else call["to"],
         amount=move.amount if move else None,
         gas_limit=payload.gas_limit,
         expect=_expectation(attempt, action),
         batch=_batch(attempt, action, payload, attempt.records.sends.of(attempt.key)),
     )
+    shared = payments.transaction_options(attempt, action.network, action.gas, expires_after)
+    return payments.new_send(attempt, call, payload.data, route.options | shared | own)
 
 
 def _batch(

@@ -1,7 +1,5 @@
 """`sign`: hands typed data or a message to its key's loop, and later takes the signature."""
 
-from dataclasses import replace
-
 from rflow_chain import typed_data
 from rflow_chain.hexes import to_bytes, to_hex
 from rflow_chain.permits import permit_in
@@ -11,7 +9,7 @@ from rflow_executor.runner.handler import Handler
 from rflow_executor.steps import payments
 from rflow_executor.steps.routes import Route
 from rflow_journal.documents import DecodedCall, Released, SignedData
-from rflow_journal.sends import signing_queue
+from rflow_journal.sends import SendOptions, signing_queue
 from rflow_journal.statuses import Carriage
 from rflow_project.actions.sign import Sign
 from rflow_project.models.policy import MESSAGE
@@ -24,10 +22,10 @@ async def perform(attempt: Attempt, action: Sign) -> Done | Skipped | Parked:
     if made := payments.own_send(attempt):
         return payments.outcome(attempt, made)
     call = _render(attempt, action)
-    route = Route(signing_queue(call["sender"]), call["sender"], Carriage.SIGNATURE)
-    send = payments.new_send(attempt, call, to_bytes(call["data"]), route)
+    options = Route(signing_queue(call["sender"]), call["sender"], Carriage.SIGNATURE).options
     if permit := call["signs"]["permit"]:  # to budgets and listings, it is an allowance
-        send = replace(send, to=permit["token"], recipient=permit["recipient"], amount=permit["amount"])
+        options |= SendOptions(to=permit["token"], recipient=permit["recipient"], amount=permit["amount"])
+    send = payments.new_send(attempt, call, to_bytes(call["data"]), options)
     return await payments.held_for_approval(attempt, call) or payments.queue(attempt, send)
 
 

@@ -1,14 +1,12 @@
 """`sweep`: queues a send whose amount its address's loop works out, and later takes the outcome."""
 
-from dataclasses import replace
-
 from rflow_chain.hexes import to_address
 from rflow_engine.sends import sweeps
 from rflow_executor.runner.attempt import Attempt, Done, Parked, Skipped
 from rflow_executor.runner.handler import Handler
 from rflow_executor.steps import payments
-from rflow_executor.steps.routes import Route
 from rflow_journal.documents import DecodedCall, SweepSettings, SweptAsset
+from rflow_journal.sends import SendOptions
 from rflow_project.actions.sweep import Sweep
 from rflow_project.expressions.set_questions import Question
 from rflow_project.expressions.values import to_text
@@ -30,20 +28,17 @@ async def perform(attempt: Attempt, action: Sweep) -> Done | Skipped | Parked:
     recipient = call["sweeps"]["to"]
     is_token = call["contract"] is not None
     attempt.state = {"after_seq": attempt.records.sends.newest_seq, **attempt.state}
-    send = payments.new_send(
-        attempt, call, sweeps.transfer_data(recipient, 0) if is_token else b"", Route(call["sender"])
+    options = payments.transaction_options(
+        attempt, action.network, action.gas, action.expires_after
+    ) | SendOptions(
+        recipient=recipient,
+        amount=0 if is_token else None,
+        key_set=attempt.project.derived_sets[action.signer],
+        key_index=index,
+        sweep=SweepSettings(gas_from=action.gas_from, after_seq=attempt.state["after_seq"]),
     )
-    return payments.queue(
-        attempt,
-        replace(
-            payments.with_options(attempt, send, action.gas, action.expires_after),
-            recipient=recipient,
-            amount=0 if is_token else None,
-            key_set=attempt.project.derived_sets[action.signer],
-            key_index=index,
-            sweep=SweepSettings(gas_from=action.gas_from, after_seq=attempt.state["after_seq"]),
-        ),
-    )
+    data = sweeps.transfer_data(recipient, 0) if is_token else b""
+    return payments.queue(attempt, payments.new_send(attempt, call, data, options))
 
 
 def _render(attempt: Attempt, action: Sweep) -> DecodedCall:

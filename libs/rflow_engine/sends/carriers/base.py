@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 from uuid import UUID
@@ -14,7 +14,7 @@ from rflow_chain.simulation import Fails, Trial
 from rflow_engine.sends.proof import Proof
 from rflow_engine.sends.shares import batch_proofs
 from rflow_journal.documents import BatchSettings, DecodedCall
-from rflow_journal.sends import NewSend, new_send
+from rflow_journal.sends import NewSend, SendOptions, new_send
 from rflow_journal.statuses import Carriage, SendEffect
 
 
@@ -87,7 +87,7 @@ def carrier_send(
         args=None,
         data=to_hex(call.data[:4]),
     )
-    send = new_send(
+    return new_send(
         shown,
         call.data,
         id=carrier_id,
@@ -96,5 +96,5 @@ def carrier_send(
         external_id=carrier_id,
         step_key=first.step_key,
         revision=first.revision,
+        options=SendOptions(gas=first.gas, payer=payer, carriage=carriage, batch=batch, is_carrier=True),
     )
-    return replace(send, gas=first.gas, payer=payer, carriage=carriage, batch=batch, is_carrier=True)

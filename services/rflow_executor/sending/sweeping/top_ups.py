@@ -1,7 +1,5 @@
 """The coin that a sweep is sent for its gas. Each top-up is a payment of `gas_from`, in the sweep's lineage."""
 
-from dataclasses import replace
-
 from uuid_utils.compat import uuid7
 
 from rflow_chain.activity.records import GAS_MARK
@@ -18,7 +16,7 @@ from rflow_journal import sweeps as stored_sweeps
 from rflow_journal.base import Connection
 from rflow_journal.documents import DecodedCall, ErrorRecord
 from rflow_journal.notify import Topic
-from rflow_journal.sends import NewSend, Send
+from rflow_journal.sends import NewSend, Send, SendOptions
 from rflow_values.errors import BadValue
 
 MOST_TOP_UPS = 4  # for one attempt of a sweep
@@ -81,7 +79,7 @@ def _top_up(turn: Turn, effects: Effects, sweep: Send, key: str, amount: int, ma
         args=None,
         data=to_hex(GAS_MARK),
     )
-    send = sends.new_send(
+    return sends.new_send(
         call,
         GAS_MARK,
         id=uuid7(),
@@ -90,7 +88,6 @@ def _top_up(turn: Turn, effects: Effects, sweep: Send, key: str, amount: int, ma
         external_id=step_keys.top_up_id(sweep.lineage_id, key, made_before),
         step_key=key,
         revision=turn.revision.number,
-    )
-    return replace(
-        route.taken_by(send), steps_revision=sweep.steps_revision, defined_as=sweep.defined_as, is_top_up=True
+        options=route.options
+        | SendOptions(steps_revision=sweep.steps_revision, defined_as=sweep.defined_as, is_top_up=True),
     )
