@@ -5,6 +5,7 @@ parked one, the end of the lease for one that is being executed, and null for on
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -92,7 +93,7 @@ class Run(NewRun):
     live_output: LiveCopy | None
 
 
-@fast_record
+@dataclass(frozen=True, slots=True)
 class LatestRun:
     id: UUID
     workflow_name: str
@@ -100,7 +101,7 @@ class LatestRun:
     created_at: datetime
 
 
-@fast_record
+@dataclass(frozen=True, slots=True)
 class UnfinishedRuns:
     """The unfinished runs of one workflow whose steps are written in one place."""
 
@@ -111,7 +112,7 @@ class UnfinishedRuns:
     oldest: list[UUID]
 
 
-@fast_record
+@dataclass(frozen=True, slots=True)
 class FailureCount:
     workflow_name: str
     error_kind: str | None
@@ -119,7 +120,7 @@ class FailureCount:
     example: UUID
 
 
-@fast_record
+@dataclass(frozen=True, slots=True)
 class RunVersion:
     """While a run's version is the same, so is all that its lineage holds."""
 

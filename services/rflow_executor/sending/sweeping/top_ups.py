@@ -36,6 +36,8 @@ async def queue(db: Connection, turn: Turn, effects: Effects, sweep: Send, lack:
     own = [each for each in earlier if each.seq > sweep.sweep["after_seq"]]
     if any(sends.is_in_doubt(each) or (not each.final and each.nonce is None) for each in earlier):
         return None  # it failed and is not void yet, or a pause holds it
+    if any((each.block_number or 0) > turn.head.number for each in earlier):
+        return None  # it has arrived since this turn read the balance
     if own and own[-1].nonce is None and (error := own[-1].error):
         return error | {"message": f"its gas money was not sent: {error['message']}"}
     if len(own) >= MOST_TOP_UPS:
