@@ -1,11 +1,12 @@
 """Contracts with Disperse's interface, which pay many from one call."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from eth_utils.crypto import keccak
 
 from rflow_chain.abi.interface import Interface
-from rflow_chain.abi.params import words_of
+from rflow_chain.abi.params import Undecodable, words_of
 
 # disperseToken would first take the sum, so that no log goes from the signer to a payee.
 _TOKEN, _COIN = Interface(
@@ -41,6 +42,18 @@ def call_data(token: str | None, recipients: Sequence[str], amounts: Sequence[in
     count = len(recipients)
     lists = words_of([first, first + 32 * (count + 1), count, *recipients, count, *amounts])
     return _TOKEN.selector + words_of([token]) + lists if token else _COIN.selector + lists
+
+
+def payments_in(data: bytes) -> tuple[str | None, list[tuple[str, int]]] | None:
+    """The token, or None for coin, and each recipient with its amount, if the data is a batch's."""
+    function = next((each for each in (_TOKEN, _COIN) if data[:4] == each.selector), None)
+    with suppress(Undecodable, ValueError):
+        if function:
+            arguments = function.decode_call(data)
+            return arguments.get("token"), list(
+                zip(arguments["recipients"], arguments["values"], strict=True)
+            )
+    return None
 
 
 def why_unfit(code: bytes, *, for_coin: bool) -> str | None:

@@ -19,7 +19,7 @@ _MAX_SPAN = 10_000
 _COMFORTABLE_LOGS = 2000
 _PAGES_BEFORE_TRYING_MORE = 50
 # Some providers cut a reply at such a count, and say nothing.
-_ROUND_COUNTS = (100, 1000, 2000, 5000, 10_000, 20_000)
+ROUND_COUNTS = (100, 1000, 2000, 5000, 10_000, 20_000)
 _MOST_RECEIPTS_A_BLOCK = 8
 
 Headers = Callable[[range], Awaitable[list[Header]]]
@@ -154,7 +154,7 @@ async def _by_range(chain: Reading, node: Node, wanted: Wanted, first: int, last
         raise MissingHistory(node.rpc.network, first)
     if isinstance(logs, NodeError) and logs.meaning == Meaning.BEHIND:
         raise logs
-    if isinstance(logs, NodeError) or (isinstance(logs, list) and len(logs) in _ROUND_COUNTS):
+    if isinstance(logs, NodeError) or (isinstance(logs, list) and len(logs) in ROUND_COUNTS):
         return None
     node.parse(Header.parse, block)
     return wanted.sift(node.parse_logs(logs))
@@ -220,7 +220,7 @@ async def _by_hash(node: Node, wanted: Wanted, headers: list[Header]) -> list[Lo
     for header, reply in zip(headers, replies, strict=True):
         found = None if isinstance(reply, NodeError) else node.parse_logs(reply)
         is_suspect = (
-            found is None or len(found) in _ROUND_COUNTS or (not found and wanted.is_likely_in(header))
+            found is None or len(found) in ROUND_COUNTS or (not found and wanted.is_likely_in(header))
         )
         whole = await node.block_logs(header) if is_suspect else None
         if whole == [] and header.bloom and not found:

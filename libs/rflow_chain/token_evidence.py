@@ -3,7 +3,6 @@
 No receipt shows what a call returned, and no ordinary node can run it again on the very state that it met.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 from rflow_chain.errors import Meaning, NodeError
@@ -12,22 +11,7 @@ from rflow_chain.next_block import request_for, run_if_offered
 from rflow_chain.node import Node
 from rflow_chain.records import Call, Receipt
 from rflow_chain.rpc.endpoint import Request
-from rflow_chain.tokens import BALANCE_OF, FALSE, TokenMove, is_transfer, logged_moves, topic_of
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """None stands for whatever the node would not say."""
-
-    # Whether the call returns false when it is tried on the state before its block, and on that after it.
-    false_before: bool | None = None
-    false_after: bool | None = None
-    logs_when_tried: bool = False  # it logged its move in either of those tries
-    logged_in_block: bool = False  # another transaction of the block has the token's log for the same owner
-    # How the balances changed over the block.
-    owner_change: int | None = None
-    recipient_change: int | None = None
-    is_only_send: bool = False  # of its sender in that block
+from rflow_chain.tokens import BALANCE_OF, FALSE, Evidence, TokenMove, is_transfer, logged_moves, topic_of
 
 
 async def gather(node: Node, call: Call, move: TokenMove, receipt: Receipt) -> Evidence:

@@ -19,7 +19,9 @@ ERC20 = Interface(
     ]
 )
 FALSE = bytes(32)
+_LONGEST_SYMBOL = 40
 (DECIMALS,) = Interface(["function decimals() returns (uint256)"]).functions
+(SYMBOL,) = Interface(["function symbol() returns (string)"]).functions
 (BALANCE_OF,) = Interface(["function balanceOf(address) returns (uint256)"]).functions
 (ALLOWANCE,) = Interface(["function allowance(address, address) returns (uint256)"]).functions
 TRANSFER, _APPROVAL = (
@@ -46,6 +48,21 @@ class LoggedMove:
     amount: int
     is_nft: bool
     log: Log
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """None stands for whatever the node would not say."""
+
+    # Whether the call returns false when it is tried on the state before its block, and on that after it.
+    false_before: bool | None = None
+    false_after: bool | None = None
+    logs_when_tried: bool = False  # it logged its move in either of those tries
+    logged_in_block: bool = False  # another transaction of the block has the token's log for the same owner
+    # How the balances changed over the block.
+    owner_change: int | None = None
+    recipient_change: int | None = None
+    is_only_send: bool = False  # of its sender in that block
 
 
 def is_transfer(move: TokenMove) -> bool:
@@ -91,6 +108,15 @@ def move_in(log: Log) -> LoggedMove | None:
 
 def _address(word: bytes) -> str:
     return checksummed(to_hex(word[12:]))
+
+
+def symbol_in(reply: bytes) -> str | None:
+    """What `symbol()` returned, if that is short and printable. Some old tokens give it as a bytes32."""
+    with suppress(Undecodable, UnicodeError):
+        symbol = reply.rstrip(b"\0").decode() if len(reply) == 32 else str(SYMBOL.decode_result(reply))
+        if 0 < len(symbol) <= _LONGEST_SYMBOL and symbol.isprintable():
+            return symbol
+    return None
 
 
 def has_token_selector(data: bytes) -> bool:

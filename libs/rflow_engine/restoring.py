@@ -8,6 +8,8 @@ from rflow_journal.base import Connection
 from rflow_journal.notify import Topic
 from rflow_journal.statuses import AuditKind
 
+RESTORED = "the database was restored from a backup"  # it is stored, as the end of each such freeze's reason
+
 
 async def note_restore(db: Connection, actor: str) -> tuple[list[str], list[str]]:
     """The signers that it has frozen, and the sets that it has stopped from deriving."""
@@ -23,7 +25,7 @@ async def note_restore(db: Connection, actor: str) -> tuple[list[str], list[str]
         signers = [name for name, signer in project.signers.items() if not signer.pool]
         sets = list(project.derived_sets.values())
         for name in signers:
-            await freezes.freeze(db, project, name, f"by {actor}: the database was restored from a backup")
+            await freezes.freeze(db, project, name, f"by {actor}: {RESTORED}")
     args = {"frozen": signers, "stopped": sets}
     await audit.record(db, AuditKind.CHANGE, actor=actor, action="restored", target="*", args=args)
     await notify.send(db, Topic.SENDS)

@@ -95,6 +95,13 @@ async def set_next_nonce(
     await _put(db, chain_id, address, next_nonce=nonce, derived_by=derived_by)
 
 
+async def note_accounted_for(
+    db: Connection, chain_id: int, address: str, nonce: int, derived_by: str | None
+) -> None:
+    """Every nonce below this one is known now, so the account goes on from there."""
+    await _put(db, chain_id, address, next_nonce=nonce, derived_by=derived_by, frozen=None)
+
+
 async def freeze_for_unknown_nonce(db: Connection, chain_id: int, address: str, reason: str) -> None:
     await _put(db, chain_id, address, frozen=reason)
 

@@ -25,6 +25,7 @@ class Topic(StrEnum):
     INCIDENTS = "incidents"
     REHEARSALS = "rehearsals"
     CALLBACKS = "callbacks"
+    BOOKS = "books"
 
 
 async def send(db: Connection, *sent: Topic) -> None:

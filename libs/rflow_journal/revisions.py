@@ -1,10 +1,12 @@
 """Each applied version of the project file."""
 
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import exists, func, insert, select
 
 from rflow_journal.base import Connection
+from rflow_journal.tables.presence import HeartbeatTable
 from rflow_journal.tables.revisions import RevisionTable
 from rflow_values import exact_json
 
@@ -20,6 +22,21 @@ async def identify(db: Connection, number: int | None = None) -> tuple[int, str]
 
 async def document(db: Connection, number: int) -> Any:
     return await db.scalar(select(RevisionTable.document).where(RevisionTable.number == number))
+
+
+async def first_applied_at(db: Connection) -> datetime:
+    """Every backup has it, and no other deployment has the same."""
+    return (
+        await db.execute(select(func.min(RevisionTable.created_at)).where(RevisionTable.number == 1))
+    ).scalar_one()
+
+
+async def birth_unless_upgrading(db: Connection) -> datetime | None:
+    """The same, or None while a replica of the first release is alive."""
+    is_older = exists().where(
+        HeartbeatTable.expires_at > func.clock_timestamp(), HeartbeatTable.version.is_(None)
+    )
+    return await db.scalar(select(RevisionTable.created_at).where(RevisionTable.number == 1, ~is_older))
 
 
 async def add(db: Connection, number: int, content: dict[str, Any]) -> None:

@@ -71,6 +71,7 @@ class NewRun:
     due_at: datetime | None
     triggered_at: datetime  # a replay keeps its parent's
     moved_to: int | None  # the lowest block that a reorg has put its trigger in
+    key_space: UUID | None  # what its idempotency keys are made from. Without one, that is its lineage's id
 
 
 @fast_record

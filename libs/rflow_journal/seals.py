@@ -4,7 +4,9 @@ A seal holds the id of the transaction that wrote it, and so agrees with its row
 the row again under another id. A copy of the database's files keeps both, so `rflow restored` breaks them itself.
 """
 
-from sqlalchemy import BigInteger, ColumnElement, exists, literal_column, select, update
+from datetime import datetime
+
+from sqlalchemy import BigInteger, ColumnElement, exists, func, literal_column, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import InstrumentedAttribute
 
@@ -40,4 +42,9 @@ async def renew(db: Connection, name: str) -> None:
 
 async def break_all(db: Connection) -> None:
     await place_first(db, JOURNAL)
-    await db.execute(update(SealTable).values(written_by=None))
+    await db.execute(update(SealTable).values(written_by=None, restored_at=func.clock_timestamp()))
+
+
+async def restored_at(db: Connection) -> datetime | None:
+    """When `rflow restored` was last run."""
+    return await db.scalar(select(SealTable.restored_at).where(SealTable.name == JOURNAL))

@@ -1,10 +1,11 @@
 """Every change to a send. Each UPDATE leaves alone a send that is final, or whose status `moves` does not allow."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
+from rflow_chain.records import Log
 from rflow_journal import bulk, moves
 from rflow_journal.base import Connection
 from rflow_journal.documents import ErrorRecord, PoolChoice, SendOutput, SignatureOutput
@@ -39,6 +40,9 @@ class Decision:
     output: SendOutput | None
     error: ErrorRecord | None
     effect: SendEffect | None = None
+    # For the ledger: what it has cost us, and its own logs.
+    fee: int = 0
+    logs: Sequence[Log] = ()
 
 
 async def take_nonces(db: Connection, grants: Mapping[UUID, NonceGrant], head: int, moment: datetime) -> None:
@@ -68,6 +72,17 @@ async def load_onto(
     }
     changes = {send_id: {**shared, "carrier_id": carrier_id} for send_id, carrier_id in carriers.items()}
     await _update(db, moves.TAKE_NONCE.sources, changes, nonce="-old.seq")
+
+
+async def adopt(db: Connection, adopted: Iterable[Send]) -> None:
+    """Puts queued sends in flight as they stand here: at nonces that the chain has used, or in such carriers."""
+    call = ("sender", "to", "value", "data", "amount", "recipient", "call")
+    place = ("nonce", "nonce_block", "nonce_taken_at", "gas_limit", "carriage", "carrier_id", "posted")
+    shared = {"status": SendStatus.PENDING, "waiting_for": None}
+    changes = {
+        send.id: {**shared, **{name: getattr(send, name) for name in (*call, *place)}} for send in adopted
+    }
+    await _update(db, moves.TAKE_NONCE.sources, changes)
 
 
 async def set_amounts(db: Connection, sized: Iterable[Send]) -> None:
@@ -108,6 +123,13 @@ async def defer(db: Connection, deferrals: Mapping[UUID, Deferral]) -> None:
     await _update(db, [SendStatus.QUEUED], changes)
 
 
+async def look_again(db: Connection, send_ids: Iterable[UUID]) -> None:
+    """Has deferred sends tried at once."""
+    await _update(
+        db, [SendStatus.QUEUED], {send_id: {"retry_at": None, "waiting_for": None} for send_id in send_ids}
+    )
+
+
 async def cancel(db: Connection, reasons: Mapping[UUID, CancelReason]) -> None:
     """Has sends in flight raced with a no-op."""
     await _update(
@@ -139,7 +161,9 @@ async def decide(db: Connection, decisions: Mapping[UUID, Decision]) -> None:
         }
         for send_id, decision in decisions.items()
     }
-    await _update(db, moves.DECIDE.sources, changes, decided_at="clock_timestamp()")
+    await _update(
+        db, moves.DECIDE.sources, changes, decided_at="clock_timestamp()", booked_in="new.block_hash"
+    )
 
 
 async def note_posted(db: Connection, proposal_id: UUID, safe_tx_hash: str) -> None:

@@ -100,6 +100,33 @@ class RehearsalStatus(StrEnum):
     FAILED = "failed"  # the rehearsal itself, and not one of its runs
 
 
+class JobKind(StrEnum):
+    RECONCILE = "reconcile"
+    BALANCES = "balances"
+    RECOVER = "recover"
+
+
+class JobStatus(StrEnum):
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class LineKind(StrEnum):
+    TRANSFER = "transfer"
+    RECEIPT = "receipt"
+    FEE = "fee"
+    ALLOWANCE = "allowance"
+
+
+class CallState(StrEnum):
+    """Of a call that a recovery has found."""
+
+    OPEN = "open"  # no run has it, so an equal payment is held
+    ADOPTED = "adopted"
+    FORGOTTEN = "forgotten"
+
+
 class AuditKind(StrEnum):
     CHANGE = "change"
     READ = "read"

@@ -8,6 +8,7 @@ from rflow_sdk import groups, replies
 from rflow_sdk.connection import AsyncConnection, Connection, Request
 from rflow_sdk.errors import NotFound
 from rflow_sdk.handles import AsyncHandle, Handle
+from rflow_sdk.ledger import Ledger
 from rflow_sdk.operations import AnyConnection, Call, Group, get, operation
 from rflow_sdk.runs import Runs
 from rflow_values import exact_json
@@ -29,6 +30,7 @@ class _Client(Group[AnyConnection]):
         self.signers: groups.Signers[AnyConnection] = groups.Signers(connection)
         self.networks: groups.Networks[AnyConnection] = groups.Networks(connection)
         self.channels: groups.Channels[AnyConnection] = groups.Channels(connection)
+        self.ledger: Ledger[AnyConnection] = Ledger(connection)
         self.audit: groups.Audit[AnyConnection] = groups.Audit(connection)
         self.rehearsals: groups.Rehearsals[AnyConnection] = groups.Rehearsals(connection)
 

@@ -249,6 +249,25 @@ class Signers(Group[AnyConnection]):
         """Lets it sign again."""
         return change(route("signers", name, "unfreeze"), options)
 
+    @operation
+    def recover(
+        self,
+        name: str,
+        *,
+        paid: Iterable[str] = (),
+        unpaid: Iterable[str] = (),
+        forget: Iterable[str] = (),
+        cancel_pending: bool = False,
+        **options: Unpack[ChangeOptions],
+    ) -> Call[ChangeReply]:
+        """After a restore: adopts what was paid already, and then unfreezes."""
+        words: dict[str, Any] = {
+            "paid": [*_several(paid)],
+            "unpaid": [*_several(unpaid)],
+            "forget": [*_several(forget)],
+        }
+        return change(route("signers", name, "recover"), options, cancel_pending=cancel_pending, **words)
+
 
 class Networks(Group[AnyConnection]):
     @operation

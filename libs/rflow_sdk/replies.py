@@ -9,6 +9,19 @@ from uuid import UUID
 
 
 @dataclass(frozen=True, kw_only=True)
+class AccountBalance:
+    network: str
+    signer: str
+    account: str
+    token: str
+    symbol: str | None
+    opening: str | None
+    closing: str | None
+    raw_opening: int | None
+    raw_closing: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Activity:
     buckets: list[Bucket]
 
@@ -71,6 +84,25 @@ class AuditView:
 class Backfill:
     percent: int
     seconds_left: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Balances:
+    id: UUID
+    actor: str
+    status: str
+    percent: int
+    error: str | None
+    created_at: datetime
+    ranges: list[BlockRange]
+    balances: list[AccountBalance]
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlockRange:
+    network: str
+    from_block: int
+    to_block: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -221,6 +253,68 @@ class LastRun:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LedgerFinding:
+    kind: str
+    network: str
+    signer: str
+    account: str
+    token: str | None
+    symbol: str | None
+    amount: str | None
+    raw_amount: int | None
+    tx_hash: str | None
+    block_number: int | None
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class LedgerLine:
+    time: datetime
+    network: str
+    signer: str
+    account: str
+    kind: str
+    token: str
+    symbol: str | None
+    amount: str | None
+    raw_amount: int
+    counterparty: str | None
+    tx_hash: str
+    block_number: int
+    final: bool
+    workflow: str | None
+    key: str | None
+    run_id: UUID | None
+    step_id: str | None
+    approved_by: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LedgerPage:
+    items: list[LedgerLine]
+    next: str | None
+    unbooked: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class LedgerSummary:
+    items: list[LedgerTotal]
+    unbooked: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class LedgerTotal:
+    group: str | None
+    network: str
+    token: str
+    symbol: str | None
+    kind: str
+    lines: int
+    amount: str | None
+    raw_amount: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Me:
     name: str
     roles: list[str]
@@ -255,6 +349,38 @@ class PlanView:
     summary: str
     warnings: list[str]
     details: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reconciliation:
+    id: UUID
+    actor: str
+    status: str
+    percent: int
+    error: str | None
+    created_at: datetime
+    ranges: list[BlockRange]
+    agrees: bool
+    transactions: int
+    counts: dict[str, int]
+    differences: list[LedgerFinding]
+    unchecked: list[LedgerFinding]
+    unasked: list[LedgerFinding]
+    balances: list[AccountBalance]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReconciliationSummary:
+    id: UUID
+    actor: str
+    status: str
+    percent: int
+    error: str | None
+    created_at: datetime
+    ranges: list[BlockRange]
+    agrees: bool
+    transactions: int
+    counts: dict[str, int]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -96,6 +96,8 @@ def run_restored() -> None:
             signers, sets = await database.transact(restoring.note_restore, _actor())
         typer.echo(f"Frozen signers: {', '.join(signers) or 'none'}.")
         typer.echo(f"Sets that hand out no addresses: {', '.join(sets) or 'none'}.")
-        typer.echo("Start the services, and follow `rflowctl doctor`.")
+        typer.echo(
+            "Apply today's file, start the services, and run `rflowctl signers recover NAME` for each signer."
+        )
 
     asyncio.run(run())

@@ -22,7 +22,7 @@ _FOR_STARTERS = {
 }
 # Given a `workflow`, these show and change nothing of any other.
 _LISTS = "activity approvals archive audit circuits cursors delays runs sends sessions values waits workflows"
-_BY_QUERY = {f"/v1/{name}" for name in _LISTS.split()}
+_BY_QUERY = {f"/v1/{name}" for name in (*_LISTS.split(), "ledger", "ledger/export", "ledger/summary")}
 _BY_BODY = {f"/v1/runs/{verb}" for verb in ("retry", "cancel", "dismiss", "close")} | {"/v1/values/set"}
 
 

@@ -14,10 +14,12 @@ from rflow_admin.routes import (
     approvals,
     circuits,
     cursors,
+    ledger,
     lineages,
     outside,
     parked,
     records,
+    recovery,
     rehearsals,
     results,
     runs,
@@ -80,6 +82,8 @@ class Admin(Service):
             records,
             outside,
             rehearsals,
+            ledger,
+            recovery,
         ):
             app.include_router(module.router)
         for router in (*triggers.ROUTERS, signals.hooks):

@@ -5,6 +5,8 @@ import asyncio
 from rflow_engine.runs import following_up
 from rflow_engine.workflows import breaker
 from rflow_engine.workflows.definitions import Revision
+from rflow_executor.books.bookkeeper import Bookkeeper
+from rflow_executor.books.jobs import JobWorker
 from rflow_executor.effects.live import Effects
 from rflow_executor.functions_watch import FunctionsWatch
 from rflow_executor.metrics import ExecutorMetrics
@@ -43,6 +45,8 @@ class Executor(Service):
         self._functions = FunctionsWatch(self, self._effects)
         Dispatcher(self, self._effects, metrics)
         self._rehearsals = RehearsalWorker(self, self._effects)
+        self._jobs = JobWorker(self, self._effects)
+        Bookkeeper(self, self._effects)
         self._breakers = self.loops.start("breakers", self._tend_breakers, every=1, on=[Topic.INCIDENTS])
 
     async def _tend_breakers(self) -> None:
@@ -61,5 +65,6 @@ class Executor(Service):
     async def close(self) -> None:
         if self._revision:
             self._rehearsals.stop()
+            self._jobs.stop()
         await self._effects.http.close()
         await self._effects.nodes.close()

@@ -30,6 +30,7 @@ _NOT_OURS = (
     IncidentKind.WATCHER,
     IncidentKind.REORG,
     IncidentKind.HISTORY,
+    IncidentKind.LEDGER,
     IncidentKind.LIVENESS,
 )
 # A restart or one dropped request must page nobody.

@@ -1,10 +1,12 @@
 """Changes: print the plan, refuse without --yes, and otherwise apply that very plan."""
 
 import json
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
+from rflow_sdk.errors import ApiError
 from rflowctl import client, output
 from rflowctl.text import cell
 
@@ -41,7 +43,14 @@ def post(path: str, as_json: bool, fields: dict[str, Any]) -> Any:
         if value is not None
     )
     body = f"{{{', '.join(members)}}}".encode(errors="surrogateescape")
-    return client.request("POST", path, as_json=as_json, wait=fields.get("wait", 0), content=body)
+    while True:
+        try:
+            wait = fields.get("wait", 0)
+            return client.request(
+                "POST", path, as_json=as_json, wait=wait, content=body, expected="STILL_READING"
+            )
+        except ApiError:
+            typer.echo("An executor is still reading the chain.", err=True)
 
 
 def refuse_unless(yes: bool) -> None:
@@ -50,10 +59,14 @@ def refuse_unless(yes: bool) -> None:
         raise typer.Exit(client.REFUSED)
 
 
-def change(path: str, yes: bool, as_json: bool, **fields: Any) -> Any:
+def change(
+    path: str, yes: bool, as_json: bool, show_details: Callable[[Any], None] | None = None, /, **fields: Any
+) -> Any:
     """Returns the result. With --json the plan goes to standard error, which keeps the output parseable."""
     reply = post(path, as_json, fields)
     plan = reply.json()["plan"]
+    if show_details and not as_json:
+        show_details(plan["details"])
     typer.echo(f"Plan: {cell(plan['summary'])}", err=as_json)
     for warning in plan["warnings"]:
         output.warn(warning, err=as_json)

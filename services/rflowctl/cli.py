@@ -14,6 +14,7 @@ from rflowctl.commands import (
     cursors,
     delays,
     doctor,
+    ledger,
     networks,
     rehearsals,
     runs,
@@ -48,6 +49,7 @@ def add_commands(app: typer.Typer, excerpt: rehearsals.Excerpter | None = None) 
         networks,
         channels,
         sessions,
+        ledger,
         audit,
         archive,
     ):

@@ -32,8 +32,9 @@ def stream(
     wait: float = 0,
     params: Mapping[str, Any] | None = None,
     content: bytes | None = None,
+    expected: str | None = None,
 ) -> Iterator["httpx.Response"]:
-    """Exits with the right code unless the reply is a success."""
+    """Exits with the right code unless the reply is a success. An error with the `expected` code is raised instead."""
     from rflow_sdk.connection import Connection, Request
 
     try:
@@ -48,6 +49,8 @@ def stream(
     except Unreachable as error:
         fail(str(error), UNREACHABLE)
     except ApiError as error:
+        if expected and error.code == expected:
+            raise
         if as_json:
             typer.echo(error.body)
         fail(str(error), USAGE if error.status in (400, 422) else REFUSED)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -19,6 +20,9 @@ Items = Annotated[
     int | None, typer.Option(help="How many of a for_each's items to list: 100, or all with --json.")
 ]
 ItemsAfter = Annotated[int | None, typer.Option(help="How many of them to pass over.")]
+OutputFile = Annotated[
+    Path | None, typer.Option("--output", "-o", help="A file, in place of standard output.")
+]
 After = Annotated[str | None, typer.Option(help="Where the page before ended.")]
 
 # A heading, and the item's key or a function of the item.
@@ -77,6 +81,22 @@ def show(path: str, as_json: bool, render: Callable[[Any], None], **query: Any) 
             if name not in known:
                 warn(f"the project has no workflow {name}. It has: {', '.join(known)}", err=True)
     return reply.json()
+
+
+def download(path: str, file: Path | None, **query: Any) -> None:
+    """Streams a reply to the file, or to standard output."""
+    params = {name: value for name, value in query.items() if value is not None}
+    with client.stream("GET", path, params=params) as reply:
+        if file is None:
+            sys.stdout.buffer.writelines(reply.iter_bytes())
+            return
+        try:
+            # An export that is cut short leaves an earlier file as it was.
+            with (partial := file.with_name(f"{file.name}.partial")).open("wb") as written:
+                written.writelines(reply.iter_bytes())
+            partial.replace(file)
+        except (OSError, ValueError) as error:
+            client.fail(f"cannot write {file}: {getattr(error, 'strerror', error)}", client.USAGE)
 
 
 def show_list(path: str, as_json: bool, columns: Columns, **query: Any) -> None:

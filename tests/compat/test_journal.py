@@ -10,6 +10,7 @@ from tests.compat.journal.replies import differences, read_replies
 from tests.compat.pins import parse_lines
 from tests.compat.surface import facts
 from tests.compat.surface.free_form import free_form_fields
+from tests.support.books import lines
 from tests.support.chain import ALICE, BOB
 from tests.support.effort import IS_LONG
 from tests.support.waiting import until
@@ -33,6 +34,20 @@ async def test_each_change_and_rehearsal_still_answers_with_the_releases_fields(
     await upgraded.start("admin", "monitor")
     today = await free_form_fields(upgraded, lambda: upgraded.start("executor"))
     assert sorted(facts.from_text(pin.read("surface/free-form.txt")).keys() - today.keys()) == []
+
+
+async def test_the_ledger_has_what_the_release_paid(upgraded):
+    rig = upgraded
+    await rig.start("admin")
+    assert (await rig.api.get("ledger/export")).status_code == 409
+    await rig.start("executor")
+    await until(lambda: rig.value("SELECT count(*) FROM rflow.ledger_lines"))
+    found = await lines(rig, token=rig.chain.token.address)
+    paid = [(line["counterparty"], line["raw_amount"]) for line in found if line["kind"] == "transfer"]
+    assert sorted(paid) == sorted(rig.chain.payments())
+    assert all(line["key"] and line["amount"] for line in found) and any(
+        line["approved_by"] for line in found
+    )
 
 
 async def test_the_journal_holds_every_status_and_each_kind_of_half_done_work(pin, unmigrated):

@@ -1,6 +1,8 @@
 """The calls that make a Safe act: by a module, by its owners' signatures, and several at once."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +10,9 @@ from eth_abi.abi import encode
 from eth_utils.crypto import keccak
 
 from rflow_chain.abi.interface import Interface
-from rflow_chain.hexes import to_bytes, to_hex
+from rflow_chain.abi.members import Function
+from rflow_chain.abi.params import Undecodable
+from rflow_chain.hexes import checksummed, to_bytes, to_hex
 from rflow_chain.records import Call
 
 NOBODY = "0x" + "00" * 20
@@ -29,6 +33,7 @@ _SAFE_TX_TYPE = keccak(
 # With no safeTxGas and no gasPrice, an execution whose call fails reverts, and so uses no nonce.
 _NO_GAS_TERMS = (0, 0, 0, NOBODY, NOBODY)
 _SIGNATURE_SIZE = 65
+_PART_HEAD = 85  # of a call in MultiSend's data: its operation, address, value and size
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +57,48 @@ class SafeCall:
             for call in calls
         )
         return cls(multi_send, 0, _MULTI_SEND.encode_call([to_hex(packed)]), is_delegated=True)
+
+    @classmethod
+    def in_module_call(cls, data: bytes) -> "SafeCall | None":
+        function = next((each for each in (_FROM_MODULE, _WITH_ROLE) if data[:4] == each.selector), None)
+        return cls._decoded(function, data) if function else None
+
+    @classmethod
+    def in_executions(cls, data: bytes) -> Iterator["SafeCall"]:
+        """The call of each `execTransaction` in the data. A relayer may have wrapped several in a call of its own."""
+        for found in re.finditer(re.escape(EXEC_TRANSACTION.selector), data):
+            if call := cls._decoded(EXEC_TRANSACTION, data[found.start() :]):
+                yield call
+
+    @classmethod
+    def _decoded(cls, function: Function, data: bytes) -> "SafeCall | None":
+        with suppress(Undecodable):
+            given = function.decode_call(data)
+            return cls(given["to"], given["value"], to_bytes(given["data"]), bool(given["operation"]))
+        return None
+
+    def parts(self, safe: str) -> list[Call]:
+        """The calls that it has the Safe make. There are none if it runs other code than MultiSend's."""
+        if not self.is_delegated:
+            return [Call(safe, self.to, self.value, self.data)]
+        packed = b""
+        with suppress(Undecodable):
+            if self.data[:4] == _MULTI_SEND.selector:
+                packed = to_bytes(_MULTI_SEND.decode_call(self.data)["transactions"])
+        calls = []
+        start = 0
+        while start + _PART_HEAD <= len(packed):
+            head = packed[start : start + _PART_HEAD]
+            start += _PART_HEAD + (size := int.from_bytes(head[53:]))
+            calls.append(
+                Call(
+                    safe,
+                    checksummed(to_hex(head[1:21])),
+                    int.from_bytes(head[21:53]),
+                    packed[start - size : start],
+                )
+            )
+        return calls
 
     @property
     def arguments(self) -> list[Any]:

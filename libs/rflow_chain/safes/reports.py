@@ -1,6 +1,6 @@
 """What a Safe logs of the calls that it is asked to make. It does not always revert when one fails."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -31,6 +31,9 @@ _FAILURE, _SUCCESS, _MODULE_FAILURE, _MODULE_SUCCESS = (
     ).events
 )
 
+EXECUTION_TOPICS = (_SUCCESS, _FAILURE)  # each uses a nonce
+ACTING_TOPICS = (_SUCCESS, _MODULE_SUCCESS)
+
 
 class SafeReport(Enum):
     OUR_CALL_FAILED = auto()
@@ -54,6 +57,16 @@ def executions(safe: str, logs: Iterable[Log]) -> list[Execution]:
         for log in logs
         if log.address == safe and log.topics[:1] in ((_SUCCESS,), (_FAILURE,))
     ]
+
+
+def logs_of_execution(safe: str, execution: Execution, logs: Sequence[Log]) -> tuple[Log, ...]:
+    """One transaction may execute several, so this one's logs are those of its receipt since the Safe's last report."""
+    logged = executions(safe, logs)
+    end = next(
+        (each for each in logged if each.safe_tx_hash == execution.safe_tx_hash), execution
+    ).log.log_index
+    start = max((each.log.log_index for each in logged if each.log.log_index < end), default=-1)
+    return tuple(log for log in logs if start < log.log_index <= end)
 
 
 def module_call_succeeded(safe: str, logs: Iterable[Log]) -> bool | None:

@@ -12,7 +12,7 @@ from eth_keys.exceptions import BadSignature
 from eth_utils.exceptions import ValidationError
 
 from rflow_chain.hexes import checksummed, to_bytes, to_hex
-from rflow_chain.safes.calls import NOBODY, SafeTransaction
+from rflow_chain.safes.calls import NOBODY, SafeCall, SafeTransaction
 from rflow_values import exact_json
 from rflow_values.errors import BadValue, RflowError
 from rflow_values.http import connection_failure
@@ -36,6 +36,7 @@ class Listed:
     nonce: int
     made_by_rflow_as: str | None  # the proposer's address
     origin: str
+    call: SafeCall
 
     def is_of(self, project: str) -> bool:
         """Whether a project of this name has made it, with whatever key."""
@@ -145,7 +146,14 @@ def _listed(page: Any) -> list[Listed]:
         is_ours = json.dumps(_OUR_NAME) in (found.get("origin") or "")
         return (found.get("proposedByDelegate") or found.get("proposer")) if is_ours else None
 
-    return [Listed(int(found["nonce"]), maker(found), found.get("origin") or "") for found in page["results"]]
+    def call(found: Any) -> SafeCall:
+        data = to_bytes(found["data"] or "0x")
+        return SafeCall(checksummed(found["to"]), int(found["value"]), data, bool(found["operation"]))
+
+    return [
+        Listed(int(found["nonce"]), maker(found), found.get("origin") or "", call(found))
+        for found in page["results"]
+    ]
 
 
 def _progress(proposal: SafeTransaction, found: Any) -> Progress:

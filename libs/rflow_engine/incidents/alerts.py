@@ -19,6 +19,7 @@ class IncidentKind(StrEnum):
     WATCHER = "watcher"
     REORG = "reorg"
     HISTORY = "history"
+    LEDGER = "ledger"
     # The monitor opens and resolves the rest.
     LIVENESS = "liveness"
     INDEXER = "indexer"

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from uuid_utils.compat import uuid7
 
+from rflow_engine.lineages import idempotency
 from rflow_engine.lineages.account import LineageAccount
 from rflow_engine.lineages.history import engine_attempt
 from rflow_engine.lineages.resume_plan import ResumePlan
@@ -112,6 +113,7 @@ async def replay(
         due_at=None,
         triggered_at=parent.triggered_at,
         moved_to=parent.moved_to,
+        key_space=parent.key_space and idempotency.space_of_lineage(parent),
     )
     await runs.add(db, [new])
     # A log that has been acted on stays watched, though its wait is made again.

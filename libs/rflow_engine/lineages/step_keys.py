@@ -12,7 +12,7 @@ FOR_EACH = "for_each"  # the action under which a for_each's list and its result
 
 
 def external_id(lineage_id: UUID, step_key: str) -> UUID:
-    """The idempotency key of a step, which every run of the lineage shares."""
+    """What makes a step's send count once. Every run of the lineage shares it."""
     return uuid5(lineage_id, step_key)
 
 

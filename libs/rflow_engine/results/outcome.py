@@ -82,7 +82,11 @@ def keeps_its_count(account: LineageAccount) -> bool:
 
 def key_of(first: Run) -> str:
     """The key of a lineage's trigger, from its first run. A request's is as that gave it."""
-    return first.given_key or first.trigger_key.partition(MATRIX_MARK)[0].removeprefix("key:")
+    return spelled_key(first.trigger_key, first.given_key)
+
+
+def spelled_key(trigger_key: str, given_key: str | None) -> str:
+    return given_key or trigger_key.partition(MATRIX_MARK)[0].removeprefix("key:")
 
 
 def result_of(account: LineageAccount) -> LineageResult:

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from uuid_utils.compat import uuid7
 
+from rflow_engine.lineages import idempotency
 from rflow_engine.runs import concurrency
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
@@ -51,6 +52,7 @@ async def claim(
     scope = await judging.scope_for(db, revision.project, workflow, moment, firings)
     paid = await returned_logs.paid_by_removed(db, firings) if workflow.sends else {}
 
+    key_space = await idempotency.key_space(db, state.name)
     claims = Claims()
     new_runs: list[NewRun] = []
     new_logs: list[NewSourceLog] = []
@@ -66,7 +68,7 @@ async def claim(
         for verdict in verdicts:
             if why := paid.get(firing.identity):
                 verdict = Verdict(verdict.matrix, None, RunStatus.SKIPPED, error_record(ErrorKind.REORG, why))
-            run = _new_run(revision, state.name, firing, verdict, moment)
+            run = _new_run(revision, state.name, firing, verdict, moment, key_space)
             new_runs.append(run)
             if verdict.ends_as:
                 stopped[run.id] = (verdict.ends_as, verdict.error)
@@ -97,6 +99,7 @@ def _new_run(
     firing: Firing,
     verdict: Verdict,
     moment: datetime,
+    key_space: UUID | None,
 ) -> NewRun:
     run_id = uuid7()
     concurrency_key = verdict.concurrency_key
@@ -121,4 +124,5 @@ def _new_run(
         due_at=None if concurrency_key else moment,
         triggered_at=firing.happened_at or moment,
         moved_to=None,
+        key_space=key_space,
     )

@@ -13,7 +13,7 @@ from rflow_journal.statuses import SendEffect
 
 def split(total: int, count: int) -> list[int]:
     """Parts that differ by at most one, and add up to the total."""
-    each, left = divmod(total, count)
+    each, left = divmod(total, count or 1)
     return [each + (place < left) for place in range(count)]
 
 

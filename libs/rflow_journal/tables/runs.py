@@ -101,3 +101,4 @@ class RunTable(Base):
     given_key: Mapped[Document]
     output: Mapped[Document]
     live_output: Mapped[Document]
+    key_space: Mapped[UUID | None]

@@ -1,5 +1,7 @@
 """The schema behind `rflow_journal.seals`."""
 
+from datetime import datetime
+
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rflow_journal.tables.base import Base
@@ -10,3 +12,4 @@ class SealTable(Base):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     written_by: Mapped[int | None]
+    restored_at: Mapped[datetime | None]

@@ -14,6 +14,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 from rflow_journal.statuses import CancelReason, Carriage, SendEffect, SendStatus
 from rflow_journal.tables.base import Base, Document, Flag, RunId, Serial, Stamp, Wei, Word, one_of
 
+IS_UNBOOKED = "block_hash IS NOT NULL AND booked_in IS DISTINCT FROM block_hash"
+
 
 class SendTable(Base):
     __tablename__ = "sends"
@@ -58,6 +60,13 @@ class SendTable(Base):
             postgresql_where="NOT final AND key_set IS NOT NULL",
         ),
         Index("sends_open_top_ups", "chain_id", "to", postgresql_where="NOT final AND is_top_up"),
+        Index("sends_unbooked", "seq", postgresql_where=IS_UNBOOKED),
+        Index(
+            "sends_by_block",
+            "chain_id",
+            "block_number",
+            postgresql_where="nonce >= 0 AND block_number IS NOT NULL",
+        ),
         Index("sends_executed", "tx_hash", postgresql_where="is_carrier AND carriage = 'proposal'"),
     )
 
@@ -117,6 +126,7 @@ class SendTable(Base):
     key_index: Mapped[int | None]
     sweep: Mapped[Document]
     is_top_up: Mapped[Flag]
+    booked_in: Mapped[str | None]  # the hash of the block for which the ledger has its lines
 
 
 class SendAttemptTable(Base):

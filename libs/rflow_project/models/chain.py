@@ -115,6 +115,8 @@ class Network(Model):
     """Whether its nodes have a safe block."""
     coin_token: Address | None = None
     """The contract under which the chain logs moves of native coin as a token's."""
+    symbol: Text | None = None
+    """Of its coin, for the ledger. No node says it."""
 
     @cached_property
     def facts(self) -> ChainFacts:
@@ -127,6 +129,7 @@ class Network(Model):
     def needs_newer_replicas(self) -> str | None:
         """A key of it that the first release does not know, if any."""
         keys = [each.name for each in fields(ChainFacts) if each.name in self.model_fields_set]
+        keys += self.model_fields_set & {"symbol"}
         keys += [key for entry in self.rpc for key in entry.model_fields_set - {"url"}]
         keys += ["wss://" for entry in self.rpc if entry.url.lower().startswith("ws")]
         return min(keys, default=None)
@@ -139,7 +142,16 @@ class Factory(Model):
     """The event's argument that holds the new contract's address."""
 
 
-class Deployment(Model):
+class _Token(Model):
+    decimals: Annotated[int, PlainValidator(whole_number(0, 77)), accepting("integer", "string")] | None = (
+        None
+    )
+    """For the ledger, in place of what the token says."""
+    symbol: Text | None = None
+    """For the ledger, in place of what the token says."""
+
+
+class Deployment(_Token):
     address: Some[Address] | None = None
     """One, or a list."""
     factory: Factory | None = None
@@ -158,7 +170,7 @@ class Deployment(Model):
         return self.address or []
 
 
-class Contract(Model):
+class Contract(_Token):
     abi: Many[Any]
     """The path of an ABI, an artifact or an explorer's reply, or a list of such paths and of signatures."""
     deployments: dict[Name, Deployment] = Field(default_factory=dict)
@@ -169,7 +181,10 @@ class Contract(Model):
 
     @property
     def needs_newer_replicas(self) -> str | None:
-        """What its ABI has that the first release cannot read."""
+        """What it has that the first release cannot read."""
+        for each in (self, *self.deployments.values()):
+            if keys := each.model_fields_set & _Token.model_fields.keys():
+                return min(keys)
         if self.interface.unreadable:
             return "an ABI entry that cannot be read"
         newer = re.compile(r"[{@.]|\b(constant|internal)\b")

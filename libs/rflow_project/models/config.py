@@ -27,6 +27,8 @@ class Monitoring(Model):
     """Fetched on each check, so that something outside notices when the monitor dies."""
     notify: Many[Text] = Field(default_factory=list)
     """The channels that hear of incidents."""
+    reconcile: Period | None = None
+    """How often an executor compares the ledger with the blocks since its last look."""
 
 
 class Config(Model):
@@ -49,6 +51,7 @@ class Config(Model):
     def needs_newer_replicas(self) -> str | None:
         """A key of it that the first release does not know, if any."""
         keys = self.model_fields_set & {"public_url", "signal_secret"}
+        keys |= self.monitoring.model_fields_set & {"reconcile"} if self.monitoring else set()
         for token in self.tokens.values():
             keys |= (token.model_fields_set & {"workflows"}) | ({"starter"} & set(token.roles))
         return min(keys, default=None)

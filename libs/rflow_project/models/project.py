@@ -59,6 +59,10 @@ class Project(Model):
     def check_interval(self) -> timedelta:
         return (self.config.monitoring or Monitoring()).interval
 
+    @property
+    def reconcile_every(self) -> timedelta | None:
+        return self.config.monitoring.reconcile if self.config.monitoring else None
+
     def contract(self, name: str) -> Contract:
         return declared(self.contracts, name, "contract")
 

@@ -37,6 +37,8 @@ from rflow_values.errors import BadValue
 
 MAX_COMBINATIONS = 1000
 
+_NEVER_THE_SAME = ("now", "run", "signal_url")
+
 
 class Concurrency(Model):
     key: Text = ""
@@ -175,6 +177,23 @@ class Workflow(Model):
             if _refers_to(step, found, leave_out="compensate"):
                 found.add(step.id)
         return found - {step_id}
+
+    @cached_property
+    def varying_steps(self) -> set[str]:
+        """The steps whose actions could come out otherwise if the same trigger were run again."""
+        found: set[str] = set()
+        unsteady: set[str] = set()  # those, and the ones whose outputs come from outside
+        for step in self.steps:
+            written = _as_data([step.for_each, *(task.action for task in (step, *(step.compensate or ())))])
+            for path in templates.references(written):
+                if path[0] in _NEVER_THE_SAME or (
+                    path[0] == "steps" and (len(path) == 1 or path[1] in unsteady)
+                ):
+                    found.add(step.id)
+            is_read = step.action.facts.reaches_outside or step.action.is_decided_in_journal
+            if step.id in found or (is_read and not step.is_send):
+                unsteady.add(step.id)
+        return found
 
     def is_read(self, step_id: str) -> bool:
         """Whether any step or compensation refers to this step's output."""

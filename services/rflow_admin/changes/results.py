@@ -82,6 +82,13 @@ class FreezeResult(UnfreezeResult):
     cancelling: int
 
 
+class RecoverResult(UnfreezeResult):
+    adopted: int
+    held: int
+    without_run: int
+    pending: int
+
+
 class NetworkResult(TypedDict):
     halted: bool
 

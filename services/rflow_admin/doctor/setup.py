@@ -4,6 +4,7 @@ import shlex
 from collections.abc import AsyncIterator
 from datetime import timedelta
 
+from rflow_admin.doctor.books import check_books
 from rflow_admin.doctor.deposits import check_deposits
 from rflow_admin.doctor.findings import Finding, repair
 from rflow_admin.views.status import SignerStatus, Status
@@ -50,6 +51,7 @@ async def check_setup(db: Connection, project: Project, status: Status) -> Async
         *await _lost_notices(db, project),
         *await _undelivered_callbacks(db),
         *await check_deposits(db, project),
+        *await check_books(db, project),
     ):
         yield finding
     for service in status.services:

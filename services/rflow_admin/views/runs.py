@@ -11,7 +11,7 @@ from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.common import ErrorView, ItemPage, view_of
 from rflow_admin.views.sends import SendView, send_views
 from rflow_admin.views.waiting_for import run_waits_for
-from rflow_engine.lineages import step_keys
+from rflow_engine.lineages import idempotency, step_keys
 from rflow_engine.lineages.account import LineageAccount, load_account
 from rflow_engine.lineages.entries import State
 from rflow_engine.lineages.step_keys import external_id
@@ -128,7 +128,9 @@ async def run_detail(db: Connection, run: Run, page: ItemPage) -> RunDetail:
             id=key,
             action=last and last.action,
             status=_status(run, key, attempts),
-            external_id=external_id(run.lineage_id, key),
+            external_id=external_id(run.lineage_id, key)
+            if key in transactions
+            else idempotency.key_of(run, key),
             state=account.entry(key).state,
             inherited=bool(last and last.inherited),
             output=last and _output(last, page),

@@ -41,6 +41,7 @@ def running(revision: Revision, name: str, firing: Firing, matrix: dict[str, Any
         due_at=None,
         triggered_at=moment,
         moved_to=None,
+        key_space=None,
         seq=0,
         error=None,
         error_kind=None,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from rflow_engine.lineages import step_keys
+from rflow_engine.lineages import idempotency, step_keys
 from rflow_engine.lineages.account import load_account
 from rflow_engine.runs.endings import Ending
 from rflow_engine.sends.calls import describe_call
@@ -29,8 +29,7 @@ def report_of(
     """All that one rehearsed run did."""
     asked = {step_keys.step_id_of(request.step_key) for request in simulated.approvals}
     step_by_key = {
-        str(step_keys.external_id(ending.run.lineage_id, done.step_key)): done.step_key
-        for done in simulated.attempts
+        str(idempotency.key_of(ending.run, done.step_key)): done.step_key for done in simulated.attempts
     }
     return RunReport(
         trigger=ending.run.trigger,

@@ -12,7 +12,7 @@ from rflow_engine.memory.stored import read_state
 from rflow_engine.sends import sweeps
 from rflow_engine.sends.events import decoded_events
 from rflow_engine.sends.policy import Directory
-from rflow_engine.sends.proof import simulation_error, trial_of
+from rflow_engine.sends.trials import simulation_error, trial_of
 from rflow_engine.sets import members
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.effects.recording import RecordingEffects

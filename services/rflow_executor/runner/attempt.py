@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from rflow_channels.alert import Alert
-from rflow_engine.lineages.step_keys import external_id
+from rflow_engine.lineages import idempotency
 from rflow_engine.memory.base import Memory, address_of
 from rflow_engine.sets import members
 from rflow_engine.sets.members import Finder
@@ -57,9 +57,8 @@ class Attempt:
         return self.revision.project
 
     @property
-    def external_id(self) -> UUID:
-        """Its idempotency key, which is the same for every attempt, retry and replay."""
-        return external_id(self.run.lineage_id, self.key)
+    def idempotency_key(self) -> UUID:
+        return idempotency.key_of(self.run, self.key)
 
     @property
     def call_timeout(self) -> float:

@@ -77,6 +77,7 @@ class Broadcaster:
             for send in going
             for attempt in self._within_cap(turn, state.attempts.get(send.id, ()))
             if attempt.is_noop == (send.id in cancels)
+            and attempt.raw  # a recovery may have found only its hash
         }
         signable = [send for send in going if send.id in cancels or not _is_stopped(send, state.frozen)]
         stopped = {send.id for send in going} - {send.id for send in signable}

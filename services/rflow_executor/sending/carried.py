@@ -5,7 +5,7 @@ from dataclasses import replace
 from uuid import UUID
 
 from rflow_chain.records import Log, Receipt
-from rflow_chain.token_evidence import Evidence
+from rflow_chain.tokens import Evidence
 from rflow_engine.sends import shares
 from rflow_engine.sends.carriers.module import Module
 from rflow_engine.sends.proof import TOOK_EFFECT, Proof, proof_of
@@ -32,7 +32,10 @@ def made(
         found = shares.batch_proofs(payments, receipt.logs)
     else:
         found = [(proof_of(payments[0], receipt.logs, evidence), list(receipt.logs))]
-    decisions = {carrier.id: confirmed(carrier, replace(receipt, logs=()), TOOK_EFFECT, project)}
+    whole = confirmed(carrier, replace(receipt, logs=()), TOOK_EFFECT, project)
+    # A token may log a fee beside each payment. Only the ledger needs those.
+    owned = {id(log) for _, logs in found for log in logs}
+    decisions = {carrier.id: replace(whole, logs=[log for log in receipt.logs if id(log) not in owned])}
     own = _shares_of(receipt, [logs for _, logs in found])
     for send, share, (proof, _) in zip(payments, own, found, strict=True):
         decisions[send.id] = confirmed(send, share, proof, project)
@@ -58,9 +61,9 @@ def lost(carrier: Send, payments: Sequence[Send], whole: Decision) -> dict[UUID,
     """
     is_our_doing = whole.status == SendStatus.REVERTED or carrier.cancel is not None
     decisions = {carrier.id: whole}
-    for send in payments:
+    for send, fee in zip(payments, shares.split(whole.fee, len(payments)), strict=True):
         goes_again = len(payments) > 1 and is_our_doing and not send.cancel
-        decisions[send.id] = _going_again(whole) if goes_again else whole
+        decisions[send.id] = replace(_going_again(whole) if goes_again else whole, fee=fee)
     return decisions
 
 

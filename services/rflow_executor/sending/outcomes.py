@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from uuid import UUID
 
 from rflow_chain import token_evidence
 from rflow_chain.errors import NodeError
 from rflow_chain.logs import NEAR_HEAD
-from rflow_chain.records import Receipt
+from rflow_chain.records import Header, Receipt
 from rflow_chain.simulation import why_it_reverts
-from rflow_chain.token_evidence import Evidence
+from rflow_chain.tokens import Evidence
 from rflow_engine.incidents.overview import NO_RECEIPT
+from rflow_engine.ledger import booking
 from rflow_engine.reorgs import changed_logs, remined_sends
 from rflow_engine.results import publishing
 from rflow_engine.sends import sweeps
@@ -135,7 +137,8 @@ class OutcomeWatch:
         standing = [send for send in deep if send.id in decided]
         if standing:
             payments = [each for send in standing for each in state.decided_by(send) or [send]]
-            await turn.database.transact(commit, turn, payments, decided)
+            carriers = [send for send in standing if state.decided_by(send)]
+            await turn.database.transact(commit, turn, payments, carriers, decided, list(headers.values()))
         return standing
 
 
@@ -172,9 +175,14 @@ async def _evidence(turn: Turn, send: Send, receipt: Receipt) -> Evidence | None
 
 
 async def commit(
-    db: Connection, turn: Turn, decided: Sequence[Send], decisions: dict[UUID, Decision]
+    db: Connection,
+    turn: Turn,
+    decided: Sequence[Send],
+    carriers: Sequence[Send],
+    decisions: dict[UUID, Decision],
+    headers: Sequence[Header],
 ) -> None:
-    """Stores the decisions, and has the runs of the `decided` payments react."""
+    """Stores and books the decisions, and has the runs of the `decided` payments react."""
     # Only a reorg, or the cancel of a proposal, lets a run settle before its send is decided.
     late = [send for send in decided if send.was_undone or send.carriage == Carriage.PROPOSAL]
     mined_again = [send for send in late if decisions[send.id].status == SendStatus.CONFIRMED]
@@ -183,6 +191,8 @@ async def commit(
     run_ids = await lock_lineages(db, decided)
     await send_transitions.set_amounts(db, filter(sweeps.is_of_coin, decided))
     await send_transitions.decide(db, decisions)
+    times = {header.hash: datetime.fromtimestamp(header.timestamp, UTC) for header in headers}
+    await booking.book(db, turn.project, [*decided, *carriers], decisions, times)
     await wake(db, run_ids)
     if mined_again:
         await remined_sends.note_mined_again(db, mined_again)

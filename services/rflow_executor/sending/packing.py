@@ -13,7 +13,8 @@ from rflow_engine.sends import batches
 from rflow_engine.sends.carriers.base import Carrier
 from rflow_engine.sends.carriers.disperse import Disperse
 from rflow_engine.sends.carriers.module import ROLES_ERRORS, Module
-from rflow_engine.sends.proof import call_of, trial_of
+from rflow_engine.sends.proof import call_of
+from rflow_engine.sends.trials import trial_of
 from rflow_executor.sending.screening import Objections
 from rflow_executor.sending.turn import Turn
 from rflow_journal.sends import SendOfWorkflow, payer_of

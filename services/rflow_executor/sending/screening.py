@@ -6,9 +6,10 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from rflow_chain.simulation import Fails, Passes, Verdict
+from rflow_engine.recovery import holds
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.sends import pools
-from rflow_engine.sends.proof import simulation_error
+from rflow_engine.sends.trials import simulation_error
 from rflow_engine.workflows import definitions
 from rflow_executor.sending.canonical_check import LogStatus
 from rflow_executor.sending.limits import Limits, Refusal
@@ -87,6 +88,12 @@ async def screen(
     queued = [send for send in queued if send.id in ready and payer_of(send) not in frozen]
     limits = Limits(db, turn, queued, moment)
     refusals: dict[UUID, Refusal] = {}
+    held_for = await holds.held_among(db, turn.project, queued)
+    # No other member of a pool may make it either, so it is not passed on.
+    await send_transitions.defer(
+        db, {send.id: deferral(send, held_for[send.id], moment) for send in queued if send.id in held_for}
+    )
+    queued = [send for send in queued if send.id not in held_for]
     waits: dict[UUID, str] = {}
     for send in queued:
         refusal = await limits.forbid(send) or objections.refusals.get(send.id)

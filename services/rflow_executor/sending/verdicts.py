@@ -1,21 +1,19 @@
 """What a receipt or a reorg means for a send. These are pure, so that they can be tested without a chain."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from rflow_chain import gas
 from rflow_chain.errors import Meaning, NodeError
 from rflow_chain.records import Receipt
-from rflow_chain.token_evidence import Evidence
-from rflow_engine.lineages import step_keys
+from rflow_chain.tokens import Evidence
 from rflow_engine.runs.failures import ErrorKind, error_record
-from rflow_engine.sends import sweeps
-from rflow_engine.sends.events import decoded_events
+from rflow_engine.sends import decisions
 from rflow_engine.sends.proof import Proof, proof_of
-from rflow_journal.documents import ErrorRecord, SendOutput
+from rflow_journal.documents import ErrorRecord
 from rflow_journal.send_transitions import Decision
 from rflow_journal.sends import Send
-from rflow_journal.statuses import CancelReason, SendEffect, SendStatus
+from rflow_journal.statuses import CancelReason, SendStatus
 from rflow_project.models.project import Project
 from rflow_runtime.secrets import redact_text
 
@@ -43,7 +41,8 @@ def decision_on(
     if not mined.is_payload:
         said = f" ({send.waiting_for})" if send.cancel == CancelReason.INVALID and send.waiting_for else ""
         cause = f"{send.cancel or 'it was cancelled'}{said}, and the no-op " if mined.is_ours else ""
-        return replaced(receipt, f"{cause}{receipt.tx_hash} was mined at its nonce")
+        paid = receipt if mined.is_ours else replace(receipt, fee=0)
+        return replaced(paid, f"{cause}{receipt.tx_hash} was mined at its nonce")
     if not receipt.succeeded:
         error = _revert_error(mined, why)
         if send.sweep and send.was_undone:  # the reorg has left less than it was for
@@ -57,39 +56,14 @@ def replaced(receipt: Receipt, message: str) -> Decision:
 
 
 def confirmed(send: Send, receipt: Receipt, proof: Proof, project: Project) -> Decision:
-    """The decision on a send that was mined without reverting. For one of a batch, the receipt is its share."""
-    output = SendOutput(
-        tx_hash=receipt.tx_hash,
-        block_number=receipt.block_number,
-        gas_used=receipt.gas_used,
-        fee=receipt.fee,
-        events=decoded_events(project, receipt.logs),
-    )
-    if send.sweep:
-        output["amount"] = sweeps.amount_of(send)
-    message = redact_text(f"{receipt.tx_hash} was mined, but {proof.why}") if proof.why else ""
-    error = None
-    if proof.effect == SendEffect.NO_EFFECT:
-        error = error_record(ErrorKind.NO_EFFECT, message)
-    elif proof.effect == SendEffect.UNKNOWN:
-        repair = "roll back" if step_keys.is_undo(send.step_key) else "retry"
-        advice = (
-            f"See whether it paid, then {repair} with --paid {send.step_key} or --unpaid {send.step_key}."
-        )
-        error = error_record(ErrorKind.OUTCOME_UNKNOWN, f"{message}. {advice}", outcome_unknown=True)
-    return Decision(
-        SendStatus.CONFIRMED,
-        receipt.tx_hash,
-        receipt.block_number,
-        receipt.block_hash,
-        output,
-        error,
-        proof.effect,
-    )
+    redacted = Proof(proof.effect, redact_text(proof.why)) if proof.why else proof
+    return decisions.confirmed(send, receipt, redacted, project)
 
 
 def _decided(receipt: Receipt, status: SendStatus, error: ErrorRecord) -> Decision:
-    return Decision(status, receipt.tx_hash, receipt.block_number, receipt.block_hash, None, error)
+    return Decision(
+        status, receipt.tx_hash, receipt.block_number, receipt.block_hash, None, error, fee=receipt.fee
+    )
 
 
 def _revert_error(mined: Mined, why: str | None) -> ErrorRecord:

@@ -20,7 +20,9 @@ async def perform(attempt: Attempt, notify: Notify) -> Done:
     message = templates.render_text(notify.message, attempt.scope)
     severity = attempt.field(notify, "severity", to_severity)
     channels = attempt.field(notify, "channels", partial(_declared, attempt.project))
-    alert = Alert("notify", attempt.run.workflow_name, "firing", severity, message, str(attempt.external_id))
+    alert = Alert(
+        "notify", attempt.run.workflow_name, "firing", severity, message, str(attempt.idempotency_key)
+    )
     told: list[str] = list(attempt.state.get("told", ()))
     failures: dict[str, DeliveryFailed] = {}
 

@@ -71,7 +71,9 @@ def new_send(attempt: Attempt, call: DecodedCall, data: bytes, options: SendOpti
         id=uuid7(),
         run_id=attempt.run.id,
         lineage_id=attempt.run.lineage_id,
-        external_id=step_keys.resend_id(attempt.external_id, mined_before),
+        external_id=step_keys.resend_id(
+            step_keys.external_id(attempt.run.lineage_id, attempt.key), mined_before
+        ),
         step_key=attempt.key,
         revision=attempt.revision.number,
         options=options | SendOptions(steps_revision=attempt.run.revision, defined_as=attempt.run.defined_as),

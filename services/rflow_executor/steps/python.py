@@ -24,7 +24,7 @@ async def perform(attempt: Attempt, action: Python) -> Done:
     call = FunctionCall(
         function=name,
         args=attempt.field(action, "args", _to_arguments),
-        idempotency_key=str(attempt.external_id),
+        idempotency_key=str(attempt.idempotency_key),
         run_id=str(attempt.run.id),
         workflow=attempt.workflow_name,
         step_id=attempt.key,

@@ -10,7 +10,7 @@ from rflow_engine.reorgs import changed_logs, timed_out_waits
 from rflow_engine.reorgs.changed_logs import LogLookup
 from rflow_indexer.chain.recent_blocks import NewBlocks, Outdated
 from rflow_indexer.chain.view import ChainView
-from rflow_journal import blocks, cursors, factories, notify, presence, source_logs, waits, workflows
+from rflow_journal import blocks, cursors, factories, ledger, notify, presence, source_logs, waits, workflows
 from rflow_journal.base import Connection
 from rflow_journal.notify import Topic
 from rflow_journal.source_logs import SourceLog
@@ -59,6 +59,7 @@ async def _take_fork(view: ChainView, new_blocks: NewBlocks, oldest: int) -> Non
         await workflows.lock_each(db)
         await _extend(db, view, new_blocks, oldest, accepted_reorg=True)
         await cursors.rewind(db, view.chain_id, new_blocks.ancestor)
+        await ledger.rewind_deposits(db, view.chain_id, new_blocks.ancestor)
         await factories.rewind(db, view.chain_id, new_blocks.ancestor)
         await changed_logs.note_departures(db, view.revision, lookups)
         await waits.rewind(

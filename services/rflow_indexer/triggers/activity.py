@@ -1,14 +1,18 @@
 """Reading for `transfer` and `transaction` triggers. Whole blocks are fetched only for those that need them."""
 
 from collections.abc import AsyncIterator, Sequence
+from datetime import UTC, datetime
 
 from rflow_chain.logs import LogReader
+from rflow_engine.ledger import deposits
+from rflow_engine.ledger.deposits import Deposit
 from rflow_engine.triggers.activity import hearing
 from rflow_engine.triggers.activity.hearing import Sources
 from rflow_indexer.chain.view import ChainView
 from rflow_indexer.triggers.paging import PagedScan, Part, Subscriber, in_parts
 from rflow_indexer.triggers.scan import Listener
-from rflow_journal import cursors
+from rflow_journal import cursors, locks
+from rflow_journal.base import Connection
 
 
 class ActivityScan(PagedScan[Sources]):
@@ -43,9 +47,26 @@ class ActivityScan(PagedScan[Sources]):
                 await view.database.transact(
                     cursors.note_traces, cursor, first, page.last_block, has_any=not blocks.lacks_traces
                 )
+        await _book_deposits(view, [each for each in found if "amount" in each[2].trigger])
         found.sort(key=lambda each: each[1].block_number)
         for last_block, own in in_parts(found, [log.block_number for _, log, _ in found], page.last_block):
             part = Part(last_block, {subscriber.cursor.workflow_name: [] for subscriber in subscribers})
             for name, log, firing in own:
                 part.heard[name].append((log, firing))
             yield part
+
+
+async def _book_deposits(view: ChainView, heard: Sequence[Deposit]) -> None:
+    """It comes before the cursor moves, so that none is lost. One that is heard again is not booked again."""
+    signers = await view.database.transact(deposits.recipients, view.revision.project, heard) if heard else {}
+    if not (ours := [each for each in heard if each[2].trigger["to"] in signers]):
+        return
+    headers = await view.headers({log.block_number for _, log, _ in ours})
+    times = {header.number: datetime.fromtimestamp(header.timestamp, UTC) for header in headers}
+
+    async def book(db: Connection) -> None:
+        await locks.keep_out_apply(db)
+        await view.fence(db)
+        await deposits.book(db, view.chain_id, ours, signers, times)
+
+    await view.database.transact(book)

@@ -1,7 +1,6 @@
 """`test` and `rehearse`."""
 
 import json
-import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rflowctl import client, output
+from rflowctl import client, jobs, output
 from rflowctl.changing import RawJson, post
 from rflowctl.client import route
 from rflowctl.output import Json, WorkflowName
@@ -20,7 +19,6 @@ Excerpter = Callable[[Path, str], str]
 Mocks = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Replies to HTTP calls and waits, by step id.")
 ]
-_PATIENCE = 30  # for an executor to take it up
 
 
 def add_commands(app: typer.Typer, excerpt: Excerpter | None) -> None:
@@ -89,34 +87,11 @@ def _content(path: Path | None) -> str | None:
 
 
 def _play(as_json: bool, **fields: Any) -> None:
-    from rich.console import Console
-    from rich.progress import Progress
-
     path = route("rehearsals", post("rehearsals", as_json, fields).json()["id"])
-    started = time.monotonic()
-    with Progress(
-        console=(console := Console(stderr=True)), transient=True, disable=not console.is_terminal
-    ) as progress:
-        bar = progress.add_task("Rehearsing")
-        while (state := client.request("GET", path, params={"runs": False}).json())["status"] == "running":
-            progress.update(bar, completed=state["percent"])
-            waited = time.monotonic() - started
-            if waited > _PATIENCE and not _has_executor():
-                client.fail(
-                    "no executor is running. `rflowctl sessions clean` removes this rehearsal.",
-                    client.REFUSED,
-                )
-            time.sleep(min(0.05 + waited / 5, 1))
+    jobs.wait_for(path, "Rehearsing", "`rflowctl sessions clean` removes this rehearsal.", runs=False)
     report = output.show(path, as_json, _render)
     if report["status"] == "failed" or any(run["error"] for run in report["runs"]):
         raise typer.Exit(client.REFUSED)
-
-
-def _has_executor() -> bool:
-    return any(
-        service["name"] == "executor" and service["replicas"]
-        for service in client.request("GET", "status").json()["services"]
-    )
 
 
 def _render(report: Any) -> None:

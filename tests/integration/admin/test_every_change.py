@@ -30,6 +30,10 @@ NOT_REPAIRS = {
     "/v1/address-sets/{set}/derive",
     "/v1/channels/{name}/test",
     "/v1/rehearsals",
+    # These need an executor, and are tested with the books.
+    "/v1/ledger/balances",
+    "/v1/ledger/reconciliations",
+    "/v1/signers/{name}/recover",
 }
 LIVE_TABLES = ("heartbeats", "leases")
 
@@ -142,6 +146,9 @@ async def test_of_ten_racing_copies_one_is_applied_and_audited(rig):
         )
         if "/signals/" in path:  # like a repeated trigger, it is answered and audited as a duplicate
             assert Counter(reply.json()["result"]["duplicate"] for reply in replies) == {False: 1, True: 9}
+            continue
+        if path.endswith("/add"):  # an import may be repeated
+            assert Counter(reply.json()["result"]["added"] for reply in replies) == {1: 1, 0: 9}
             continue
         assert Counter(reply.status_code for reply in replies) == {200: 1, 409: 9}, path
         entries = (await rig.get("audit", limit=1000))["items"]

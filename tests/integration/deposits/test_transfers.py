@@ -185,5 +185,6 @@ async def test_missed_traces_are_reported_for_each_workflow_until_its_own_rescan
     await rig.start("indexer")
     await rig.change("cursors/audit/main/set", block=first)
     await rig.runs_in("completed", 2, "audit")
+    await rig.indexed()
     findings = (await rig.get("doctor"))["findings"]
     assert [each["workflow"] for each in findings if each["kind"] == "no_traces"] == ["credit"]

@@ -24,14 +24,19 @@ _CLOCK = """
     END $$
 """
 # As a replica, the session is held back neither by foreign keys nor by the audit table's trigger.
-_EMPTY = """
+_EACH_TABLE = """
     SET session_replication_role = replica;
     DO $$ DECLARE name text; BEGIN
         FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = 'rflow' AND tablename <> 'alembic_version'
-        LOOP EXECUTE format('DELETE FROM rflow.%I', name); END LOOP;
+        LOOP EXECUTE format('{}', name); END LOOP;
     END $$;
     RESET session_replication_role
 """
+_EMPTY = _EACH_TABLE.format("DELETE FROM rflow.%I")
+_BACK_UP = _EACH_TABLE.format("DROP TABLE IF EXISTS pg_temp.%1$I; CREATE TEMP TABLE %1$I AS TABLE rflow.%1$I")
+_PUT_BACK = _EACH_TABLE.format(
+    "DELETE FROM rflow.%1$I; INSERT INTO rflow.%1$I OVERRIDING SYSTEM VALUE TABLE pg_temp.%1$I"
+)
 
 
 class Journal:
@@ -51,6 +56,17 @@ class Journal:
         await self._connection.execute(_EMPTY)
         self.now = int(time.time()) + 86_400  # after the blocks that deployed the contracts
         await self.pass_time(0)
+
+    async def back_up(self):
+        await self._connection.execute(_BACK_UP)
+
+    async def restore(self):
+        """Puts every row back as it was. A real restore outlasts the leases in it."""
+        await self._connection.execute(_PUT_BACK)
+        for (owner,) in await self._connection.fetch(
+            "SELECT owner FROM rflow.leases UNION SELECT lease_owner FROM rflow.workflow_runs"
+        ):
+            await self.end_leases(owner)
 
     async def pass_time(self, seconds):
         self.now += seconds

@@ -29,6 +29,8 @@ _UNUSED_LOOPS = (
     "run leases",
     "incidents",
     "rehearsals",
+    "ledger",
+    "chain jobs",
     "schedules",
     "overload",
     "emergency connection",
@@ -142,6 +144,17 @@ class Services:
         while sender._deliveries:
             await asyncio.gather(*sender._deliveries)
             await sender._dispatch()
+
+    async def with_jobs(self, request):
+        """The outcome of a request that waits for an executor's job."""
+        executor = self._running["executor"]
+        await executor._beat()
+        task = asyncio.ensure_future(request)
+        while not task.done():
+            await executor._jobs._tick()
+            running = [each.task for each in executor._jobs._running.values()]
+            await asyncio.wait(running or [task], timeout=None if running else 0.005)
+        return task.result()
 
     def reach(self, point):
         if point == self.fault_point:

@@ -6,6 +6,7 @@ import pytest
 
 from rflow_engine.sends.proof import Proof
 from rflow_journal.statuses import SendEffect
+from tests.integration.model import restores
 from tests.integration.model.deposits.moves import play_deposits
 from tests.integration.model.machine import play
 from tests.integration.model.workflows import THEMES
@@ -29,6 +30,13 @@ def test_deposits_are_credited_once_and_swept_whatever_happens(database_url, tmp
     count = 50 if IS_LONG else 3
     sent = play_deposits(database_url, tmp_path, monkeypatch, range(share * count, (share + 1) * count))
     assert sum(sent) > count
+
+
+@pytest.mark.parametrize("share", range(4 if IS_LONG else 1))
+def test_nothing_is_paid_twice_or_lost_through_restores(database_url, tmp_path, monkeypatch, share):
+    count = 50 if IS_LONG else 2
+    seeds = range(share * count, (share + 1) * count)
+    assert sum(play_deposits(database_url, tmp_path, monkeypatch, seeds, restores.play_one)) > count
 
 
 async def _nothing(*_):
@@ -107,3 +115,18 @@ def test_a_fault_in_sweeping_is_found(database_url, tmp_path, monkeypatch, targe
     monkeypatch.setattr(target, stand_in)
     with pytest.raises(AssertionError, match=complaint):
         play_deposits(database_url, tmp_path, monkeypatch, range(200))
+
+
+@pytest.mark.skipif(not IS_LONG, reason="it may take a hundred sequences: `make soak`")
+@pytest.mark.parametrize(
+    ("target", "stand_in", "complaint"),
+    [
+        ("rflow_journal.found.has_open_calls", _nothing, "is paid twice"),
+        ("rflow_journal.revisions.birth_unless_upgrading", _nothing, "under a second key"),
+    ],
+    ids=["an equal call is not held", "keys go by a run's id"],
+)
+def test_a_fault_in_recovery_is_found(database_url, tmp_path, monkeypatch, target, stand_in, complaint):
+    monkeypatch.setattr(target, stand_in)
+    with pytest.raises(AssertionError, match=complaint):
+        play_deposits(database_url, tmp_path, monkeypatch, range(200), restores.play_one)

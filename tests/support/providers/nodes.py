@@ -38,6 +38,19 @@ class Pruned(Habit):
         return None if method == "eth_getTransactionReceipt" and result and not self._has(result) else result
 
 
+class NoOldState(Habit):
+    """As geth's default: it has every block and log, and only the state of its newest blocks."""
+
+    def __init__(self, kept):
+        self._kept = kept
+
+    async def on_call(self, method, params, go_on):
+        block = _state_block(method, params)
+        if block is not None and block <= int(await go_on("eth_blockNumber", []), 16) - self._kept:
+            raise Refusal("missing trie node")
+        return await go_on(method, params)
+
+
 class Balancer(Habit):
     """Each request goes to the next of some backends, which lag by these numbers of blocks.
 

@@ -7,8 +7,11 @@ PATIENCE = 60  # with no run ending
 LAST_OF_LINEAGE = "SELECT id, status FROM rflow.workflow_runs run WHERE NOT EXISTS (SELECT FROM rflow.workflow_runs WHERE parent_run_id = run.id)"
 
 
-async def recover(rig, storm):
-    """Does what an operator would on seeing an incident, a dead letter or a run that they had cancelled."""
+async def recover(rig, storm, decide=None):
+    """Does what an operator would on seeing an incident, a dead letter or a run that they had cancelled.
+
+    After a restore, `decide` deals with frozen signers and held payments.
+    """
     progress, since = None, time.monotonic()
     while time.monotonic() - since < PATIENCE:
         storm.gossip()
@@ -21,7 +24,9 @@ async def recover(rig, storm):
         )
         if is_read and not left:
             return []
-        if await rig.value("SELECT true FROM rflow.lanes WHERE frozen IS NOT NULL"):
+        if decide:
+            await decide()
+        elif await rig.value("SELECT true FROM rflow.lanes WHERE frozen IS NOT NULL"):
             return ["the signer met a transaction that the journal does not know"]
         if f"__reorg:{storm.workflow}" in incidents:
             await storm.operate(f"workflows/{storm.workflow}/resume")

@@ -79,6 +79,10 @@ class Storm:
                 process.kill()
                 self._replicas[place] = service, self.rig.spawn(service, program=self.program)
 
+    def halt(self):
+        for _, process in self._replicas:
+            process.kill()
+
     async def block(self):
         """One block's time, after which faults that have run their course end."""
         await asyncio.sleep(BLOCK_TIME)

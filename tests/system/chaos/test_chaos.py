@@ -7,38 +7,20 @@ from pathlib import Path
 import pytest
 
 from rflow.local.anvil import running_anvil
-from tests.support.carriers import SPARE, SPARE_KEY, transfer
-from tests.support.chain import HOT, SUPPLY, Chain
+from tests.support.books import reconciled
+from tests.support.carriers import SPARE
+from tests.support.chain import HOT, Chain
 from tests.support.effort import IS_LONG
-from tests.support.projects import declared, merge, on_order
-from tests.support.safe_service import API_KEY, SafeService
-from tests.support.safes import Safe
-from tests.support.sink import serving
+from tests.support.every_carrier import BOOK_ORDER, STEPS, every_signer, paid_amounts
+from tests.support.projects import merge, on_order
 from tests.system.chaos.recovery import recover
 from tests.system.chaos.storm import DEEPEST_REORG, Storm
 
 pytestmark = pytest.mark.usefixtures("forks")
 
 SEEDS, EVENTS, ROUNDS = (range(1, 21), 500, 22) if IS_LONG else ([1], 100, 11)
-BATCH = "batch: {max: 10, wait: 500ms, via: Via}"
-# Each order's id picks one of these.
-WAYS = [
-    ("hot", ""),
-    ("hot", BATCH),
-    ("desk", ""),
-    ("desk", BATCH),
-    ("treasury", ""),
-    ("treasury", BATCH),
-    ("board", BATCH),
-]
-STEPS = [
-    f"{{id: pay{place}, if: '${{{{ trigger.args.id % {len(WAYS)} == {place} }}}}', {transfer(signer, 'trigger.args.to', 'trigger.args.amount', more)}}}"
-    for place, (signer, more) in enumerate(WAYS)
-]
 PROJECT = merge(
-    on_order(
-        f'[{{id: book, http_call: {{url: "${{{{ vars.sink }}}}/book", body: {{}}}}}}, {", ".join(STEPS)}]'
-    ),
+    on_order(f"[{BOOK_ORDER}, {', '.join(STEPS)}]"),
     {
         "networks": {
             "main": {
@@ -61,24 +43,7 @@ def chain():
 
 @pytest.fixture
 async def service(rig, chain):
-    """That of a Safe, after declaring every kind of signer."""
-    safe, via = Safe(chain), chain.deploy("Spreader")
-    safe.enable(HOT)
-    chain.rpc("anvil_setBalance", SPARE, hex(10**24))
-    for address in (SPARE, safe.address):
-        chain.give(address, SUPPLY)
-    for address in (HOT, SPARE):
-        chain.act_as(address, chain.token.functions.approve(via.address, SUPPLY))
-    signers = f"""signers:
-        spare: {{private_key: "${{SPARE_KEY}}"}}
-        desk: {{pool: [hot, spare]}}
-        treasury: {{safe: {{address: "{safe.address}", module: hot}}}}
-        board: {{safe: {{address: "{safe.address}", proposer: hot, service: "${{SAFE_SERVICE}}", api_key: "${{SAFE_KEY}}"}}}}
-    """
-    rig.base = merge(rig.base, declared(Via=via), signers)
-    service = SafeService(safe)
-    async with serving(service.handle) as url:
-        rig.variables |= {"SPARE_KEY": SPARE_KEY, "SAFE_SERVICE": url, "SAFE_KEY": API_KEY}
+    async with every_signer(rig) as service:
         yield service
 
 
@@ -90,14 +55,13 @@ async def weather(rig, proxy, postgres, service, seed, sabotage=None):
     )
     await rig.apply(PROJECT)
     await rig.start("admin", "monitor", RFLOW_LEASE="2s")
+    first = chain.head + 1
     storm = Storm(rig, proxy, postgres, service, seed, program)
     await storm.rage(EVENTS, ROUNDS)
     await storm.calm()
     wrong = await recover(rig, storm)
     ordered = Counter(log["args"]["amount"] for log in chain.emitter.events.Order.get_logs(from_block=0))
-    paid = Counter(
-        amount for payer in (HOT, SPARE, service.safe.address) for _, amount in chain.payments(by=payer)
-    )
+    paid = Counter(paid_amounts(service))
     nonces = {tuple(row) for row in await rig.sql("SELECT sender, nonce FROM rflow.sends WHERE nonce >= 0")}
     # The Safe's first nonce enabled its module.
     used = {(key, nonce) for key in (HOT, SPARE) for nonce in range(chain.nonce(key))}
@@ -110,6 +74,11 @@ async def weather(rig, proxy, postgres, service, seed, sabotage=None):
         "broadcast before it was journaled": sorted({tx.hash for tx in storm.pool.offered} - journaled),
     }
     assert ordered.total() == EVENTS
+    if not (wrong or sabotage):
+        report = await reconciled(rig, first)
+        findings["not reconciled"] = report["differences"] + report["unchecked"] + report["unasked"]
+        booked = await rig.get("ledger/summary", token="Token")
+        assert sum(int(each["raw_amount"]) for each in booked["items"]) == sum(paid.elements())
     counts = {
         "events": EVENTS,
         **storm.done,

@@ -2,8 +2,9 @@ import pytest
 from eth_utils import keccak
 
 from rflow_chain.records import Log
-from rflow_chain.token_evidence import Evidence
-from rflow_engine.sends.proof import looks_like_a_call, proof_of
+from rflow_chain.tokens import Evidence
+from rflow_engine.sends.proof import proof_of
+from rflow_engine.sends.trials import looks_like_a_call
 from tests.support.chain import ALICE, BOB, HOT
 from tests.support.records import send
 

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from rflow_chain.hexes import to_bytes
 from rflow_chain.logs import NEAR_HEAD
-from rflow_chain.records import Receipt
+from rflow_chain.records import Header, Receipt
 from rflow_chain.safes import reading, reports
 from rflow_chain.safes.reports import Execution
 from rflow_chain.safes.service import ServiceUnavailable
@@ -37,12 +37,13 @@ async def decide(turn: Turn, state: AccountState, used: Sequence[Send], access: 
     known: dict[int, Execution] = {}
     decisions: dict[UUID, Decision] = {}
     notes = {}
+    headers: dict[int, Header] = {}
     for proposal in used:
         assert proposal.nonce is not None
         if proposal.nonce not in known:
             known |= await reading.executions_around(turn.node, turn.address, proposal.nonce, turn.head)
         found = known.get(proposal.nonce) or await _by_hint(turn, proposal, access.get(proposal.signer))
-        receipt = found and await _standing_receipt(turn, found, depth)
+        receipt = found and await _standing_receipt(turn, found, depth, headers)
         if found and receipt:
             decisions |= await _decisions(turn, proposal, state.carried[proposal.id], found, receipt)
         is_old = not found and (proposal.nonce_block or 0) < turn.head.number - NEAR_HEAD
@@ -54,7 +55,14 @@ async def decide(turn: Turn, state: AccountState, used: Sequence[Send], access: 
         payments = [
             send for proposal in used if proposal.id in decisions for send in state.carried[proposal.id]
         ]
-        await turn.database.transact(_commit, turn, payments, decisions)
+        await turn.database.transact(
+            _commit,
+            turn,
+            payments,
+            [each for each in used if each.id in decisions],
+            decisions,
+            list(headers.values()),
+        )
     elif notes:
         await turn.database.transact(note_waiting, turn, notes)
     return bool(decisions)
@@ -77,15 +85,17 @@ async def _by_hint(turn: Turn, proposal: Send, access: Access | None) -> Executi
     return None
 
 
-async def _standing_receipt(turn: Turn, found: Execution, depth: int) -> Receipt | None:
-    """The execution's receipt, if its block is at confirmation depth and still stands."""
+async def _standing_receipt(
+    turn: Turn, found: Execution, depth: int, headers: dict[int, Header]
+) -> Receipt | None:
+    """The execution's receipt, if its block is at confirmation depth and still stands. `headers` gains that block."""
     log = found.log
     if log.block_number > depth:
         return None
     receipt = (await turn.node.receipts([log.tx_hash])).get(log.tx_hash)
-    stands = (
-        receipt and receipt.block_hash == log.block_hash == (await turn.node.header(log.block_number)).hash
-    )
+    if log.block_number not in headers:
+        headers[log.block_number] = await turn.node.header(log.block_number)
+    stands = receipt and receipt.block_hash == log.block_hash == headers[log.block_number].hash
     return receipt if stands else None
 
 
@@ -93,17 +103,13 @@ async def _decisions(
     turn: Turn, proposal: Send, payments: Sequence[Send], found: Execution, receipt: Receipt
 ) -> dict[UUID, Decision]:
     ours = transaction_of(proposal)
-    # One transaction may execute several, so this one's logs are those since the Safe's last report.
-    logged = reports.executions(turn.address, receipt.logs)
-    own = next((each for each in logged if each.safe_tx_hash == ours.hash), None)
-    end = (own or found).log.log_index
-    start = max((each.log.log_index for each in logged if each.log.log_index < end), default=-1)
-    is_our_fee = await turn.database.transact(sends.has_signed, receipt.tx_hash)
-    part = replace(
-        receipt,
-        logs=tuple(log for log in receipt.logs if start < log.log_index <= end),
-        fee=receipt.fee if is_our_fee else 0,
+    own = next(
+        (each for each in reports.executions(turn.address, receipt.logs) if each.safe_tx_hash == ours.hash),
+        None,
     )
+    is_our_fee = await turn.database.transact(sends.has_signed, receipt.tx_hash)
+    logs = reports.logs_of_execution(turn.address, own or found, receipt.logs)
+    part = replace(receipt, logs=logs, fee=receipt.fee if is_our_fee else 0)
     # One that was never posted is the owners' own, which a node that lags had hidden when the nonce was taken.
     if own and proposal.posted:
         return await outcomes.decisions_on_made(turn, proposal, payments, part)
@@ -119,13 +125,21 @@ async def _decisions(
         )
         for send in payments:
             if may_hold(send, tx_input, receipt.logs):
-                decisions[send.id] = verdicts.confirmed(send, replace(part, fee=0), _SAME_CALL, turn.project)
+                in_doubt = verdicts.confirmed(send, replace(part, fee=0), _SAME_CALL, turn.project)
+                decisions[send.id] = replace(
+                    in_doubt, logs=()
+                )  # they are the owners' until an operator says otherwise
     return decisions
 
 
 async def _commit(
-    db: Connection, turn: Turn, payments: Sequence[Send], decisions: dict[UUID, Decision]
+    db: Connection,
+    turn: Turn,
+    payments: Sequence[Send],
+    proposals: Sequence[Send],
+    decisions: dict[UUID, Decision],
+    headers: Sequence[Header],
 ) -> None:
-    await outcomes.commit(db, turn, payments, decisions)
+    await outcomes.commit(db, turn, payments, proposals, decisions, headers)
     executions = await sends.of_lineages(db, {send.carrier_id for send in payments if send.carrier_id})
     await sends.forget_queued(db, [send.id for own in executions.values() for send in own])

@@ -11,7 +11,7 @@ from rflow_chain.safes.service import Listed, ServiceUnavailable
 from rflow_chain.simulation import Fails, Unclear
 from rflow_engine.sends import batches
 from rflow_engine.sends.carriers.proposal import Proposal
-from rflow_engine.sends.proof import trial_of
+from rflow_engine.sends.trials import trial_of
 from rflow_executor.sending import admission, screening
 from rflow_executor.sending.canonical_check import LogStatus
 from rflow_executor.sending.limits import learn_decimals

@@ -16,7 +16,7 @@ from rflow_channels.alert import Alert
 from rflow_engine.incidents import alerts
 from rflow_engine.incidents.overview import NEEDS_MENDING
 from rflow_engine.sends import proposals
-from rflow_engine.sends.carriers.base import carrier_send
+from rflow_engine.sends.carriers.records import carrier_send
 from rflow_engine.sends.proposals import executes_rejection, wanted_at_nonce
 from rflow_executor.sending.canonical_check import LogStatus
 from rflow_executor.sending.proposals.access import Access

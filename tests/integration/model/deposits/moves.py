@@ -132,7 +132,7 @@ _WEIGHTS = {
 }
 
 
-async def _make(desk, move):
+async def make(desk, move):
     desk.tell(move.__name__)
     await move(desk)
     pace = desk.dice.choice([8, 8, 1, 1, 0, 0, "indexer", "executor", None])
@@ -173,7 +173,7 @@ async def _play_one(stack, seed):
             deposit,
             *desk.dice.choices(list(_WEIGHTS), list(_WEIGHTS.values()), k=_MOVES_A_SEQUENCE),
         ]:
-            await _make(desk, move)
+            await make(desk, move)
         await _finish(desk)
     except Exception as error:
         error.add_note("\n".join([f"seed {seed}", *desk.story]))
@@ -181,8 +181,8 @@ async def _play_one(stack, seed):
     return len(desk.broadcast)
 
 
-def play_deposits(database_url, folder, patch, seeds):
-    """How many sweeps and top-ups each sequence broadcast. Raises at the first broken promise."""
+def play_deposits(database_url, folder, patch, seeds, play_one=_play_one):
+    """How many transactions each sequence broadcast. Raises at the first broken promise."""
     exits = AsyncExitStack()
     with asyncio.Runner() as runner:
         stack = runner.run(exits.enter_async_context(running_stack(database_url, folder)))
@@ -191,6 +191,6 @@ def play_deposits(database_url, folder, patch, seeds):
         patch.setattr("rflow_executor.sending.sweeping.loop._POLLS_BETWEEN_LOOKS", 0)
         patch.setattr("rflow_executor.sending.sweeping.loop._AT_ONCE", 1)
         try:
-            return [runner.run(_play_one(stack, seed)) for seed in seeds]
+            return [runner.run(play_one(stack, seed)) for seed in seeds]
         finally:
             runner.run(exits.aclose())

@@ -1,0 +1,1 @@
+"""Compares the journal with the chain: the ledger's missing facts, reconciliations, and the scans of recoveries."""

@@ -1,0 +1,295 @@
+"""Compares the journal's transactions and lines in some blocks with the chain's receipts and logs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from rflow_chain.errors import ChainError
+from rflow_chain.log_filters import MOST_VALUES, Narrowing, Wanted
+from rflow_chain.records import Log, Receipt
+from rflow_chain.safes import reports
+from rflow_chain.safes.calls import SafeCall, SafeTransaction
+from rflow_chain.tokens import TRANSFER
+from rflow_chain.wide_logs import read_wide
+from rflow_engine.ledger import movements
+from rflow_executor.books.findings import Findings, Heading
+from rflow_executor.books.periods import Stretch, Subjects
+from rflow_journal import found, ledger_queries, nonces
+from rflow_journal.base import Connection
+from rflow_journal.found import FoundTransaction
+from rflow_journal.ledger import NATIVE
+from rflow_journal.ledger_queries import Movement
+from rflow_journal.nonces import DecidedNonce
+from rflow_journal.statuses import CallState, Carriage, LineKind, SendStatus
+
+_Move = tuple[
+    str, str, LineKind, str, int, str | None
+]  # a transaction, an account, a kind, a token, how much, with whom
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What the journal has in the blocks."""
+
+    lines: list[Movement]
+    decided: list[DecidedNonce]
+    found: list[FoundTransaction]
+    without_run: set[str]  # the hashes of found transactions that have a call which nobody has answered for
+
+
+async def read_stored(db: Connection, chain_id: int, first: int, last: int) -> Stored:
+    strays = await found.in_blocks(db, chain_id, first, last)
+    calls = await found.calls_of(db, [tx.id for tx in strays])
+    return Stored(
+        await ledger_queries.movements(db, chain_id, first, last),
+        await nonces.decided_in(db, chain_id, first, last),
+        strays,
+        {
+            tx.tx_hash
+            for tx in strays
+            if not tx.is_booked or any(call.state == CallState.OPEN for call in calls[tx.id])
+        },
+    )
+
+
+@dataclass
+class Tally:
+    """What the slices of a stretch add up to."""
+
+    # By account and token: the lines, and whatever else has been listed. The balance should change by as much.
+    change: Counter[tuple[str, str]] = field(default_factory=Counter)
+    nonces: dict[str, set[int]] = field(
+        default_factory=lambda: defaultdict(set)
+    )  # those that are accounted for
+    # Transfers out that are in no transaction of the journal's, by transaction. The nonces tell who made them.
+    strange: dict[str, list[tuple[_Move, int]]] = field(default_factory=lambda: defaultdict(list))
+    by_safes: set[str] = field(default_factory=set)  # the transactions in which a Safe acted without us
+
+
+class SliceCheck:
+    def __init__(self, stretch: Stretch, subjects: Subjects, findings: Findings, tally: Tally) -> None:
+        self._stretch = stretch
+        self._subjects = subjects
+        self._findings = findings
+        self._tally = tally
+
+    async def check(self, stored: Stored, first: int, last: int) -> None:
+        ours = self._subjects.signers
+        lines = [line for line in stored.lines if line.account in ours and line.kind != LineKind.ALLOWANCE]
+        decided = [each for each in stored.decided if each.sender in ours or each.payer in ours]
+        strays = [tx for tx in stored.found if tx.sender in ours or tx.payer in ours]
+        made = [each for each in decided if each.status != SendStatus.REPLACED or each.is_signed]
+        receipts = await self._stretch.node.receipts(
+            list({each.tx_hash for each in made} | {tx.tx_hash for tx in strays})
+        )
+        self._findings.report["transactions"] += len(receipts)
+        absent = await self._check_places(made, receipts)
+        for each in decided:
+            if each in made and each.tx_hash not in absent:
+                self._tally.nonces[each.sender].add(each.nonce)
+        absent |= self._check_strays(strays, receipts, stored.without_run)
+
+        lines = [line for line in lines if line.tx_hash not in absent]
+        for line in lines:
+            self._tally.change[line.account, line.token] += line.amount * (
+                1 if line.kind == LineKind.RECEIPT else -1
+            )
+        receipts = {tx_hash: receipt for tx_hash, receipt in receipts.items() if tx_hash not in absent}
+        self._check_coin([each for each in made if each.sender in ours], strays, lines, receipts)
+        await self._check_tokens(lines, receipts, first, last)
+        for safe in self._subjects.safes & ours.keys():
+            await self._check_safe(safe, decided, {*receipts, *(each.tx_hash for each in made)}, first, last)
+
+    async def _check_places(self, made: Sequence[DecidedNonce], receipts: dict[str, Receipt]) -> set[str]:
+        """The hashes of those that are not where the journal has them, after listing each."""
+        absent = set()
+        for each in made:
+            receipt = receipts.get(each.tx_hash)
+            if receipt and receipt.block_hash == each.block_hash:
+                continue
+            account = each.sender if each.sender in self._subjects.signers else each.payer or ""
+            block = await self._stretch.node.rpc.call("eth_getBlockByNumber", hex(each.block_number), False)
+            heading: Heading = "unchecked"
+            if each.tx_hash in self._stretch.node.parse(lambda reply: reply["transactions"], block):
+                kind, why = "no_receipt", "the node has this transaction, but not its receipt"
+            elif not each.final and block["hash"].lower() != each.block_hash:
+                kind, why = "reorg", "a reorg has replaced its block, and the journal has yet to follow"
+                absent.add(each.tx_hash)
+            else:
+                heading, kind, why = (
+                    "differences",
+                    "not_on_chain",
+                    f"nonce {each.nonce} is booked, but its block lacks it",
+                )
+                absent.add(each.tx_hash)
+            self._findings.add(heading, kind, account, why, tx_hash=each.tx_hash, block=each.block_number)
+        return absent
+
+    def _check_strays(
+        self, strays: Sequence[FoundTransaction], receipts: dict[str, Receipt], without_run: set[str]
+    ) -> set[str]:
+        """The hashes of those that have not been booked in the block that has them now."""
+        absent = set()
+        for tx in strays:
+            receipt = receipts.get(tx.tx_hash)
+            if not tx.is_booked or (receipt and receipt.block_hash != tx.block_hash):
+                absent.add(tx.tx_hash)
+                continue
+            self._tally.nonces[tx.sender].add(tx.nonce)
+            if tx.tx_hash in without_run:
+                why = f"a recovery found nonce {tx.nonce}, and no run has its call"
+                self._findings.add(
+                    "differences", "no_run", tx.payer, why, tx_hash=tx.tx_hash, block=tx.block_number
+                )
+        return absent
+
+    def _check_coin(
+        self,
+        made: Sequence[DecidedNonce],
+        strays: Sequence[FoundTransaction],
+        lines: Sequence[Movement],
+        receipts: dict[str, Receipt],
+    ) -> None:
+        """Lists each transaction of a key whose fee or value is not that of its lines."""
+        booked: Counter[tuple[str, str]] = Counter()
+        for line in lines:
+            if line.token == NATIVE and line.kind != LineKind.RECEIPT:
+                booked[line.tx_hash, line.account] += line.amount
+        values = {(tx.tx_hash, tx.sender): tx.value for tx in strays if tx.carriage != Carriage.PROPOSAL}
+        values |= {
+            (each.tx_hash, each.sender): each.value * (each.status == SendStatus.CONFIRMED)
+            for each in made
+            if each.carriage != Carriage.PROPOSAL
+        }
+        for (tx_hash, sender), value in values.items():
+            receipt = receipts.get(tx_hash)
+            lack = receipt.fee + value * receipt.succeeded - booked[tx_hash, sender] if receipt else 0
+            if receipt and lack and sender in self._subjects.signers:
+                self._tally.change[sender, NATIVE] -= lack
+                why = (
+                    f"its fee and its value come to this much {'more' if lack > 0 else 'less'} than its lines"
+                )
+                self._findings.add(
+                    "differences",
+                    "wrong_line",
+                    sender,
+                    why,
+                    token=NATIVE,
+                    amount=abs(lack),
+                    tx_hash=tx_hash,
+                    block=receipt.block_number,
+                )
+
+    async def _check_tokens(
+        self, lines: Sequence[Movement], receipts: dict[str, Receipt], first: int, last: int
+    ) -> None:
+        """Matches each transfer's log with a line, and each line with a log."""
+        others = await self._transfers(first, last)
+        logs = [log for receipt in receipts.values() for log in receipt.logs]
+        logs += [log for log in others or () if log.tx_hash not in receipts]
+        tokens = self._subjects.contracts
+        on_chain: Counter[_Move] = Counter(
+            (log.tx_hash, *move[:5])
+            for log in logs
+            if log.address in tokens
+            for move in movements.logged(self._subjects.signers, [log], None)
+        )
+        blocks = {log.tx_hash: log.block_number for log in logs}
+        for line in lines:
+            move = (line.tx_hash, line.account, line.kind, line.token, line.amount, line.counterparty)
+            if on_chain[move]:
+                on_chain[move] -= 1
+            elif (
+                line.token in tokens
+                and not line.needs_proof
+                and (others is not None or line.tx_hash in receipts)
+            ):
+                self._tally.change[line.account, line.token] -= line.amount * (
+                    1 if line.kind == LineKind.RECEIPT else -1
+                )
+                self._list(
+                    "differences",
+                    "not_on_chain",
+                    move,
+                    line.block_number,
+                    "no log shows this line of the ledger",
+                )
+        for move in on_chain.elements():
+            tx_hash, account, kind, token, amount, party = move
+            self._tally.change[account, token] += amount if kind == LineKind.RECEIPT else -amount
+            if kind == LineKind.RECEIPT:
+                self._list("unasked", "receipt", move, blocks[tx_hash], f"it came from {party}")
+            elif tx_hash in receipts:
+                self._list(
+                    "differences",
+                    "wrong_line",
+                    move,
+                    blocks[tx_hash],
+                    f"no line has this transfer to {party}",
+                )
+            else:
+                self._tally.strange[tx_hash].append((move, blocks[tx_hash]))
+
+    def _list(self, heading: Heading, kind: str, move: _Move, block: int, why: str) -> None:
+        tx_hash, account, _, token, amount, _ = move
+        self._findings.add(
+            heading, kind, account, why, token=token, amount=amount, tx_hash=tx_hash, block=block
+        )
+
+    async def _transfers(self, first: int, last: int) -> list[Log] | None:
+        """The logs of the tokens that left or reached our accounts, or None if the node cannot show them."""
+        accounts = sorted(self._subjects.signers)
+        logs: dict[tuple[str, int], Log] = {}
+        for start in range(0, len(accounts) if self._subjects.contracts else 0, MOST_VALUES):
+            words = frozenset(
+                "0x" + each[2:].lower().rjust(64, "0") for each in accounts[start : start + MOST_VALUES]
+            )
+            for position in (1, 2):
+                wanted = Wanted(self._subjects.contracts, [TRANSFER], Narrowing(position, words))
+                if (
+                    part := await self._read(
+                        wanted, first, last, accounts[start : start + 1], "token transfers"
+                    )
+                ) is None:
+                    return None
+                logs |= {(log.tx_hash, log.log_index): log for log in part}
+        return list(logs.values())
+
+    async def _check_safe(
+        self, safe: str, decided: Iterable[DecidedNonce], known: set[str], first: int, last: int
+    ) -> None:
+        """Lists whatever the Safe has executed that is not ours. A rejection of our proposal moves nothing."""
+        chain_id = self._stretch.chain_id
+        rejections = {
+            SafeTransaction(chain_id, safe, each.nonce, SafeCall(safe, 0, b"")).hash
+            for each in decided
+            if each.sender == safe
+        }
+        logs = await self._read(
+            Wanted([safe], reports.ACTING_TOPICS), first, last, [safe], "what the Safe executed"
+        )
+        for log in logs or ():
+            is_rejection = any(each.safe_tx_hash in rejections for each in reports.executions(safe, [log]))
+            if log.tx_hash not in known and log.tx_hash not in self._tally.by_safes and not is_rejection:
+                self._tally.by_safes.add(log.tx_hash)
+                why = "the Safe executed something that rflow did not propose or make"
+                self._findings.add(
+                    "differences",
+                    "unknown_transaction",
+                    safe,
+                    why,
+                    tx_hash=log.tx_hash,
+                    block=log.block_number,
+                )
+
+    async def _read(
+        self, wanted: Wanted, first: int, last: int, accounts: Collection[str], what: str
+    ) -> list[Log] | None:
+        try:
+            return await read_wide(self._stretch.node, wanted, first, last, self._stretch.head.number)
+        except ChainError as error:
+            for account in accounts:
+                self._findings.add(
+                    "unchecked", "logs", account, f"{what} in blocks {first} to {last}: {error}"
+                )
+            return None
