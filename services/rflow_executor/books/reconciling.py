@@ -95,7 +95,6 @@ async def _reconcile_on(context: JobContext, stretch: Stretch, report: BooksRepo
     # A node that keeps only recent state has forgotten where this began, but the reconciliation before has that.
     before = await unattended.closing_of_last(context, stretch)
     finder = TransactionFinder(stretch.node, subjects.signers, _MOST_BLOCKS_READ)
-    unknown = set(tally.by_safes)
     for key in subjects.signers.keys() - subjects.safes:
         opening = await count_after(stretch.node, key, stretch.first - 1)
         opening = before.nonces.get(key) if opening is None else opening
@@ -108,8 +107,8 @@ async def _reconcile_on(context: JobContext, stretch: Stretch, report: BooksRepo
             )
         else:
             missing = [nonce for nonce in range(opening, closing) if nonce not in tally.nonces[key]]
-            unknown |= await _list_unknown(stretch, finder, key, missing, findings, tally)
-    _list_strange(tally, unknown, findings)
+            await _list_unknown(stretch, finder, key, missing, findings, tally)
+    await _list_strange(stretch, tally, findings)
 
     pairs = {(account, token) for account in subjects.named for token in subjects.tokens}
     pairs |= {(account, NATIVE) for account in subjects.signers} | tally.change.keys()
@@ -128,8 +127,7 @@ async def _list_unknown(
     missing: list[int],
     findings: Findings,
     tally: Tally,
-) -> set[str]:
-    """The hashes of the transactions at these nonces, as far as they were found, after listing each."""
+) -> None:
     located = await finder.find(key, missing[:_MOST_LOOKED_UP], stretch.first, stretch.last)
     receipts = await stretch.node.receipts([tx.hash for tx in located.values()])
     for nonce in missing:
@@ -149,19 +147,20 @@ async def _list_unknown(
             tx_hash=tx.hash,
             block=tx.block_number,
         )
-    return {tx.hash for tx in located.values()}
 
 
-def _list_strange(tally: Tally, unknown: set[str], findings: Findings) -> None:
-    for tx_hash, moves in tally.strange.items():
-        kind = "unknown_transfer" if tx_hash in unknown else "allowance_used"
-        how = (
-            "that transaction"
-            if tx_hash in unknown
-            else "somebody else's transaction, as through an allowance"
-        )
+async def _list_strange(stretch: Stretch, tally: Tally, findings: Findings) -> None:
+    replies = await stretch.node.rpc.each(
+        [("eth_getTransactionByHash", [tx_hash]) for tx_hash in tally.strange]
+    )
+    for (tx_hash, moves), tx in zip(tally.strange.items(), replies, strict=True):
         for (_, account, _, token, amount, party), block in moves:
-            why = f"tokens went to {party} in {how}"
+            is_anothers = isinstance(tx, dict) and tx["from"].lower() != account.lower()
+            kind = "unknown_transfer"
+            why = f"tokens went to {party} in a transaction that the journal does not know"
+            if is_anothers and tx_hash not in tally.by_safes:
+                kind = "allowance_used"
+                why = f"tokens went to {party} in somebody else's transaction, as through an allowance"
             findings.add(
                 "differences", kind, account, why, token=token, amount=amount, tx_hash=tx_hash, block=block
             )

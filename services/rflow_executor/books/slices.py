@@ -61,7 +61,7 @@ class Tally:
     nonces: dict[str, set[int]] = field(
         default_factory=lambda: defaultdict(set)
     )  # those that are accounted for
-    # Transfers out that are in no transaction of the journal's, by transaction. The nonces tell who made them.
+    # Transfers out that are in no transaction of the journal's, by transaction.
     strange: dict[str, list[tuple[_Move, int]]] = field(default_factory=lambda: defaultdict(list))
     by_safes: set[str] = field(default_factory=set)  # the transactions in which a Safe acted without us
 
@@ -84,10 +84,10 @@ class SliceCheck:
         )
         self._findings.report["transactions"] += len(receipts)
         absent = await self._check_places(made, receipts)
-        for each in decided:
-            if each in made and each.tx_hash not in absent:
+        for each in made:
+            if each.tx_hash not in absent:
                 self._tally.nonces[each.sender].add(each.nonce)
-        absent |= self._check_strays(strays, receipts, stored.without_run)
+        absent |= self._check_strays(strays, {each.tx_hash for each in made}, receipts, stored.without_run)
 
         lines = [line for line in lines if line.tx_hash not in absent]
         for line in lines:
@@ -126,13 +126,18 @@ class SliceCheck:
         return absent
 
     def _check_strays(
-        self, strays: Sequence[FoundTransaction], receipts: dict[str, Receipt], without_run: set[str]
+        self,
+        strays: Sequence[FoundTransaction],
+        adopted: set[str],
+        receipts: dict[str, Receipt],
+        without_run: set[str],
     ) -> set[str]:
         """The hashes of those that have not been booked in the block that has them now."""
         absent = set()
         for tx in strays:
             receipt = receipts.get(tx.tx_hash)
-            if not tx.is_booked or (receipt and receipt.block_hash != tx.block_hash):
+            is_stale = not tx.is_booked or (receipt and receipt.block_hash != tx.block_hash)
+            if is_stale and tx.tx_hash not in adopted:
                 absent.add(tx.tx_hash)
                 continue
             self._tally.nonces[tx.sender].add(tx.nonce)

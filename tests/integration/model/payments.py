@@ -69,15 +69,9 @@ def payments_in(place, payer, to, value, data):
     if head in (_TOKENS, _COINS):
         *token, payees, amounts = decode(["address"] * (head == _TOKENS) + ["address[]", "uint256[]"], body)
         return [
-            Payment(
-                place,
-                payer,
-                token[0] if token else payee,
-                amount,
-                *tags_in(payee),
-                "token" if token else "native",
-            )
+            Payment(place, payer, token[0] if token else payee, amount, tag, "token" if token else "native")
             for payee, amount in zip(payees, amounts, strict=True)
+            for tag in tags_in(payee)
         ]
     asset = {b"": "native", _TRANSFER: "token"}.get(head)
     amount = value or int.from_bytes(data[-32:])
