@@ -25,7 +25,7 @@ system-for-tests:
 soak: install system  ## The slow tests, with more seeds and cases
 	RFLOW_TEST_EFFORT=long $(BIN)/pytest -n 3 -m soak
 
-chaos: install system  ## 20 seeds of 500 payments and 3 of 1,000 deposits under faults, and two sabotages
+chaos: install system  ## Under faults: 20 seeds of 500 payments, 3 of 1,000 deposits, 5 restores and two sabotages
 	RFLOW_TEST_EFFORT=long $(BIN)/pytest -q -rP --show-capture=stdout --tb=short tests/system/chaos
 
 bench: install system  ## rflow beside its peers; ONLY="http set" picks some

@@ -12,6 +12,7 @@ import uvloop
 
 from benchmarks import (
     backends,
+    books,
     contention,
     deposits,
     footprint,
@@ -50,6 +51,8 @@ BENCHMARKS = {
     "watch": deposits.watching,
     "derive": deposits.deriving,
     "sweep": deposits.sweeping,
+    "export": books.exporting,
+    "reconcile": books.reconciling,
     "stop": contention.emergency_stop,
     "changes": contention.bulk_changes,
     "callers": contention.many_callers,

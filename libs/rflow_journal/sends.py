@@ -140,6 +140,7 @@ class Send(NewSend):
     effect_said_by: str | None  # the operator, if the chain could not tell
     carrier_id: UUID | None
     posted: str | None  # of a proposal: the hash that its Safe's service was last given
+    booked_in: str | None  # the hash of the block for which the ledger has its lines
 
 
 @fast_record

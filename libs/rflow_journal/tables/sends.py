@@ -126,7 +126,7 @@ class SendTable(Base):
     key_index: Mapped[int | None]
     sweep: Mapped[Document]
     is_top_up: Mapped[Flag]
-    booked_in: Mapped[str | None]  # the hash of the block for which the ledger has its lines
+    booked_in: Mapped[str | None]
 
 
 class SendAttemptTable(Base):

@@ -106,6 +106,7 @@ def decided(
         effect_said_by=None,
         carrier_id=None,
         posted=None,
+        booked_in=None,
     )
 
 
