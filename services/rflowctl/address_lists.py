@@ -18,7 +18,8 @@ def read_pairs(path: Path) -> list[dict[str, str | None]]:
         rows = [{"address": word} for word in text.split()]
     else:
         rows = [
-            {name.lower(): cell for name, cell in row.items()} for row in read_rows(text, has_amounts=False)
+            {name.lower(): cell for name, cell in row.items()}
+            for row in read_rows(text, has_amounts=False, column="address")
         ]
     if not rows:
         raise BadValue(f"{path} has no addresses")

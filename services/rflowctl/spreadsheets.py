@@ -34,8 +34,11 @@ class _Row:
         return any(map(_DATA.fullmatch, self.cells))
 
 
-def read_rows(text: str, *, has_amounts: bool = True) -> list[dict[str, str]]:
-    """The rows below the header, each as a map of text. Without amounts, each cell stays as it is written."""
+def read_rows(text: str, *, has_amounts: bool = True, column: str | None = None) -> list[dict[str, str]]:
+    """The rows below the header, each as a map of text. Without amounts, each cell stays as it is written.
+
+    The row that names a known `column` is the header, whatever stands around it.
+    """
     declared = _DECLARED_DELIMITER.match(text)
     text = text[declared.end() :] if declared else text
     tables = {each: _rows(text, each) for each in (declared[1] if declared else _DELIMITERS)}
@@ -45,7 +48,7 @@ def read_rows(text: str, *, has_amounts: bool = True) -> list[dict[str, str]]:
     # A quote that is never closed takes every later row into one cell, and would take this one too.
     if _rows(f"{text}\nend", delimiter)[-1].cells != ["end"]:
         raise BadValue(f"row {rows[-1].number if rows else 1} opens a quote that is never closed")
-    header = _header(rows)
+    header = next((row for row in rows if column in map(str.lower, row.cells)), None) or _header(rows)
     names = header.cells
     if twice := next((name for name in names if name and names.count(name) > 1), None):
         raise BadValue(f"row {header.number}: two columns are named {shown(twice)}")

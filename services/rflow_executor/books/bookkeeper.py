@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from rflow_chain import tokens as token_calls
 from rflow_chain.abi.params import Undecodable
-from rflow_chain.errors import ChainError, Meaning, NodeError
+from rflow_chain.errors import Meaning, NodeError
 from rflow_chain.node import Node
 from rflow_chain.records import Header, Receipt
 from rflow_engine.ledger import booking
@@ -50,9 +50,10 @@ class Bookkeeper:
         for chain_id in {each.chain_id for each in unread} | {each.chain_id for each in unbooked}:
             with suppress(RflowError):  # the network's outage is reported by those that need it more
                 node = self._node(chain_id)
-                for token in (each for each in unread if node and each.chain_id == chain_id):
-                    assert node is not None
-                    await database.transact(tokens.store, token, *await _ask(node, token.address))
+                for token in (each for each in unread if each.chain_id == chain_id):
+                    with suppress(NodeError):
+                        said = await _ask(node, token.address) if node else (None, None)
+                        await database.transact(tokens.store, token, *said)
                 if own := [send for send in unbooked if send.chain_id == chain_id]:
                     shown = await _look_up(node, own) if node else ({}, {})
                     await database.transact(_book, self._service.revision.project, own, *shown)
@@ -62,8 +63,6 @@ class Bookkeeper:
 async def _ask(node: Node, token: str) -> tuple[int | None, str | None]:
     """The token's decimals and its symbol. Either is None only if the token itself has none."""
     head = (await node.head()).number
-    if not await node.code(token, head):
-        raise ChainError(f"network {node.rpc.network}: the node has no code at {token} yet")
     decimals = None
     symbol = None
     try:

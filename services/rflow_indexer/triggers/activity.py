@@ -11,7 +11,7 @@ from rflow_engine.triggers.activity.hearing import Sources
 from rflow_indexer.chain.view import ChainView
 from rflow_indexer.triggers.paging import PagedScan, Part, Subscriber, in_parts
 from rflow_indexer.triggers.scan import Listener
-from rflow_journal import cursors, locks
+from rflow_journal import cursors, workflows
 from rflow_journal.base import Connection
 
 
@@ -65,7 +65,7 @@ async def _book_deposits(view: ChainView, heard: Sequence[Deposit]) -> None:
     times = {header.number: datetime.fromtimestamp(header.timestamp, UTC) for header in headers}
 
     async def book(db: Connection) -> None:
-        await locks.keep_out_apply(db)
+        await workflows.lock(db, list({name for name, _, _ in ours}))
         await view.fence(db)
         await deposits.book(db, view.chain_id, ours, signers, times)
 

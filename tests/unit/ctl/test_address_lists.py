@@ -30,6 +30,7 @@ def test_a_key_that_looks_like_an_amount_stays_as_it_is_written(tmp_path, key):
         (f"address,key\n{ALICE},7\n{ALICE},8\n", "twice, with different keys"),
         (f"address,key\n{ALICE},1.23457E+11\n", "rounded by the spreadsheet"),
         (f"address,key\n{ALICE[:-1]},7\n", "expected an address"),
+        (f"address,key\nAlice,a\n{BOB},b\n", "expected an address"),
         ("\n", "no addresses"),
     ],
 )
