@@ -11,6 +11,7 @@ from sqlalchemy.orm import aliased
 
 from rflow_journal.base import AnySelect, Connection, among, rows
 from rflow_journal.statuses import LineKind, SendEffect
+from rflow_journal.tables.address_sets import MemberTable
 from rflow_journal.tables.ledger import LineTable
 from rflow_journal.tables.runs import RunTable
 from rflow_journal.tables.sends import SendTable
@@ -27,6 +28,7 @@ class LineFilter:
     chain_id: int | None = None
     signer: str | None = None
     signers_accounts: Collection[str] = ()  # whose lines are that signer's too, whoever they were paid for
+    signers_set: str | None = None  # likewise, for an `hd` signer
     tokens: Collection[tuple[int | None, str]] | None = None  # each with its chain, or None for any
     workflow: str | None = None
     counterparty: str | None = None
@@ -116,7 +118,11 @@ def _conditions(wanted: LineFilter) -> list[ColumnElement[bool]]:
     if wanted.chain_id:
         found.append(LineTable.chain_id == wanted.chain_id)
     if wanted.signer:
-        found.append((LineTable.signer == wanted.signer) | among(LineTable.account, wanted.signers_accounts))
+        is_its = (LineTable.signer == wanted.signer) | among(LineTable.account, wanted.signers_accounts)
+        is_derived = exists().where(
+            MemberTable.set_name == wanted.signers_set, MemberTable.address == func.lower(LineTable.account)
+        )
+        found.append(is_its | is_derived if wanted.signers_set else is_its)
     if wanted.tokens is not None:
         is_one = (
             (LineTable.token == token) & (LineTable.chain_id == (chain_id or LineTable.chain_id))

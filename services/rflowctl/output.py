@@ -85,6 +85,8 @@ def show(path: str, as_json: bool, render: Callable[[Any], None], **query: Any) 
 
 def download(path: str, file: Path | None, **query: Any) -> None:
     """Streams a reply to the file, or to standard output."""
+    if file and file.is_dir():
+        client.fail(f"cannot write {file}: it is a folder", client.USAGE)
     params = {name: value for name, value in query.items() if value is not None}
     with client.stream("GET", path, params=params) as reply:
         if file is None:

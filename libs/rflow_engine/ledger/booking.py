@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from rflow_engine.ledger import movements
+from rflow_engine.ledger import accounts, movements
 from rflow_engine.ledger.movements import Move
 from rflow_engine.lineages import step_keys
 from rflow_engine.sends import shares
 from rflow_engine.sends.proof import call_of
-from rflow_journal import accounts, approvals, ledger, sends
+from rflow_journal import approvals, ledger, sends
 from rflow_journal.approvals import ApprovalRequest
 from rflow_journal.base import Connection
 from rflow_journal.ledger import NATIVE, NewLine
@@ -21,18 +21,6 @@ from rflow_project.models.project import Project
 from rflow_values import exact_json
 
 _BY_A_SAFE = (Carriage.MODULE, Carriage.PROPOSAL)
-
-
-async def names_of_accounts(db: Connection) -> dict[str, str]:
-    """A signer's name for the address of each key and Safe."""
-    return {
-        address: name for name, address in sorted((await accounts.signer_addresses(db)).items(), reverse=True)
-    }
-
-
-def name_of(project: Project, names: Mapping[str, str], address: str) -> str:
-    """Only gas money goes to an account that has no name of its own. It is filed under the first `hd` signer."""
-    return names.get(address) or next(iter(project.derived_sets), "")
 
 
 def coin_token_of(project: Project, chain_id: int) -> str | None:
@@ -49,7 +37,6 @@ class _Books:
 
     def lines(self, send: Send, decision: Decision, moves: Iterable[Move], payment: Send) -> list[NewLine]:
         """The lines stand or fall with `send`, and are filed under `payment`."""
-        own = (send.sender, send.payer)
         approved_by = _approvers(payment, self.requests.get(payment.lineage_id, ()))
         return [
             NewLine(
@@ -59,7 +46,9 @@ class _Books:
                 decision.tx_hash,
                 decision.block_number,
                 decision.block_hash,
-                payment.signer if move.account in own else name_of(self.project, self.names, move.account),
+                payment.signer
+                if move.kind == LineKind.FEE or move.account == payer_of(send)
+                else self.names[move.account],
                 *move,
                 send_id=send.id,
                 run_id=payment.run_id,
@@ -71,7 +60,7 @@ class _Books:
 
     def moves(self, send: Send, decision: Decision) -> list[Move]:
         coin_token = coin_token_of(self.project, send.chain_id)
-        ours = {*self.names, payer_of(send), *([send.to] if send.is_top_up else ())}
+        ours = {*self.names, payer_of(send)}
         if send.is_carrier:  # it has only the logs that are no payment's own
             return movements.logged(ours, decision.logs, coin_token)
         moves = []
@@ -102,7 +91,9 @@ async def book(
         *(send for own in executed.values() for send in own),
     ]
     requests = await approvals.of_lineages(db, {send.lineage_id for send in payments})
-    books = _Books(project, await names_of_accounts(db), times, requests)
+    # Gas money is heard by no trigger, so its arrival is booked here.
+    topped_up = await accounts.derived_among(db, project, {send.to for send in decided if send.is_top_up})
+    books = _Books(project, await accounts.named(db) | topped_up, times, requests)
     lines = []
     for send in decided:
         decision = decisions[send.id]

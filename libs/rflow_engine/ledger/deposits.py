@@ -5,9 +5,9 @@ from datetime import datetime
 
 from rflow_chain.activity.records import COIN
 from rflow_chain.records import Log
-from rflow_engine.ledger.booking import names_of_accounts
+from rflow_engine.ledger import accounts
 from rflow_engine.triggers.firings import Firing
-from rflow_journal import address_sets, ledger
+from rflow_journal import ledger
 from rflow_journal.base import Connection
 from rflow_journal.ledger import NATIVE, NewLine
 from rflow_journal.statuses import LineKind
@@ -18,15 +18,8 @@ Deposit = tuple[str, Log, Firing]  # with the workflow that heard it
 
 async def recipients(db: Connection, project: Project, heard: Sequence[Deposit]) -> dict[str, str]:
     """The signer of each recipient that is ours."""
-    addresses = {firing.trigger["to"].lower(): firing.trigger["to"] for _, _, firing in heard}
-    found = {
-        address: name
-        for address, name in (await names_of_accounts(db)).items()
-        if address.lower() in addresses
-    }
-    for signer, name in project.derived_sets.items():
-        found |= {addresses[each]: signer for each in await address_sets.by_address(db, name, addresses)}
-    return found
+    addresses = {firing.trigger["to"] for _, _, firing in heard}
+    return await accounts.named(db) | await accounts.derived_among(db, project, addresses)
 
 
 async def book(

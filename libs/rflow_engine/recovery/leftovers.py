@@ -9,7 +9,7 @@ from rflow_chain.activity.records import GAS_MARK
 from rflow_chain.hexes import to_bytes, to_hex
 from rflow_chain.records import Log, Receipt
 from rflow_chain.safes.calls import SafeCall, SafeTransaction
-from rflow_engine.ledger import booking, movements
+from rflow_engine.ledger import accounts, booking, movements
 from rflow_journal import found, ledger, ledger_queries, sends
 from rflow_journal.base import Connection
 from rflow_journal.found import FoundTransaction
@@ -42,8 +42,9 @@ def proposal_hash(tx: FoundTransaction) -> str | None:
 
 async def book(db: Connection, project: Project, ids: Collection[UUID]) -> None:
     """Writes anew whatever these transactions have moved beyond the lines of their adopted payments."""
-    names = await booking.names_of_accounts(db)
     calls = await found.calls_of(db, ids)
+    topped_up = {call.to for own in calls.values() for call in own if call.data == GAS_MARK}
+    names = await accounts.named(db) | await accounts.derived_among(db, project, topped_up)
     carried = await sends.carried_by(db, ids)
     by_chain: dict[int, list[FoundTransaction]] = {}
     for tx in (await found.get_many(db, ids)).values():
@@ -63,9 +64,8 @@ async def book(db: Connection, project: Project, ids: Collection[UUID]) -> None:
             ours = {*names, tx.sender, tx.payer}
             moves = movements.logged(ours, receipt_of(tx).logs, booking.coin_token_of(project, chain_id))
             for call in calls[tx.id]:
-                ends = ours | ({call.to} if call.data == GAS_MARK else set())
                 moves += (
-                    movements.both_ends(ends, NATIVE, tx.payer, call.to, call.value) if call.value else []
+                    movements.both_ends(ours, NATIVE, tx.payer, call.to, call.value) if call.value else []
                 )
             fee = tx.fee - sum(send.output["fee"] for send in carried[tx.id] if send.output)
             for move in [*moves, *booking.fee_of(tx.sender, max(fee, 0))]:
@@ -73,9 +73,7 @@ async def book(db: Connection, project: Project, ids: Collection[UUID]) -> None:
                     booked[key] -= 1
                     continue
                 assert tx.time and tx.block_number is not None and tx.block_hash
-                signer = (
-                    tx.signer if move.account == tx.sender else booking.name_of(project, names, move.account)
-                )
+                signer = tx.signer if move.account == tx.sender else names.get(move.account, tx.signer)
                 where = (tx.time, chain_id, tx.network, tx.tx_hash, tx.block_number, tx.block_hash)
                 # A carrier that a reorg moves is booked whole by its send loop, and these lines then lapse.
                 lines.append(

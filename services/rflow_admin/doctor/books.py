@@ -3,8 +3,8 @@
 import shlex
 
 from rflow_admin.doctor.findings import Finding
-from rflow_engine.incidents.alerts import IncidentKind
-from rflow_journal import found, incidents, jobs
+from rflow_engine.ledger import incidents
+from rflow_journal import found, jobs
 from rflow_journal.base import Connection
 from rflow_journal.statuses import JobKind
 from rflow_project.models.project import Project
@@ -16,10 +16,9 @@ async def check_books(db: Connection, project: Project) -> list[Finding]:
             kind="ledger_differs",
             subject=incident.subject.split(":")[1],
             message=incident.message,
-            hint=incident.message.rpartition("See `")[2].rstrip("`"),
+            hint=differing.command(project),
         )
-        for incident in await incidents.list_open(db)
-        if incident.kind == IncidentKind.LEDGER
+        for incident, differing in await incidents.list_open(db)
     ]
     for name, network in project.networks.items() if project.reconcile_every else ():
         job = await jobs.newest(db, JobKind.RECONCILE, str(network.chain_id))

@@ -207,7 +207,7 @@ async def start_reconciliation(call: Call, request: ReconcileRequest) -> Started
     """Has an executor read the chain afresh, and compare it with the ledger."""
     if (request.from_block is None) == (request.from_ is None) or None not in (request.to_block, request.to):
         raise ApiError(
-            Code.INVALID_REQUEST, "give `from_block` and perhaps `to_block`, or else `from` and perhaps `to`"
+            Code.INVALID_REQUEST, "say where to begin, by a block or by a date, and at most one way to end"
         )
     if request.to_block is not None and request.to_block < (request.from_block or 0):
         raise ApiError(Code.INVALID_REQUEST, "`from_block` is after `to_block`")

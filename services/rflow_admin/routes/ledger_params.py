@@ -11,7 +11,7 @@ from fastapi import Depends, Query
 from rflow_admin.changes.address_sets import as_refusals
 from rflow_admin.routes.params import WorkflowFilter
 from rflow_chain.hexes import is_hex, to_address
-from rflow_journal import accounts
+from rflow_journal import accounts, workflows
 from rflow_journal.base import Connection
 from rflow_journal.ledger import NATIVE
 from rflow_journal.ledger_queries import LineFilter, has_signer
@@ -43,7 +43,7 @@ def span_of(text: str, timezone: str) -> tuple[datetime, datetime]:
         elif re.fullmatch(r"\d{4}-\d\d-\d\d", text):
             first = date.fromisoformat(text)
             end = first + timedelta(days=1)
-        elif "-" in text:
+        elif re.match(r"\d{4}-", text):
             return to_time(text), to_time(text)
         else:  # 20260131 would be taken for seconds
             raise BadValue(text)
@@ -60,8 +60,8 @@ def period_of(first: str | None, last: str | None, timezone: str) -> tuple[datet
     _zone(timezone)
     since = span_of(first, timezone)[0] if first else None
     before = span_of(last, timezone)[1] if last else None
-    if since and before and since >= before:
-        raise BadValue("`from` is after `to`")
+    if since and before and (since > before or (since == before and first != last)):
+        raise BadValue("`from` must come before `to`")
     return since, before
 
 
@@ -91,6 +91,8 @@ class _LedgerQuery:
         published = await accounts.signer_addresses(db)
         with as_refusals():
             since, before = period_of(self.from_, self.to, self.timezone)
+            if self.workflow and not await workflows.get(db, self.workflow):
+                declared(project.workflows, self.workflow, "workflow")
             names = []
             if self.signer and (self.signer in project.signers or not await has_signer(db, self.signer)):
                 names = [self.signer, *(declared(project.signers, self.signer, "signer").pool or ())]
@@ -100,6 +102,7 @@ class _LedgerQuery:
                 chain_id=project.network(self.network).chain_id if self.network else None,
                 signer=self.signer,
                 signers_accounts=[published[name] for name in names if name in published],
+                signers_set=project.derived_sets.get(self.signer or ""),
                 tokens=self._tokens(project),
                 workflow=self.workflow,
                 counterparty=self.counterparty and to_address(self.counterparty),

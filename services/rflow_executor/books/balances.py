@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rflow_chain.errors import Meaning, NodeError
+from rflow_chain.errors import NodeError
 from rflow_chain.hexes import to_bytes, to_hex
 from rflow_chain.node import Node
 from rflow_chain.rpc.endpoint import Request
@@ -19,7 +19,7 @@ Pair = tuple[str, str]  # an account and a token
 
 
 async def balances_at(node: Node, pairs: Sequence[Pair], block: int) -> dict[Pair, int | None]:
-    """None is what the node could not show. What is no token, or is none yet, holds nothing."""
+    """None is what the node could not show. A token that is not deployed yet holds nothing."""
     requests: list[Request] = [
         ("eth_getBalance", [account, hex(block)])
         if token == NATIVE
@@ -29,7 +29,7 @@ async def balances_at(node: Node, pairs: Sequence[Pair], block: int) -> dict[Pai
     found: dict[Pair, int | None] = {}
     for pair, reply in zip(pairs, await node.rpc.each(requests), strict=True):
         if isinstance(reply, NodeError):
-            found[pair] = 0 if reply.meaning == Meaning.REVERTED else None
+            found[pair] = None
         elif pair[1] == NATIVE:
             found[pair] = node.parse(lambda text: int(text, 16), reply)
         else:

@@ -7,11 +7,13 @@ from dataclasses import replace
 from rflow_chain.errors import ChainMoved
 from rflow_chain.past_transactions import TransactionFinder, count_after
 from rflow_chain.safes import reading
-from rflow_executor.books import balances, periods, slices, unattended
+from rflow_executor.books import balances, periods, tallies, unattended
 from rflow_executor.books.findings import Findings, new_report
 from rflow_executor.books.periods import Stretch, Subjects
 from rflow_executor.books.progress import JobContext
-from rflow_executor.books.slices import SliceCheck, Tally
+from rflow_executor.books.slices import SliceCheck
+from rflow_executor.books.tallies import Tally
+from rflow_executor.books.unattended import Closing
 from rflow_journal import ledger, ledger_queries, nonces, tokens
 from rflow_journal.job_documents import BooksReport, Holding
 from rflow_journal.ledger import NATIVE
@@ -31,8 +33,10 @@ async def reconcile(context: JobContext) -> BooksReport:
     networks = periods.networks_of(context.project, context.job.request)
     for place, network in enumerate(networks):
         stretch = await periods.stretch_of(context, network, context.job.request)
+        stretch, before = await unattended.go_on_from_last(context, stretch)
         share = range(100 * place // len(networks), 100 * (place + 1) // len(networks))
-        await _reconcile_on(context, await _until_decided(context, stretch), report, share)
+        await _reconcile_on(context, await _until_decided(context, stretch), before, report, share)
+    await context.database.transact(unattended.add_earlier, context.job, report)
     return report
 
 
@@ -65,7 +69,10 @@ async def _has_used_any(stretch: Stretch, pending: Mapping[tuple[str, bool], int
     return False
 
 
-async def _reconcile_on(context: JobContext, stretch: Stretch, report: BooksReport, percents: range) -> None:
+async def _reconcile_on(
+    context: JobContext, stretch: Stretch, before: Closing, report: BooksReport, percents: range
+) -> None:
+    """A node that keeps only recent state has forgotten how the stretch began, but `before` may have that."""
     database = context.database
     subjects = await database.transact(
         periods.subjects_of, context.project, stretch, context.job.request["signer"]
@@ -76,24 +83,25 @@ async def _reconcile_on(context: JobContext, stretch: Stretch, report: BooksRepo
         findings.add("unchecked", "blocks", "", why)
     read = await balances.range_of(stretch)
     report["ranges"].append(read)
-    if stretch.last < stretch.first:
+    if stretch.last < stretch.first - 1:  # with no new block, the next round still needs its closing balances
         return
 
+    for account in subjects.former:
+        if await reading.is_safe(stretch.node, account, stretch.head.number):
+            subjects.safes.add(account)
     tally = Tally()
     first = stretch.first
     while first <= stretch.last:
         last = await database.transact(
             ledger_queries.block_after, stretch.chain_id, first, stretch.last, _LINES_A_SLICE
         )
-        stored = await database.transact(slices.read_stored, stretch.chain_id, first, last)
+        stored = await database.transact(tallies.read_stored, stretch.chain_id, first, last)
         await SliceCheck(stretch, subjects, findings, tally).check(stored, first, last)
         first = last + 1
         context.percent = percents.start + len(percents) * (first - stretch.first) // (
             stretch.last - stretch.first + 2
         )
 
-    # A node that keeps only recent state has forgotten where this began, but the reconciliation before has that.
-    before = await unattended.closing_of_last(context, stretch)
     finder = TransactionFinder(stretch.node, subjects.signers, _MOST_BLOCKS_READ)
     for key in subjects.signers.keys() - subjects.safes:
         opening = await count_after(stretch.node, key, stretch.first - 1)

@@ -1,8 +1,7 @@
 """Compares the journal's transactions and lines in some blocks with the chain's receipts and logs."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Collection, Container, Iterable, Sequence
 
 from rflow_chain.errors import ChainError
 from rflow_chain.log_filters import MOST_VALUES, Narrowing, Wanted
@@ -14,56 +13,20 @@ from rflow_chain.wide_logs import read_wide
 from rflow_engine.ledger import movements
 from rflow_executor.books.findings import Findings, Heading
 from rflow_executor.books.periods import Stretch, Subjects
-from rflow_journal import found, ledger_queries, nonces
-from rflow_journal.base import Connection
+from rflow_executor.books.tallies import Move, Stored, Tally
 from rflow_journal.found import FoundTransaction
 from rflow_journal.ledger import NATIVE
 from rflow_journal.ledger_queries import Movement
 from rflow_journal.nonces import DecidedNonce
-from rflow_journal.statuses import CallState, Carriage, LineKind, SendStatus
-
-_Move = tuple[
-    str, str, LineKind, str, int, str | None
-]  # a transaction, an account, a kind, a token, how much, with whom
+from rflow_journal.statuses import Carriage, LineKind, SendStatus
 
 
-@dataclass(frozen=True)
-class Stored:
-    """What the journal has in the blocks."""
-
-    lines: list[Movement]
-    decided: list[DecidedNonce]
-    found: list[FoundTransaction]
-    without_run: set[str]  # the hashes of found transactions that have a call which nobody has answered for
+def _move_of(line: Movement) -> Move:
+    return line.tx_hash, line.account, line.kind, line.token, line.amount, line.counterparty
 
 
-async def read_stored(db: Connection, chain_id: int, first: int, last: int) -> Stored:
-    strays = await found.in_blocks(db, chain_id, first, last)
-    calls = await found.calls_of(db, [tx.id for tx in strays])
-    return Stored(
-        await ledger_queries.movements(db, chain_id, first, last),
-        await nonces.decided_in(db, chain_id, first, last),
-        strays,
-        {
-            tx.tx_hash
-            for tx in strays
-            if not tx.is_booked or any(call.state == CallState.OPEN for call in calls[tx.id])
-        },
-    )
-
-
-@dataclass
-class Tally:
-    """What the slices of a stretch add up to."""
-
-    # By account and token: the lines, and whatever else has been listed. The balance should change by as much.
-    change: Counter[tuple[str, str]] = field(default_factory=Counter)
-    nonces: dict[str, set[int]] = field(
-        default_factory=lambda: defaultdict(set)
-    )  # those that are accounted for
-    # Transfers out that are in no transaction of the journal's, by transaction.
-    strange: dict[str, list[tuple[_Move, int]]] = field(default_factory=lambda: defaultdict(list))
-    by_safes: set[str] = field(default_factory=set)  # the transactions in which a Safe acted without us
+def _signed(line: Movement) -> int:
+    return line.amount if line.kind == LineKind.RECEIPT else -line.amount
 
 
 class SliceCheck:
@@ -91,9 +54,7 @@ class SliceCheck:
 
         lines = [line for line in lines if line.tx_hash not in absent]
         for line in lines:
-            self._tally.change[line.account, line.token] += line.amount * (
-                1 if line.kind == LineKind.RECEIPT else -1
-            )
+            self._tally.change[line.account, line.token] += _signed(line)
         receipts = {tx_hash: receipt for tx_hash, receipt in receipts.items() if tx_hash not in absent}
         self._check_coin([each for each in made if each.sender in ours], strays, lines, receipts)
         await self._check_tokens(lines, receipts, first, last)
@@ -108,11 +69,11 @@ class SliceCheck:
             if receipt and receipt.block_hash == each.block_hash:
                 continue
             account = each.sender if each.sender in self._subjects.signers else each.payer or ""
-            block = await self._stretch.node.rpc.call("eth_getBlockByNumber", hex(each.block_number), False)
+            block_hash, transactions = await self._block(each.block_number)
             heading: Heading = "unchecked"
-            if each.tx_hash in self._stretch.node.parse(lambda reply: reply["transactions"], block):
+            if each.tx_hash in transactions:
                 kind, why = "no_receipt", "the node has this transaction, but not its receipt"
-            elif not each.final and block["hash"].lower() != each.block_hash:
+            elif not each.final and block_hash != each.block_hash:
                 kind, why = "reorg", "a reorg has replaced its block, and the journal has yet to follow"
                 absent.add(each.tx_hash)
             else:
@@ -193,32 +154,24 @@ class SliceCheck:
         logs = [log for receipt in receipts.values() for log in receipt.logs]
         logs += [log for log in others or () if log.tx_hash not in receipts]
         tokens = self._subjects.contracts
-        on_chain: Counter[_Move] = Counter(
+        on_chain: Counter[Move] = Counter(
             (log.tx_hash, *move[:5])
             for log in logs
             if log.address in tokens
             for move in movements.logged(self._subjects.signers, [log], None)
         )
         blocks = {log.tx_hash: log.block_number for log in logs}
+        unmatched = []
         for line in lines:
-            move = (line.tx_hash, line.account, line.kind, line.token, line.amount, line.counterparty)
-            if on_chain[move]:
-                on_chain[move] -= 1
+            if on_chain[_move_of(line)]:
+                on_chain[_move_of(line)] -= 1
             elif (
                 line.token in tokens
                 and not line.needs_proof
                 and (others is not None or line.tx_hash in receipts)
             ):
-                self._tally.change[line.account, line.token] -= line.amount * (
-                    1 if line.kind == LineKind.RECEIPT else -1
-                )
-                self._list(
-                    "differences",
-                    "not_on_chain",
-                    move,
-                    line.block_number,
-                    "no log shows this line of the ledger",
-                )
+                unmatched.append(line)
+        await self._list_unmatched(unmatched, receipts)
         for move in on_chain.elements():
             tx_hash, account, kind, token, amount, party = move
             self._tally.change[account, token] += amount if kind == LineKind.RECEIPT else -amount
@@ -235,7 +188,36 @@ class SliceCheck:
             else:
                 self._tally.strange[tx_hash].append((move, blocks[tx_hash]))
 
-    def _list(self, heading: Heading, kind: str, move: _Move, block: int, why: str) -> None:
+    async def _list_unmatched(self, lines: Sequence[Movement], known: Container[str]) -> None:
+        """A pruned node answers with no logs. So a line is wrong only if a receipt or its block says so."""
+        receipts = await self._stretch.node.receipts(
+            list({line.tx_hash for line in lines if line.tx_hash not in known})
+        )
+        for line in lines:
+            move = _move_of(line)
+            is_wrong = line.tx_hash in known
+            if receipt := receipts.get(line.tx_hash):
+                shown = [
+                    (line.tx_hash, *each[:5]) for each in movements.logged({line.account}, receipt.logs, None)
+                ]
+                is_wrong = move not in shown or receipt.block_number != line.block_number
+            elif not is_wrong:
+                is_wrong = line.tx_hash not in (await self._block(line.block_number))[1]
+            if is_wrong:
+                self._tally.change[line.account, line.token] -= _signed(line)
+                self._list("differences", "not_on_chain", move, line.block_number, "no log shows this line")
+            else:
+                self._list(
+                    "unchecked", "logs", move, line.block_number, "the node lacks the logs of this block"
+                )
+
+    async def _block(self, number: int) -> tuple[str, list[str]]:
+        """Its hash, and those of its transactions."""
+        node = self._stretch.node
+        reply = await node.rpc.call("eth_getBlockByNumber", hex(number), False)
+        return node.parse(lambda block: (block["hash"].lower(), block["transactions"]), reply)
+
+    def _list(self, heading: Heading, kind: str, move: Move, block: int, why: str) -> None:
         tx_hash, account, _, token, amount, _ = move
         self._findings.add(
             heading, kind, account, why, token=token, amount=amount, tx_hash=tx_hash, block=block

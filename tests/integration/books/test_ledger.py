@@ -100,6 +100,7 @@ async def test_a_payment_is_a_transfer_and_a_fee_with_its_key_and_its_approver_a
     assert await lines(rig, counterparty=BOB) == await lines(rig, to="2001-01") == []
     for wrong in (
         {"signer": "hto"},
+        {"workflow": "jbo"},
         {"token": "Tokn"},
         {"from": "20260101"},
         {"timezone": "Mars/Base"},
@@ -139,8 +140,8 @@ async def test_every_carrier_books_each_payment_once_and_its_fees_exactly(rig, c
             if line["kind"] == "transfer"
         ]
         assert sorted(paid) == [(payee(place), amount, name) for amount in (7, 7, 9)]
-    coin = [(line["kind"], line["account"]) for line in found if line["raw_amount"] == 5]
-    assert coin == [("transfer", service.safe.address), ("receipt", HOT)]
+    coin = [(line["kind"], line["account"], line["signer"]) for line in found if line["raw_amount"] == 5]
+    assert coin == [("transfer", service.safe.address, "treasury"), ("receipt", HOT, "hot")]
     totals = (await rig.get("ledger/summary", by="counterparty", token="Token"))["items"]
     assert [(each["lines"], each["raw_amount"]) for each in totals] == [(3, 23)] * 3
 

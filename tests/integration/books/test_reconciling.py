@@ -1,13 +1,16 @@
 """`ledger reconcile`, and `config.monitoring.reconcile`."""
 
-from tests.support.books import assert_books_agree, kinds, reconciled
+import json
+from datetime import UTC, datetime
+
+from tests.support.books import assert_books_agree, job, kinds, lines, reconciled
 from tests.support.carriers import paying
 from tests.support.chain import ALICE, BOB, HOT
-from tests.support.deposits import Depositor
+from tests.support.deposits import Depositor, derive, start, sweeping
 from tests.support.every_carrier import every_signer
 from tests.support.projects import calling, manual
 from tests.support.providers.limits import NarrowRanges
-from tests.support.providers.nodes import NoOldState
+from tests.support.providers.nodes import NoOldState, Pruned
 from tests.support.waiting import until
 
 
@@ -114,13 +117,66 @@ async def test_unattended_it_needs_no_old_state_and_its_incident_lasts_until_an_
     await pay(rig, 2, 3, 4, 5)
     assert (await next_round())["agrees"] and await rig.open_incidents() == []
 
+    await next_round()  # it has no new block
     chain.send_with_hot_key()
     block = chain.head
+    chain.mine(4)
     await next_round()
-    chain.mine()
+    chain.mine(3)
     assert (await next_round())["agrees"]
     assert "nonce 5 was used" in await rig.incident(f"__ledger:main:{block}")
     (finding,) = [each for each in (await rig.get("doctor"))["findings"] if each["kind"] == "ledger_differs"]
-    assert finding["hint"].endswith(f"--from-block {block} --to-block {block}")
-    assert not (await reconciled(rig, block, to_block=block))["agrees"]
+    assert finding["hint"].endswith(f"--from-block {block} --to-block {block + 4}")
+    late = await reconciled(rig, block, to_block=block + 4)
+    assert "unknown_transaction" in kinds(late["differences"]) and late["unchecked"]
     assert await rig.open_incidents() == []
+
+
+async def test_blocks_that_are_not_confirmed_or_not_there_or_pruned_are_unchecked(rig, chain, proxy):
+    await rig.run(paying("hot"))
+    chain.mine(140)
+    first = chain.head - 135
+    await pay(rig, 1)
+    chain.mine(70)
+    proxy.habits = [Pruned(chain.head - 5)]
+    report = await reconciled(rig, first)
+    assert report["differences"] == [] and "no_receipt" in kinds(report["unchecked"])
+
+    proxy.habits = []
+    assert kinds((await reconciled(rig, 10**9))["unchecked"]) == ["blocks"]
+    await rig.apply(paying("hot"), "networks: {main: {confirmations: 3}}")
+    chain.send_with_hot_key()
+    chain.pass_time(100)
+    ended = datetime.fromtimestamp(chain.web3.eth.get_block("latest")["timestamp"], UTC).isoformat()
+    report = await job(rig, "reconciliations", **{"from": "2020-01-01", "to": ended})
+    assert "blocks" in kinds(report["unchecked"])
+
+
+async def test_an_unattended_round_reads_again_what_a_reorg_has_replaced(rig, chain):
+    await rig.run(paying("hot"), "config: {monitoring: {reconcile: 100ms}}")
+    raw = chain.raw({"transactionHash": chain.send_with_hot_key()})
+    await until(rig.open_incidents)
+    chain.reorg(1)
+    chain.mine(3)
+    await until(
+        lambda: rig.value(
+            "SELECT max((result->'ranges'->0->>'to_block')::int) = :head FROM rflow.chain_jobs",
+            head=chain.head,
+        )
+    )
+    await rig.sql("UPDATE rflow.liveness_events SET resolved_at = now()")
+    chain.reorg(2, (raw, 0))
+    await until(rig.open_incidents)
+
+
+async def test_a_derived_address_is_its_own_signers_under_any_name(rig, chain):
+    other = '{signers: {first: {hd: {phrase: "${PHRASE}", path: "m/44\'/60\'/1\'/0"}}}, address_sets: {a: {derive: first}}}'
+    await start(rig, other, sweeping())
+    address = await derive(rig, "alice")
+    first = chain.head + 1
+    Depositor(chain).tokens(address, 100)
+    await rig.reaches(await rig.trigger(address=address, token="Token"), "completed")
+    assert {line["signer"] for line in await lines(rig) if line["account"] == address} == {"deposits"}
+    await rig.apply(other, json.loads(json.dumps(sweeping()).replace('"deposits"', '"vault"')))
+    assert len(await lines(rig, signer="vault")) == 3
+    assert (await reconciled(rig, first, signer="vault"))["transactions"] == 1
