@@ -77,6 +77,7 @@ def upgrade() -> None:
         sa.Column("fee", sa.Numeric(78, 0), nullable=False),
         sa.Column("logs", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("is_booked", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("is_final", sa.Boolean(), server_default="false", nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("found_transactions_pkey")),
         sa.UniqueConstraint(
             "chain_id", "sender", "nonce", name=op.f("found_transactions_chain_id_sender_nonce_key")
@@ -104,6 +105,7 @@ def upgrade() -> None:
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("shape", sa.Text(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("adopted_by", sa.Uuid(), nullable=True),
         sa.ForeignKeyConstraint(
             ["transaction_id"],
             ["rflow.found_transactions.id"],
@@ -113,6 +115,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("seq", name=op.f("found_calls_pkey")),
         sa.UniqueConstraint("transaction_id", "place", name=op.f("found_calls_transaction_id_place_key")),
         schema="rflow",
+    )
+    op.create_index(
+        op.f("found_calls_adopted_by_idx"), "found_calls", ["adopted_by"], unique=False, schema="rflow"
     )
     op.create_index(
         "found_calls_open",
@@ -214,4 +219,5 @@ def upgrade() -> None:
         postgresql_where="block_hash IS NOT NULL AND booked_in IS DISTINCT FROM block_hash",
     )
     op.add_column("workflow_runs", sa.Column("key_space", sa.Uuid(), nullable=True), schema="rflow")
+    op.add_column("workflows", sa.Column("first_name", sa.Text(), nullable=True), schema="rflow")
     # ### end Alembic commands ###

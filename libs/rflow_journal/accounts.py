@@ -161,6 +161,10 @@ async def freeze(db: Connection, name: str, reason: str, pool: str | None = None
     await pin_freezes(db)
 
 
+async def reword_freeze(db: Connection, name: str, reason: str) -> None:
+    await db.execute(update(SignerFreezeTable).where(SignerFreezeTable.name == name).values(reason=reason))
+
+
 async def freeze_pool(db: Connection, name: str, members: Iterable[str], reason: str) -> None:
     for each in (name, *members):
         await freeze(db, each, reason, name)

@@ -1,6 +1,6 @@
 """Transactions and proposals that a recovery found at nonces which the journal did not know, and the calls in them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,8 +10,10 @@ from sqlalchemy import delete, func, select, text, update
 
 from rflow_journal import bulk
 from rflow_journal.base import Connection, among, rows, select_record
+from rflow_journal.leases import LeaseLost
 from rflow_journal.statuses import CallState, Carriage
 from rflow_journal.tables.found import FoundCallTable, FoundTransactionTable, ReleaseTable
+from rflow_journal.tables.runs import RunTable
 
 _IS_OPEN = text("found_calls.state = 'open'")
 
@@ -42,6 +44,7 @@ class FoundTransaction:
     fee: int
     logs: list[dict[str, Any]]
     is_booked: bool
+    is_final: bool  # a scan has seen it in a final block
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +86,7 @@ _CALLS = select_record(FoundCall, FoundCallTable, FoundTransactionTable).order_b
 
 async def store(db: Connection, found: Sequence[FoundTransaction], calls: Sequence[NewCall]) -> None:
     """A transaction that is there keeps its calls as they are, and takes its new place in the chain."""
-    columns = ("tx_hash", "block_number", "block_hash", "time", "gas_used", "fee", "logs")
+    columns = ("tx_hash", "block_number", "block_hash", "time", "gas_used", "fee", "logs", "is_final")
     changes = ", ".join(f"{name} = excluded.{name}" for name in columns)
     is_booked = "found_transactions.is_booked AND found_transactions.block_hash = excluded.block_hash"
     on_conflict = f"ON CONFLICT (id) DO UPDATE SET {changes}, is_booked = coalesce({is_booked}, false)"
@@ -100,13 +103,18 @@ async def get_many(db: Connection, ids: Collection[UUID]) -> dict[UUID, FoundTra
     return {each.id: each for each in await rows(db, FoundTransaction, query)}
 
 
-async def unsettled(db: Connection, chain_id: int, sender: str, final_block: int) -> list[FoundTransaction]:
-    """Those of the account that are in no final block."""
+async def unsettled(db: Connection, chain_id: int, sender: str) -> list[FoundTransaction]:
+    """Those of the account that a reorg may have moved or removed."""
     query = _TRANSACTIONS.where(
         FoundTransactionTable.chain_id == chain_id, FoundTransactionTable.sender == sender
     )
-    is_final = func.coalesce(FoundTransactionTable.block_number <= final_block, False)
-    return await rows(db, FoundTransaction, query.where(~is_final))
+    return await rows(db, FoundTransaction, query.where(~FoundTransactionTable.is_final))
+
+
+async def note_final(db: Connection, ids: Collection[UUID]) -> None:
+    await db.execute(
+        update(FoundTransactionTable).where(among(FoundTransactionTable.id, ids)).values(is_final=True)
+    )
 
 
 async def in_blocks(db: Connection, chain_id: int, first: int, last: int) -> list[FoundTransaction]:
@@ -141,16 +149,54 @@ async def count_open(db: Connection) -> dict[str, int]:
     return dict((await db.execute(query.group_by(FoundTransactionTable.signer))).all())
 
 
-async def open_calls(db: Connection, senders: Collection[str]) -> list[FoundCall]:
-    """The calls at these accounts' nonces that no run has, oldest first."""
-    return await rows(db, FoundCall, _CALLS.where(_IS_OPEN, among(FoundTransactionTable.sender, senders)))
+async def open_calls(db: Connection) -> list[FoundCall]:
+    """The calls that no run has, oldest first."""
+    return await rows(db, FoundCall, _CALLS.where(_IS_OPEN))
 
 
 async def open_calls_like(
     db: Connection, digests: Collection[str], shapes: Collection[str]
 ) -> list[FoundCall]:
+    """Those that are equal or alike, and on each chain the one that was found last."""
+    newest = (
+        select(func.max(FoundCallTable.seq))
+        .join(FoundTransactionTable)
+        .where(_IS_OPEN)
+        .group_by(FoundTransactionTable.chain_id)
+    )
     is_alike = among(FoundCallTable.digest, digests) | among(FoundCallTable.shape, shapes)
-    return await rows(db, FoundCall, _CALLS.where(_IS_OPEN, is_alike))
+    return await rows(
+        db, FoundCall, _CALLS.where(_IS_OPEN, is_alike | among(FoundCallTable.seq, await db.scalars(newest)))
+    )
+
+
+async def last_blocks(db: Connection) -> dict[int, int | None]:
+    """By chain, the highest block with a found call, whatever has become of that."""
+    query = select(FoundTransactionTable.chain_id, func.max(FoundTransactionTable.block_number)).join(
+        FoundCallTable
+    )
+    return dict((await db.execute(query.group_by(FoundTransactionTable.chain_id))).all())
+
+
+async def first_open_at(db: Connection) -> datetime | None:
+    return await db.scalar(select(func.min(FoundTransactionTable.time)).join(FoundCallTable).where(_IS_OPEN))
+
+
+async def first_adopted(db: Connection, lineage_ids: Collection[UUID]) -> dict[UUID | None, datetime | None]:
+    """For each of these lineages that has adopted a call, when the earliest was made."""
+    query = select(FoundCallTable.adopted_by, func.min(FoundTransactionTable.time)).join(
+        FoundTransactionTable
+    )
+    query = query.where(among(FoundCallTable.adopted_by, lineage_ids)).group_by(FoundCallTable.adopted_by)
+    return dict((await db.execute(query)).all())
+
+
+async def unfinished_adopter(db: Connection) -> UUID | None:
+    """A run that has adopted a call, and may come for more."""
+    query = select(RunTable.id).where(
+        RunTable.id.in_(select(FoundCallTable.adopted_by)), RunTable.settled_at.is_(None)
+    )
+    return await db.scalar(query.limit(1))
 
 
 async def calls_of(db: Connection, ids: Collection[UUID]) -> dict[UUID, list[FoundCall]]:
@@ -160,11 +206,24 @@ async def calls_of(db: Connection, ids: Collection[UUID]) -> dict[UUID, list[Fou
     return calls
 
 
-async def close_calls(db: Connection, calls: Collection[FoundCall], state: CallState) -> None:
+async def forget(db: Connection, calls: Collection[FoundCall]) -> None:
     statement = update(FoundCallTable).where(
         among(FoundCallTable.seq, [call.seq for call in calls]), _IS_OPEN
     )
-    await db.execute(statement.values(state=state))
+    await db.execute(statement.values(state=CallState.FORGOTTEN))
+
+
+async def note_adopted(db: Connection, lineages: Mapping[int, UUID]) -> None:
+    """Gives the calls, by `seq`, to these lineages. Raises LeaseLost if another has been quicker with any."""
+    statement = text("""
+        UPDATE rflow.found_calls SET state = 'adopted', adopted_by = given.lineage
+        FROM unnest(CAST(:seqs AS bigint[]), CAST(:lineages AS uuid[])) AS given(seq, lineage)
+        WHERE found_calls.seq = given.seq AND state = 'open'
+    """)
+    if (
+        await db.execute(statement, {"seqs": list(lineages), "lineages": list(lineages.values())})
+    ).rowcount < len(lineages):
+        raise LeaseLost
 
 
 async def release(db: Connection, steps: Collection[tuple[UUID, str]]) -> None:

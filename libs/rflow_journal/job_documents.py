@@ -81,4 +81,6 @@ class ScannedAccount(TypedDict):
 class RecoveryScan(TypedDict):
     revision: int
     accounts: list[ScannedAccount]
-    trigger_times: dict[str, int]  # by run, where the trigger is in a block of another chain than its send
+    trigger_times: dict[
+        str, int
+    ]  # by run: of its trigger's block, if its send is on another chain or is a proposal

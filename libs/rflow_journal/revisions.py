@@ -3,10 +3,9 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import exists, func, insert, select
+from sqlalchemy import func, insert, select
 
 from rflow_journal.base import Connection
-from rflow_journal.tables.presence import HeartbeatTable
 from rflow_journal.tables.revisions import RevisionTable
 from rflow_values import exact_json
 
@@ -31,12 +30,11 @@ async def first_applied_at(db: Connection) -> datetime:
     ).scalar_one()
 
 
-async def birth_unless_upgrading(db: Connection) -> datetime | None:
-    """The same, or None while a replica of the first release is alive."""
-    is_older = exists().where(
-        HeartbeatTable.expires_at > func.clock_timestamp(), HeartbeatTable.version.is_(None)
+async def number_at(db: Connection, moment: datetime) -> int:
+    """The revision that the journal had then, or its first."""
+    return (
+        await db.scalar(select(func.max(RevisionTable.number)).where(RevisionTable.created_at <= moment)) or 1
     )
-    return await db.scalar(select(RevisionTable.created_at).where(RevisionTable.number == 1, ~is_older))
 
 
 async def add(db: Connection, number: int, content: dict[str, Any]) -> None:

@@ -48,3 +48,10 @@ async def break_all(db: Connection) -> None:
 async def restored_at(db: Connection) -> datetime | None:
     """When `rflow restored` was last run."""
     return await db.scalar(select(SealTable.restored_at).where(SealTable.name == JOURNAL))
+
+
+async def is_restored_unannounced(db: Connection) -> bool:
+    """Whether the journal has come from a dump, and `rflow restored` has not been run since."""
+    return bool(
+        await db.scalar(select(exists().where(SealTable.name == JOURNAL, SealTable.written_by != _WRITER)))
+    )

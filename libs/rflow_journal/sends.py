@@ -168,6 +168,7 @@ class SendAttempt(NewSendAttempt):
 
 SIGNING_QUEUE = "signatures of "
 DERIVED = "derived addresses of "  # before a set's name, it stands for all those senders. They share one loop
+HELD = "it is held, since "  # how `waiting_for` begins for a payment that may have been made before a restore
 IS_OPEN = text("NOT sends.final")
 # A proposal is in flight, so no pause holds its execution.
 MAY_GO = or_(SendTable.is_carrier, RunTable.status == RunStatus.ROLLING_BACK, workflows.lets_go(RunTable.id))
@@ -264,11 +265,11 @@ async def forget_queued(db: Connection, send_ids: Collection[UUID]) -> None:
     await db.execute(delete(SendTable).where(among(SendTable.id, send_ids), text("sends.status = 'queued'")))
 
 
-async def withdraw(db: Connection, run_ids: Collection[UUID]) -> None:
-    """Forgets these runs' sends that have no nonce yet."""
-    await db.execute(
-        delete(SendTable).where(among(SendTable.run_id, run_ids), text("sends.status = 'queued'"))
-    )
+async def withdraw(db: Connection, run_ids: Collection[UUID]) -> set[tuple[UUID, str]]:
+    """Forgets these runs' sends that have no nonce yet, and gives the run and the key of each that was held."""
+    statement = delete(SendTable).where(among(SendTable.run_id, run_ids), text("sends.status = 'queued'"))
+    gone = await db.execute(statement.returning(SendTable.run_id, SendTable.step_key, SendTable.waiting_for))
+    return {(run_id, step_key) for run_id, step_key, why in gone if why and why.startswith(HELD)}
 
 
 async def of_lineages(db: Connection, lineage_ids: Collection[UUID]) -> dict[UUID, list[Send]]:

@@ -17,6 +17,7 @@ from sqlalchemy import (
     any_,
     bindparam,
     case,
+    exists,
     func,
     or_,
     select,
@@ -24,11 +25,13 @@ from sqlalchemy import (
     update,
 )
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.orm import InstrumentedAttribute
+from sqlalchemy.orm import InstrumentedAttribute, aliased
 
 from rflow_journal.base import AnySelect, Connection, row, rows, select_record
 from rflow_journal.documents import CircuitOverride
 from rflow_journal.statuses import CircuitState
+from rflow_journal.tables.presence import HeartbeatTable
+from rflow_journal.tables.revisions import RevisionTable
 from rflow_journal.tables.workflows import WorkflowTable
 
 
@@ -47,6 +50,7 @@ class WorkflowState:
     circuit_opened_at: datetime | None
     circuit_trial_run_id: UUID | None
     circuit_override: CircuitOverride | None
+    first_name: str | None  # once it has been renamed
 
 
 _UNPAUSED = and_(~WorkflowTable.paused_by_operator, ~WorkflowTable.paused_by_halt)
@@ -131,8 +135,34 @@ class WorkflowChanges(TypedDict, total=False):
     circuit_override: CircuitOverride | None
 
 
+_earlier = aliased(WorkflowTable, name="earlier")
+_NAMESAKES = (
+    select(func.count())
+    .where(func.split_part(_earlier.first_name, "#", 1) == WorkflowTable.name)
+    .correlate(WorkflowTable)
+)
+# A name may be used again once its workflow has been renamed, and must not be taken for that one's.
+_FIRST_NAME = func.coalesce(
+    WorkflowTable.first_name, func.concat(WorkflowTable.name, "#", _NAMESAKES.scalar_subquery())
+)
+
+
 async def rename(db: Connection, before: str, after: str) -> None:
-    await db.execute(update(WorkflowTable).where(WorkflowTable.name == before).values(name=after))
+    await db.execute(
+        update(WorkflowTable).where(WorkflowTable.name == before).values(name=after, first_name=_FIRST_NAME)
+    )
+
+
+async def origin(db: Connection, name: str) -> tuple[datetime, str] | None:
+    """When the deployment began, and the workflow's first name. None while a replica of the first release is alive."""
+    is_older = exists().where(
+        HeartbeatTable.expires_at > func.clock_timestamp(), HeartbeatTable.version.is_(None)
+    )
+    began_at = select(RevisionTable.created_at).where(RevisionTable.number == 1).scalar_subquery()
+    found = (
+        await db.execute(select(began_at, _FIRST_NAME).where(WorkflowTable.name == name, ~is_older))
+    ).first()
+    return (found[0], found[1]) if found else None
 
 
 async def change(db: Connection, name: str, **values: Unpack[WorkflowChanges]) -> None:

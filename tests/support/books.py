@@ -57,3 +57,22 @@ async def queued(rig, count):
     await until(
         lambda: rig.value("SELECT count(*) = :count FROM rflow.sends WHERE status = 'queued'", count=count)
     )
+
+
+async def come_back(rig, backup, *overlays):
+    """With `overlays`, today's file differs from the backup's."""
+    await restore(rig, backup)
+    if overlays:
+        await rig.apply(*overlays)
+    await rig.start(*SERVICES)
+
+
+async def plan_of(rig, signer="hot", **words):
+    reply = await rig.post(f"signers/{signer}/recover", **words)
+    assert reply.status_code == 200, reply.text
+    return reply.json()["plan"]
+
+
+async def recover(rig, signer="hot", **words):
+    plan = await plan_of(rig, signer, **words)
+    return (await rig.change(f"signers/{signer}/recover", plan_id=plan["id"], **words))["result"]

@@ -6,7 +6,7 @@ same ones, though its id is another.
 
 from uuid import UUID, uuid5
 
-from rflow_journal import revisions
+from rflow_journal import workflows
 from rflow_journal.base import Connection
 from rflow_journal.runs import NewRun
 from rflow_values.times import time_text
@@ -16,8 +16,8 @@ _OURS = UUID("6b1f0c52-7a0e-4d0b-9d57-72666c6f7721")
 
 async def key_space(db: Connection, workflow: str) -> UUID | None:
     """That of a workflow's new lineages. There is none during an upgrade, since an older executor would not use it."""
-    born_at = await revisions.birth_unless_upgrading(db)
-    return uuid5(_OURS, f"{time_text(born_at)}/{workflow}") if born_at else None
+    origin = await workflows.origin(db, workflow)
+    return uuid5(_OURS, f"{time_text(origin[0])}/{origin[1]}") if origin else None
 
 
 def space_of_lineage(run: NewRun) -> UUID:

@@ -24,7 +24,7 @@ from rflow_journal.documents import BatchSettings
 from rflow_journal.found import FoundCall, FoundTransaction
 from rflow_journal.send_transitions import Decision
 from rflow_journal.sends import NewSend, NewSendAttempt, Send
-from rflow_journal.statuses import CallState, Carriage
+from rflow_journal.statuses import Carriage
 from rflow_project.models.project import Project
 
 
@@ -40,6 +40,9 @@ async def adopt(
     db: Connection, project: Project, matches: Sequence[Match], redact: Callable[[str], str]
 ) -> None:
     """The caller has locked the payments' lineages and their accounts, and wakes the runs."""
+    if not matches:
+        return
+    await found.note_adopted(db, {call.seq: send.lineage_id for send, call in matches})
     by_transaction: dict[UUID, list[Match]] = defaultdict(list)
     for send, call in matches:
         by_transaction[call.transaction_id].append((send, call))
@@ -65,7 +68,6 @@ async def adopt(
     await send_transitions.adopt(db, [*carriers, *writes.payments])
     await sends.add_attempts(db, writes.attempts)
     await send_transitions.decide(db, writes.decisions)
-    await found.close_calls(db, [call for _, call in matches], CallState.ADOPTED)
     times = {tx.block_hash: tx.time for tx in transactions.values() if tx.block_hash and tx.time}
     decided = [send for send in writes.payments if send.id in writes.decisions]
     await booking.book(db, project, decided, writes.decisions, times)

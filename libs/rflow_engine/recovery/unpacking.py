@@ -1,6 +1,7 @@
 """The payments inside a transaction of ours, which the carriers have wrapped. These are pure."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -56,10 +57,10 @@ def of_safe_call(safe: str, call: SafeCall, carriage: Carriage) -> Contents:
     return Contents(safe, carriage, call.to if call.is_delegated else None, [] if is_rejection else inner)
 
 
-def of_transaction(project: Project, network: str, call: Call, receipt: Receipt) -> Contents:
-    """A call counts as a carrier only where the file has one. A step may make the same call as its own payment."""
+def of_transaction(projects: Sequence[Project], network: str, call: Call, receipt: Receipt) -> Contents:
+    """A call counts as a carrier only where the file has had one. A step may make the same call as its own payment."""
     key = call.sender
-    for safe in project.safes.values():
+    for safe in (safe for project in projects for safe in project.safes.values()):
         if safe.proposer and call.to == safe.address and call.data[:4] == EXEC_TRANSACTION.selector:
             return Contents(key, Carriage.EXECUTION, None, [])  # its payments are found at the Safe's nonce
         is_its = safe.module and call.to == (safe.roles.address if safe.roles else safe.address)
@@ -69,7 +70,9 @@ def of_transaction(project: Project, network: str, call: Call, receipt: Receipt)
             return Contents(safe.address, Carriage.MODULE, None, [])
     if not receipt.succeeded or call == Call(key, key, 0, b""):
         return Contents(key, None, None, [])
-    is_via = any(use.network == network and use.via == call.to for use in project.batch_uses)
+    is_via = any(
+        use.network == network and use.via == call.to for project in projects for use in project.batch_uses
+    )
     if is_via and (batch := disperse.payments_in(call.data)):
         token, payments = batch
         calls = [

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from rflow_engine import restoring
 from rflow_engine.incidents import alerts
 from rflow_engine.incidents.alerts import IncidentKind
 from rflow_engine.runs import concurrency
@@ -167,8 +168,10 @@ async def _update_state(db: Connection, old: Project, new: Project, renames: dic
         await alerts.resolve_for(db, name, *set(IncidentKind) - {IncidentKind.LIVENESS})
     for name in new.workflows:
         await _update_workflow(db, new, name, earlier.get(name))
+    is_recovering = await restoring.is_under_way(db)
     await _update_signers(db, old, new)
     await standing.follow_file(db, old, new)
+    await restoring.freeze_new_signers(db, old, new, was_under_way=is_recovering)
     await freezes.follow_sets(db, new)
     await placement.place_cursors(db, new)
 

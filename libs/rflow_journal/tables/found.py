@@ -38,6 +38,7 @@ class FoundTransactionTable(Base):
     fee: Mapped[Wei]
     logs: Mapped[Document]
     is_booked: Mapped[Flag]
+    is_final: Mapped[Flag]
 
 
 class FoundCallTable(Base):
@@ -56,6 +57,7 @@ class FoundCallTable(Base):
     digest: Mapped[str]
     shape: Mapped[str]
     state: Mapped[CallState] = mapped_column(Word(CallState))
+    adopted_by: Mapped[UUID | None] = mapped_column(index=True)  # a lineage
 
 
 class ReleaseTable(Base):

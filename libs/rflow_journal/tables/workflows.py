@@ -28,3 +28,4 @@ class WorkflowTable(Base):
     circuit_opened_at: Mapped[datetime | None]
     circuit_trial_run_id: Mapped[UUID | None]
     circuit_override: Mapped[Document]
+    first_name: Mapped[str | None]

@@ -180,11 +180,17 @@ class Workflow(Model):
 
     @cached_property
     def varying_steps(self) -> set[str]:
-        """The steps whose actions could come out otherwise if the same trigger were run again."""
+        """The steps whose calls could come out otherwise if the same trigger were run again."""
         found: set[str] = set()
         unsteady: set[str] = set()  # those, and the ones whose outputs come from outside
         for step in self.steps:
-            written = _as_data([step.for_each, *(task.action for task in (step, *(step.compensate or ())))])
+            written = _as_data(
+                [
+                    step.for_each,
+                    step.if_ if self._has_branches else None,
+                    *(task.action for task in (step, *(step.compensate or ()))),
+                ]
+            )
             for path in templates.references(written):
                 if path[0] in _NEVER_THE_SAME or (
                     path[0] == "steps" and (len(path) == 1 or path[1] in unsteady)
@@ -194,6 +200,11 @@ class Workflow(Model):
             if step.id in found or (is_read and not step.is_send):
                 unsteady.add(step.id)
         return found
+
+    @property
+    def _has_branches(self) -> bool:
+        """Whether an `if` can choose between payments."""
+        return sum(step.is_send for step in self.steps) > 1
 
     def is_read(self, step_id: str) -> bool:
         """Whether any step or compensation refers to this step's output."""

@@ -6,18 +6,23 @@ from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.bulk import BulkChange
 from rflow_admin.changes.results import RunResult
 from rflow_admin.changes.targets import RunChange, ended_by_operator
+from rflow_engine import restoring
 from rflow_engine.lineages.account import LineageAccount
 from rflow_engine.lineages.entries import State
 from rflow_engine.runs import settling
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.sends.proposals import OWNERS_CAN_EXECUTE
-from rflow_journal import notify, send_transitions
+from rflow_journal import found, notify, send_transitions
 from rflow_journal.notify import Topic
 from rflow_journal.runs import Run
+from rflow_journal.sends import HELD
 from rflow_journal.statuses import UNFINISHED, CancelReason, RunStatus
 
 _NO_UNDO = "no compensation runs, and no watcher hears of it"
+_MAY_HAVE_PAID = (
+    "a run MAY HAVE PAID before the restore, though its result will say no. See `signers recover`"
+)
 
 
 class CancelRun(RunChange):
@@ -45,6 +50,9 @@ class CancelRun(RunChange):
             warnings.append(
                 "any payments of other runs in the same proposal are proposed again after the rejection"
             )
+        is_held = any((send.waiting_for or "").startswith(HELD) for send in self.account.history.sends)
+        if is_held or await restoring.is_under_way(cx.db):
+            warnings.append(_MAY_HAVE_PAID)
         if is_undoing := run.status == RunStatus.ROLLING_BACK:
             warnings.append("this stops its rollback halfway. `runs rollback` goes on from there")
         return Plan(
@@ -73,6 +81,8 @@ class CancelRuns(BulkChange[Run]):
     async def plan(self, cx: Context) -> Plan:
         plan = await self.sort_runs(cx, "cancel")
         plan.warnings.append(_NO_UNDO)
+        if await restoring.is_under_way(cx.db) or await found.has_open_calls(cx.db):
+            plan.warnings.append(_MAY_HAVE_PAID)
         return plan
 
     async def apply_to(self, cx: Context, taken: Sequence[Run]) -> None:

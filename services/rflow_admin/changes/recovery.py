@@ -12,7 +12,7 @@ from rflow_chain.tokens import token_move
 from rflow_engine.recovery import adopting, leftovers, planning
 from rflow_engine.recovery.planning import RecoveryPlan, Words
 from rflow_engine.recovery.scope import signers_with
-from rflow_engine.restoring import RESTORED
+from rflow_engine.restoring import is_for_restore, is_from_before
 from rflow_engine.sends import freezes
 from rflow_engine.sends.calls import describe_call
 from rflow_engine.workflows import upgrading
@@ -21,8 +21,9 @@ from rflow_journal.found import FoundCall
 from rflow_journal.job_documents import RecoveryRequest, RecoveryScan
 from rflow_journal.ledger import NATIVE
 from rflow_journal.notify import Topic
+from rflow_journal.send_transitions import Deferral
 from rflow_journal.sends import SendOfWorkflow
-from rflow_journal.statuses import CallState, JobKind
+from rflow_journal.statuses import JobKind
 from rflow_runtime.secrets import redact_text
 
 _MOST_LISTED = 1000
@@ -77,11 +78,18 @@ class Recover(Change):
             *self._warnings(plan),
             *(f"{name} stays frozen: {why}" for name, why in staying.items()),
         ]
+        reasons = await accounts.freezes(cx.db)
+        warnings += [
+            f"this lifts the freeze of {name} {reasons[name]}"
+            for name in self._lifted
+            if name in reasons and not is_for_restore(reasons[name])
+        ]
         details = {
             "matched": [_payment(send) | _place(call) for send, call in plan.matches[:_MOST_LISTED]],
             "without_run": [_place(call) | _content(call) for call in plan.without_run[:_MOST_LISTED]],
             "held": [_payment(send) | {"why": why} for send, why in plan.held[:_MOST_LISTED]],
             "will_send": [_payment(send) for send in plan.to_send[:_MOST_LISTED]],
+            "forgotten": [_place(call) | _content(call) for call in plan.forgotten[:_MOST_LISTED]],
             "pending": self._pending,
         }
         # New triggers go on arriving, and must not make the plan stale.
@@ -91,6 +99,7 @@ class Recover(Change):
             [call.seq for call in (*plan.without_run, *plan.forgotten)],
             self._is_whole,
             self._lifted,
+            [str(send.lineage_id) + send.step_key for send in plan.released],
         ]
         return Plan(summary, warnings, details, essence)
 
@@ -106,7 +115,8 @@ class Recover(Change):
         staying = {}
         for name in signers_with(cx.project, self.name):
             why = reasons.get(name)
-            if why and not (name == self.name or why.endswith(RESTORED) or with_pool.get(name) == self.name):
+            is_its = self.name in (name, with_pool.get(name))
+            if why and not is_for_restore(why) and (is_from_before(why) or not is_its):
                 staying[name] = why
             elif why or (cx.project.derived_sets.get(name) or self._published.get(name)) in met_stranger:
                 lifted.append(name)
@@ -131,11 +141,12 @@ class Recover(Change):
         db = cx.db
         plan = self._plan
         scanned = self._scan["accounts"]
-        await found.close_calls(db, plan.forgotten, CallState.FORGOTTEN)
+        await found.forget(db, plan.forgotten)
         await found.release(db, {(send.lineage_id, send.step_key) for send in plan.released})
         await adopting.adopt(db, cx.project, plan.matches, redact_text)
         await leftovers.book(db, cx.project, await found.unbooked(db, {each["address"] for each in scanned}))
         await run_transitions.wake(db, self._run_ids)
+        await send_transitions.defer(db, {send.id: Deferral(why, send.created_at) for send, why in plan.held})
         await send_transitions.look_again(db, [send.id for send in plan.to_send if send.retry_at])
         if self._is_whole:
             for name in self._lifted:

@@ -7,7 +7,7 @@ from rflow_admin.changes.base import Change, Context, Plan, wrong_state
 from rflow_admin.changes.results import FreezeResult, UnfreezeResult
 from rflow_admin.changes.targets import find_declared
 from rflow_admin.queues import Queue
-from rflow_engine.restoring import RESTORED
+from rflow_engine.restoring import is_for_restore, is_from_before
 from rflow_engine.sends import freezes
 from rflow_engine.sends.proposals import OWNERS_CAN_EXECUTE
 from rflow_journal import accounts, notify, open_sends, sends
@@ -94,9 +94,8 @@ class Unfreeze(Change):
         causes = [account.frozen for account in own]
         if not causes and self.name not in await accounts.freezes(cx.db):
             raise wrong_state(f"signer {self.name} is not frozen")
-        causes += [
-            why for why in [(await accounts.freezes(cx.db)).get(self.name)] if why and why.endswith(RESTORED)
-        ]
+        why = (await accounts.freezes(cx.db)).get(self.name, "")
+        causes += [why] if is_for_restore(why) or is_from_before(why) else []
         warnings = [
             f"{cause}. If the database was restored from a backup, waiting runs may have been paid already, "
             f"and would be PAID AGAIN: use `signers recover {self.name}` instead"

@@ -31,7 +31,7 @@ class RecoverRequest(ChangeRequest):
     paid: _Words = Field(default_factory=list)
     """Held payments that a found call has made, each as RUN or RUN:STEP, perhaps with =TX_HASH."""
     unpaid: _Words = Field(default_factory=list)
-    """Payments that are to be sent, whatever has been found."""
+    """Payments that are to be sent, whatever has been found, or `all` that are held."""
     forget: _Words = Field(default_factory=list)
     """Found transactions for which no payment is to be held any more, or `all`."""
     cancel_pending: StrictBool = False

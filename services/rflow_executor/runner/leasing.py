@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from uuid import UUID
 
+from rflow_engine import restoring
 from rflow_engine.runs import interruptions
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
@@ -87,7 +88,8 @@ async def _read_records(
     if not resumed:
         return {}
     run_ids = [run.id for run in resumed]
-    await sends.withdraw(db, run_ids)
+    held = await sends.withdraw(db, run_ids)
+    is_recovering = await restoring.is_under_way(db)
     await approvals.expire_overdue(db, run_ids)
     records = {
         run.id: kept[run.id][1]
@@ -106,6 +108,8 @@ async def _read_records(
     for addition in await counters.given_back(db, [run.lineage_id for run in resumed]):
         given_back.setdefault(addition.lineage_id, []).append(addition)
     for run in resumed:
+        records[run.id].is_recovering = is_recovering
+        records[run.id].held_keys = {key for run_id, key in held if run_id == run.id}
         records[run.id].given_back = given_back.get(run.lineage_id, [])
         records[run.id].approvals = requests.get(run.lineage_id, ())
         records[run.id].waits = run_waits.get(run.id, ())

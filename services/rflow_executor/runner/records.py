@@ -1,7 +1,7 @@
 """What an executor knows of a run and its lineage. Looking anything up costs the same however much it has done."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
@@ -104,6 +104,9 @@ class LineageRecords:
     waits: Sequence[Wait] = ()
     given_back: list[Addition] = field(default_factory=list)  # to counters, and not yet added again
     rollback: PlannedRollback | None = None
+    # After a restore, a send that has no nonce may have been made all the same.
+    is_recovering: bool = False
+    held_keys: Collection[str] = ()
 
     @property
     def next_number(self) -> int:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from rflow_chain.simulation import Fails, Passes, Verdict
-from rflow_engine.recovery import holds
+from rflow_engine.recovery import screening as recovery_screening
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.sends import pools
 from rflow_engine.sends.trials import simulation_error
@@ -88,12 +88,7 @@ async def screen(
     queued = [send for send in queued if send.id in ready and payer_of(send) not in frozen]
     limits = Limits(db, turn, queued, moment)
     refusals: dict[UUID, Refusal] = {}
-    held_for = await holds.held_among(db, turn.project, queued)
-    # No other member of a pool may make it either, so it is not passed on.
-    await send_transitions.defer(
-        db, {send.id: deferral(send, held_for[send.id], moment) for send in queued if send.id in held_for}
-    )
-    queued = [send for send in queued if send.id not in held_for]
+    queued = await _without_those_made_before(db, turn, queued, moment)
     waits: dict[UUID, str] = {}
     for send in queued:
         refusal = await limits.forbid(send) or objections.refusals.get(send.id)
@@ -106,6 +101,20 @@ async def screen(
     if stopped := [send for send in queued if send.id in refusals or send.id in waits]:
         await _stop(db, stopped, refusals, waits, moment)
     return {send.id for send in queued} - {send.id for send in stopped}
+
+
+async def _without_those_made_before(
+    db: Connection, turn: BaseTurn, queued: Sequence[SendOfWorkflow], moment: datetime
+) -> list[SendOfWorkflow]:
+    """One that is held is not passed on, since no other member of its pool may make it either."""
+    screened = await recovery_screening.screen(db, turn.project, queued, redact_text)
+    held = screened.held
+    await send_transitions.defer(
+        db, {send.id: deferral(send, held[send.id], moment) for send in queued if send.id in held}
+    )
+    await wake(db, [send.run_id for send in screened.adopted])
+    gone = {*held, *(send.id for send in screened.adopted)}
+    return [send for send in queued if send.id not in gone]
 
 
 async def _stop(

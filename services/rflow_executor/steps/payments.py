@@ -111,6 +111,8 @@ def queue(attempt: Attempt, send: NewSend) -> Parked:
     if attempt.step.timeout:
         # One that is made anew has had its nonce in time, and has since waited for a block to be final.
         earlier = None if _queued_last(attempt) else attempt.state.get("deadline")
+        if attempt.records.is_recovering or attempt.key in attempt.records.held_keys:
+            earlier = None  # a time-out would say that it has not paid
         deadline = datetime.fromisoformat(earlier) if earlier else attempt.now + attempt.step.timeout
         if deadline <= attempt.now:
             raise StepFailed(

@@ -41,7 +41,7 @@ def recover(
         list[str] | None, typer.Option(metavar="RUN", help="A held payment that a found call has made.")
     ] = None,
     unpaid: Annotated[
-        list[str] | None, typer.Option(metavar="RUN", help="A held payment that is to be sent.")
+        list[str] | None, typer.Option(metavar="RUN", help="A held payment that is to be sent, or all.")
     ] = None,
     forget: Annotated[
         list[str] | None,
@@ -85,6 +85,7 @@ def _show_recovery(details: Any) -> None:
     for name, title, columns in (
         ("matched", "Made already, and adopted", payment | place),
         ("without_run", "On the chain, with no run", place | content),
+        ("forgotten", "To be forgotten", place | content),
         ("held", "Held for you to decide", payment | {"why": "why"}),
         ("will_send", "To be sent", payment),
     ):

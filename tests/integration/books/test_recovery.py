@@ -6,10 +6,13 @@ from tests.support.books import (
     SERVICES,
     assert_books_agree,
     back_up,
+    come_back,
     kinds,
     lines,
+    plan_of,
     queued,
     reconciled,
+    recover,
     restore,
 )
 from tests.support.carriers import paying, paying_orders, transfer
@@ -20,22 +23,6 @@ from tests.support.projects import PAY, merge, on_order
 from tests.support.providers.nodes import NoOldState
 from tests.support.safes import ANN
 from tests.support.waiting import until
-
-
-async def come_back(rig, backup):
-    await restore(rig, backup)
-    await rig.start(*SERVICES)
-
-
-async def plan_of(rig, signer="hot", **words):
-    reply = await rig.post(f"signers/{signer}/recover", **words)
-    assert reply.status_code == 200, reply.text
-    return reply.json()["plan"]
-
-
-async def recover(rig, signer="hot", **words):
-    plan = await plan_of(rig, signer, **words)
-    return (await rig.change(f"signers/{signer}/recover", plan_id=plan["id"], **words))["result"]
 
 
 async def test_every_carriers_payments_are_adopted_and_a_proposal_in_the_queue_goes_on(rig, chain, postgres):
@@ -65,7 +52,7 @@ async def test_every_carriers_payments_are_adopted_and_a_proposal_in_the_queue_g
             0,
             2,
         ]
-        assert await recover(rig, "desk", forget=["all"]) == {
+        assert await recover(rig, "desk", forget=[details["without_run"][0]["tx_hash"]]) == {
             "adopted": 3 * ways,
             "held": 0,
             "without_run": 0,
@@ -169,7 +156,7 @@ async def test_a_call_that_goes_by_a_price_is_left_to_a_person(rig, chain, postg
     await queued(rig, 2)
 
     (held,) = (await plan_of(rig))["details"]["held"]
-    assert "whose arguments may change" in held["why"]
+    assert "may have changed with the time" in held["why"]
     await recover(rig)
     await rig.runs_in("completed", 1)
     assert (await rig.show(held["run_id"]))["status"] == "waiting_tx"
@@ -272,6 +259,9 @@ async def test_a_member_that_was_frozen_for_its_own_sake_stays_so(rig, chain, po
         await rig.change("signers/spare/freeze", reason="it has leaked")
         await come_back(rig, back_up(rig, postgres))
         assert "signers recover hot" in (await rig.post("signers/hot/unfreeze")).json()["plan"]["warnings"][0]
-        assert "spare stays frozen: by admin: it has leaked" in (await plan_of(rig, "desk"))["warnings"]
-        await recover(rig, "desk")
+        assert (
+            "spare stays frozen: by admin: it has leaked, from before the restore"
+            in (await plan_of(rig, "desk"))["warnings"]
+        )
+        await recover(rig, "spare")
         assert [each["name"] for each in (await rig.get("status"))["signers"] if each["frozen"]] == ["spare"]

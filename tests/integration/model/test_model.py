@@ -122,7 +122,7 @@ def test_a_fault_in_sweeping_is_found(database_url, tmp_path, monkeypatch, targe
     ("target", "stand_in", "complaint"),
     [
         ("rflow_journal.found.has_open_calls", _nothing, "is paid twice"),
-        ("rflow_journal.revisions.birth_unless_upgrading", _nothing, "under a second key"),
+        ("rflow_journal.workflows.origin", _nothing, "under a second key"),
     ],
     ids=["an equal call is not held", "keys go by a run's id"],
 )

@@ -82,13 +82,15 @@ async def test_after_a_restore_nothing_is_paid_or_booked_twice(rig, proxy, postg
                 await rig.post(f"runs/{run_id}/retry", confirm=True, paid=[step_key])
             ).is_success
 
+    for name, reason in await rig.sql("SELECT name, reason FROM rflow.signer_freezes"):
+        print("FREEZE", name, reason)
     await decide()
-    assert await recover(rig, storm, decide) == []
+    assert await recover(rig, storm, decide) == [], await rig.sql("SELECT * FROM rflow.signer_freezes")
     assert paid_amounts(service) == list(range(1, EVENTS + 1))
     assert (
         len({(each.json["id"], each.headers["Idempotency-Key"]) for each in rig.sink.at("/book")}) == EVENTS
     )
     await recover_signers(rig, storm)
     report = await reconciled(rig, first)
-    assert report["agrees"] and not report["unasked"], report
+    assert report["agrees"] and not report["unasked"], json.dumps(report)
     print(f"seed {seed}: the backup knew {known} of {paid_before} payments. Adopted: {dict(adopted)}")

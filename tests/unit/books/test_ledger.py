@@ -109,10 +109,11 @@ def test_a_step_varies_with_the_time_and_with_whatever_it_reads_from_outside():
         "{id: quote, http_call: {url: 'http://127.0.0.1'}}",
         "{id: half, set: {a: '${{ steps.quote.body // 2 }}'}}",
         "{id: fixed, set: {a: '${{ trigger.input.a }}'}}",
-        pay("plain", "steps.fixed.a", "if: '${{ steps.quote.body }}', "),
+        pay("plain", "steps.fixed.a"),
+        pay("branch", "1", "if: '${{ steps.quote.body }}', "),
         pay("priced", "steps.half.a"),
         pay("timed", "now()"),
         pay("after", "steps.plain.fee"),
     ]
     workflow = Workflow.model_validate(manual(f"[{', '.join(steps)}]")["workflows"]["job"])
-    assert workflow.varying_steps == {"half", "priced", "timed"}
+    assert workflow.varying_steps == {"half", "branch", "priced", "timed"}

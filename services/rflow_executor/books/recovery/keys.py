@@ -1,7 +1,7 @@
 """Reads each nonce of a key that the journal does not know."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from uuid import UUID
 
@@ -34,13 +34,13 @@ class _Known:
     unsettled: dict[int, FoundTransaction]  # by nonce
 
 
-async def _read_known(db: Connection, account: ScannedAccount, final: int) -> _Known:
+async def _read_known(db: Connection, account: ScannedAccount) -> _Known:
     place = (account["chain_id"], account["address"])
     return _Known(
         await nonces.known(db, *place),
         await nonces.lowest(db, *place),
         {send.nonce for send in await sends.pending(db, *place) if send.nonce is not None},
-        {tx.nonce: tx for tx in await found.unsettled(db, *place, final)},
+        {tx.nonce: tx for tx in await found.unsettled(db, *place)},
     )
 
 
@@ -50,13 +50,24 @@ async def scan(ground: Ground, account: ScannedAccount) -> None:
     address = account["address"]
     mined = await node.transaction_count(address, ground.confirmed)
     pooled = max([await node.transaction_count(address, block) for block in (ground.head.number, "pending")])
-    known = await ground.context.database.transact(_read_known, account, ground.final)
+    known = await ground.context.database.transact(_read_known, account)
+    # One that still stands where it was found need not be searched for.
+    receipts = await node.receipts([tx.tx_hash for tx in known.unsettled.values()])
+    standing = [
+        tx
+        for tx in known.unsettled.values()
+        if tx.tx_hash in receipts and receipts[tx.tx_hash].block_hash == tx.block_hash
+    ]
+    await ground.context.database.transact(
+        found.note_final, [tx.id for tx in standing if (tx.block_number or 0) <= ground.final]
+    )
+    moved = known.unsettled.keys() - {tx.nonce for tx in standing}
     floors = [each.start for each in known.ranges[:1]] + ([] if known.lowest is None else [known.lowest])
     floor = min(floors, default=None)
     if floor is None or account["derived_by"]:  # what the key did before rflow had it is nobody's payment
         floor = await count_after(node, address, await ground.first_block(address, 0) - 1)
     unknown = _missing(known.ranges, floor or 0, mined)
-    wanted = sorted({*unknown, *(nonce for nonce in (*known.in_flight, *known.unsettled) if nonce < mined)})
+    wanted = sorted({*unknown, *(nonce for nonce in (*known.in_flight, *moved) if nonce < mined)})
 
     located: dict[int, PastTransaction] = {}
     for start in range(0, len(wanted), _AT_ONCE):
@@ -138,11 +149,12 @@ async def _store(
                 await notify.send(db, Topic.SENDS)
             elif not send or before or send.status in (SendStatus.PENDING, SendStatus.REPLACED):
                 contents = unpacking.of_transaction(
-                    ground.context.project, account["network"], tx.call, receipts[tx.hash]
+                    ground.projects, account["network"], tx.call, receipts[tx.hash]
                 )
                 transactions.append(
                     _found(before.id if before else uuid7(), account, tx, receipts[tx.hash], contents, raw)
                 )
+                transactions[-1] = replace(transactions[-1], is_final=tx.block_number <= ground.final)
                 calls += unpacking.new_calls(transactions[-1].id, contents.calls)
         await found.store(db, transactions, calls)
 
@@ -193,4 +205,5 @@ def _found(
         fee=receipt.fee,
         logs=[] if contents.carriage == Carriage.EXECUTION else leftovers.stored_logs(receipt.logs),
         is_booked=False,
+        is_final=False,
     )

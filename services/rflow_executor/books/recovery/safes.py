@@ -30,7 +30,7 @@ async def scan(ground: Ground, account: ScannedAccount) -> None:
     executed = await reading.nonce_after(node, safe, ground.confirmed)
     used = await reading.nonce_after(node, safe, ground.head.number)
     queued = await _queued(ground, account, used)
-    earlier = {tx.nonce: tx for tx in await database.transact(found.unsettled, *place, ground.final)}
+    earlier = {tx.nonce: tx for tx in await database.transact(found.unsettled, *place)}
     known = await database.transact(nonces.known, *place)
     # Lower nonces that the journal lacks are other people's: a proposal takes none below its last.
     lowest = min(
@@ -98,6 +98,7 @@ def _proposal(account: ScannedAccount, proposal: SafeTransaction) -> FoundTransa
         fee=0,
         logs=[],
         is_booked=False,
+        is_final=False,
     )
 
 
@@ -162,6 +163,7 @@ async def _read(
         block_number=log.block_number,
         block_hash=log.block_hash,
         time=datetime.fromtimestamp((await node.header(log.block_number)).timestamp, UTC),
+        is_final=log.block_number <= ground.final,
         gas_used=receipt.gas_used,
         logs=leftovers.stored_logs(reports.logs_of_execution(account["address"], execution, receipt.logs)),
     )

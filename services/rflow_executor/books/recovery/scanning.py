@@ -13,6 +13,7 @@ from rflow_executor.books.recovery.ground import Ground
 from rflow_journal import accounts, nonces, runs, seals
 from rflow_journal.base import Connection
 from rflow_journal.job_documents import RecoveryRequest, RecoveryScan, ScannedAccount
+from rflow_journal.statuses import Carriage
 from rflow_project.models.project import Project
 from rflow_runtime.secrets import redact_text
 from rflow_values.errors import RflowError
@@ -95,11 +96,8 @@ async def _trigger_times(context: JobContext, addresses: Sequence[str]) -> dict[
     for send in waiting:
         run = their_runs[send.run_id]
         network = run.trigger.get("network")
-        if (
-            network in context.project.networks
-            and "block_number" in run.trigger
-            and trigger_block(run, send) is None
-        ):
+        needs_time = trigger_block(run, send) is None or send.carriage == Carriage.PROPOSAL
+        if needs_time and network in context.project.networks and "block_number" in run.trigger:
             blocks.setdefault(network, {})[str(run.id)] = run.trigger["block_number"]
     times: dict[str, int] = {}
     for network, own in blocks.items():
