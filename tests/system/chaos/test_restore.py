@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from rflow_engine.restoring import is_from_before
 from tests.compat.journal.dumps import dump_journal, load_journal
 from tests.support.books import reconciled
 from tests.support.effort import IS_LONG
@@ -47,6 +48,14 @@ async def recover_signers(rig, storm, *words):
     return json.loads(ended.stdout).get("plan", {}).get("details")
 
 
+async def lift_freezes_from_before(rig, storm):
+    """The backup may be from a moment when the storm had a signer frozen. No recovery lifts that."""
+    reasons = dict(await rig.sql("SELECT name, reason FROM rflow.signer_freezes"))
+    if all(map(is_from_before, reasons.values())):
+        for name in reasons:
+            await storm.operate(f"signers/{name}/unfreeze")
+
+
 @pytest.mark.parametrize("seed", range(1, 6))
 async def test_after_a_restore_nothing_is_paid_or_booked_twice(rig, proxy, postgres, service, seed):  # noqa: F811
     await rig.apply(PROJECT)
@@ -73,6 +82,7 @@ async def test_after_a_restore_nothing_is_paid_or_booked_twice(rig, proxy, postg
     async def decide():
         if details := await recover_signers(rig, storm):
             adopted["by itself"] += len(details["matched"])
+            await lift_freezes_from_before(rig, storm)
             if held := details["held"]:
                 said = await recover_signers(rig, storm, *(f"--paid={each['run_id']}" for each in held))
                 adopted["on a word"] += len(said["matched"]) if said else 0
@@ -82,10 +92,8 @@ async def test_after_a_restore_nothing_is_paid_or_booked_twice(rig, proxy, postg
                 await rig.post(f"runs/{run_id}/retry", confirm=True, paid=[step_key])
             ).is_success
 
-    for name, reason in await rig.sql("SELECT name, reason FROM rflow.signer_freezes"):
-        print("FREEZE", name, reason)
     await decide()
-    assert await recover(rig, storm, decide) == [], await rig.sql("SELECT * FROM rflow.signer_freezes")
+    assert await recover(rig, storm, decide) == []
     assert paid_amounts(service) == list(range(1, EVENTS + 1))
     assert (
         len({(each.json["id"], each.headers["Idempotency-Key"]) for each in rig.sink.at("/book")}) == EVENTS
