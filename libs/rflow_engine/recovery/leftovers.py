@@ -61,6 +61,9 @@ async def book(db: Connection, project: Project, ids: Collection[UUID]) -> None:
         for tx in own:
             if tx.carriage is None and any(call.state == CallState.ADOPTED for call in calls[tx.id]):
                 continue
+            # A scan may see a carrier in a block before its send loop does, which then books all of it.
+            if any(send.block_hash != tx.block_hash for send in carried[tx.id]):
+                continue
             ours = {*names, tx.sender, tx.payer}
             moves = movements.logged(ours, receipt_of(tx).logs, booking.coin_token_of(project, chain_id))
             for call in calls[tx.id]:

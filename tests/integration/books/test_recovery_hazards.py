@@ -129,3 +129,27 @@ async def test_a_found_transaction_that_a_reorg_drops_leaves_no_gap(rig, chain, 
     assert (await recover(rig, cancel_pending=True))["pending"] == 1
     await rig.reaches(run_id, "completed")
     assert (await plan_of(rig))["details"]["without_run"] == [] and chain.payments() == [(ALICE, 9)]
+
+
+async def test_a_proposal_that_a_scan_sees_executed_before_its_signer_does_is_booked_once(
+    rig, chain, postgres
+):
+    async with every_signer(rig) as service:
+        await rig.run(on_order(pay("trigger.args.amount", signer="board")))
+        first = chain.head + 1
+        backup = back_up(rig, postgres)
+        chain.order()
+        await until(lambda: service.unread)
+        await come_back(rig, backup)
+        await queued(rig, 1)
+        assert (await recover(rig))["adopted"] == 1
+        take_lease = """
+            UPDATE rflow.leases SET owner = gen_random_uuid(), epoch = epoch + 1, expires_at = now() + interval '1h'
+            WHERE name ILIKE '%' || :safe || '%' RETURNING true
+        """
+        await until(lambda: rig.value(take_lease, safe=service.safe.address))
+        service.safe.execute(service.unread.pop())
+        await recover(rig)
+        await rig.sql("UPDATE rflow.leases SET expires_at = now() WHERE expires_at > now() + interval '30m'")
+        await rig.runs_in("completed")
+        await assert_books_agree(rig, first)
