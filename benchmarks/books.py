@@ -66,6 +66,7 @@ async def _calls_to_reconcile(rig: Deployment, provider: Provider, first: int) -
 
 
 async def reconciling(lab: Lab) -> Figures:
+    """anvil keeps the state of 3,600 blocks, and the opening balances must be among those."""
     async with behind(lab) as (rig, provider):
         chain = rig.chain
         await rig.apply(paying_orders("hot"))
@@ -84,17 +85,17 @@ async def reconciling(lab: Lab) -> Figures:
             indexer.kill()
             await rig.sql("DELETE FROM rflow.leases WHERE name LIKE 'indexer%'")
 
-        await pay(100)
+        await pay(10)
         few = await _calls_to_reconcile(rig, provider, first)
-        await pay(900)
+        await pay(90)
         many = await _calls_to_reconcile(rig, provider, first)
         blocks = chain.head - first
         for _ in range(9):
             chain.mine(blocks)
         long = await _calls_to_reconcile(rig, provider, first)
     return {
-        "calls for 100 transactions": few,
-        "calls for 1,000": many,
-        "calls for those 1,000 in ten times the blocks": long,
+        "calls for 10 transactions": few,
+        "calls for 100": many,
+        "calls for those 100 in ten times the blocks": long,
         "ten times the blocks, % of the calls": 100 * long / many,
     }

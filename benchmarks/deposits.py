@@ -71,7 +71,7 @@ async def watching(lab: Lab) -> Figures:
         }
         for place, (name, (is_all, size)) in enumerate(cases.items()):
             replay.head = first
-            heard = f"to: watched{place}, tokens: [native, Token]"
+            heard = f"to: watched{place}, tokens: [native, Token], from_block: {first + 1}"
             project = crediting(name=f"credit{place}", heard=heard) | {
                 "signers": {},
                 "address_sets": {f"watched{place}": {}},
@@ -85,6 +85,7 @@ async def watching(lab: Lab) -> Figures:
             )
             await rig.sql("ANALYZE rflow.set_members")
             (indexer,) = await rig.launch("indexer")
+            await when(lambda: rig.value(_IS_READ, head=first))
             replay.calls = 0
             waits = []
             began = time.monotonic()
@@ -94,7 +95,8 @@ async def watching(lab: Lab) -> Figures:
                 waits.append(
                     await when(lambda: rig.value(_IS_READ, head=replay.head)) - began - block * _BLOCK_TIME
                 )
-            assert len(await rig.statuses(f"credit{place}")) == _BLOCKS * (_TRANSFERS if is_all else 100)
+            claimed = len(await rig.statuses(f"credit{place}"))
+            assert claimed == _BLOCKS * (_TRANSFERS if is_all else 100), claimed
             status = Path(f"/proc/{indexer.popen.pid}/status").read_text()
             indexer.kill()
             await rig.sql("DELETE FROM rflow.leases")
