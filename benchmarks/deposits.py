@@ -18,6 +18,7 @@ from tests.support.rig import TOKEN
 
 _TRANSFERS = 1500  # in a block, each a transaction of its own: half of coin and half of a token
 _BLOCKS = 10
+_EMPTY_BLOCKS = 5  # before those, from which the indexer learns when blocks are due
 _BLOCK_TIME = 2
 _DEPOSITS = 40
 _IS_READ = "SELECT block >= :head FROM rflow.cursors WHERE active"
@@ -43,8 +44,9 @@ async def _mine_busy_blocks(rig: Deployment, provider: Provider) -> None:
     chain = rig.chain
     sender = Depositor(chain).address
     chain.mine_on_demand(False)
-    for block in range(_BLOCKS):
-        for number in range(_TRANSFERS):
+    began = chain.web3.eth.get_block("latest")["timestamp"] + _BLOCK_TIME * (_EMPTY_BLOCKS + 1)
+    for block in range(-_EMPTY_BLOCKS, _BLOCKS):
+        for number in range(_TRANSFERS if block >= 0 else 0):
             to = f"{_FIRST + number + 2_000_000 * (number >= 100):040x}"
             coin = {"to": f"0x{to}", "value": "0x1"}
             token = {"to": chain.token.address, "data": f"0xa9059cbb{to:0>64}{1:064x}"}
@@ -55,7 +57,7 @@ async def _mine_busy_blocks(rig: Deployment, provider: Provider) -> None:
                 "nonce": hex(block * _TRANSFERS + number),
             }
             await provider.ask("eth_sendTransaction", fields | (coin if number % 2 else token))
-        await provider.ask("evm_mine")
+        await provider.ask("evm_mine", began + block * _BLOCK_TIME)
 
 
 async def watching(lab: Lab) -> Figures:
@@ -85,16 +87,15 @@ async def watching(lab: Lab) -> Figures:
             )
             await rig.sql("ANALYZE rflow.set_members")
             (indexer,) = await rig.launch("indexer")
-            await when(lambda: rig.value(_IS_READ, head=first))
-            replay.calls = 0
             waits = []
-            began = time.monotonic()
-            for block in range(_BLOCKS):
-                await asyncio.sleep(max(began + block * _BLOCK_TIME - time.monotonic(), 0))
+            began = await when(lambda: rig.value("SELECT count(*) FROM rflow.blocks"))
+            for block in range(_EMPTY_BLOCKS + _BLOCKS):
+                due = began + block * _BLOCK_TIME
+                await asyncio.sleep(max(due - time.monotonic(), 0))
+                if block == _EMPTY_BLOCKS:
+                    replay.calls = 0
                 replay.head += 1
-                waits.append(
-                    await when(lambda: rig.value(_IS_READ, head=replay.head)) - began - block * _BLOCK_TIME
-                )
+                waits.append(await when(lambda: rig.value(_IS_READ, head=replay.head)) - due)
             claimed = len(await rig.statuses(f"credit{place}"))
             assert claimed == _BLOCKS * (_TRANSFERS if is_all else 100), claimed
             status = Path(f"/proc/{indexer.popen.pid}/status").read_text()
