@@ -1,14 +1,14 @@
 """`Client` and `AsyncClient`. They have the same calls."""
 
 from collections.abc import AsyncIterator, Iterator, Sequence
-from typing import Any, Self
+from typing import Any, Self, Unpack
 from uuid import UUID
 
 from rflow_sdk import groups, replies
 from rflow_sdk.connection import AsyncConnection, Connection, Request
 from rflow_sdk.errors import NotFound
 from rflow_sdk.handles import AsyncHandle, Handle
-from rflow_sdk.ledger import Ledger
+from rflow_sdk.ledger import ExportFormat, Ledger, LineFilters, When, export_request
 from rflow_sdk.operations import AnyConnection, Call, Group, get, operation
 from rflow_sdk.runs import Runs
 from rflow_values import exact_json
@@ -93,6 +93,18 @@ class Client(_Client[Connection]):
         with self._connection.stream(_archive(workflow)) as reply:
             yield from map(exact_json.loads, reply.iter_lines())
 
+    def export_ledger(
+        self,
+        from_: When | None = None,
+        to: When | None = None,
+        *,
+        format: ExportFormat = "csv",
+        **filters: Unpack[LineFilters],
+    ) -> Iterator[bytes]:
+        """The file that `rflowctl ledger export` writes, a piece at a time."""
+        with self._connection.stream(export_request(from_, to, format, filters)) as reply:
+            yield from reply.iter_bytes()
+
     def close(self) -> None:
         self._connection.close()
 
@@ -125,6 +137,18 @@ class AsyncClient(_Client[AsyncConnection]):
         async with self._connection.stream(_archive(workflow)) as reply:
             async for line in reply.aiter_lines():
                 yield exact_json.loads(line)
+
+    async def export_ledger(
+        self,
+        from_: When | None = None,
+        to: When | None = None,
+        *,
+        format: ExportFormat = "csv",
+        **filters: Unpack[LineFilters],
+    ) -> AsyncIterator[bytes]:
+        async with self._connection.stream(export_request(from_, to, format, filters)) as reply:
+            async for piece in reply.aiter_bytes():
+                yield piece
 
     async def close(self) -> None:
         await self._connection.close()

@@ -5,10 +5,12 @@ from typing import Any, Literal, TypedDict, Unpack
 from uuid import UUID
 
 from rflow_sdk import replies
+from rflow_sdk.connection import Request
 from rflow_sdk.operations import AnyConnection, Call, Group, get, get_all, listing, operation, post
 from rflow_sdk.paths import route
 
 When = str | date  # a day, a month such as "2026-01", or a time with its zone
+ExportFormat = Literal["csv", "jsonl"]
 
 
 class Scope(TypedDict, total=False):
@@ -28,6 +30,12 @@ def _period(first: When | None, last: When | None) -> dict[str, Any]:
         name: each.isoformat() if isinstance(each, date) else each
         for name, each in (("from", first), ("to", last))
     }
+
+
+def export_request(
+    first: When | None, last: When | None, form: ExportFormat, filters: LineFilters
+) -> Request:
+    return Request("GET", "ledger/export", {"format": form, **_period(first, last), **filters})
 
 
 class Ledger(Group[AnyConnection]):

@@ -8,12 +8,14 @@ from datetime import UTC, datetime
 
 import pytest
 
+from rflow_sdk import AsyncClient
 from tests.support.books import assert_books_agree, job, lines
 from tests.support.carriers import payee, paying, paying_a_list, rows
 from tests.support.chain import ALICE, BOB, HOT
 from tests.support.deposits import COIN, COLD, Depositor, crediting, derive, start, sweep, transactions
 from tests.support.every_carrier import BATCH, every_signer
 from tests.support.projects import calling, declared, manual, passing
+from tests.support.rig import TOKEN
 from tests.support.safes import ANN
 from tests.support.waiting import until
 
@@ -82,7 +84,8 @@ async def test_a_payment_is_a_transfer_and_a_fee_with_its_key_and_its_approver_a
 
     sheet = list(csv.DictReader(io.StringIO((await rig.api.get("ledger/export")).text)))
     assert list(sheet[0]) == list(transfer) and (sheet[0]["key"], sheet[0]["amount"]) == (f"'{key}", "1.5")
-    exported = (await rig.api.get("ledger/export", params={"format": "jsonl"})).text.splitlines()
+    async with AsyncClient(rig.urls["admin"], TOKEN) as client:
+        exported = b"".join([piece async for piece in client.export_ledger(format="jsonl")]).splitlines()
     assert [json.loads(line)["key"] for line in exported] == [key, key]
     first = await rig.get("ledger", limit=1)
     assert [line["kind"] for line in (await rig.get("ledger", after=first["next"]))["items"]] == ["fee"]
