@@ -112,4 +112,5 @@ async def test_a_crowd_of_payments_shares_its_simulation_and_its_receipts(rig, c
     chain.mine()
     await rig.runs_in("completed", 60)
     assert_each_paid_once(chain, 60)
-    assert (proxy.calls["eth_call"], proxy.calls["eth_getTransactionReceipt"] < 10) == (0, True)
+    assert proxy.calls["eth_call"] <= 2  # the ledger reads the token's decimals and symbol
+    assert proxy.calls["eth_getTransactionReceipt"] < 10
