@@ -9,12 +9,14 @@ from rflow_values.errors import RflowError
 
 
 def free_port() -> int:
-    with bind("127.0.0.1", 0) as listener:
-        return int(listener.getsockname()[1])
+    return free_ports_from(1)
 
 
 def free_ports_from(count: int) -> int:
-    """The first of that many free ports in a row. They lie below those that the system gives to outgoing calls."""
+    """The first of that many free ports in a row.
+
+    They lie below those that the system hands out, so that no outgoing call takes one before its server is up.
+    """
     for _ in range(100):
         first = random.randrange(20_000, 32_000)
         with suppress(RflowError), ExitStack() as held:
@@ -26,8 +28,8 @@ def free_ports_from(count: int) -> int:
 
 def service_ports(host: str, first: int) -> dict[str, int]:
     """Four ports from `first` on, or any four for 0. Raises if one is taken."""
-    with ExitStack() as held:
-        listeners = {
-            name: held.enter_context(bind(host, first and first + n)) for n, name in enumerate(SERVICES)
-        }
-        return {name: listener.getsockname()[1] for name, listener in listeners.items()}
+    first = first or free_ports_from(len(SERVICES))
+    ports = {name: first + place for place, name in enumerate(SERVICES)}
+    for port in ports.values():
+        bind(host, port).close()
+    return ports

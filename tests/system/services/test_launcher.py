@@ -130,7 +130,7 @@ async def test_start_needs_no_database_or_token_and_restarts_what_dies(rig, chai
     rig.write(PAYOUT)
     start = rig.spawn("start", DATABASE_URL="", RFLOW_TOKEN="")
     try:
-        await until(lambda: "console are running" in start.output)
+        await until(lambda: "console are running" in start.output or start.popen.poll() is not None)
         services = children(start.popen.pid)
         if os.path.isdir("/proc"):
             assert [
@@ -147,6 +147,7 @@ async def test_start_needs_no_database_or_token_and_restarts_what_dies(rig, chai
     finally:
         start.signal("TERM")
         code = await start.exit_code()
+        print(start.output)
         data = (rig.folder / ".rflow/postgres").resolve()
         stopped = not (data / "data/postmaster.pid").exists()
         shutil.rmtree(data)
