@@ -85,17 +85,17 @@ async def reconciling(lab: Lab) -> Figures:
             indexer.kill()
             await rig.sql("DELETE FROM rflow.leases WHERE name LIKE 'indexer%'")
 
-        await pay(10)
+        await pay(12)
         few = await _calls_to_reconcile(rig, provider, first)
-        await pay(90)
+        await pay(108)
         many = await _calls_to_reconcile(rig, provider, first)
         blocks = chain.head - first
         for _ in range(9):
             chain.mine(blocks)
         long = await _calls_to_reconcile(rig, provider, first)
     return {
-        "calls for 10 transactions": few,
-        "calls for 100": many,
-        "calls for those 100 in ten times the blocks": long,
+        "calls for 12 transactions": few,
+        "calls for 120": many,
+        "calls for those 120 in ten times the blocks": long,
         "ten times the blocks, % of the calls": 100 * long / many,
     }

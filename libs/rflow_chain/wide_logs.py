@@ -24,7 +24,8 @@ async def read_wide(node: Node, wanted: Wanted, first: int, last: int, head: int
 
 async def _from_endpoint(node: Node, wanted: Wanted, first: int, last: int) -> list[Log]:
     logs: list[Log] = []
-    span = last - first + 1
+    widest = last - first + 1  # that the node has not refused
+    span = widest
     while first <= last:
         end = min(first + span - 1, last)
         # A backend that lags answers a range with nothing, so it must show the range's last block too.
@@ -40,8 +41,10 @@ async def _from_endpoint(node: Node, wanted: Wanted, first: int, last: int) -> l
             first < end and isinstance(reply, list) and len(reply) in ROUND_COUNTS
         ):
             span = (end - first + 1) // 2
+            widest = span if isinstance(reply, NodeError) else widest
             continue
         node.parse(Header.parse, block)
         logs += wanted.sift(node.parse_logs(reply))
         first = end + 1
+        span = min(2 * span, widest)  # one crowded stretch must not slow all that follows
     return logs

@@ -6,6 +6,7 @@ from rflow_chain import logs as fetching
 from rflow_chain.errors import ChainError, WrongChain
 from rflow_chain.log_filters import Wanted
 from rflow_chain.logs import LogReader
+from rflow_chain.wide_logs import read_wide
 from rflow_project.models.project import Project
 from rflow_runtime.nodes import Nodes
 from rflow_runtime.settings import Settings
@@ -151,3 +152,13 @@ async def test_an_endpoint_that_lags_or_serves_another_chain_is_left(reading, ch
     assert [(await node.head()).number for _ in range(2)][-1] == chain.head
     with pytest.raises(WrongChain):
         await reading.node(chain_id=5).head()
+
+
+async def test_a_crowded_stretch_does_not_make_a_long_range_cost_more_calls(reading, chain):
+    first = chain.head + 1
+    for _ in range(2):
+        chain.orders(1, 50)  # a round count in all, which may be a node's silent limit
+    chain.mine(200)
+    wanted = Wanted({chain.emitter.address}, {chain.emitter.events.Order.topic})
+    assert len(await read_wide(reading.node(), wanted, first, chain.head, chain.head)) == 100
+    assert reading.proxy.calls["eth_getLogs"] < 30
