@@ -1,6 +1,6 @@
 """What is known of particular chains, and that no node will say. A network's keys of the same names override it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _COIN = 10**18
 
@@ -12,6 +12,7 @@ class ChainFacts:
     reserve: int = 0  # a send of native coin must leave this much
     has_safe: bool = True  # its nodes have a `safe` block
     coin_token: str | None = None  # the contract under which it logs moves of native coin as a token's
+    explorer: str | None = None  # it has the paths of EIP-3091
 
 
 _ETHEREUM = ChainFacts(max_tx_gas=2**24)  # EIP-7825
@@ -23,9 +24,13 @@ _MONAD = ChainFacts(reserve=10 * _COIN)
 _HYPEREVM = ChainFacts(max_tx_gas=2_000_000)  # its small blocks, though the newest may be a large one
 
 KNOWN_CHAINS = {
-    1: _ETHEREUM,
-    11_155_111: _ETHEREUM,
-    137: _POLYGON,
+    1: replace(_ETHEREUM, explorer="https://etherscan.io"),
+    11_155_111: replace(_ETHEREUM, explorer="https://sepolia.etherscan.io"),
+    10: ChainFacts(explorer="https://optimistic.etherscan.io"),
+    56: ChainFacts(explorer="https://bscscan.com"),
+    8453: ChainFacts(explorer="https://basescan.org"),
+    42_161: ChainFacts(explorer="https://arbiscan.io"),
+    137: replace(_POLYGON, explorer="https://polygonscan.com"),
     80_002: _POLYGON,
     143: _MONAD,
     10_143: _MONAD,

@@ -31,6 +31,7 @@ TRANSFER, _APPROVAL = (
     ).events
 )
 _BY_SELECTOR = {function.selector: function for function in ERC20.functions}
+ALLOWING_SELECTORS = tuple(to_hex(each.selector) for each in ERC20.functions if "transfer" not in each.name)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 from rflow_engine.sends import freezes
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import NoRevision
-from rflow_journal import accounts, audit, locks, notify, seals
+from rflow_journal import accounts, audit, locks, notify, seals, sign_ins
 from rflow_journal.base import Connection
 from rflow_journal.notify import Topic
 from rflow_journal.statuses import AuditKind
@@ -39,6 +39,7 @@ async def note_restore(db: Connection, actor: str) -> tuple[list[str], list[str]
     """The signers that it has frozen, and the sets that it has stopped from deriving."""
     await locks.lock_everything(db)
     await seals.break_all(db)
+    await sign_ins.end(db, None)  # one that an operator has ended since would be back
     signers: list[str] = []
     sets: list[str] = []
     try:

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from sqlalchemy import func, insert, update
 
+from rflow_journal import audit, runs
 from rflow_journal.base import Connection, among, field_names, row, rows, select_record
 from rflow_journal.documents import CallBatch, DecodedCall, TokenTotal
 from rflow_journal.statuses import ApprovalStatus
@@ -26,6 +27,7 @@ class NewApproval:
     required: int
     on_timeout: str
     expires_at: datetime | None
+    item_keys: list[str] | None  # of a for_each's calls
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,7 @@ class ApprovalRequest:
     seq: int
     status: ApprovalStatus
     approvers: list[str]
+    badges: dict[str, list[str]] | None  # of each approver who is a person, as of their vote
     decided_by: str | None
     reason: str | None
     created_at: datetime
@@ -53,6 +56,7 @@ class ApprovalRequest:
 class ApprovalWithCall(ApprovalRequest):
     call: DecodedCall | CallBatch
     totals: list[TokenTotal]
+    item_keys: list[str] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +78,11 @@ async def get(db: Connection, approval_id: UUID) -> ApprovalOfWorkflow | None:
     return await row(db, ApprovalOfWorkflow, query)
 
 
+async def with_calls(db: Connection, approval_ids: Collection[UUID]) -> list[ApprovalWithCall]:
+    query = select_record(ApprovalWithCall, ApprovalTable).where(among(ApprovalTable.id, approval_ids))
+    return await rows(db, ApprovalWithCall, query.order_by(ApprovalTable.seq)) if approval_ids else []
+
+
 async def of_lineages(db: Connection, lineage_ids: Collection[UUID]) -> dict[UUID, list[ApprovalRequest]]:
     """The requests of each lineage that has any, oldest first."""
     found: dict[UUID, list[ApprovalRequest]] = {}
@@ -86,8 +95,11 @@ async def of_lineages(db: Connection, lineage_ids: Collection[UUID]) -> dict[UUI
     return found
 
 
-async def count_vote(db: Connection, approval_id: UUID, approvers: list[str]) -> None:
-    await db.execute(_PENDING.where(ApprovalTable.id == approval_id).values(approvers=approvers))
+async def count_vote(
+    db: Connection, approval_id: UUID, approvers: list[str], badges: dict[str, list[str]]
+) -> None:
+    statement = _PENDING.where(ApprovalTable.id == approval_id)
+    await db.execute(statement.values(approvers=approvers, badges=badges or None))
 
 
 async def decide(
@@ -99,7 +111,19 @@ async def decide(
 
 async def expire_overdue(db: Connection, run_ids: Collection[UUID]) -> None:
     statement = _PENDING.where(among(ApprovalTable.run_id, run_ids), ApprovalTable.expires_at <= _NOW)
-    await db.execute(statement.values(status=ApprovalStatus.EXPIRED, decided_at=_NOW))
+    statement = statement.values(status=ApprovalStatus.EXPIRED, decided_at=_NOW)
+    expired = statement.returning(ApprovalTable.id, ApprovalTable.run_id, ApprovalTable.on_timeout)
+    for approval_id, run_id, on_timeout in await db.execute(expired):
+        then = "so the call goes ahead" if on_timeout == "proceed" else "so its step fails without sending"
+        await audit.record_change(
+            db,
+            [run_id],
+            actor="rflow",
+            action="approvals.time_out",
+            target=str(approval_id),
+            workflow_name=(await runs.workflow_names(db, [run_id]))[0],
+            summary=f"nobody answered in time, {then}",
+        )
 
 
 async def withdraw(db: Connection, run_ids: Collection[UUID]) -> None:

@@ -1,15 +1,17 @@
 """The audit log. The database refuses to update, delete or truncate it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, TypedDict, Unpack
+from uuid import UUID
 
+from sqlalchemy import ARRAY, Uuid, func, literal, select, text
 from sqlalchemy.dialects.postgresql import insert
 
-from rflow_journal.base import Connection
+from rflow_journal.base import Connection, among, row, select_record
 from rflow_journal.statuses import AuditKind
-from rflow_journal.tables.audit import AuditTable
+from rflow_journal.tables.audit import AuditedRunTable, AuditTable
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,11 +51,48 @@ async def record_changes(db: Connection, changes: Sequence[Mapping[str, object]]
         await db.execute(insert(AuditTable), [{"kind": AuditKind.CHANGE, **change} for change in changes])
 
 
-async def record_plan(
-    db: Connection, *, actor: str, action: str, target: str, **details: Unpack[Details]
+async def record_change(
+    db: Connection,
+    run_ids: Collection[UUID],
+    *,
+    actor: str,
+    action: str,
+    target: str,
+    **details: Unpack[Details],
 ) -> bool:
-    """Whether the change was recorded, which it is not if its plan's id has been used."""
+    """Whether the change was recorded with its runs, which it is not if its plan's id has been used."""
     statement = insert(AuditTable).values(
         kind=AuditKind.CHANGE, actor=actor, action=action, target=target, **details
     )
-    return await db.scalar(statement.on_conflict_do_nothing().returning(AuditTable.id)) is not None
+    audit_id = await db.scalar(statement.on_conflict_do_nothing().returning(AuditTable.id))
+    if audit_id is not None and run_ids:
+        pairs = select(literal(audit_id), func.unnest(literal(list(set(run_ids)), ARRAY(Uuid))))
+        await db.execute(insert(AuditedRunTable).from_select(["audit_id", "run_id"], pairs))
+    return audit_id is not None
+
+
+async def of_plan(db: Connection, plan_id: str) -> AuditEntry | None:
+    return await row(
+        db, AuditEntry, select_record(AuditEntry, AuditTable).where(AuditTable.plan_id == plan_id)
+    )
+
+
+async def runs_of(db: Connection, audit_ids: Collection[int]) -> dict[int, list[UUID]]:
+    """The runs that each of these changes concerns, if it has any."""
+    query = select(AuditedRunTable.audit_id, func.array_agg(AuditedRunTable.run_id))
+    query = query.where(among(AuditedRunTable.audit_id, audit_ids)).group_by(AuditedRunTable.audit_id)
+    return {audit_id: sorted(run_ids) for audit_id, run_ids in await db.execute(query)}
+
+
+async def starters_of(db: Connection, run_ids: Collection[UUID]) -> list[str]:
+    """Who has triggered or replayed any of these runs."""
+    query = select(AuditTable.actor).join(AuditedRunTable, AuditedRunTable.audit_id == AuditTable.id)
+    query = query.where(
+        among(AuditedRunTable.run_id, run_ids), AuditTable.action.in_(["workflow.trigger", "runs.replay"])
+    )
+    return list(dict.fromkeys(await db.scalars(query.order_by(AuditTable.id))))
+
+
+async def last_time(db: Connection, action: str, target: str) -> datetime | None:
+    query = select(func.max(AuditTable.created_at + timedelta())).where(text("kind = 'change'"))
+    return await db.scalar(query.where(AuditTable.action == action, AuditTable.target == target))

@@ -108,6 +108,7 @@ class TokenTotal(TypedDict):
     contract: str | None
     amount: int
     decimals: NotRequired[int | None]
+    is_allowance: NotRequired[bool]  # it lets somebody take that much, and moves nothing
 
 
 @final

@@ -6,7 +6,20 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, exists, false, func, literal, or_, select, text, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Date,
+    Text,
+    cast,
+    exists,
+    false,
+    func,
+    literal,
+    or_,
+    select,
+    text,
+    tuple_,
+)
 from sqlalchemy.orm import aliased
 
 from rflow_journal.base import AnySelect, Connection, among, rows
@@ -17,7 +30,7 @@ from rflow_journal.tables.runs import RunTable
 from rflow_journal.tables.sends import SendTable
 from rflow_values.records import fast_record
 
-Grouping = Literal["token", "workflow", "counterparty"]
+Grouping = Literal["token", "workflow", "counterparty", "day"]
 Place = tuple[datetime, int]  # a line's time and seq
 
 
@@ -32,6 +45,7 @@ class LineFilter:
     tokens: Collection[tuple[int | None, str]] | None = None  # each with its chain, or None for any
     workflow: str | None = None
     counterparty: str | None = None
+    timezone: str = "UTC"  # where its days begin
 
 
 @fast_record
@@ -136,16 +150,24 @@ def _conditions(wanted: LineFilter) -> list[ColumnElement[bool]]:
     return found
 
 
-async def page(db: Connection, wanted: LineFilter, after: Place | None, limit: int) -> list[Line]:
-    """Oldest first."""
-    query = _select(*_LINE).where(*_conditions(wanted)).order_by(LineTable.time, LineTable.seq).limit(limit)
+async def page(
+    db: Connection, wanted: LineFilter, after: Place | None, limit: int, *, newest_first: bool = False
+) -> list[Line]:
+    place = (LineTable.time, LineTable.seq)
+    query = _select(*_LINE).where(*_conditions(wanted)).limit(limit)
     if after:
-        query = query.where(tuple_(LineTable.time, LineTable.seq) > after)
-    return await rows(db, Line, query)
+        query = query.where(tuple_(*place) < after if newest_first else tuple_(*place) > after)
+    return await rows(db, Line, query.order_by(*(each.desc() if newest_first else each for each in place)))
 
 
 async def totals(db: Connection, wanted: LineFilter, by: Grouping) -> list[Total]:
-    group = {"token": LineTable.token, "workflow": _WORKFLOW, "counterparty": LineTable.counterparty}[by]
+    day = cast(cast(func.timezone(wanted.timezone, LineTable.time), Date), Text)
+    group = {
+        "token": LineTable.token,
+        "workflow": _WORKFLOW,
+        "counterparty": LineTable.counterparty,
+        "day": day,
+    }[by]
     alike = (group, LineTable.chain_id, LineTable.token, LineTable.kind)
     query = _select(
         group.label("group"),

@@ -20,7 +20,7 @@ from rflow_journal.sends import IS_OPEN as SEND_IS_OPEN
 from rflow_journal.sends import SendOfWorkflow
 from rflow_journal.statuses import ApprovalStatus, AuditKind, SendStatus
 from rflow_journal.tables.approvals import ApprovalTable
-from rflow_journal.tables.audit import AuditTable
+from rflow_journal.tables.audit import AuditedRunTable, AuditTable
 from rflow_journal.tables.cursors import CursorTable
 from rflow_journal.tables.rehearsals import RehearsalTable
 from rflow_journal.tables.runs import RunTable
@@ -78,7 +78,7 @@ async def runs(
     if lineage_ids is not None:
         query = query.where(in_lineages(lineage_ids))
     if tx_hash:
-        query = query.where(await _involves(db, tx_hash.lower()))
+        query = query.where(await involves(db, tx_hash.lower()))
     elif lineage_ids is None and (status or window.workflow is not None):
         own = query.with_only_columns(RunTable.id)
         own = own if window.after is None else own.where(RunTable.seq < window.after)
@@ -89,7 +89,7 @@ async def runs(
     return await page(db, Run, query, RunTable.seq, RunTable.workflow_name, window)
 
 
-async def _involves(db: Connection, tx_hash: str) -> ColumnElement[bool]:
+async def involves(db: Connection, tx_hash: str) -> ColumnElement[bool]:
     """The runs that sent this transaction, or that one of its logs started."""
     signed = (
         select(SendTable.id, SendTable.lineage_id)
@@ -172,15 +172,36 @@ async def sends(
     return await page(db, SendOfWorkflow, query, SendTable.seq, RunTable.workflow_name, window)
 
 
+@dataclass(frozen=True)
+class AuditFilter:
+    actor: str | None = None
+    action: str | None = None
+    since: datetime | None = None
+    before: datetime | None = None
+    about: Collection[UUID] | None = None  # the ids of runs and their approvals
+
+
 async def audit(
-    db: Connection, window: Window, kind: AuditKind | None = AuditKind.CHANGE
+    db: Connection,
+    window: Window,
+    kind: AuditKind | None = AuditKind.CHANGE,
+    wanted: AuditFilter = AuditFilter(),
 ) -> Page[AuditEntry]:
-    # As a literal, so that the planner can see that the partial index of changes fits.
-    query = (
-        select_record(AuditEntry, AuditTable)
-        if kind is None
-        else select_record(AuditEntry, AuditTable).where(text(f"kind = '{AuditKind(kind)}'"))
-    )
+    query = select_record(AuditEntry, AuditTable)
+    if kind is not None:  # as a literal, so that the planner can see that the partial indexes of changes fit
+        query = query.where(text(f"kind = '{AuditKind(kind)}'"))
+    if wanted.actor:
+        query = query.where(AuditTable.actor == wanted.actor)
+    if wanted.action:
+        query = query.where(AuditTable.action == wanted.action)
+    if wanted.since:
+        query = query.where(AuditTable.created_at >= wanted.since)
+    if wanted.before:
+        query = query.where(AuditTable.created_at < wanted.before)
+    if wanted.about is not None:
+        linked = select(AuditedRunTable.audit_id).where(among(AuditedRunTable.run_id, wanted.about))
+        named = query.with_only_columns(AuditTable.id).where(among(AuditTable.target, map(str, wanted.about)))
+        query = query.where(among(AuditTable.id, await db.scalars(union(linked, named))))
     return await page(db, AuditEntry, query, AuditTable.id, AuditTable.workflow_name, window)
 
 

@@ -229,6 +229,10 @@ async def ids_in_lineage(db: Connection, lineage_id: UUID) -> list[UUID]:
     return list(await db.scalars(select(RunTable.id).where(in_lineages([lineage_id]))))
 
 
+async def lineage_ids_of(db: Connection, run_ids: Iterable[UUID]) -> set[UUID]:
+    return set(await db.scalars(select(RunTable.lineage_id).where(among(RunTable.id, run_ids))))
+
+
 async def settled_lineages(db: Connection, lineage_ids: Collection[UUID]) -> set[UUID]:
     """Those of them that have no unfinished run."""
     query = select(RunTable.lineage_id).where(in_lineages(lineage_ids), RunTable.settled_at.is_(None))
@@ -275,6 +279,7 @@ async def versions_in_status(
     workflow: str | None,
     limit: int,
     only: Collection[UUID] | None = None,
+    error_kind: str | None = None,
 ) -> Sequence[RunVersion]:
     """The oldest runs in these statuses. Replayed ones are left out, and closed ones unless `only` names them."""
     version = cast(literal_column("workflow_runs.xmin"), Text).label("version")
@@ -285,6 +290,8 @@ async def versions_in_status(
     )
     if workflow:
         query = query.where(RunTable.workflow_name == workflow)
+    if error_kind:
+        query = query.where(RunTable.error_kind == error_kind)
     return await rows(db, RunVersion, query.order_by(RunTable.seq).limit(limit))
 
 

@@ -7,7 +7,7 @@ from uuid import UUID
 from sqlalchemy import delete
 
 from rflow_journal import bulk
-from rflow_journal.base import Connection, row, select_record
+from rflow_journal.base import Connection, row, rows, select_record
 from rflow_journal.tables.signals import SignalTable
 from rflow_values.withheld import LiveCopy
 
@@ -30,6 +30,10 @@ async def add(db: Connection, signal: Signal) -> None:
 async def get(db: Connection, lineage_id: UUID, name: str, source: str) -> Signal | None:
     query = select_record(Signal, SignalTable).filter_by(lineage_id=lineage_id, name=name, source=source)
     return await row(db, Signal, query)
+
+
+async def of_lineage(db: Connection, lineage_id: UUID) -> list[Signal]:
+    return await rows(db, Signal, select_record(Signal, SignalTable).filter_by(lineage_id=lineage_id))
 
 
 async def forget(db: Connection, lineage_id: UUID) -> None:

@@ -29,6 +29,7 @@ _SECRET_PATHS = (
     "signers.*.private_key",
     "config.tokens.*.token",
     "config.signal_secret",
+    "config.oidc.client_secret",
     "secrets",
     "functions.url",
     "functions.secret",

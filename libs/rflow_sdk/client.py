@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Any, Self, Unpack
 from uuid import UUID
 
-from rflow_sdk import groups, replies
+from rflow_sdk import groups, records, replies
 from rflow_sdk.connection import AsyncConnection, Connection, Request
 from rflow_sdk.errors import NotFound
 from rflow_sdk.handles import AsyncHandle, Handle
 from rflow_sdk.ledger import ExportFormat, Ledger, LineFilters, When, export_request
-from rflow_sdk.operations import AnyConnection, Call, Group, get, operation
+from rflow_sdk.operations import AnyConnection, Call, Group, get, listing, operation
 from rflow_sdk.runs import Runs
 from rflow_values import exact_json
 
@@ -31,7 +31,9 @@ class _Client(Group[AnyConnection]):
         self.networks: groups.Networks[AnyConnection] = groups.Networks(connection)
         self.channels: groups.Channels[AnyConnection] = groups.Channels(connection)
         self.ledger: Ledger[AnyConnection] = Ledger(connection)
-        self.audit: groups.Audit[AnyConnection] = groups.Audit(connection)
+        self.audit: records.Audit[AnyConnection] = records.Audit(connection)
+        self.lineages: records.Lineages[AnyConnection] = records.Lineages(connection)
+        self.sign_ins: records.SignIns[AnyConnection] = records.SignIns(connection)
         self.rehearsals: groups.Rehearsals[AnyConnection] = groups.Rehearsals(connection)
 
     @operation
@@ -49,6 +51,23 @@ class _Client(Group[AnyConnection]):
     @operation
     def activity(self, *, hours: int = 1, workflow: str | None = None) -> Call[replies.Activity]:
         return get(replies.Activity, "activity", hours=hours, workflow=workflow)
+
+    @operation
+    def search(self, q: str, *, workflow: str | None = None, limit: int = 25) -> Call[replies.SearchResult]:
+        """What has come of an address, a hash, a key or an id."""
+        return get(replies.SearchResult, "search", q=q, workflow=workflow, limit=limit)
+
+    @operation
+    def problems(self) -> Call[replies.Problems]:
+        return get(replies.Problems, "problems")
+
+    @listing
+    def budgets(self) -> Call[replies.BudgetView]:
+        return get(replies.BudgetView, "budgets")
+
+    @operation
+    def directory(self) -> Call[replies.Directory]:
+        return get(replies.Directory, "directory")
 
     @operation
     def me(self) -> Call[replies.Me]:

@@ -27,6 +27,10 @@ class Workflows(Group[AnyConnection]):
         return get_all(replies.WorkflowView, "workflows", workflow=workflow)
 
     @operation
+    def show(self, workflow: str) -> Call[replies.WorkflowDetail]:
+        return get(replies.WorkflowDetail, route("workflows", workflow))
+
+    @operation
     def trigger(
         self, workflow: str, *, key: str | None = None, input: Any = None, **options: Unpack[ChangeOptions]
     ) -> Call[ChangeReply]:
@@ -57,6 +61,19 @@ class Approvals(Group[AnyConnection]):
     ) -> Call[replies.ApprovalView]:
         return get(
             replies.ApprovalView, route("approvals", approval_id), items=items, items_after=items_after
+        )
+
+    @operation
+    def review(
+        self, approval_id: UUID | str, *, q: str | None = None, items: int = 50, items_after: int = 0
+    ) -> Call[replies.Review]:
+        """Its calls in whole tokens, the largest and the new recipients first."""
+        return get(
+            replies.Review,
+            route("approvals", approval_id, "review"),
+            q=q,
+            items=items,
+            items_after=items_after,
         )
 
     @operation
@@ -281,14 +298,6 @@ class Channels(Group[AnyConnection]):
     def test(self, name: str, **options: Unpack[ChangeOptions]) -> Call[ChangeReply]:
         """Has a monitor deliver one message."""
         return change(route("channels", name, "test"), options)
-
-
-class Audit(Group[AnyConnection]):
-    @listing
-    def list(
-        self, *, workflow: str | None = None, kind: Literal["change", "read"] = "change"
-    ) -> Call[replies.AuditView]:
-        return get_all(replies.AuditView, "audit", workflow=workflow, kind=kind)
 
 
 class Rehearsals(Group[AnyConnection]):

@@ -52,7 +52,7 @@ class Ledger(Group[AnyConnection]):
         from_: When | None = None,
         to: When | None = None,
         *,
-        by: Literal["token", "workflow", "counterparty"] = "token",
+        by: Literal["token", "workflow", "counterparty", "day"] = "token",
         **filters: Unpack[LineFilters],
     ) -> Call[replies.LedgerSummary]:
         return get(replies.LedgerSummary, "ledger/summary", by=by, **_period(from_, to), **filters)

@@ -39,12 +39,9 @@ class AddressSetView:
 class ApprovalView:
     id: UUID
     run_id: UUID
-    workflow: str
     step_id: str
     status: str
-    summary: str
-    call: dict[str, Any]
-    totals: list[Total]
+    standing: str
     required: int
     approvers: list[str]
     on_timeout: str
@@ -53,6 +50,10 @@ class ApprovalView:
     reason: str | None
     created_at: datetime
     decided_at: datetime | None
+    workflow: str
+    summary: str
+    call: dict[str, Any]
+    totals: list[Total]
     rejections: list[Rejection]
     call_count: int
     next_items: int | None
@@ -78,6 +79,8 @@ class AuditView:
     actor: str
     summary: str | None
     created_at: datetime
+    run_ids: list[UUID]
+    run_count: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +112,27 @@ class BlockRange:
 class Bucket:
     start: datetime
     runs: dict[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class BudgetCheck:
+    signer: str
+    per: str
+    tokens: list[str]
+    whole: Sum
+    spent: Sum
+    left: Sum
+    is_exceeded: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class BudgetView:
+    signer: str
+    per: str
+    tokens: list[str]
+    whole: Sum
+    spent: Sum
+    left: Sum
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -200,6 +224,23 @@ class CursorView:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Decision:
+    id: UUID
+    run_id: UUID
+    step_id: str
+    status: str
+    standing: str
+    required: int
+    approvers: list[str]
+    on_timeout: str
+    expires_at: datetime | None
+    decided_by: str | None
+    reason: str | None
+    created_at: datetime
+    decided_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class DelayView:
     run_id: UUID
     workflow: str
@@ -213,6 +254,12 @@ class DelayView:
 class Diagnosis:
     healthy: bool
     findings: list[Finding]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Directory:
+    networks: list[NetworkEntry]
+    signers: list[SignerEntry]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -243,6 +290,25 @@ class IncidentView:
     message: str
     notified: dict[str, Any]
     opened_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intent:
+    kind: str
+    network: str
+    token: str | None
+    unit: str | None
+    amount: str | None
+    raw_amount: int | None
+    is_unlimited: bool
+    signer: str | None
+    to: str
+    to_name: str | None
+    owner: str | None
+    owner_name: str | None
+    function: str | None
+    args: dict[str, Any] | None
+    text: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -315,6 +381,52 @@ class LedgerTotal:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LineageDetail:
+    summary: LineageSummary
+    runs: list[RunBrief]
+    run: RunDetail
+    outline: list[StepOutline]
+    paid: list[Sum]
+    undone: list[Sum]
+    payments: list[Payment]
+    matching: int
+    next_payments: int | None
+    rollbacks: list[RollbackView]
+    signals: list[SignalView]
+    reorgs: list[Reorg]
+    offers: Offers
+
+
+@dataclass(frozen=True, kw_only=True)
+class LineagePage:
+    items: list[LineageSummary]
+    next: str | None
+    total: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class LineageSummary:
+    id: UUID
+    run_id: UUID
+    workflow: str
+    key: str
+    status: str
+    error: ErrorView | None
+    waiting_for: str | None
+    approval_id: UUID | None
+    approval_calls: int | None
+    flags: list[str]
+    closed: Closed | None
+    trigger_fields: dict[str, str]
+    transfer: Intent | None
+    counts: dict[str, int]
+    undo_counts: dict[str, int]
+    payments: list[Payment]
+    created_at: datetime
+    settled_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Me:
     name: str
     roles: list[str]
@@ -331,6 +443,14 @@ class MemberView:
 
 
 @dataclass(frozen=True, kw_only=True)
+class NetworkEntry:
+    name: str
+    explorer: str | None
+    addresses: dict[str, str]
+    tokens: dict[str, TokenEntry]
+
+
+@dataclass(frozen=True, kw_only=True)
 class NetworkStatus:
     name: str
     chain_id: int
@@ -341,6 +461,52 @@ class NetworkStatus:
     halted: str | None
     seen_at: datetime | None
     throttled_by: list[str]
+    is_current: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Offers:
+    verbs: list[str]
+    replay_after: list[str]
+    unknown_sends: list[str]
+    signal: str | None
+    refusals: dict[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Payment:
+    kind: str
+    network: str
+    token: str | None
+    unit: str | None
+    amount: str | None
+    raw_amount: int | None
+    is_unlimited: bool
+    signer: str | None
+    to: str
+    to_name: str | None
+    owner: str | None
+    owner_name: str | None
+    function: str | None
+    args: dict[str, Any] | None
+    text: str
+    step_id: str
+    is_undo: bool
+    state: str
+    tx_hash: str | None = None
+    explorer_url: str | None = None
+    decided_at: datetime | None = None
+    final: bool = False
+    carrier: CarrierView | None = None
+    waiting_for: str | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanOutcome:
+    applied: bool
+    by: str | None
+    at: datetime | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -349,6 +515,27 @@ class PlanView:
     summary: str
     warnings: list[str]
     details: dict[str, Any]
+    amounts: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProblemGroup:
+    kind: str
+    severity: str
+    subject: str
+    workflow: str | None = None
+    error_kind: str | None = None
+    message: str
+    count: int = 1
+    since: datetime | None = None
+    oldest_run_id: UUID | None = None
+    unread: list[CursorView] | None = None
+    hint: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problems:
+    items: list[ProblemGroup]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -420,6 +607,65 @@ class Rejection:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Reorg:
+    step_id: str | None
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review:
+    id: UUID
+    run_id: UUID
+    step_id: str
+    status: str
+    standing: str
+    required: int
+    approvers: list[str]
+    on_timeout: str
+    expires_at: datetime | None
+    decided_by: str | None
+    reason: str | None
+    created_at: datetime
+    decided_at: datetime | None
+    workflow: str
+    lineage: LineageSummary
+    totals: list[Sum]
+    call_count: int
+    new_recipients: int
+    states: dict[str, int]
+    items: list[ReviewItem]
+    matching: int
+    next_items: int | None
+    budgets: list[BudgetCheck]
+    rejections: list[Rejection]
+    held_by: list[str]
+    cannot_approve: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewItem:
+    kind: str
+    network: str
+    token: str | None
+    unit: str | None
+    amount: str | None
+    raw_amount: int | None
+    is_unlimited: bool
+    signer: str | None
+    to: str
+    to_name: str | None
+    owner: str | None
+    owner_name: str | None
+    function: str | None
+    args: dict[str, Any] | None
+    text: str
+    key: str | None
+    is_largest: bool
+    is_new: bool
+    state: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class RollbackView:
     id: int
     run_id: UUID
@@ -437,6 +683,14 @@ class RollbackView:
     next_items: int | None
     requested_at: datetime
     reversed_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunBrief:
+    id: UUID
+    status: str
+    created_at: datetime
+    settled_at: datetime | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -466,6 +720,8 @@ class RunDetail:
     closed: Closed | None
     item_counts: dict[str, dict[str, int]]
     next_items: int | None
+    approvals: list[Decision]
+    started_by: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -498,6 +754,14 @@ class RunSummary:
     revision: int
     created_at: datetime
     settled_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchResult:
+    read_as: list[str]
+    items: list[LineageSummary]
+    has_more: bool
+    notes: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -549,6 +813,29 @@ class SessionView:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SignInView:
+    id: UUID
+    actor: str
+    issuer: str | None
+    created_at: datetime
+    expires_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignalView:
+    name: str
+    source: str
+    body: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignerEntry:
+    name: str
+    kind: str
+    keys: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class SignerStatus:
     name: str
     network: str
@@ -558,6 +845,7 @@ class SignerStatus:
     next_nonce: int | None
     in_flight: int
     frozen: str | None
+    is_current: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -601,6 +889,17 @@ class Status:
 
 
 @dataclass(frozen=True, kw_only=True)
+class StepOutline:
+    id: str
+    action: str
+    settings: dict[str, str]
+    condition: str | None
+    for_each: str | None
+    approval: str | None
+    compensate: list[str] | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class StepView:
     id: str
     action: str | None
@@ -615,12 +914,30 @@ class StepView:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Sum:
+    kind: str
+    network: str
+    token: str | None
+    unit: str | None
+    amount: str | None
+    raw_amount: int | None
+    is_unlimited: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenEntry:
+    unit: str
+    decimals: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Total:
     network: str
     token: str
     contract: str | None
     amount: int
     decimals: int | None
+    is_allowance: bool = False
     text: str
 
 
@@ -658,6 +975,19 @@ class WaitView:
 
 
 @dataclass(frozen=True, kw_only=True)
+class WorkflowDetail:
+    name: str
+    paused_by: str | None
+    trigger: str | None
+    description: str | None
+    trigger_settings: dict[str, str]
+    steps: list[StepOutline]
+    on_failure: str | None
+    circuit: CircuitView
+    cursors: list[CursorView]
+
+
+@dataclass(frozen=True, kw_only=True)
 class WorkflowStatus:
     name: str
     paused_by: str | None
@@ -665,6 +995,8 @@ class WorkflowStatus:
     last_run: LastRun | None
     max_silence: str | None
     liveness: str | None
+    is_current: bool
+    unread_blocks: int | None
 
 
 @dataclass(frozen=True, kw_only=True)

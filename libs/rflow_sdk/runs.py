@@ -136,12 +136,18 @@ class Runs(Group[AnyConnection]):
         *,
         workflow: str | None = None,
         status: str | None = None,
+        error_kind: str | None = None,
         include_rejected: bool = False,
         **options: Unpack[ChangeOptions],
     ) -> Call[ChangeReply]:
         """By default it takes the dead letters."""
         return change(
-            "runs/retry", options, workflow=workflow, status=status, include_rejected=include_rejected
+            "runs/retry",
+            options,
+            workflow=workflow,
+            status=status,
+            error_kind=error_kind,
+            include_rejected=include_rejected,
         )
 
     @operation
@@ -153,10 +159,15 @@ class Runs(Group[AnyConnection]):
 
     @operation
     def dismiss_many(
-        self, *, workflow: str | None = None, status: str | None = None, **options: Unpack[ChangeOptions]
+        self,
+        *,
+        workflow: str | None = None,
+        status: str | None = None,
+        error_kind: str | None = None,
+        **options: Unpack[ChangeOptions],
     ) -> Call[ChangeReply]:
         """The plan lists those that it leaves out."""
-        return change("runs/dismiss", options, workflow=workflow, status=status)
+        return change("runs/dismiss", options, workflow=workflow, status=status, error_kind=error_kind)
 
     @operation
     def close_many(

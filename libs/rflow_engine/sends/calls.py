@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from rflow_chain.hexes import to_bytes
-from rflow_chain.tokens import token_move
+from rflow_chain.tokens import ALLOWING_SELECTORS, token_move
 from rflow_journal.approvals import ApprovalRequest
 from rflow_journal.documents import CallBatch, DecodedCall, TokenTotal
 from rflow_project.expressions.helpers import format_units
@@ -18,22 +18,47 @@ def calls_in(subject: DecodedCall | CallBatch) -> list[DecodedCall]:
     return [subject]
 
 
-def totals_of(calls: Iterable[DecodedCall]) -> list[TokenTotal]:
-    """What the calls move or release, for each token on each network."""
-    sums: Counter[tuple[str, str, str | None]] = Counter()
+def is_allowance(call: DecodedCall) -> bool:
+    """Whether the call lets somebody take tokens, by an `approve` or a permit."""
+    return bool(call["signs"]["permit"]) if "signs" in call else call["data"].startswith(ALLOWING_SELECTORS)
+
+
+def is_unlimited(allowance: int) -> bool:
+    """Tokens and Permit2 take the largest number that they can store to mean no limit."""
+    return allowance >= 2**128 - 1 or allowance == 2**96 - 1
+
+
+def totals_of(calls: Iterable[DecodedCall], *, tells_allowances: bool = True) -> list[TokenTotal]:
+    """What the calls move, and apart from that what they release, for each token on each network."""
+    sums: Counter[tuple[str, str, str | None, bool]] = Counter()
     for call in calls:
+        allows = tells_allowances and is_allowance(call)
         if call["value"]:
-            sums[call["network"], "native", None] += call["value"]
+            sums[call["network"], "native", None, False] += call["value"]
         if "signs" in call:
             if permit := call["signs"]["permit"]:
                 name = call["contract"] if permit["token"] == call["to"] else None
-                sums[call["network"], permit["token"], name] += permit["amount"]
+                sums[call["network"], permit["token"], name, allows] += permit["amount"]
         elif (move := token_move(to_bytes(call["data"]))) and move.amount:
-            sums[call["network"], call["to"], call["contract"]] += move.amount
-    return [
-        TokenTotal(network=network, token=token, contract=name, amount=amount)
-        for (network, token, name), amount in sums.items()
-    ]
+            sums[call["network"], call["to"], call["contract"], allows] += move.amount
+    totals = []
+    for (network, token, name, allows), amount in sums.items():
+        total = TokenTotal(network=network, token=token, contract=name, amount=amount)
+        totals.append(total | {"is_allowance": True} if allows else total)
+    return totals
+
+
+def batch_of(calls: list[DecodedCall]) -> CallBatch:
+    """An approval holds for the digest of this, so its form must never change."""
+    return CallBatch(items=calls, totals=totals_of(calls, tells_allowances=False))
+
+
+def told_apart(totals: list[TokenTotal], calls: list[DecodedCall]) -> list[TokenTotal]:
+    """These calls' totals with their allowances apart. A batch's own have them mixed, as has the first release."""
+    if any("is_allowance" in total for total in totals) or not any(map(is_allowance, calls)):
+        return totals
+    decimals = {(total["network"], total["token"]): total.get("decimals") for total in totals}
+    return [total | {"decimals": decimals[total["network"], total["token"]]} for total in totals_of(calls)]
 
 
 def describe_total(total: TokenTotal) -> str:
@@ -42,7 +67,14 @@ def describe_total(total: TokenTotal) -> str:
     name = "native coin" if is_native else total["contract"] or total["token"]
     decimals = 18 if is_native else total.get("decimals")
     amount = f"{total['amount']} units of" if decimals is None else format_units(total["amount"], decimals)
+    if total.get("is_allowance"):
+        amount = "an UNLIMITED allowance of" if is_unlimited(total["amount"]) else f"an allowance of {amount}"
     return f"{amount} {name} on {total['network']}"
+
+
+def describe_effect(total: TokenTotal) -> str:
+    """What a call does with the total, to follow the word "it"."""
+    return f"{'gives' if total.get('is_allowance') else 'moves'} {describe_total(total)}"
 
 
 def describe_call(subject: DecodedCall | CallBatch) -> str:
@@ -50,7 +82,9 @@ def describe_call(subject: DecodedCall | CallBatch) -> str:
     if "items" not in subject:
         return _describe_one(subject)
 
-    totals = ", ".join(map(describe_total, subject["totals"])) or "no tokens or coin"
+    totals = (
+        ", ".join(map(describe_total, told_apart(subject["totals"], subject["items"]))) or "no tokens or coin"
+    )
     if "sweeps" in subject["items"][0]:
         totals = "WHATEVER THEIR ADDRESSES HOLD"
     return (

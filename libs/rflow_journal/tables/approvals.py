@@ -37,3 +37,5 @@ class ApprovalTable(Base):
     reason: Mapped[str | None]
     created_at: Mapped[Stamp]
     decided_at: Mapped[datetime | None]
+    item_keys: Mapped[Document]
+    badges: Mapped[Document]

@@ -16,6 +16,8 @@ class LineTable(Base):
         Index("ledger_by_block", "chain_id", "block_number"),
         Index("ledger_of_found", "found_id", postgresql_where="found_id IS NOT NULL"),
         Index("ledger_one_deposit", "identity", unique=True, postgresql_where="identity IS NOT NULL"),
+        Index("ledger_deposits_to", "account", "time", postgresql_where="heard_as IS NOT NULL"),
+        Index("ledger_deposits_from", "counterparty", "time", postgresql_where="heard_as IS NOT NULL"),
         Index("ledger_own_receipts", "tx_hash", postgresql_where="kind = 'receipt' AND identity IS NULL"),
     )
 

@@ -9,6 +9,7 @@ from sqlalchemy import (
     Index,
     Text,
     UniqueConstraint,
+    text,
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -29,6 +30,7 @@ from rflow_journal.tables.base import (
 PRUNABLE = (
     "settled_at IS NOT NULL AND NOT pruned AND status NOT IN ('dead_letter', 'orphaned', 'rollback_failed')"
 )
+SHORT_ID = '"right"(id::text, 8)'
 UNDECODABLE = "status = 'dead_letter' AND error_kind = 'undecodable' AND trigger_kind = 'event'"
 
 
@@ -54,6 +56,8 @@ class RunTable(Base):
             postgresql_where="status <> 'queued' AND due_at IS NOT NULL",
         ),
         Index("runs_prunable", "workflow_name", "settled_at", postgresql_where=PRUNABLE),
+        # Only settled runs, so that it is written once for each and not at every step.
+        Index("runs_by_short_id", text(SHORT_ID), postgresql_where="settled_at IS NOT NULL"),
         Index("runs_undecodable", "workflow_name", postgresql_where=UNDECODABLE),
         Index("runs_superseded", "superseded_by", postgresql_where="superseded_by IS NOT NULL"),
         Index("runs_replays", "lineage_id", postgresql_where="parent_run_id IS NOT NULL"),

@@ -92,8 +92,10 @@ def _check_approval(
 ) -> None:
     check_expressions(approval.if_, scope, (*location, "if"), checker.report)
     checker.check_channels(approval.notify, (*location, "notify"))
-    approvers = checker.project.config.approvers
-    if approval.required > len(approvers) and not checker.draft.is_broken("config", "tokens"):
+    config = checker.project.config
+    approvers = config.approvers
+    is_short = approval.required > len(approvers) and not config.oidc
+    if is_short and not checker.draft.is_broken("config", "tokens"):
         message = (
             f"only {len(approvers)} token(s) can approve, counting RFLOW_TOKEN. Add more under config.tokens."
         )

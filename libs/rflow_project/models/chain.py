@@ -117,6 +117,8 @@ class Network(Model):
     """The contract under which the chain logs moves of native coin as a token's."""
     symbol: Text | None = None
     """Of its coin, for the ledger. No node says it."""
+    explorer: SecretUrl | None = None
+    """The block explorer that the console links to."""
 
     @cached_property
     def facts(self) -> ChainFacts:

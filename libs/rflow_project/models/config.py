@@ -1,14 +1,18 @@
 """Settings of the deployment itself."""
 
+from collections.abc import Collection, Mapping
 from datetime import timedelta
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from rflow_project.models.base import Many, Model, Name, Period, SecretName, Some, Text
 from rflow_project.models.chain import SecretUrl
+from rflow_values.errors import BadValue
 
 Role = Literal["viewer", "operator", "approver", "starter"]
+GROUP = "group:"
 
 
 class Token(Model):
@@ -16,6 +20,37 @@ class Token(Model):
     roles: Some[Role]
     workflows: Some[Name] | None = None
     """The only workflows that it may read and change. By default, all."""
+
+
+def _issuer(url: str) -> str:
+    parts = urlsplit(url)
+    is_local = parts.scheme == "http" and parts.hostname in ("127.0.0.1", "localhost", "::1")
+    if not (parts.hostname and (parts.scheme == "https" or is_local)):
+        raise BadValue("expected an https:// URL. Whoever can change its replies can sign in as anyone")
+    if "/.well-known/" in parts.path:
+        raise BadValue("write the issuer itself, without /.well-known/ and what follows")
+    return url
+
+
+def _badge(text: str) -> str:
+    return text.lower() if "@" in text and not text.startswith(GROUP) else GROUP + text.removeprefix(GROUP)
+
+
+class Oidc(Model):
+    issuer: Annotated[Text, AfterValidator(_issuer)]
+    client_id: Text
+    client_secret: SecretName
+    roles: dict[Annotated[Text, AfterValidator(_badge)], Some[Literal["viewer", "operator", "approver"]]]
+    """The roles of each group or email address. A group with an @ in its name is written group:NAME."""
+    groups_claim: Text = "groups"
+    scopes: Many[Text] = Field(default_factory=list)
+    """What to ask for besides openid, email and profile, and groups where the provider offers that."""
+    lifetime: Period = timedelta(hours=12)
+    """How long a sign-in lasts."""
+
+    def roles_of(self, badges: Collection[str]) -> frozenset[Role]:
+        """A person's badges are their verified email address, and each of their groups after `GROUP`."""
+        return frozenset(role for badge in badges for role in self.roles.get(badge, ()))
 
 
 class Monitoring(Model):
@@ -35,6 +70,8 @@ class Config(Model):
     monitoring: Monitoring | None = None
     tokens: dict[Name, Token] = Field(default_factory=dict)
     """API tokens. A token's name is the actor in the audit log."""
+    oidc: Oidc | None = None
+    """Single sign-on for the console."""
     audit_reads: bool = True
     """Whether inspections and plans are written to the audit log."""
 
@@ -50,7 +87,7 @@ class Config(Model):
     @property
     def needs_newer_replicas(self) -> str | None:
         """A key of it that the first release does not know, if any."""
-        keys = self.model_fields_set & {"public_url", "signal_secret"}
+        keys = self.model_fields_set & {"public_url", "signal_secret", "oidc"}
         keys |= self.monitoring.model_fields_set & {"reconcile"} if self.monitoring else set()
         for token in self.tokens.values():
             keys |= (token.model_fields_set & {"workflows"}) | ({"starter"} & set(token.roles))
@@ -60,6 +97,15 @@ class Config(Model):
     def approvers(self) -> set[str]:
         """The names of the tokens that may approve. admin is that of RFLOW_TOKEN."""
         return {"admin", *(name for name, token in self.tokens.items() if "approver" in token.roles)}
+
+    def standing_votes(self, voters: Collection[str], badges: Mapping[str, list[str]] | None) -> list[str]:
+        """Those voters whom the file still lets approve. `badges` has those of each person, as of their vote."""
+        people = {
+            name
+            for name, own in (badges or {}).items()
+            if self.oidc and "approver" in self.oidc.roles_of(own)
+        }
+        return [name for name in voters if name in self.approvers | people]
 
     @model_validator(mode="before")
     @classmethod

@@ -47,7 +47,9 @@ class Approval(Model):
     on_timeout: OnTimeout = "fail"
     """proceed broadcasts the transaction when nobody has answered."""
     required: Count = 1
-    """How many distinct tokens must approve."""
+    """How many distinct people or tokens must approve."""
+    exclude_starter: bool = False
+    """Whoever triggered or replayed the run cannot approve it."""
     notify: Many[Text] = Field(default_factory=list)
 
 

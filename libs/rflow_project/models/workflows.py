@@ -144,7 +144,10 @@ class Workflow(Model):
     @property
     def needs_newer_replicas(self) -> str | None:
         """A key of it that the first release does not know, if any."""
-        return min(self.model_fields_set & {"input", "output", "callback"}, default=None)
+        keys = self.model_fields_set & {"input", "output", "callback"}
+        for task in (task for step in self.steps for task in (step, *(step.compensate or ()))):
+            keys |= task.approval.model_fields_set & {"exclude_starter"} if task.approval else set()
+        return min(keys, default=None)
 
     def typed_input(self, given: Any) -> Any:
         """A manual trigger's input as its run sees it. Raises BadValue if it is not as declared."""
