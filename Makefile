@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Tests start many Python processes. With this set, as in many images, each compiles its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo check test test-unit system-for-tests soak chaos bench lint types style install system contracts docs pin migration lock
+.PHONY: demo check test test-unit system-for-tests soak chaos bench lint types style install system contracts vendor docs pin migration lock
 
 demo: install system  ## Run rflow on a local chain until Ctrl-C
 	$(BIN)/rflow demo
@@ -55,6 +55,9 @@ system:  ## Install Postgres and Node.js if they are missing
 
 contracts: install system  ## Recompile the demo's contracts
 	$(BIN)/python scripts/solidity.py
+
+vendor: install system  ## Copy the console's rendering libraries from npm
+	$(BIN)/python scripts/vendor_console.py
 
 docs: install  ## Redraw the diagrams of docs/states.md, and write the client's reply types
 	$(BIN)/python scripts/draw_states.py

@@ -12,7 +12,7 @@ from rflow import project_file
 from rflow.local.state import StateFolder
 from rflow_engine import restoring
 from rflow_engine.workflows import applying
-from rflow_journal import schema
+from rflow_journal import presence, schema
 from rflow_journal.database import Database, SchemaOutdated
 from rflow_project.environment import read_environment
 from rflow_project.loading import ProjectFile
@@ -65,6 +65,20 @@ async def apply(
         typer.echo("Dry run: nothing was stored." if dry_run else f"Applied revision {plan.revision}.")
 
 
+async def _tell_of_secrets(database: Database, env_file: Path) -> None:
+    """A revision holds only their names, so no comparison of revisions shows that a value has changed."""
+    alive = await database.transact(presence.alive)
+    saved_at = env_file.stat().st_mtime if env_file.is_file() else 0
+    if older := sorted({beat.service for beat in alive if beat.started_at.timestamp() < saved_at}):
+        typer.secho(
+            f"  ! .env was saved after these started: {', '.join(older)}. "
+            "Until they restart, they keep its old secrets, and an old token still works.",
+            fg="yellow",
+        )
+    elif alive:
+        typer.echo("A secret's new value takes effect only when the services restart.")
+
+
 def _actor() -> str:
     with suppress(KeyError, OSError):  # a container's user may have no name
         return f"cli:{getpass.getuser()}"
@@ -85,6 +99,7 @@ def run_apply(path: Path, *, dry_run: bool, allow_history: bool) -> None:
         file = project_file.load(path, variables)
         async with connected(variables) as database:
             await apply(database, file, dry_run=dry_run, allow_history=allow_history)
+            await _tell_of_secrets(database, path.parent / ".env")
 
     asyncio.run(run())
 

@@ -22,13 +22,16 @@ _FOR_STARTERS = {
 }
 # Given a `workflow`, these show and change nothing of any other.
 _LISTS = "activity approvals archive audit circuits cursors delays runs sends sessions values waits workflows"
-_BY_QUERY = {f"/v1/{name}" for name in (*_LISTS.split(), "ledger", "ledger/export", "ledger/summary")}
+_BY_QUERY = {
+    f"/v1/{name}"
+    for name in (*_LISTS.split(), "ledger", "ledger/export", "ledger/summary", "lineages", "search")
+}
 _BY_BODY = {f"/v1/runs/{verb}" for verb in ("retry", "cancel", "dismiss", "close")} | {"/v1/values/set"}
 
 
 async def check(caller: Caller, route: str, request: Request) -> None:
     actor = caller.actor
-    if route == "/v1/me":
+    if route in ("/v1/me", "/v1/plans/{plan}"):
         return
     if actor.roles == {"starter"} and route not in _FOR_STARTERS:
         raise ApiError(
@@ -58,7 +61,7 @@ async def _workflow_of(caller: Caller, route: str, request: Request) -> str | No
     if "workflow" in path:
         return str(path["workflow"])
     with suppress(ValueError):
-        if route.startswith("/v1/runs/{id}") or "run" in path:
+        if route.startswith(("/v1/runs/{id}", "/v1/lineages/{id}")) or "run" in path:
             return await caller.database.transact(_of_run, UUID(path.get("id") or path["run"]))
         if route.startswith("/v1/approvals/{id}"):
             return await caller.database.transact(_of_approval, UUID(path["id"]))

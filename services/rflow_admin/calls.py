@@ -1,5 +1,6 @@
 """The wrapper around every /v1 call: one SERIALIZABLE transaction, which also writes its audit row."""
 
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
@@ -16,9 +17,29 @@ from rflow_journal.base import Connection
 from rflow_journal.database import Database
 from rflow_journal.listings import Page, Window
 from rflow_journal.statuses import AuditKind
+from rflow_values import exact_json
 
 _Result = TypeVar("_Result")
 Inspection = Callable[[Connection, Revision], Awaitable[_Result]]
+
+_AUDIT_REFRESHES_EVERY = 3600
+_MOST_READS_KEPT = 10_000
+
+
+class RecentReads:
+    """The reads that this replica has audited lately. A page that keeps itself current repeats them."""
+
+    def __init__(self) -> None:
+        self._audited_at: dict[str, float] = {}  # oldest first
+
+    def has(self, read: str) -> bool:
+        return read in self._audited_at and time.monotonic() - self._audited_at[read] < _AUDIT_REFRESHES_EVERY
+
+    def add(self, read: str) -> None:
+        self._audited_at.pop(read, None)
+        self._audited_at[read] = time.monotonic()
+        if len(self._audited_at) > _MOST_READS_KEPT:
+            del self._audited_at[next(iter(self._audited_at))]
 
 
 @dataclass(frozen=True)
@@ -26,6 +47,8 @@ class Caller:
     actor: Actor
     queues: Queues
     database: Database  # for what goes with a change, and is no part of its transaction
+    recent: RecentReads
+    is_refresh: bool  # by its own word, which spares it only an audit row that has just been written
 
     async def transact(self, work: Inspection[_Result]) -> _Result:
         async def with_revision(db: Connection) -> _Result:
@@ -36,10 +59,13 @@ class Caller:
     async def inspect(
         self, action: str, target: str | None, work: Inspection[_Result], **args: Any
     ) -> _Result:
+        given = {name: value for name, value in args.items() if value is not None}
+        read = exact_json.digest([self.actor.name, action, target, given])
+        is_repeat = self.is_refresh and self.recent.has(read)
+
         async def audited(db: Connection, revision: Revision) -> _Result:
             result = await work(db, revision)
-            if revision.project.config.audit_reads:
-                given = {name: value for name, value in args.items() if value is not None}
+            if revision.project.config.audit_reads and not is_repeat:
                 workflow = target if target in revision.project.workflows else None
                 await audit.record(
                     db,
@@ -52,7 +78,10 @@ class Caller:
                 )
             return result
 
-        return await self.transact(audited)
+        result = await self.transact(audited)
+        if not is_repeat:
+            self.recent.add(read)
+        return result
 
     async def list(
         self,

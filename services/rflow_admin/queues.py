@@ -22,11 +22,12 @@ class Queue(Enum):
     WEBHOOK = auto()
     BULK_PLAN = auto()
     BULK_APPLY = auto()
+    SIGN_IN = auto()  # finding who a cookie stands for
     OTHER = auto()
 
 
 # More at once would only share the process's one thread, and lengthen every turn of its event loop.
-_AT_ONCE = dict.fromkeys(Queue, 4) | {Queue.BULK_PLAN: 1, Queue.BULK_APPLY: 1}
+_AT_ONCE = dict.fromkeys(Queue, 4) | {Queue.BULK_PLAN: 1, Queue.BULK_APPLY: 1, Queue.SIGN_IN: 1}
 
 
 class Queues:
@@ -38,7 +39,8 @@ class Queues:
         audited = (Queue.TRIGGER, Queue.BULK_PLAN, Queue.BULK_APPLY, Queue.OTHER)
         self._pools = dict.fromkeys(audited, pool(*audited, isolation="SERIALIZABLE"))
         self._pools[Queue.STOP] = pool(Queue.STOP, isolation="SERIALIZABLE")
-        self._pools[Queue.WEBHOOK] = pool(Queue.WEBHOOK, isolation=None)
+        plain = (Queue.WEBHOOK, Queue.SIGN_IN)
+        self._pools |= dict.fromkeys(plain, pool(*plain, isolation=None))
         self._turns = {queue: asyncio.Semaphore(size) for queue, size in _AT_ONCE.items()}
 
     async def run(self, queue: Queue, attempt: Callable[[Database, int], Awaitable[_Result]]) -> _Result:

@@ -16,12 +16,14 @@ class Actor:
     name: str
     roles: frozenset[Role]
     workflows: frozenset[str] | None = None  # the only ones that it may touch
+    badges: tuple[str, ...] | None = None  # of a person: what their roles follow from
 
     def require(self, role: Role) -> None:
         """An operator can do all that a starter can."""
         if role not in self.roles and not (role == "starter" and "operator" in self.roles):
             needed = "operator or starter" if role == "starter" else role
-            raise ApiError(Code.FORBIDDEN, f"this needs the role {needed}, which the token {self.name} lacks")
+            who = f"the token {self.name}" if self.badges is None else self.name
+            raise ApiError(Code.FORBIDDEN, f"this needs the role {needed}, which {who} lacks")
 
 
 _ADMIN = Actor("admin", frozenset(("viewer", "operator", "approver")))
@@ -53,3 +55,16 @@ class Tokens:
                 return actor
         detail = "send a valid token as `Authorization: Bearer TOKEN`. rflowctl reads it from RFLOW_TOKEN."
         raise ApiError(Code.UNAUTHORIZED, detail, headers={"WWW-Authenticate": "Bearer"})
+
+    def keyed_digest(self, authorization: str, key: str) -> str:
+        """What stands for a token in a sign-in. Without the key, which is its cookie, it tells nothing."""
+        self.authenticate(authorization)
+        return _keyed(authorization.partition(" ")[2].strip().encode("latin-1"), key)
+
+    def by_keyed_digest(self, digest: str, key: str) -> Actor | None:
+        """None once the token has been changed or removed."""
+        return next((actor for value, actor in self._actors if _keyed(value, key) == digest), None)
+
+
+def _keyed(token: bytes, key: str) -> str:
+    return hmac.new(key.encode(), token, "sha256").hexdigest()

@@ -18,6 +18,7 @@ from rflow_values.errors import BadValue
 MAX_BODY_BYTES = 1_000_000
 _INTEGERS_HEADER = "rflow-integers"  # from a client that can read a number of any size
 _wants_integers = ContextVar("wants_integers", default=False)
+_NO_STORE = {"Cache-Control": "no-store"}  # a shared cache would not know that a cookie matters
 REFUSALS = documented(400, 409, 413)  # what a change can answer besides
 
 
@@ -45,7 +46,7 @@ def json_writer() -> Callable[[Any], str]:
 
 
 def json_reply(model: BaseModel, status: int = 200) -> Response:
-    return Response(json_writer()(model.model_dump()), status, API_MARK, "application/json")
+    return Response(json_writer()(model.model_dump()), status, API_MARK | _NO_STORE, "application/json")
 
 
 class _ExactRequest(Request):
@@ -75,10 +76,8 @@ class _ApiRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def handle_authenticated(request: Request) -> Response:
-            request.state.caller = await request.app.state.admin.identify(
-                request.headers.get("authorization", "")
-            )
-            # `curl -d` labels JSON as a form. A bearer token, unlike a cookie, cannot be sent by a forged form.
+            request.state.caller = await request.app.state.admin.identify(request)
+            # `curl -d` labels JSON as a form. A forged form has neither a token nor the console's header.
             headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
             request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
             exact = _ExactRequest(request.scope, request.receive)

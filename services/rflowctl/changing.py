@@ -68,6 +68,8 @@ def change(
     if show_details and not as_json:
         show_details(plan["details"])
     typer.echo(f"Plan: {cell(plan['summary'])}", err=as_json)
+    for line in plan.get("amounts", ()):
+        typer.echo(f"  {cell(line)}", err=as_json)
     for warning in plan["warnings"]:
         output.warn(warning, err=as_json)
     if yes:

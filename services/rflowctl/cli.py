@@ -16,10 +16,12 @@ from rflowctl.commands import (
     doctor,
     ledger,
     networks,
+    questions,
     rehearsals,
     runs,
     sends,
     sessions,
+    sign_ins,
     signers,
     state,
     status,
@@ -32,6 +34,9 @@ from rflowctl.commands import (
 def add_commands(app: typer.Typer, excerpt: rehearsals.Excerpter | None = None) -> None:
     app.command()(status.status)
     app.command()(doctor.doctor)
+    for command in (questions.search, questions.problems, questions.budgets, questions.directory):
+        app.command()(command)
+    app.add_typer(questions.app, name="lineages")
     rehearsals.add_commands(app, excerpt)
     for group in (
         state,
@@ -52,8 +57,9 @@ def add_commands(app: typer.Typer, excerpt: rehearsals.Excerpter | None = None) 
         ledger,
         audit,
         archive,
+        sign_ins,
     ):
-        app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
+        app.add_typer(group.app, name=group.__name__.rpartition(".")[2].replace("_", "-"))
 
 
 def _print_version(wanted: bool) -> None:

@@ -23,6 +23,7 @@ ItemsAfter = Annotated[int | None, typer.Option(help="How many of them to pass o
 OutputFile = Annotated[
     Path | None, typer.Option("--output", "-o", help="A file, in place of standard output.")
 ]
+ErrorKind = Annotated[str | None, typer.Option(help="Only those whose error is of this kind.")]
 After = Annotated[str | None, typer.Option(help="Where the page before ended.")]
 
 # A heading, and the item's key or a function of the item.

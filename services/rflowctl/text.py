@@ -32,3 +32,9 @@ def coins(wei: int | str | None) -> str | None:
 
 def counts(by_name: dict[str, int]) -> str:
     return ", ".join(f"{count} {name}" for name, count in sorted(by_name.items()))
+
+
+def money(total: dict[str, Any]) -> str:
+    amount = f"{total['raw_amount']} units of" if total["amount"] is None else total["amount"]
+    text = f"{'UNLIMITED' if total['is_unlimited'] else amount} {total['unit']}"
+    return text if total["kind"] == "payment" else f"{text} ({total['kind']})"

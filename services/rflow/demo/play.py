@@ -67,10 +67,13 @@ async def _play(once: bool) -> None:
             "\nCustomers deposit ETH. rflow books each deposit and pays for it in DEMO tokens.\n", bold=True
         )
         await story.play()
+        await story.leave_work()
         _suggest(folder, story.paid_runs[0], once)
         if not once:
             typer.echo(f"The console is at {stack.url}, and its token is in {folder / '.rflow' / 'token'}")
-            typer.echo("The next deposit is a large one. It waits there for your approval.\n")
+            typer.echo(
+                "A list of bonuses waits there for your approval, as will the next deposit, which is large.\n"
+            )
             await story.deposit("12.5")
         while not once:
             await story.deposit()

@@ -1,16 +1,25 @@
 name: demo
 
+config:
+  monitoring: {reconcile: 30s}
+
 networks:
   local:
     chain_id: 31337
     rpc: "${DEMO_RPC}"
     confirmations: 1
     poll_interval: 250ms
+    symbol: ETH
 
 signers:
   hot:
     private_key: "${DEMO_KEY}"
     min_balance: 0.05 ether
+    policy:
+      budgets: {token: Token, amount: 1_000_000 ether, per: 1h}
+
+address_sets:
+  customers: {}
 
 contracts:
   Desk:
@@ -18,6 +27,7 @@ contracts:
     deployments:
       local: {address: "${DEMO_DESK}"}
   Token:
+    symbol: DEMO
     abi:
       - function transfer(address to, uint256 amount) returns (bool)
       - function transferFrom(address from, address to, uint256 amount) returns (bool)
@@ -39,6 +49,8 @@ workflows:
     steps:
       - id: quote
         set: {tokens: "${{ trigger.args.amount * vars.tokens_per_ether }}"}
+      - id: tally
+        counter: {key: deposits, per: 1h}
       - id: book
         http_call:
           url: "${{ vars.ledger }}/entries"
@@ -60,3 +72,17 @@ workflows:
             contract: Token
             function: transferFrom
             args: ["${{ trigger.args.customer }}", "${{ signers.hot.address }}", "${{ steps.quote.tokens }}"]
+
+  bonuses:
+    description: Pays each customer on a list, once somebody has approved the whole of it.
+    trigger: manual
+    steps:
+      - id: pay
+        for_each: {items: "${{ trigger.input.rows }}", key: "${{ item.name }}"}
+        approval: {if: "${{ trigger.input.rows | length > 1 }}"}
+        send_transaction:
+          network: local
+          signer: hot
+          contract: Token
+          function: transfer
+          args: ["${{ item.to }}", "${{ parse_units(item.tokens) }}"]

@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx
 import typer
+from eth_account import Account
 
 from rflow.demo.chain import DemoChain
 from rflow.demo.ledger import Ledger
@@ -14,6 +15,7 @@ from rflow_project.expressions.helpers import format_units, parse_units
 from rflow_values.errors import RflowError
 
 _AMOUNTS = ("0.5", "1.25", "0.01", "3", "0.333333333333333333")
+_BONUSES = ("300", "310.25", "3102.5", "295", "305.5")
 _TOKENS_PER_ETHER = 2000
 _PATIENCE = 90
 
@@ -56,6 +58,26 @@ class Story:
         if (status, held, len(self._ledger.entries)) != ("rolled_back", 0, len(self._deposits) - 1):
             raise RflowError(f"the rollback ended as {status}, and {customer} holds {held} units of DEMO")
         typer.secho("Checked on chain: its tokens are back, and its ledger entry is gone.", bold=True)
+
+    async def leave_work(self) -> None:
+        """Gives the console names to show, a list to approve, and a dead letter."""
+        named = {f"customer-{place}": each for place, each in enumerate(self._chain.customers, start=1)}
+        pairs = [{"address": address, "key": name} for name, address in named.items()]
+        await self._change("address-sets/customers/add", addresses=pairs)
+        rows = [
+            {"name": name, "to": to, "tokens": tokens}
+            for (name, to), tokens in zip(named.items(), _BONUSES, strict=True)
+        ]
+        rows.append({"name": "newcomer", "to": Account.create().address, "tokens": "250"})
+        await self._change("workflows/bonuses/trigger", key="monthly", input={"rows": rows})
+        await self._change(
+            "workflows/bonuses/trigger",
+            key="past-the-budget",
+            input={"rows": [rows[0] | {"tokens": "5000000"}]},
+        )
+
+    async def _change(self, path: str, **fields: Any) -> None:
+        (await self._api.post(path, json={"confirm": True, **fields})).raise_for_status()
 
     async def deposit(self, ether: str | None = None) -> None:
         customer, usual = next(self._script)

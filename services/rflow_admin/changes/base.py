@@ -1,9 +1,10 @@
 """What every change is: a plan, and then its apply. `submitting` is the wrapper around them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar
+from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
@@ -13,6 +14,7 @@ from rflow_admin.tokens import Actor
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal.base import Connection
 from rflow_journal.database import Database
+from rflow_journal.documents import DecodedCall, TokenTotal
 from rflow_project.models.config import Role
 from rflow_project.models.project import Project
 
@@ -34,6 +36,8 @@ class PlanView(BaseModel):
     summary: str
     warnings: list[str]
     details: dict[str, Any]
+    amounts: list[str]
+    """The payments that it concerns, in words. Only a reply without `confirm` has them."""
 
 
 class ChangeReply(BaseModel):
@@ -51,6 +55,10 @@ class Plan:
     essence: Any = None
 
 
+async def nobody_waits() -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Context:
     db: Connection
@@ -59,7 +67,9 @@ class Context:
     reason: str | None
     will_apply: bool  # a plan by itself locks nothing
     older_services: Sequence[str]  # with a replica of the first release, if the change touches runs
-    note_runs_locked: Callable[[], Awaitable[None]]  # lets go the services that were held off for it
+    note_runs_locked: Callable[[], Awaitable[None]] = (
+        nobody_waits  # lets go the services that were held off for it
+    )
 
     @property
     def project(self) -> Project:
@@ -77,6 +87,7 @@ class Change(ABC):
 
     def __post_init__(self) -> None:
         self.workflow_name: str | None = None  # `plan` fills it in, for the audit row
+        self.known_totals: list[TokenTotal] = []  # of approvals that it has read, for their tokens' decimals
 
     async def look_ahead(self, database: Database) -> None:  # noqa: B027
         """Reads, just before its transaction, what would make it conflict with its like if it were read inside."""
@@ -84,6 +95,18 @@ class Change(ABC):
     @abstractmethod
     async def plan(self, cx: Context) -> Plan:
         """What the change would do, after locking what it touches. It raises ApiError to refuse, and writes nothing."""
+
+    async def calls_concerned(self, cx: Context) -> Mapping[str, Sequence[DecodedCall]]:
+        """After `plan`: the calls that it lets go, stops or leaves as they are, under words that say which."""
+        return {}
+
+    async def describe_backlog(self, cx: Context) -> list[str]:
+        """After `plan`: lines about what it lets go that has no call yet."""
+        return []
+
+    def runs_concerned(self, result: Mapping[str, Any]) -> Collection[UUID]:
+        """After `apply`: the runs that its audit row leads to."""
+        return result.get("run_ids") or [result[name] for name in ("run_id", "new_run_id") if name in result]
 
     @abstractmethod
     async def apply(self, cx: Context) -> Mapping[str, object]:

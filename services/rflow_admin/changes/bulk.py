@@ -34,6 +34,7 @@ class BulkChange(Change, Generic[_Taken]):
 
     workflow: str | None
     status: RunStatus | None
+    error_kind: str | None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -73,7 +74,7 @@ class BulkChange(Change, Generic[_Taken]):
         statuses = [self.status] if self.status else self.statuses
         # One more than the limit shows that there are more.
         found = await runs.versions_in_status(
-            cx.db, statuses, self.workflow, MAX_RUNS + 1, await self.only(cx)
+            cx.db, statuses, self.workflow, MAX_RUNS + 1, await self.only(cx), self.error_kind
         )
         if cx.will_apply:
             await runs.lock_for_bulk_change(cx.db, [run.id for run in found[:MAX_RUNS]])
@@ -89,6 +90,7 @@ class BulkChange(Change, Generic[_Taken]):
         if len(found) > MAX_RUNS:
             warnings.append(f"only the oldest {MAX_RUNS:,} are taken at a time. Run this again for the rest")
         what = f"{self.status} run(s)" if self.status else "run(s)"
+        what += f" of kind {self.error_kind}" if self.error_kind else ""
         summary = f"{verb} {len(self.taken)} {what} of {self.workflow or 'every workflow'}"
         if not self.taken:
             raise wrong_state("; ".join([f"there is nothing to {verb}", *warnings]))

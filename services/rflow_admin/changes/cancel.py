@@ -1,7 +1,8 @@
 """`runs cancel` and `runs dismiss`, for one run or many."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from rflow_admin.changes import amounts
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.bulk import BulkChange
 from rflow_admin.changes.results import RunResult
@@ -14,6 +15,7 @@ from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.sends.proposals import OWNERS_CAN_EXECUTE
 from rflow_journal import found, notify, send_transitions
+from rflow_journal.documents import DecodedCall
 from rflow_journal.notify import Topic
 from rflow_journal.runs import Run
 from rflow_journal.sends import HELD
@@ -61,6 +63,10 @@ class CancelRun(RunChange):
             essence=[paid, is_undoing, *proposed],
         )
 
+    async def calls_concerned(self, cx: Context) -> Mapping[str, Sequence[DecodedCall]]:
+        unpaid = await amounts.unpaid_in(cx, self, self.account)
+        return {"this calls off": unpaid, amounts.STAYS: amounts.made_in(self.account)}
+
     async def apply(self, cx: Context) -> RunResult:
         if self._proposed:
             await send_transitions.cancel(cx.db, {send.id: CancelReason.OPERATOR for send in self._proposed})
@@ -97,6 +103,10 @@ class DismissRun(RunChange):
         return Plan(
             f"mark the dead letter {run.id} of {run.workflow_name} as failed, so that doctor leaves it out"
         )
+
+    async def calls_concerned(self, cx: Context) -> Mapping[str, Sequence[DecodedCall]]:
+        unpaid = await amounts.unpaid_in(cx, self, self.account)
+        return {"this stays unpaid": unpaid, amounts.STAYS: amounts.made_in(self.account)}
 
     async def apply(self, cx: Context) -> RunResult:
         await settling.settle(cx.db, [dismissal(cx, self.run)])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.results import CircuitResetResult, CircuitSetResult
-from rflow_admin.changes.targets import WorkflowChange
+from rflow_admin.changes.targets import Release, WorkflowChange
 from rflow_admin.views.workflows import circuit_view
 from rflow_engine.workflows import breaker
 from rflow_journal import workflows
@@ -13,7 +13,7 @@ from rflow_journal.documents import CircuitOverride
 from rflow_journal.statuses import CircuitState
 
 
-class ResetCircuit(WorkflowChange):
+class ResetCircuit(Release):
     action = "circuit.reset"
 
     async def plan(self, cx: Context) -> Plan:

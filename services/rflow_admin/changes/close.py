@@ -1,9 +1,10 @@
 """`runs close`, for one run or many: a lineage was settled outside rflow, and nothing may act on it again."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
+from rflow_admin.changes import amounts
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.bulk import BulkChange
 from rflow_admin.changes.cancel import dismissal
@@ -16,6 +17,7 @@ from rflow_engine.runs import settling
 from rflow_engine.runs.endings import Ending
 from rflow_engine.workflows import upgrading
 from rflow_journal import lineage_notes, runs
+from rflow_journal.documents import DecodedCall
 from rflow_journal.runs import Run
 from rflow_journal.statuses import UNFINISHED, RunStatus
 
@@ -42,6 +44,10 @@ class CloseRun(RunChange):
             f"close run {run.id} of {run.workflow_name}, which is {run.status}, as settled outside rflow"
         )
         return Plan(summary, warnings, essence=warnings)
+
+    async def calls_concerned(self, cx: Context) -> Mapping[str, Sequence[DecodedCall]]:
+        unpaid = await amounts.unpaid_in(cx, self, self.account)
+        return {"rflow will never send": unpaid, amounts.STAYS: amounts.made_in(self.account)}
 
     async def apply(self, cx: Context) -> RunResult:
         endings = await _close(cx, [self.run])

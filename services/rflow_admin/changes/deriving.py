@@ -43,7 +43,11 @@ class Deriver:
         """Asking again changes nothing, so its plan's id may be used more than once."""
         actor.require("starter")
         plan = PlanView(
-            id=exact_json.digest([_ACTION, name, key]), summary=_summary(name, key), warnings=[], details={}
+            amounts=[],
+            id=exact_json.digest([_ACTION, name, key]),
+            summary=_summary(name, key),
+            warnings=[],
+            details={},
         )
         if not request.confirm:
             await self._database.transact(_ready_set, name, lock=False)

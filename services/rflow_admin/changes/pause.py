@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.results import PauseResult
-from rflow_admin.changes.targets import WorkflowChange
+from rflow_admin.changes.targets import Release, WorkflowChange
 from rflow_admin.queues import Queue
 from rflow_engine.lineages.account import LineageAccount, load_flagged
 from rflow_engine.workflows import pausing
@@ -30,7 +30,7 @@ class Pause(WorkflowChange):
         return {"paused_by": "operator"}
 
 
-class Resume(WorkflowChange):
+class Resume(Release):
     action = "workflow.resume"
 
     async def plan(self, cx: Context) -> Plan:

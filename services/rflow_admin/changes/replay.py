@@ -1,16 +1,17 @@
 """`runs replay`."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rflow_admin.changes import rerun
+from rflow_admin.changes import amounts, rerun
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.results import ReplayResult
 from rflow_admin.changes.targets import RunChange
 from rflow_admin.changes.vetting import Vetting
 from rflow_admin.views.checkpoints import find_checkpoint
 from rflow_engine.lineages import resume_plan, resuming
-from rflow_journal.documents import ReplayOrigin
+from rflow_journal.documents import DecodedCall, ReplayOrigin
 from rflow_runtime.secrets import redact
 
 
@@ -40,10 +41,15 @@ class ReplayRun(RunChange):
         summary = f"replay run {run.id} of {run.workflow_name} as a new run: {rerun.describe(resume)}"
         return Plan(
             summary,
-            rerun.warnings_for(workflow, resume, account, is_replay=True),
+            rerun.warnings_for(workflow, resume, account, is_replay=True)
+            + await rerun.pause_warnings(cx, run.workflow_name),
             rerun.details_of(resume),
             essence=[summary, resume.may_send, cx.revision.number],
         )
+
+    async def calls_concerned(self, cx: Context) -> Mapping[str, Sequence[DecodedCall]]:
+        unpaid = await amounts.unpaid_in(cx, self, self.account, self._resume.may_send)
+        return {amounts.MAY_GO: unpaid, amounts.STAYS: amounts.made_in(self.account)}
 
     async def apply(self, cx: Context) -> ReplayResult:
         origin = ReplayOrigin(from_checkpoint_id=self.from_checkpoint_id, metadata=redact(self.metadata))

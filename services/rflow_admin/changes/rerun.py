@@ -11,6 +11,7 @@ from rflow_engine.lineages.account import LineageAccount
 from rflow_engine.lineages.entries import State
 from rflow_engine.lineages.resume_plan import ResumePlan
 from rflow_engine.sends.calls import describe_rejection
+from rflow_journal import workflows
 from rflow_journal.runs import Run
 from rflow_journal.statuses import RunStatus
 from rflow_project.models.workflows import Workflow
@@ -99,3 +100,14 @@ def warnings_for(
     if workflow.on_failure == "rollback" and plan.to_run and not has_completed:
         warnings.append("if a step fails, on_failure ROLLS the lineage BACK")
     return warnings + [f"it is flagged: {why}" for why in account.flags]
+
+
+async def pause_warnings(cx: Context, workflow: str) -> list[str]:
+    state = await workflows.get(cx.db, workflow)
+    if state is None or (cause := workflows.paused_by(state)) is None:
+        return []
+    if cause == "circuit_breaker":
+        return [
+            f"the breaker of {workflow} is {state.circuit_state}, so nothing runs until that has closed or been reset"
+        ]
+    return [f"{workflow} is paused by {cause}, so nothing runs until it is resumed"]

@@ -1,9 +1,9 @@
 """`runs retry`, for one run or many."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from rflow_admin.changes import outcomes, rerun
+from rflow_admin.changes import amounts, outcomes, rerun
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.bulk import BulkChange
 from rflow_admin.changes.results import RunResult
@@ -16,6 +16,7 @@ from rflow_engine.lineages.resuming import Retry
 from rflow_engine.runs import settling
 from rflow_engine.runs.endings import Ending
 from rflow_engine.sends.calls import describe_rejection
+from rflow_journal.documents import DecodedCall
 from rflow_journal.runs import Run
 from rflow_journal.statuses import RunStatus
 
@@ -27,6 +28,7 @@ class _Prepared:
     run: Run
     retry: Retry | None  # None if its event does not pass `where`
     was_rejected: bool
+    tried: list[DecodedCall]
 
 
 def _prepare(
@@ -38,7 +40,8 @@ def _prepare(
     expect(run, *_RETRYABLE)
     trigger = vetting.trigger_of(run)
     retry = None if trigger is None else Retry.of(account, plan, trigger)
-    return _Prepared(run, retry, bool(account.rejected)), plan
+    tried = list(amounts.tried_in(account, plan.may_send).values()) if retry and not cx.will_apply else []
+    return _Prepared(run, retry, bool(account.rejected), tried), plan
 
 
 async def _carry_out(cx: Context, prepared: Sequence[_Prepared]) -> None:
@@ -64,12 +67,14 @@ class RetryRun(RunChange):
         run = await self.lock_run(cx)
         self.account = outcomes.with_word(cx, self.account, self.paid, self.unpaid)
         self._prepared, resume = _prepare(cx, self.account, run, await Vetting().read(cx, [self.account]))
+        self._may_send = resume.may_send if self._prepared.retry else []
         if self._prepared.retry is None:
             return Plan(f"mark run {run.id} as skipped: its event does not pass `where`")
         warnings = outcomes.describe_word(self.paid, self.unpaid)
         warnings += rerun.warnings_for(
             cx.project.workflows[run.workflow_name], resume, self.account, is_replay=False
         )
+        warnings += await rerun.pause_warnings(cx, run.workflow_name)
         summary = f"retry run {run.id} of {run.workflow_name}: {rerun.describe(resume)}"
         return Plan(
             summary,
@@ -77,6 +82,10 @@ class RetryRun(RunChange):
             rerun.details_of(resume),
             essence=[summary, resume.may_send, cx.revision.number],
         )
+
+    async def calls_concerned(self, cx: Context) -> Mapping[str, Sequence[DecodedCall]]:
+        unpaid = await amounts.unpaid_in(cx, self, self.account, self._may_send)
+        return {amounts.MAY_GO: unpaid, amounts.STAYS: amounts.made_in(self.account)}
 
     async def apply(self, cx: Context) -> RunResult:
         await outcomes.store_word(cx, self.account, [*self.paid, *self.unpaid])
@@ -114,7 +123,12 @@ class RetryRuns(BulkChange[_Prepared]):
             plan.warnings.append("these runs may SEND transactions")
         if rejected := sum(each.was_rejected for each in self.taken):
             plan.warnings.append(f"{rejected} of them were REJECTED before, and go back to the approvers")
+        for name in sorted({each.run.workflow_name for each in self.taken}):
+            plan.warnings.extend(await rerun.pause_warnings(cx, name))
         return plan
+
+    async def calls_concerned(self, cx: Context) -> Mapping[str, Sequence[DecodedCall]]:
+        return {amounts.MAY_GO: [call for each in self.taken for call in each.tried]}
 
     async def apply_to(self, cx: Context, taken: Sequence[_Prepared]) -> None:
         await _carry_out(cx, taken)

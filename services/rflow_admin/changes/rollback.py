@@ -1,10 +1,10 @@
 """`runs rollback`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rflow_admin.changes import outcomes
+from rflow_admin.changes import amounts, outcomes
 from rflow_admin.changes.base import Context, Plan, wrong_state
 from rflow_admin.changes.results import RollbackResult
 from rflow_admin.changes.targets import RunChange, expect_repairable
@@ -15,6 +15,7 @@ from rflow_engine.lineages.entries import State
 from rflow_engine.lineages.rollback_plan import RollbackPlan, plan_rollback
 from rflow_journal import lineage_notes
 from rflow_journal.base import now
+from rflow_journal.documents import DecodedCall
 from rflow_journal.rollbacks import RollbackRequest
 from rflow_journal.statuses import RollbackCause, RunStatus
 from rflow_runtime.secrets import redact
@@ -45,8 +46,9 @@ class RollBack(RunChange):
                 )
         earlier = [asked for asked in account.rollbacks if asked.run_id == run.id]
         if not earlier:
-            await _check_window(cx, account)
+            await check_window(cx, account)
         plan = plan_rollback(account)
+        self._plan = plan
         self._is_partial = self.allow_partial or any(asked.allow_partial for asked in earlier)
         if plan.irreversible and not self._is_partial:
             raise ApiError(
@@ -60,6 +62,12 @@ class RollBack(RunChange):
             outcomes.describe_word(self.paid, self.unpaid) + _warnings(account, plan),
             {"compensate": keys, "irreversible": list(plan.irreversible)},
         )
+
+    async def calls_concerned(self, cx: Context) -> Mapping[str, Sequence[DecodedCall]]:
+        return {
+            "this compensates": amounts.made_in(self.account, (undo.key for undo in self._plan.left)),
+            "this STAYS PAID": amounts.made_in(self.account, self._plan.irreversible),
+        }
 
     async def apply(self, cx: Context) -> RollbackResult:
         await outcomes.store_word(cx, self.account, [*self.paid, *self.unpaid])
@@ -93,7 +101,7 @@ def _warnings(account: LineageAccount, plan: RollbackPlan) -> list[str]:
     return warnings + [f"it is flagged: {why}" for why in account.flags]
 
 
-async def _check_window(cx: Context, account: LineageAccount) -> None:
+async def check_window(cx: Context, account: LineageAccount) -> None:
     run = account.newest
     workflow = cx.project.workflows.get(run.workflow_name) or account.workflow
     window = workflow.rollback_window

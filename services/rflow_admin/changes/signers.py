@@ -1,6 +1,7 @@
 """`signers freeze` and `signers unfreeze`."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rflow_admin.changes.base import Change, Context, Plan, wrong_state
@@ -10,7 +11,8 @@ from rflow_admin.queues import Queue
 from rflow_engine.restoring import is_for_restore, is_from_before
 from rflow_engine.sends import freezes
 from rflow_engine.sends.proposals import OWNERS_CAN_EXECUTE
-from rflow_journal import accounts, notify, open_sends, sends
+from rflow_journal import accounts, held_work, notify, open_sends, sends
+from rflow_journal.documents import DecodedCall
 from rflow_journal.notify import Topic
 from rflow_journal.statuses import Carriage
 
@@ -140,6 +142,13 @@ class Unfreeze(Change):
         warnings = [f"{name} stays frozen with the pool {held[name]}" for name in members if name in held]
         self._lifted[self.name] = None
         return Plan(f"unfreeze signer {self.name}{going}", [by_name] * bool(others) + warnings)
+
+    async def calls_concerned(self, cx: Context) -> Mapping[str, Sequence[DecodedCall]]:
+        # A key's waiting sends include those of the pools and the Safes that it acts for.
+        served = [
+            name for name, signer in cx.project.signers.items() if self._lifted.keys() & set(signer.keys)
+        ]
+        return {"this may let go": await held_work.queued_calls(cx.db, signers=[*self._lifted, *served])}
 
     async def apply(self, cx: Context) -> UnfreezeResult:
         for name, address in self._lifted.items():

@@ -6,9 +6,11 @@ from contextlib import suppress
 from dataclasses import asdict
 
 from rflow_admin.calls import Caller
-from rflow_admin.changes.base import Change, ChangeReply, ChangeRequest, Context, PlanView
+from rflow_admin.changes.base import Change, ChangeReply, ChangeRequest, Context, PlanView, nobody_waits
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.queues import Queue
+from rflow_admin.views.names import Names
+from rflow_admin.views.payments import describe_calls
 from rflow_engine.runs import following_up
 from rflow_engine.workflows import definitions, upgrading
 from rflow_journal import audit, locks
@@ -38,10 +40,6 @@ async def submit(caller: Caller, change: Change, request: ChangeRequest | None) 
     return reply
 
 
-async def _nobody_waits() -> None:
-    pass
-
-
 class _Submission:
     def __init__(self, caller: Caller, change: Change, request: ChangeRequest) -> None:
         self.left_for_later: set[str] = set()
@@ -58,10 +56,10 @@ class _Submission:
         try:
             if self._holds_gates and not self._locks_everything:
                 return await self._with_right_of_way(pool)
-            return await pool.try_once(self._carry_out, _nobody_waits)
+            return await pool.try_once(self._carry_out, nobody_waits)
         except _UpgradeUnderWay:
             self._locks_everything = True
-            return await pool.try_once(self._carry_out, _nobody_waits)
+            return await pool.try_once(self._carry_out, nobody_waits)
 
     async def _with_right_of_way(self, pool: Database) -> ChangeReply:
         """The reply of an attempt that nobody can overtake.
@@ -77,7 +75,7 @@ class _Submission:
             reopen = (
                 await locks.close_gate_briefly(guard, Gate.RUNS)
                 if self._change.touches_runs
-                else _nobody_waits
+                else nobody_waits
             )
             replies.append(await pool.try_once(self._carry_out, reopen))
 
@@ -141,13 +139,35 @@ class _Submission:
             plan_id = request.plan_id or plan_id
             details["plan_id"] = plan_id
             result = dict(await change.apply(cx))
-            if not await audit.record_plan(
-                cx.db, actor=cx.actor.name, action=change.action, target=target, **details
+            if not await audit.record_change(
+                cx.db,
+                change.runs_concerned(result),
+                actor=cx.actor.name,
+                action=change.action,
+                target=target,
+                **details,
             ):
                 raise ApiError(Code.PLAN_STALE, "that plan has been applied already")
         elif cx.project.config.audit_reads:
             await audit.record(
                 cx.db, AuditKind.READ, actor=cx.actor.name, action=change.action, target=target, **details
             )
-        view = PlanView(id=plan_id, summary=plan.summary, warnings=plan.warnings, details=dict(plan.details))
+        amounts = [] if request.confirm else await _amounts(cx, change)
+        view = PlanView(
+            id=plan_id,
+            summary=plan.summary,
+            warnings=plan.warnings,
+            details=dict(plan.details),
+            amounts=amounts,
+        )
         return ChangeReply(applied=request.confirm, plan=view, result=result)
+
+
+async def _amounts(cx: Context, change: Change) -> list[str]:
+    lines = []
+    if concerned := {label: calls for label, calls in (await change.calls_concerned(cx)).items() if calls}:
+        names = await Names.load(cx.db, cx.project)
+        names.learn_decimals(change.known_totals)
+        for label, calls in concerned.items():
+            lines += await describe_calls(cx.db, names, label, calls)
+    return lines + await change.describe_backlog(cx)

@@ -1,12 +1,14 @@
 """The things that changes act on: finding each, locking it, and the refusals that many changes share."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 from uuid import UUID
 
 from rflow_admin.changes.base import Change, Context, wrong_state
 from rflow_admin.problems import ApiError, Code
+from rflow_admin.views.cursors import list_cursors
 from rflow_admin.views.runs import find_run
 from rflow_admin.views.workflows import find_workflow
 from rflow_engine.lineages import step_keys
@@ -14,8 +16,11 @@ from rflow_engine.lineages.account import LineageAccount, load_account
 from rflow_engine.lineages.entries import State
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
+from rflow_engine.sends.calls import calls_in
 from rflow_engine.sends.proposals import OWNERS_CAN_EXECUTE
-from rflow_journal import runs, workflows
+from rflow_journal import held_work, runs, tallies, workflows
+from rflow_journal.documents import DecodedCall
+from rflow_journal.listings import Window
 from rflow_journal.runs import Run
 from rflow_journal.statuses import UNFINISHED, Carriage, RunStatus
 from rflow_journal.workflows import WorkflowState
@@ -39,6 +44,33 @@ class WorkflowChange(Change):
         return await lock_workflow(cx, self.workflow)
 
 
+class Release(WorkflowChange):
+    """A change that lets a workflow go on."""
+
+    async def calls_concerned(self, cx: Context) -> Mapping[str, Sequence[DecodedCall]]:
+        cleared = await held_work.cleared_calls(cx.db, self.workflow)
+        self.known_totals += [total for _, totals in cleared for total in totals]
+        queued = await held_work.queued_calls(cx.db, workflow=self.workflow)
+        return {"this lets go": queued + [call for subject, _ in cleared for call in calls_in(subject)]}
+
+    async def describe_backlog(self, cx: Context) -> list[str]:
+        counts = (await tallies.by_workflow(cx.db)).get(self.workflow, Counter())
+        lines = (
+            [f"{counts[RunStatus.QUEUED]:,} queued run(s) go on, and may send more"]
+            if counts[RunStatus.QUEUED]
+            else []
+        )
+        for cursor in (await list_cursors(cx.db, cx.project, Window(1000, workflow=self.workflow))).items:
+            if cursor.lag and cursor.block is not None:
+                span = f"--from-block {cursor.block + 1} --to-block {cursor.block + cursor.lag}"
+                span += f" --network {cursor.network}"
+                lines.append(
+                    f"each trigger in {cursor.lag:,} unread block(s) of {cursor.network} starts a run. "
+                    f"`rflowctl rehearse {self.workflow} {span}` shows what those would send"
+                )
+        return lines
+
+
 @dataclass
 class RunChange(Change):
     touches_runs = True
@@ -54,6 +86,9 @@ class RunChange(Change):
         if statuses:
             expect(self.run, *statuses)
         return self.run
+
+    def runs_concerned(self, result: Mapping[str, Any]) -> Collection[UUID]:
+        return {self.run_id, *super().runs_concerned(result)}
 
 
 def expect(run: Run, *statuses: RunStatus) -> None:

@@ -41,6 +41,14 @@ async def check_stuck_work(db: Connection, project: Project) -> AsyncIterator[Fi
             yield finding
 
 
+async def check_stalls(db: Connection, project: Project) -> AsyncIterator[Finding]:
+    """Those of the findings that are not about a pause or a failure."""
+    moment = await now(db)
+    for check in (_cursors, _waits, _approvals, _nonces):
+        async for finding in check(db, project, moment):
+            yield finding
+
+
 async def _cursors(db: Connection, project: Project, moment: datetime) -> AsyncIterator[Finding]:
     paused = {state.name for state in await workflows.list_all(db) if workflows.paused_by(state)}
     for cursor in (await list_cursors(db, project, Window(10_000))).items:

@@ -1,7 +1,7 @@
 """/v1/ledger: its lines and totals, and the jobs that compare it with the chain."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Annotated
+from typing import Annotated, Literal
 from uuid import UUID
 
 from fastapi import Query
@@ -87,14 +87,17 @@ async def list_lines(
     query: LedgerQuery,
     limit: Limit = 50,
     after: Annotated[str | None, Query(pattern=r"^[0-9]{1,17}-[0-9]{1,18}$")] = None,
+    order: Literal["oldest", "newest"] = "oldest",
 ) -> LedgerPage:
-    """What left and reached each account, oldest first."""
+    """What left and reached each account."""
 
     async def read(db: Connection, revision: Revision) -> LedgerPage:
         time, _, seq = (after or "").partition("-")
         place = (_EPOCH + int(time) * _MICROSECOND, int(seq)) if after else None
         wanted = await query.line_filter(db, revision.project)
-        lines, end = await views.read_lines(db, revision.project, wanted, place, limit)
+        lines, end = await views.read_lines(
+            db, revision.project, wanted, place, limit, newest_first=order == "newest"
+        )
         return LedgerPage(
             items=list(map(LedgerLine.model_validate, lines)),
             next=f"{(end[0] - _EPOCH) // _MICROSECOND}-{end[1]}" if end else None,

@@ -106,6 +106,7 @@ class _LedgerQuery:
                 tokens=self._tokens(project),
                 workflow=self.workflow,
                 counterparty=self.counterparty and to_address(self.counterparty),
+                timezone=_zone(self.timezone).key,
             )
 
     def _tokens(self, project: Project) -> list[tuple[int | None, str]] | None:

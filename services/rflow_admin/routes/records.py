@@ -2,29 +2,33 @@
 
 from datetime import datetime
 from typing import Annotated
+from uuid import UUID
 
-from fastapi import Query, Request
+from fastapi import Path, Query, Request
 from fastapi.responses import StreamingResponse
 
 from rflow_admin.calls import Call
 from rflow_admin.problems import API_MARK, ApiError, Code
 from rflow_admin.routes.params import Paging, WorkflowFilter
 from rflow_admin.views import archive
-from rflow_admin.views.audit import AuditView, audit_view
+from rflow_admin.views.audit import AuditView, PlanOutcome, audit_listing, plan_outcome
 from rflow_admin.views.common import Listing, listing
+from rflow_admin.views.runs import find_run
 from rflow_admin.views.sends import SendView, send_views
 from rflow_admin.wire import api_router, json_writer
 from rflow_chain.hexes import checksummed
 from rflow_engine.workflows.definitions import Revision
-from rflow_journal import listings
+from rflow_journal import approvals, listings, runs
 from rflow_journal.base import Connection, now
 from rflow_journal.listings import Page
 from rflow_journal.statuses import AuditKind
+from rflow_runtime.secrets import redact
 from rflow_values.durations import to_duration
 from rflow_values.errors import BadValue
 from rflow_values.times import to_time
 
 router = api_router("records")
+_Moment = Annotated[str | None, Query(max_length=50, description="An RFC 3339 time, or an age such as 2h")]
 _LINES = "application/x-ndjson"
 
 
@@ -34,9 +38,7 @@ async def list_sends(
     window: Paging,
     pending: Annotated[bool, Query(description="Only those that wait for a nonce or are in flight")] = False,
     recipient: Annotated[str | None, Query(pattern=r"^0x[0-9a-fA-F]{40}$")] = None,
-    since: Annotated[
-        str | None, Query(max_length=50, description="An RFC 3339 time, or an age such as 2h")
-    ] = None,
+    since: _Moment = None,
 ) -> Listing[SendView]:
     """Sends with their nonces, attempts and fees, and why each waits."""
 
@@ -50,17 +52,52 @@ async def list_sends(
     )
 
 
-def _moment(text: str, current: datetime) -> datetime:
+def _moment(text: str, current: datetime, name: str = "since") -> datetime:
     try:
         return current - to_duration(text) if text[-1] in "smhd" else to_time(text)
     except BadValue as error:
-        raise ApiError(Code.INVALID_REQUEST, f"since: {error}") from None
+        raise ApiError(Code.INVALID_REQUEST, f"{name}: {error}") from None
 
 
 @router.get("/audit")
-async def list_audit(call: Call, window: Paging, kind: AuditKind = AuditKind.CHANGE) -> Listing[AuditView]:
+async def list_audit(
+    call: Call,
+    window: Paging,
+    kind: AuditKind = AuditKind.CHANGE,
+    actor: Annotated[str | None, Query(pattern=r"^[^\x00]{1,300}$")] = None,
+    action: Annotated[
+        str | None, Query(pattern=r"^[^\x00]{1,100}$", description="Such as runs.retry")
+    ] = None,
+    run: Annotated[UUID | None, Query(description="Only what concerns this run's lineage")] = None,
+    since: _Moment = None,
+    before: _Moment = None,
+) -> Listing[AuditView]:
     """The audit log."""
-    return await call.list("audit.ls", listings.audit, audit_view, window, kind=kind)
+
+    async def read(db: Connection, _: Revision) -> Listing[AuditView]:
+        about = None
+        if run:
+            lineage_id = (await find_run(db, run)).lineage_id
+            about = await runs.ids_in_lineage(db, lineage_id)
+            about += [each.id for each in (await approvals.of_lineages(db, [lineage_id])).get(lineage_id, ())]
+        current = await now(db)
+        first, last = (
+            _moment(text, current, name) if text else None
+            for name, text in (("since", since), ("before", before))
+        )
+        wanted = listings.AuditFilter(actor, action, first, last, about)
+        return await audit_listing(db, await listings.audit(db, window, kind, wanted))
+
+    given = {"by": actor, "of": action, "run": run, "since": since, "before": before}
+    return await call.inspect("audit.ls", window.workflow, read, kind=kind, **redact(given))
+
+
+@router.get("/plans/{plan}")
+async def show_plan_outcome(
+    call: Call, plan: Annotated[str, Path(pattern=r"^[A-Za-z0-9_-]{1,100}$")]
+) -> PlanOutcome:
+    """Whether the plan with this id has been applied. Ask it when the reply to a change was lost."""
+    return await call.inspect("plans.show", plan, lambda db, _: plan_outcome(db, plan))
 
 
 @router.get("/archive", response_class=StreamingResponse, responses={200: {"content": {_LINES: {}}}})

@@ -1,6 +1,5 @@
 """/v1/runs."""
 
-import re
 from typing import Annotated, Self
 from uuid import UUID
 
@@ -29,8 +28,6 @@ from rflow_runtime.secrets import redact
 
 router = api_router("runs")
 
-_IDENTITY = re.compile(r"(\d+|cron|once):[\w:.+-]+", re.ASCII)
-
 
 @router.get("/runs")
 async def list_runs(
@@ -52,8 +49,7 @@ async def list_runs(
         raise ApiError(Code.INVALID_REQUEST, "key: give the workflow too, since each has its own keys")
 
     async def read(db: Connection, _: Revision) -> Listing[RunSummary]:
-        # An event's key is its identity itself, and a request's is behind a prefix.
-        identities = [keys.identity_of(key), *([key] if _IDENTITY.fullmatch(key) else ())]
+        identities = keys.identities_for_search(key)
         firsts = [run_id for _, run_id in await runs.claimed(db, workflow, identities, MAX_COMBINATIONS)]
         return listing(await listings.runs(db, window, status, tx, firsts), run_summary)
 
@@ -71,6 +67,7 @@ async def show_run(call: Call, id: UUID, page: ItemPaging) -> RunDetail:
 
 
 class BulkRequest(ChangeRequest):
+    error_kind: NameInBody | None = None
     workflow: NameInBody | None = None
     status: RunStatus | None = None
 
@@ -112,7 +109,12 @@ async def retry_runs(call: Call, request: BulkRetryRequest) -> ChangeReply:
     """Retries many runs, by default the dead letters. The plan lists those that it leaves out."""
     return await submit(
         call,
-        RetryRuns(request.workflow, request.status or RunStatus.DEAD_LETTER, request.include_rejected),
+        RetryRuns(
+            request.workflow,
+            request.status or RunStatus.DEAD_LETTER,
+            request.error_kind,
+            request.include_rejected,
+        ),
         request,
     )
 
@@ -120,19 +122,19 @@ async def retry_runs(call: Call, request: BulkRetryRequest) -> ChangeReply:
 @router.post("/runs/cancel", responses=REFUSALS)
 async def cancel_runs(call: Call, request: BulkRequest) -> ChangeReply:
     """Cancels many unfinished runs. The plan lists those that it leaves out."""
-    return await submit(call, CancelRuns(request.workflow, request.status), request)
+    return await submit(call, CancelRuns(request.workflow, request.status, request.error_kind), request)
 
 
 @router.post("/runs/dismiss", responses=REFUSALS)
 async def dismiss_runs(call: Call, request: BulkRequest) -> ChangeReply:
     """Dismisses many dead letters. The plan lists those that it leaves out."""
-    return await submit(call, DismissRuns(request.workflow, request.status), request)
+    return await submit(call, DismissRuns(request.workflow, request.status, request.error_kind), request)
 
 
 @router.post("/runs/close", responses=REFUSALS)
 async def close_runs(call: Call, request: BulkCloseRequest) -> ChangeReply:
     """Closes many lineages. The plan lists those that it leaves out."""
-    return await submit(call, CloseRuns(request.workflow, request.status, request.flagged), request)
+    return await submit(call, CloseRuns(request.workflow, request.status, None, request.flagged), request)
 
 
 @router.post("/runs/{id}/close", responses=REFUSALS)

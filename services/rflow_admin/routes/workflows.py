@@ -8,6 +8,7 @@ from rflow_admin.changes.pause import Pause, Resume
 from rflow_admin.changes.submitting import submit
 from rflow_admin.routes.params import NameInPath, Paging
 from rflow_admin.views.common import Listing, listing
+from rflow_admin.views.outlines import WorkflowDetail, workflow_detail
 from rflow_admin.views.workflows import WorkflowView, workflow_view
 from rflow_admin.wire import REFUSALS, api_router
 from rflow_engine.workflows.definitions import Revision
@@ -25,6 +26,14 @@ async def list_workflows(call: Call, window: Paging) -> Listing[WorkflowView]:
         return listing(await listings.workflows(db, window), partial(workflow_view, revision.project))
 
     return await call.inspect("workflow.ls", window.workflow, read)
+
+
+@router.get("/workflows/{workflow}")
+async def show_workflow(call: Call, workflow: NameInPath) -> WorkflowDetail:
+    """Its trigger and its steps in order, its breaker and its cursors."""
+    return await call.inspect(
+        "workflow.show", workflow, lambda db, revision: workflow_detail(db, revision.project, workflow)
+    )
 
 
 @router.post("/workflows/{workflow}/pause", responses=REFUSALS)

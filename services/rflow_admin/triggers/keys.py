@@ -1,5 +1,6 @@
 """What webhooks and manual triggers share: a key that marks a repeat."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -14,6 +15,8 @@ from rflow_project.models.workflows import MAX_COMBINATIONS, Workflow
 from rflow_runtime.secrets import conceal, redact
 from rflow_values import exact_json
 from rflow_values.errors import BadValue
+
+_IDENTITY = re.compile(r"(\d+|cron|once):[\w:.+-]+", re.ASCII)
 
 
 def identity_for(workflow: Workflow, key: Any, how: str, status: int | None = None) -> str:
@@ -31,6 +34,11 @@ def identity_for(workflow: Workflow, key: Any, how: str, status: int | None = No
 
 def identity_of(key: Any) -> str:
     return f"key:{key_part(key)}"
+
+
+def identities_for_search(key: str) -> list[str]:
+    """An event's key is its identity itself, and a request's is behind a prefix."""
+    return [identity_of(key), *([key] if _IDENTITY.fullmatch(key) else ())]
 
 
 def secret_safe_identities(key: Any) -> list[str]:

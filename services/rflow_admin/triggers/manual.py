@@ -1,7 +1,9 @@
 """`workflow trigger`, which starts any workflow whose trigger may be started by hand."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from pydantic import Field
 
@@ -94,6 +96,9 @@ class TriggerWorkflow(Change):
         firing = Firing(self._identity, shown, live_trigger=live, key=self.key, is_known_new=True)
         claims = await settling.fire(cx.db, cx.revision, self._state, [firing])
         return {"run_ids": sorted(claims.new), "duplicate": False}
+
+    def runs_concerned(self, result: Mapping[str, Any]) -> Collection[UUID]:
+        return () if self._earlier else super().runs_concerned(result)  # a repeat has started nothing
 
 
 @router.post("/workflows/{workflow}/trigger", responses=REFUSALS)

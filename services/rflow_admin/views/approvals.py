@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.common import ItemPage, Listing, listing, view_of
 from rflow_admin.views.totals import Total, total_views
-from rflow_engine.sends.calls import calls_in, describe_call
+from rflow_engine.sends.calls import calls_in, describe_call, told_apart
 from rflow_journal import approvals, listings
 from rflow_journal.approvals import ApprovalOfWorkflow, ApprovalRequest
 from rflow_journal.base import Connection
@@ -24,15 +24,13 @@ class Rejection(BaseModel):
     at: datetime
 
 
-class ApprovalView(BaseModel):
+class Decision(BaseModel):
     id: UUID
     run_id: UUID
-    workflow: str
     step_id: str
     status: ApprovalStatus
-    summary: str
-    call: dict[str, Any]
-    totals: list[Total]
+    standing: str
+    """How it has ended, or how many votes it has, in words."""
     required: int
     approvers: list[str]
     on_timeout: str
@@ -41,10 +39,49 @@ class ApprovalView(BaseModel):
     reason: str | None
     created_at: datetime
     decided_at: datetime | None
+
+
+class ApprovalView(Decision):
+    workflow: str
+    summary: str
+    call: dict[str, Any]
+    totals: list[Total]
     rejections: list[Rejection]
     """Earlier rejections of the same step, oldest first."""
     call_count: int
     next_items: int | None
+
+
+def standing_of(request: ApprovalRequest) -> str:
+    """Words that follow "it"."""
+    voters = " and ".join(request.approvers)
+    match request.status:
+        case ApprovalStatus.PENDING:
+            return f"has {len(request.approvers)} of {request.required} approval(s)" + (
+                f", from {voters}" if voters else ""
+            )
+        case ApprovalStatus.APPROVED:
+            return f"was approved by {voters}"
+        case ApprovalStatus.REJECTED:
+            return f"was rejected by {request.decided_by}: {request.reason or 'no reason given'}"
+        case ApprovalStatus.WITHDRAWN:
+            return "was withdrawn, since its run has ended or its call has changed"
+    how = f"was expired by {request.decided_by}" if request.decided_by else "had no answer in time"
+    then = "was LET THROUGH, as on_timeout says" if request.on_timeout == "proceed" else "was not sent"
+    return f"{how}, and so {then}"
+
+
+def decision_of(request: ApprovalRequest) -> Decision:
+    return view_of(Decision, request, standing=standing_of(request))
+
+
+def rejections_before(request: ApprovalRequest, of_lineage: Sequence[ApprovalRequest]) -> list[Rejection]:
+    return [
+        view_of(Rejection, other, by=other.decided_by, at=other.decided_at)
+        for other in of_lineage
+        if (other.step_key, other.status) == (request.step_key, ApprovalStatus.REJECTED)
+        and other.seq < request.seq
+    ]
 
 
 async def list_approvals(
@@ -69,12 +106,6 @@ async def find_approval(db: Connection, approval_id: UUID) -> ApprovalOfWorkflow
 def _view(
     request: ApprovalOfWorkflow, of_lineage: Sequence[ApprovalRequest], items: ItemPage
 ) -> ApprovalView:
-    rejections = [
-        {"by": other.decided_by, "reason": other.reason, "at": other.decided_at}
-        for other in of_lineage
-        if (other.step_key, other.status) == (request.step_key, ApprovalStatus.REJECTED)
-        and other.seq < request.seq
-    ]
     calls = calls_in(request.call)
     is_batch = "items" in request.call
     return view_of(
@@ -82,8 +113,9 @@ def _view(
         request,
         summary=describe_call(request.call),
         call={**request.call, "items": items.of(calls)} if is_batch else request.call,
-        totals=total_views(request.totals),
-        rejections=rejections,
+        totals=total_views(told_apart(request.totals, calls)),
+        rejections=rejections_before(request, of_lineage),
+        standing=standing_of(request),
         call_count=len(calls),
         next_items=items.next(len(calls)) if is_batch else None,
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 
-from rflow_admin.views.audit import audit_view
+from rflow_admin.views.audit import audit_listing
 from rflow_admin.views.runs import run_summary
 from rflow_admin.views.sends import send_views
 from rflow_journal import listings, steps
@@ -34,7 +34,9 @@ async def _sends(db: Connection, window: Window) -> _Lines:
 
 async def _audit(db: Connection, window: Window) -> _Lines:
     page = await listings.audit(db, window, kind=None)
-    return [{"type": "audit", **audit_view(entry).model_dump()} for entry in page.items], page.next
+    return [
+        {"type": "audit", **view.model_dump()} for view in (await audit_listing(db, page)).items
+    ], page.next
 
 
 _PARTS: list[Callable[[Connection, Window], Awaitable[_Lines]]] = [_runs, _sends, _audit]

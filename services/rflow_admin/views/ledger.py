@@ -59,7 +59,7 @@ class LedgerPage(BaseModel):
 
 class LedgerTotal(BaseModel):
     group: str | None
-    """The token, the workflow or the counterparty."""
+    """The token, the workflow, the counterparty or the day."""
     network: str
     token: str
     symbol: str | None
@@ -75,10 +75,16 @@ class LedgerSummary(BaseModel):
 
 
 async def read_lines(
-    db: Connection, project: Project, wanted: LineFilter, after: Place | None, limit: int
+    db: Connection,
+    project: Project,
+    wanted: LineFilter,
+    after: Place | None,
+    limit: int,
+    *,
+    newest_first: bool = False,
 ) -> tuple[list[dict[str, Any]], Place | None]:
     """A page of lines, each with the fields of a LedgerLine, and where it ends if there may be more."""
-    lines = await ledger_queries.page(db, wanted, after, limit)
+    lines = await ledger_queries.page(db, wanted, after, limit, newest_first=newest_first)
     units = await Units.load(db, project)
     names = {network.chain_id: name for name, network in project.networks.items()}
     heads = await presence.networks(db)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from rflow_admin.views.common import ErrorView, ItemPage, view_of
 from rflow_engine.lineages import step_keys
-from rflow_engine.lineages.account import load_account
+from rflow_engine.lineages.account import LineageAccount, load_account
 from rflow_engine.lineages.rollback_plan import plan_rollback
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run
@@ -50,14 +50,27 @@ class RollbackView(BaseModel):
     reversed_at: datetime | None
 
 
+def is_wholly_undone(account: LineageAccount, run: Run) -> bool:
+    """Whether a rollback that has ended left nothing standing that could not be undone, and no compensation failed."""
+    if run.pruned:
+        return not any(rollback.allow_partial for rollback in account.rollbacks)
+    undone = (attempt for attempt in account.attempts_of(run) if step_keys.is_undo(attempt.step_key))
+    return not plan_rollback(account).irreversible and all(
+        each.outcome != Outcome.CONTINUED for each in undone
+    )
+
+
 async def rollback_log(db: Connection, run: Run, page: ItemPage) -> list[RollbackView]:
+    return await rollbacks_in(await load_account(db, run), run, page)
+
+
+async def rollbacks_in(account: LineageAccount, run: Run, page: ItemPage) -> list[RollbackView]:
     """Newest first."""
-    account = await load_account(db, run)
     left_out = (
         list(plan_rollback(account).irreversible) if account.history.rollbacks and not run.pruned else []
     )
     undone = [attempt for attempt in account.attempts_of(run) if step_keys.is_undo(attempt.step_key)]
-    is_whole = not left_out and all(attempt.outcome != Outcome.CONTINUED for attempt in undone)
+    is_whole = bool(account.history.rollbacks) and is_wholly_undone(account, run)
     views = []
     until = math.inf
     for rollback in reversed(
@@ -81,7 +94,7 @@ async def rollback_log(db: Connection, run: Run, page: ItemPage) -> list[Rollbac
                 rollback,
                 metadata=rollback.details,
                 left_out=left_out,
-                checkpoint_restored=is_done and is_whole and not (run.pruned and rollback.allow_partial),
+                checkpoint_restored=is_done and is_whole,
                 compensations=compensations,
                 compensation_counts=Counter(attempt.outcome for attempt in own),
                 next_items=page.next(len(own)),

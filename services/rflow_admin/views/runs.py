@@ -8,6 +8,7 @@ from uuid import UUID
 from pydantic import BaseModel, WithJsonSchema
 
 from rflow_admin.problems import ApiError, Code
+from rflow_admin.views.approvals import Decision, decision_of
 from rflow_admin.views.common import ErrorView, ItemPage, view_of
 from rflow_admin.views.sends import SendView, send_views
 from rflow_admin.views.waiting_for import run_waits_for
@@ -17,7 +18,7 @@ from rflow_engine.lineages.entries import State
 from rflow_engine.lineages.step_keys import external_id
 from rflow_engine.results import outcome
 from rflow_engine.results.outcome import Paid
-from rflow_journal import runs, sends
+from rflow_journal import audit, runs, sends
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run
 from rflow_journal.sends import Send
@@ -89,6 +90,10 @@ class RunDetail(RunSummary):
     item_counts: dict[str, dict[str, int]]
     """For each for_each, its items that have begun, by status."""
     next_items: int | None
+    approvals: list[Decision]
+    """Of the lineage, oldest first."""
+    started_by: list[str]
+    """Who has triggered it by hand or through the API, or replayed it."""
 
 
 def run_summary(run: Run) -> RunSummary:
@@ -102,7 +107,10 @@ async def find_run(db: Connection, run_id: UUID) -> Run:
 
 
 async def run_detail(db: Connection, run: Run, page: ItemPage) -> RunDetail:
-    account = await load_account(db, run)
+    return await detail_in(db, await load_account(db, run), run, page)
+
+
+async def detail_in(db: Connection, account: LineageAccount, run: Run, page: ItemPage) -> RunDetail:
     by_step = _attempts_by_step(account, run)
     items = [key for key in by_step if step_keys.is_item(key)]
     listed = set(page.of(items)) | (by_step.keys() - items)
@@ -160,6 +168,8 @@ async def run_detail(db: Connection, run: Run, page: ItemPage) -> RunDetail:
         closed=closure and Closed(by=closure.actor, reason=closure.reason, at=closure.closed_at),
         waiting_for=await run_waits_for(db, run, notes),
         item_counts=counts,
+        approvals=[decision_of(request) for request in account.history.approvals],
+        started_by=await audit.starters_of(db, [each.id for each in account.history.runs]),
         next_items=page.next(len(items)),
     )
 

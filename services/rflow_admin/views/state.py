@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from rflow_admin.views.approvals import ApprovalView, list_approvals
-from rflow_admin.views.audit import AuditView, audit_view
+from rflow_admin.views.audit import AuditView, audit_listing
 from rflow_admin.views.common import ItemPage, Listing, listing
 from rflow_admin.views.cursors import CursorView, list_cursors
 from rflow_admin.views.parked import DelayView, WaitView, delay_view, wait_view
@@ -50,7 +50,7 @@ async def read_state(db: Connection, project: Project, window: Window, items: It
     repairs = await listings.audit(db, Window(_REPAIRS, workflow=window.workflow))
     return State(
         runs=dict(sum((own for name, own in counts.items() if window.workflow in (None, name)), Counter())),
-        repairs=[audit_view(entry) for entry in repairs.items],
+        repairs=(await audit_listing(db, repairs)).items,
         truncated=[name for name, found in lists.items() if found.next],
         **{name: found.items for name, found in lists.items()},
     )

@@ -7,11 +7,13 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rflow_admin.views.common import Amount, view_of
+from rflow_admin.views.cursors import list_cursors
 from rflow_engine.incidents import alerts, overview
 from rflow_engine.incidents.alerts import IncidentKind
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal import incidents, presence, runs, tallies, workflows
 from rflow_journal.base import Connection
+from rflow_journal.listings import Window
 from rflow_journal.workflows import WorkflowState
 from rflow_project.models.project import Project
 from rflow_values.durations import duration_text
@@ -42,6 +44,8 @@ class NetworkStatus(BaseModel):
     seen_at: datetime | None
     throttled_by: list[str]
     """The endpoints that have limited our rate in the last minute."""
+    is_current: bool
+    """False while no indexer runs. The rest is then what one last reported."""
 
 
 class SignerStatus(BaseModel):
@@ -53,6 +57,8 @@ class SignerStatus(BaseModel):
     next_nonce: int | None
     in_flight: int
     frozen: str | None
+    is_current: bool
+    """False while no executor runs. The balance is then what one last reported."""
 
 
 class LastRun(BaseModel):
@@ -69,6 +75,10 @@ class WorkflowStatus(BaseModel):
     last_run: LastRun | None
     max_silence: str | None
     liveness: Literal["OK", "BREACHED"] | None
+    is_current: bool
+    """False while no monitor runs, and so nothing judges its liveness."""
+    unread_blocks: int | None
+    """Confirmed blocks that its slowest cursor has yet to read, even if it is paused."""
 
 
 class IncidentView(BaseModel):
@@ -99,8 +109,15 @@ async def read_status(db: Connection, revision: Revision) -> Status:
     project = revision.project
     services = await service_statuses(db)
     troubles = await incidents.list_open(db)
-    signers = [view_of(SignerStatus, signer) for signer in await overview.signers(db, project)]
-    networks = [view_of(NetworkStatus, network) for network in await overview.networks(db, project)]
+    alive = {service.name: bool(service.replicas) for service in services}
+    signers = [
+        view_of(SignerStatus, signer, is_current=alive["executor"])
+        for signer in await overview.signers(db, project)
+    ]
+    networks = [
+        view_of(NetworkStatus, network, is_current=alive["indexer"])
+        for network in await overview.networks(db, project)
+    ]
     reasons = [
         *(incident.message for incident in troubles),
         *(alerts.service_is_down(service.name) for service in services if not service.replicas),
@@ -119,7 +136,7 @@ async def read_status(db: Connection, revision: Revision) -> Status:
         services=services,
         networks=networks,
         signers=signers,
-        workflows=await _workflow_statuses(db, project, breached),
+        workflows=await _workflow_statuses(db, project, breached, alive),
     )
 
 
@@ -135,10 +152,14 @@ async def service_statuses(db: Connection) -> list[ServiceStatus]:
 
 
 async def _workflow_statuses(
-    db: Connection, project: Project, breached: set[str | None]
+    db: Connection, project: Project, breached: set[str | None], alive: dict[str, bool]
 ) -> list[WorkflowStatus]:
     counts = await tallies.by_workflow(db)
     newest = await runs.newest_of_each_workflow(db)
+    unread: dict[str, int] = {}
+    for cursor in (await list_cursors(db, project, Window(10_000))).items if alive["indexer"] else ():
+        if cursor.lag is not None:
+            unread[cursor.workflow] = max(cursor.lag, unread.get(cursor.workflow, 0))
 
     def status_of(state: WorkflowState) -> WorkflowStatus:
         name = state.name
@@ -150,6 +171,8 @@ async def _workflow_statuses(
             last_run=view_of(LastRun, newest[name]) if name in newest else None,
             max_silence=duration_text(liveness.max_silence) if liveness else None,
             liveness=None if liveness is None else "BREACHED" if name in breached else "OK",
+            is_current=alive["monitor"],
+            unread_blocks=unread.get(name),
         )
 
     return [status_of(state) for state in await workflows.list_all(db) if state.declared]

@@ -14,6 +14,7 @@ class Total(BaseModel):
     contract: str | None
     amount: Amount
     decimals: int | None
+    is_allowance: bool = False
     text: str
     """In whole tokens, where the token gives its decimals."""
 

@@ -68,6 +68,7 @@ def approved(new: NewApproval, seq: int, moment: datetime) -> ApprovalWithCall:
         seq=seq,
         status=ApprovalStatus.APPROVED,
         approvers=[],
+        badges=None,
         decided_by=None,
         reason=None,
         created_at=moment,

@@ -8,14 +8,14 @@ from itertools import chain, islice
 from typing import Any
 
 from rflow_engine.lineages import step_keys
-from rflow_engine.sends.calls import totals_of
+from rflow_engine.sends.calls import batch_of
 from rflow_engine.triggers.firings import key_part
 from rflow_executor.runner.attempt import StepFailed
 from rflow_executor.runner.progress import Progress
 from rflow_executor.runner.stepper import Failed, Job, Stepper, Stop, Waiting, waiting_on
 from rflow_executor.steps import HANDLERS, approval
 from rflow_journal import sends
-from rflow_journal.documents import CallBatch, DecodedCall
+from rflow_journal.documents import DecodedCall
 from rflow_journal.statuses import Outcome, RunStatus
 from rflow_project.expressions import set_questions, templates
 from rflow_project.expressions.templates import Scope
@@ -163,7 +163,7 @@ class ForEachRunner:
             return self._park()
         if stop := stepper.hold(self._progress):
             return replace(stop, progress=self._stored()) if isinstance(stop, Waiting) else stop
-        calls = []
+        calls = {}
         scopes = []
         paid = await self._paid_calls()
         answers = await stepper.attempt(self._whole, self._progress).set_answers(
@@ -173,16 +173,15 @@ class ForEachRunner:
             attempt = stepper.attempt(job, self._progress)
             attempt.scope |= answers
             if job.key in paid:  # as it was made, so that an approval holds on while the rest are unchanged
-                calls.append(paid[job.key])
+                calls[job.key] = paid[job.key]
                 continue
             with suppress(BadValue):  # such an item fails by itself
                 if templates.holds(job.task.if_, attempt.scope):
-                    calls.append(preview(attempt, bound(action, stepper.run.matrix)))
+                    calls[job.key] = preview(attempt, bound(action, stepper.run.matrix))
                     scopes.append(attempt.scope)
-        batch = CallBatch(items=calls, totals=totals_of(calls))
-        if scopes and (
-            parked := await approval.gate(stepper.attempt(self._whole, self._progress), batch, scopes)
-        ):
+        whole = stepper.attempt(self._whole, self._progress)
+        keys = list(map(step_keys.item_name, calls))
+        if scopes and (parked := await approval.gate(whole, batch_of(list(calls.values())), scopes, keys)):
             return waiting_on(replace(parked, state=self._stored().state | parked.state), self._progress)
         self._progress = replace(self._progress, state={**state, "cleared_on": basis})
         self._approved_answers |= answers

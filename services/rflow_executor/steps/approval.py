@@ -1,22 +1,28 @@
 """Holds a send until people have said yes to exactly that call."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from uuid import uuid4
 
 from rflow_channels.alert import Alert
 from rflow_engine.runs.failures import ErrorKind
-from rflow_engine.sends.calls import calls_in, describe_call, describe_rejection, describe_total, totals_of
+from rflow_engine.sends.calls import calls_in, describe_call, describe_effect, describe_rejection, totals_of
 from rflow_executor.runner.attempt import Attempt, Parked, StepFailed
 from rflow_journal.approvals import ApprovalRequest, NewApproval
 from rflow_journal.documents import CallBatch, DecodedCall
 from rflow_journal.statuses import ApprovalStatus, RunStatus
 from rflow_project.expressions import templates
 from rflow_project.expressions.templates import Scope
+from rflow_project.models.config import Config
 from rflow_project.models.steps import Approval
 from rflow_values import exact_json
 
 
-async def gate(attempt: Attempt, call: DecodedCall | CallBatch, scopes: Sequence[Scope]) -> Parked | None:
+async def gate(
+    attempt: Attempt,
+    call: DecodedCall | CallBatch,
+    scopes: Sequence[Scope],
+    item_keys: list[str] | None = None,
+) -> Parked | None:
     """The parking that waits for an approval, or None if the call may go.
 
     One is needed if `if` holds in any of the scopes. Raises StepFailed once it is rejected or has expired.
@@ -33,8 +39,8 @@ async def gate(attempt: Attempt, call: DecodedCall | CallBatch, scopes: Sequence
         )
     if asked and asked.status == ApprovalStatus.EXPIRED and asked.on_timeout == "fail":
         raise StepFailed(ErrorKind.TIMEOUT, "the approval expired")
-    approvers = attempt.project.config.approvers
-    if asked and asked.call_digest == digest and _stands(asked, approvers):
+    config = attempt.project.config
+    if asked and asked.call_digest == digest and _stands(asked, config):
         is_pending = asked.status == ApprovalStatus.PENDING
         return Parked(RunStatus.WAITING_APPROVAL, attempt.state, asked.expires_at) if is_pending else None
     rejections = [request for request in history if request.status == ApprovalStatus.REJECTED]
@@ -45,13 +51,13 @@ async def gate(attempt: Attempt, call: DecodedCall | CallBatch, scopes: Sequence
         )
         if (
             is_quorate
-            and _stands(request, approvers)
+            and _stands(request, config)
             and request.call_digest == digest
             and request.seq > last_no
         ):
             return None
     if asked or last_no or (rule and any(templates.holds(rule.if_, scope) for scope in scopes)):
-        return await _ask(attempt, rule or Approval(), call, digest, rejections)
+        return await _ask(attempt, rule or Approval(), call, digest, rejections, item_keys)
     return None
 
 
@@ -61,6 +67,7 @@ async def _ask(
     call: DecodedCall | CallBatch,
     digest: str,
     rejections: Sequence[ApprovalRequest],
+    item_keys: list[str] | None,
 ) -> Parked:
     """The parking that makes a new request."""
     run = attempt.run
@@ -69,7 +76,7 @@ async def _ask(
     totals = await attempt.effects.lookups.with_decimals(attempt.project, totals_of(calls_in(call)))
     lines = [
         f"{run.workflow_name}/{attempt.key} needs approval: {describe_call(call)}",
-        *(f"It moves {describe_total(total)}" for total in totals),
+        *(f"It {describe_effect(total)}" for total in totals),
         *(f"It was {describe_rejection(request)}" for request in rejections),
         *(
             [f"{url.rstrip('/')}/#/approvals/{approval_id}"]
@@ -89,6 +96,7 @@ async def _ask(
         required=rule.required,
         on_timeout="fail" if rejections else rule.on_timeout,
         expires_at=expires_at,
+        item_keys=item_keys,
     )
     alert = Alert("approval", run.workflow_name, "firing", "warning", "\n".join(lines), str(approval_id))
     return Parked(
@@ -100,8 +108,9 @@ async def _ask(
     )
 
 
-def _stands(request: ApprovalRequest, approvers: Set[str]) -> bool:
-    """Whether the request still counts. A yes does not once it rests on a token that may no longer approve."""
-    if request.status == ApprovalStatus.APPROVED and not set(request.approvers) <= approvers:
-        return len(approvers & set(request.approvers)) >= request.required
+def _stands(request: ApprovalRequest, config: Config) -> bool:
+    """Whether the request still counts. A yes does not once it rests on somebody who may no longer approve."""
+    standing = config.standing_votes(request.approvers, request.badges)
+    if request.status == ApprovalStatus.APPROVED and len(standing) < len(request.approvers):
+        return len(standing) >= request.required
     return request.status != ApprovalStatus.WITHDRAWN

@@ -7,8 +7,9 @@ import typer
 from rflowctl import output
 from rflowctl.changing import Reason, RequiredReason, Yes, change
 from rflowctl.client import route
+from rflowctl.commands.questions import BUDGETS, Within
 from rflowctl.output import After, Items, ItemsAfter, Json, Limit, Workflow
-from rflowctl.text import moment
+from rflowctl.text import counts, moment, money
 
 app = output.group("List and decide approvals.")
 
@@ -63,6 +64,44 @@ def show(
 
     output.show(
         route("approvals", approval_id), as_json, render, **output.item_page(items, items_after, as_json)
+    )
+
+
+@app.command()
+def review(
+    approval_id: ApprovalId,
+    find: Within = None,
+    items: Items = None,
+    items_after: ItemsAfter = None,
+    as_json: Json = False,
+) -> None:
+    """Show its amounts, the largest and the new recipients first, and the budgets that are left."""
+    calls: output.Columns = {
+        "key": "key",
+        "what": "text",
+        "note": lambda item: ", ".join(["largest"] * item["is_largest"] + ["NEW"] * item["is_new"]),
+        "state": "state",
+    }
+
+    def render(found: Any) -> None:
+        totals = ", ".join(map(money, found["totals"]))
+        output.fields({"it": found["standing"], "in all": totals or None, "calls": counts(found["states"])})
+        for earlier in found["rejections"]:
+            output.warn(f"it was REJECTED before, by {earlier['by']}: {earlier['reason']}")
+        for why in filter(None, (*found["held_by"], found["cannot_approve"])):
+            output.warn(why)
+        output.table("Calls", calls, found["items"])
+        output.more_items(found)
+        if found["budgets"]:
+            output.table("Budgets", {**BUDGETS, "too small": "is_exceeded"}, found["budgets"])
+
+    output.show(
+        route("approvals", approval_id, "review"),
+        as_json,
+        render,
+        q=find,
+        items=items,
+        items_after=items_after,
     )
 
 

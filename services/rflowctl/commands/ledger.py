@@ -36,6 +36,7 @@ class Grouping(StrEnum):
     TOKEN = "token"
     WORKFLOW = "workflow"
     COUNTERPARTY = "counterparty"
+    DAY = "day"
 
 
 def _amount(item: Any, name: str = "amount") -> str | None:
@@ -83,7 +84,7 @@ def summary(
     counterparty: Counterparty = None,
     as_json: Json = False,
 ) -> None:
-    """Give totals by token, workflow or counterparty."""
+    """Give totals by token, workflow, counterparty or day."""
 
     def render(reply: Any) -> None:
         group: output.Columns = {} if by is Grouping.TOKEN else {by.value: "group"}

@@ -93,6 +93,10 @@ def _render(run: Any) -> None:
             "error": run["error"] and f"{run['error']['kind']}: {_message(run)}",
             "flagged": "; ".join(run.get("flags", ())) or None,
             "closed": run.get("closed") and f"by {run['closed']['by']}: {run['closed']['reason']}",
+            "approvals": "; ".join(
+                f"{each['step_id']} {each['standing']}" for each in run.get("approvals", ())
+            )
+            or None,
             "replay of": run["parent_run_id"],
             "matrix": run["matrix"],
             "created": moment(run["created_at"]),
@@ -142,6 +146,7 @@ def retry(
     run_id: OneRun = None,
     workflow: Workflow = None,
     status: Status = None,
+    error_kind: output.ErrorKind = None,
     paid: Paid = None,
     unpaid: Unpaid = None,
     include_rejected: Annotated[
@@ -156,7 +161,9 @@ def retry(
     if run_id is None and (paid or unpaid):
         client.fail("--paid and --unpaid need a run's id", client.USAGE)
     fields = {"paid": paid, "unpaid": unpaid} if run_id else {"include_rejected": include_rejected or None}
-    change(path, yes, as_json, workflow=workflow, status=status, reason=reason, **fields)
+    change(
+        path, yes, as_json, workflow=workflow, status=status, error_kind=error_kind, reason=reason, **fields
+    )
 
 
 @app.command()
@@ -179,12 +186,13 @@ def dismiss(
     run_id: OneRun = None,
     workflow: Workflow = None,
     status: Status = None,
+    error_kind: output.ErrorKind = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Mark dead letters as failed, when they need no more attention."""
     path = _one_or_many("dismiss", run_id, workflow, status)
-    change(path, yes, as_json, workflow=workflow, status=status, reason=reason)
+    change(path, yes, as_json, workflow=workflow, status=status, error_kind=error_kind, reason=reason)
 
 
 @app.command()

@@ -33,8 +33,8 @@ def _render(status: Any) -> None:
     networks: output.Columns = {
         "network": "name",
         "chain": "chain_id",
-        "head": "head",
-        "lag": "lag",
+        "head": lambda network: _if_current(network, network["head"]),
+        "lag": lambda network: _if_current(network, network["lag"]),
         "seen": lambda network: moment(network["seen_at"]),
         "note": _network_note,
     }
@@ -43,7 +43,7 @@ def _render(status: Any) -> None:
         "signer": "name",
         "network": "network",
         "address": "address",
-        "balance": lambda signer: coins(signer["balance"]),
+        "balance": lambda signer: _if_current(signer, coins(signer["balance"])),
         "in flight": "in_flight",
         "state": lambda signer: "FROZEN" if signer["frozen"] else "LOW" if signer["low_balance"] else "OK",
     }
@@ -53,10 +53,16 @@ def _render(status: Any) -> None:
         "paused by": "paused_by",
         "last run": lambda workflow: workflow["last_run"] and moment(workflow["last_run"]["created_at"]),
         "max silence": "max_silence",
-        "liveness": "liveness",
+        "liveness": lambda workflow: workflow["liveness"] and _if_current(workflow, workflow["liveness"]),
+        "unread blocks": lambda workflow: workflow.get("unread_blocks"),
         "activity": lambda workflow: counts(workflow["activity"]),
     }
     output.table("Workflows", workflows, status["workflows"])
+
+
+def _if_current(item: Any, value: Any) -> Any:
+    """What a service that is down last reported may no longer hold."""
+    return value if item.get("is_current", True) else "unknown"
 
 
 def _network_note(network: Any) -> str | None:

@@ -1,6 +1,6 @@
 """`workflow`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,6 +18,22 @@ output.add_listing(
     {"name": "name", "trigger": "trigger", "paused by": "paused_by", "description": "description"},
     "List workflows.",
 )
+
+
+@app.command()
+def show(workflow: WorkflowName, as_json: Json = False) -> None:
+    """Show a workflow's trigger and its steps."""
+    steps: output.Columns = {
+        name: name for name in ("id", "action", "settings", "condition", "for_each", "approval")
+    }
+
+    def render(found: Any) -> None:
+        output.fields(
+            {name: found[name] for name in ("description", "trigger", "trigger_settings", "paused_by")}
+        )
+        output.table("Steps", steps, found["steps"])
+
+    output.show(route("workflows", workflow), as_json, render)
 
 
 @app.command()

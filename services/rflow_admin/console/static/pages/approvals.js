@@ -1,77 +1,45 @@
-import { get } from "../api.js";
-import { action } from "../change.js";
-import { badge, el, facts, link, note, pager, runLink, text, time, units } from "../dom.js";
+// The inbox of approvals.
+import { session, workflowIn } from "../api.js";
+import { deployment } from "../deployment.js";
+import { html } from "../html.js";
+import { useLive, whenRead } from "../live.js";
+import { Badge, Card, Filter, Pager, Table, Title, pageStart } from "../parts/layout.js";
+import { Amount, networkIn } from "../parts/money.js";
+import { Time, counted, inWholeTokens } from "../parts/text.js";
+import { href } from "../route.js";
+import { WorkflowFilter } from "./runs.js";
 
-function signatureFacts({ signs, args, signer }) {
-  const pairs = (values) => Object.entries(values ?? {}).map(([name, value]) => [el("code", name), el("code", text(value))]);
-  return [
-    ["Signature of", signs.domain ? signs.type : "a message"],
-    ...pairs(args),
-    ["Domain", signs.domain && el("code", text(signs.domain))],
-    ["It lets", signs.permit && `${signs.permit.recipient} take ${signs.permit.amount} units of ${signs.permit.token}`],
-    ["By", signer],
-  ];
+const PAGE = 25;
+
+export function endingOf({ status, on_timeout }) {
+  if (status !== "expired") return { word: status };
+  return on_timeout === "proceed" ? { word: "warning", text: "let through on timeout" } : { word: "failed", text: "timed out, not sent" };
 }
 
-/** The decoded call, as pairs for `facts`. */
-export function callFacts(call) {
-  if (call.signs) return signatureFacts(call);
-  return [
-    ["Call", call.function ? `${call.contract}.${call.function.split("(")[0]}` : "a plain transaction"],
-    ...Object.entries(call.args ?? {}).map(([name, value]) => [el("code", name), el("code", text(value))]),
-    [call.function ? "Contract" : "To", el("code", call.to)],
-    ["Value", BigInt(call.value) > 0 && `${units(call.value)} native coin`],
-    ["Data", !call.function && call.data !== "0x" && el("code", call.data)],
-    ["From", `${call.signer} on ${call.network}`],
-  ];
+function Totals({ of }) {
+  const { directory } = deployment.use();
+  if (!of.totals.length) return html`<span>${of.call.signs ? "A signature" : of.call.sweeps ? "A sweep" : of.call.items ? "Calls" : "A call"}</span>`;
+  return of.totals.map(({ network, token, amount, decimals, is_allowance }) => {
+    const known = networkIn(directory, network).tokens[token];
+    const places = known?.decimals ?? decimals;
+    const unit = known?.unit ?? (token === "native" ? "native coin" : `token ${token}`);
+    const total = { unit, raw_amount: amount, amount: places == null ? null : inWholeTokens(amount, places), is_unlimited: is_allowance && BigInt(amount) >= 2n ** 128n - 1n };
+    return html`<div>${is_allowance && html`<b>Allowance: </b>`}<${Amount} of=${total} /></div>`;
+  });
 }
 
-function amount({ amount, decimals, token, contract }) {
-  const name = token === "native" ? "native coin" : (contract ?? token);
-  return el("span.amount", decimals == null ? `${units(amount, 0)} units of ${name}` : `${units(amount, decimals)} ${name}`);
-}
-
-function batch(approval) {
-  const more = el("button.link", "More calls");
-  const list = el("details", el("summary", `All ${approval.call_count} calls`), more);
-  let passed = 0;
-  async function fill() {
-    more.disabled = true;
-    const page = await get(`approvals/${approval.id}`, { items: 100, items_after: passed }).finally(() => (more.disabled = false));
-    more.before(...page.call.items.map((call) => el("div.transaction", facts(callFacts(call)))));
-    passed = page.next_items;
-    if (!passed) more.remove();
-  }
-  list.addEventListener("toggle", fill, { once: true });
-  more.addEventListener("click", fill);
-  return list;
-}
-
-function request(approval) {
-  const path = `approvals/${approval.id}`;
-  const fate = approval.on_timeout === "proceed" ? ", and is then SENT" : ", and then fails";
-  return el(
-    "section.card.narrow",
-    el("div.row", el("b", `${approval.workflow} / ${approval.step_id}`), badge(approval.status),
-      el("span.apart", runLink(approval.run_id))),
-    approval.rejections.map(({ by, reason, at }) => note("bad", `Rejected before by ${by}, `, time(at), `: ${reason ?? "no reason given"}`)),
-    approval.totals.map(amount),
-    approval.call.items ? batch(approval) : facts(callFacts(approval.call)),
-    el("p.faint", `${approval.approvers.length} of ${approval.required} approved`,
-      approval.approvers.length > 0 && ` (${approval.approvers.join(", ")})`,
-      approval.expires_at && [". Expires ", time(approval.expires_at), fate], "."),
-    el("div.row.decide", action("Reject", `${path}/reject`, { role: "approver" }),
-      action("Approve", `${path}/approve`, { role: "approver", primary: true })),
-  );
-}
-
-export async function approvals({ id, query }) {
-  const page = await get("approvals", { ...query, limit: id ? 1000 : 50, items: 0 });
-  const shown = page.items.filter((approval) => !id || approval.id === id);
-  const empty = id ? ["This approval is no longer pending. ", link("approvals", "See the inbox.")] : "Nothing waits for approval.";
-  return [
-    el("h1.narrow", "Approvals"),
-    shown.length ? shown.map(request) : el("section.card.narrow.faint", empty),
-    !id && pager("approvals", query, page.next),
-  ];
+export function Approvals({ query }) {
+  const read = useLive("approvals", { workflow: workflowIn(query), all: query.all && true, after: pageStart(query), limit: PAGE, items: 0 });
+  const hasVoted = ({ status, approvers }) => status === "pending" && approvers.includes(session.get().me.name);
+  return html`<${Title} text="Approvals" /><${Card}>
+    <div class="filters"><${WorkflowFilter} query=${query} /><${Filter} name="all" label="Show" options=${{ "": "Waiting", yes: "Decided ones too" }} /></div>
+    ${whenRead(read, ({ items, next }) => html`
+      <${Table} items=${items} keyOf=${({ id }) => id} empty="Nothing waits for approval." columns=${{
+        Request: ({ id, workflow, step_id, call_count }) => html`<a href=${href(`approvals/${id}`)}>${workflow} / ${step_id}</a>${call_count > 1 && html` <span class="faint">${counted(call_count, "item")}</span>`}`,
+        "Amount#": (approval) => html`<${Totals} of=${approval} />`,
+        Standing: (approval) => html`<span class="row tight"><${Badge} ...${endingOf(approval)} />${approval.rejections.length > 0 && html`<${Badge} word="rejected" text="rejected before" />`}
+          ${approval.status === "pending" && html`<span class="small">${approval.approvers.length} of ${approval.required}${hasVoted(approval) && ", with yours"}</span>`}</span>`,
+        Asked: ({ created_at }) => html`<${Time} at=${created_at} />`,
+      }} /><${Pager} next=${next} size=${PAGE} shown=${items.length} />`)}
+  <//>`;
 }

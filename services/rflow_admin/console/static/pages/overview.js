@@ -1,101 +1,81 @@
-import { get } from "../api.js";
-import { action } from "../change.js";
-import { badge, card, el, link, note, table, time, tone, units } from "../dom.js";
+// Is all well?
+import { UNDER_WAY, countOf, deployment } from "../deployment.js";
+import { html } from "../html.js";
+import { useLive, whenRead } from "../live.js";
+import { Badge, Card, Chart, Note, Table, Title, statusWords, tone } from "../parts/layout.js";
+import { Prose, Time, counted, grouped, sum } from "../parts/text.js";
+import { href } from "../route.js";
+import { WorkflowTable } from "./workflows.js";
 
-// Unlike status, reading this is audited, so it is not fetched on every redraw.
-const KEEP_ACTIVITY = 60_000;
-let kept = {};
+const UNKNOWN = html`<${Badge} word="unknown" />`;
 
-async function activity(hours) {
-  if (kept.hours !== hours || Date.now() - kept.at > KEEP_ACTIVITY) {
-    kept = { hours, at: Date.now(), buckets: (await get("activity", { hours })).buckets };
-  }
-  return kept.buckets;
-}
-
-const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
-
-function chart(buckets, hours) {
-  const peak = Math.max(...buckets.map(({ runs }) => sum(Object.values(runs))));
-  const bar = ({ start, runs }) => {
-    const parts = Object.entries(runs).sort();
-    const title = [new Date(start).toLocaleTimeString(), ...parts.map(([status, count]) => `${count} ${status}`)].join("\n");
-    return el("div", { title }, parts.map(([status, count]) => {
-      const part = el(`span.${tone(status)}`);
-      part.style.height = `${(100 * count) / peak}%`;
-      return part;
+function Activity({ hours }) {
+  const other = hours === 1 ? html`<a href=${href("", { hours: 24 })}>Show 24 hours</a>` : html`<a href=${href("")}>Show one hour</a>`;
+  return html`<${Card} title="Runs that ended" aside=${other}>${whenRead(useLive("activity", { hours }, 5000), ({ buckets }) => {
+    const statuses = [...new Set(buckets.flatMap(({ runs }) => Object.keys(runs)))].sort();
+    const words = (pick) => statuses.filter(pick).map((status) => `${grouped(pick(status))} ${statusWords(status)}`).join(", ");
+    const total = (status) => sum(buckets.map(({ runs }) => runs[status] ?? 0));
+    const bars = buckets.map(({ start, runs }) => ({
+      label: `${new Date(start).toLocaleTimeString()} ${words((status) => runs[status])}`,
+      parts: statuses.map((status) => [tone(status), runs[status] ?? 0]),
     }));
-  };
-  const statuses = [...new Set(buckets.flatMap(({ runs }) => Object.keys(runs)))].sort();
-  return card(
-    null,
-    el("div.row", el("b", "Runs that ended"), statuses.map(badge),
-      el("span.apart", hours === "1" ? link("?hours=24", "Show 24 hours") : link("", "Show one hour"))),
-    el("div.chart", buckets.map(bar)),
-    el("div.row.faint", `${hours}h ago`, el("span.apart", `peak ${peak} in ${hours} min · now`)),
-  );
+    if (!statuses.length) return html`<p class="faint">None in the last ${counted(hours, "hour")}.</p>`;
+    return html`<${Chart} bars=${bars} label=${words(total)} />
+      <div class="row small"><span class="faint">${hours} h ago</span>
+        <span class="row apart">${statuses.map((status) => html`<${Badge} word=${status} text=${words((each) => each === status && total(each))} />`)}</span>
+        <span class="faint">now</span></div>`;
+  })}<//>`;
 }
 
-function figures(workflows) {
-  const count = (pattern) => sum(workflows.flatMap(({ activity }) =>
-    Object.entries(activity).filter(([status]) => pattern.test(status)).map(([, runs]) => runs)));
-  const figure = (label, path, pattern) =>
-    el("a.card", { href: `#/${path}` }, el("b", count(pattern).toLocaleString("en-US")), label);
-  return el(
-    "div.figures",
-    figure("Completed", "runs?status=completed", /^completed/),
-    figure("Under way", "runs", /^(queued|running|rolling_back|waiting_(tx|event|delay))/),
-    figure("To approve", "approvals", /^waiting_approval/),
-    figure("Need repair", "stuck", /^(dead_letter|rollback_failed)/),
-  );
+function Figures({ workflows }) {
+  const broken = useLive("lineages", { show: "needs_repair", limit: 1 }).data?.total;
+  const completed = useLive("lineages", { show: "completed", limit: 1 }, 5000).data?.total;
+  const figure = (label, link, count) => html`<a class="card" href=${link}><b>${count == null ? "…" : grouped(count)}</b>${label}</a>`;
+  return html`<div class="figures">
+    ${figure("Completed", href("runs", { show: "completed" }), completed)}
+    ${figure("Under way", href("runs", { show: "under_way" }), countOf(workflows, UNDER_WAY))}
+    ${figure("To approve", href("approvals"), countOf(workflows, /^waiting_approval/))}
+    ${figure("Need repair", href("problems"), broken)}
+  </div>`;
 }
 
-export async function overview(page) {
-  const hours = page.query.hours === "24" ? "24" : "1";
-  const [status, buckets] = await Promise.all([get("status"), activity(hours)]);
-  const others = status.reasons.filter((reason) => !status.incidents.some(({ message }) => message === reason));
-  page.again = 5000;
-  return [
-    el("div.row", el("h1", status.project), badge(status.healthy ? "healthy" : "unhealthy"),
-      el("span.faint", `revision ${status.revision}`)),
-    others.map((reason) => note("bad", reason)),
-    status.incidents.length > 0 && card("Incidents", table({
-      Severity: (incident) => badge(incident.severity),
-      Problem: (incident) => incident.message,
-      Since: (incident) => time(incident.opened_at),
-    }, status.incidents)),
-    figures(status.workflows),
-    chart(buckets, hours),
-    card("Workflows", table({
-      Workflow: ({ name }) => link(`runs?workflow=${name}`, name),
-      State: ({ paused_by }) => badge(paused_by ? `paused by ${paused_by}` : "OK"),
-      Liveness: ({ liveness, max_silence }) => liveness && [badge(liveness), ` ${max_silence}`],
-      "Last run": ({ last_run }) => last_run && link(`runs/${last_run.id}`, time(last_run.created_at)),
-      "": ({ name, paused_by }) => el("div.row", paused_by && paused_by !== "circuit_breaker"
-        ? action("Resume", `workflows/${name}/resume`) : action("Pause", `workflows/${name}/pause`)),
-    }, status.workflows)),
-    el(
-      "div.columns",
-      card("Networks", table({
-        Network: ({ name }) => name,
-        State: ({ halted, error }) => badge(halted ? "halted" : error ? "error" : "OK"),
-        Head: ({ head }) => head,
-        Lag: ({ lag, backfill }) => [lag, backfill && ` (${backfill.percent}%, about ${backfill.seconds_left}s left)`],
-      }, status.networks)),
-      card("Services", table({
-        Service: ({ name }) => name,
-        State: ({ replicas, reasons }) => badge(!replicas ? "down" : reasons.length ? "degraded" : "OK"),
-        Replicas: ({ replicas }) => replicas,
-      }, status.services)),
-    ),
-    card("Signers", table({
-      Signer: ({ name, network }) => `${name} on ${network}`,
-      Address: ({ address }) => el("code", address),
-      State: ({ frozen, low_balance }) => badge(frozen ? "frozen" : low_balance ? "low" : "OK"),
-      Balance: ({ balance }) => balance != null && el("span", { title: `${balance} wei` }, units(BigInt(balance) / 10n ** 12n, 6)),
-      "In flight": ({ in_flight }) => in_flight,
-      "": ({ name, frozen }) => el("div.row", frozen
-        ? action("Unfreeze", `signers/${name}/unfreeze`) : action("Freeze", `signers/${name}/freeze`)),
-    }, status.signers)),
-  ];
+function networkState({ is_current, halted, error, throttled_by, head }) {
+  if (!halted && (!is_current || (head == null && !error))) return UNKNOWN;
+  return html`<${Badge} word=${halted ? "halted" : error ? "error" : throttled_by.length ? "throttled" : "OK"} />
+    ${throttled_by.length > 0 && html` <span class="faint small">by ${throttled_by.join(", ")}</span>`}`;
+}
+
+function Parts({ status, isOld }) {
+  const isKnown = (network) => !isOld && network.is_current && !network.error;
+  return html`<div class="columns">
+    <${Card} title="Networks"><${Table} items=${status.networks} keyOf=${({ name }) => name} columns=${{
+      Network: ({ name }) => name,
+      State: (network) => (isOld ? UNKNOWN : networkState(network)),
+      "Head#": (network) => (isKnown(network) && network.head != null ? grouped(network.head) : "unknown"),
+      "Lag#": (network) => (isKnown(network) && network.lag != null
+        ? [grouped(network.lag), network.backfill && ` (${network.backfill.percent}%, about ${network.backfill.seconds_left} s left)`] : "unknown"),
+    }} /><//>
+    <${Card} title="Services"><${Table} items=${status.services} keyOf=${({ name }) => name} columns=${{
+      Service: ({ name }) => name,
+      State: ({ replicas, reasons }) => (isOld ? UNKNOWN : html`<${Badge} word=${!replicas ? "down" : reasons.length ? "degraded" : "OK"} />`),
+      "Replicas#": ({ replicas }) => (isOld ? "unknown" : replicas),
+    }} /><//>
+  </div>`;
+}
+
+export function Overview({ query }) {
+  const { status } = deployment.use();
+  const { data, isOld } = status;
+  const since = (reason) => data.incidents.find(({ message }) => message === reason)?.opened_at;
+  return html`
+    <${Title} text=${data?.project ?? "Overview"}>${data && html`
+      <${Badge} word=${isOld ? "unknown" : data.healthy ? "healthy" : "unhealthy"} /><span class="faint">revision ${data.revision}</span>`}<//>
+    ${whenRead(status, () => html`
+      <div>${data.reasons.slice(0, 5).map((reason) => html`<${Note} key=${reason} kind="bad"><${Prose} text=${reason} />
+        ${since(reason) && html` Since <${Time} at=${since(reason)} />.`}<//>`)}</div>
+      ${data.reasons.length > 0 && html`<p><a href=${href("problems")}>See all problems, and what mends each</a></p>`}
+      <${Figures} workflows=${data.workflows} />
+      <${Activity} hours=${query.hours === "24" ? 24 : 1} />
+      <${Card} title="Workflows"><${WorkflowTable} status=${status} /><//>
+      <${Parts} status=${data} isOld=${isOld} />`)}`;
 }

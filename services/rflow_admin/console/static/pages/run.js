@@ -1,120 +1,94 @@
-import { get } from "../api.js";
-import { action } from "../change.js";
-import { badge, card, details, el, facts, link, note, runLink, text, time, tone, units } from "../dom.js";
-import { callFacts } from "./approvals.js";
+// One lineage: what it has paid, where its run is, and what can be done.
+import { Action, NeedsRole } from "../change.js";
+import { html } from "../html.js";
+import { useLive, whenRead } from "../live.js";
+import { Badge, Card, Details, Facts, Filter, Note, Pager, Table, Title, pageStart } from "../parts/layout.js";
+import { Cause, Remarks, Standing } from "../parts/lineage.js";
+import { Payment, Total, stateCounts } from "../parts/money.js";
+import { Copy, Prose, RunLink, Time, asText, shortId } from "../parts/text.js";
+import { href } from "../route.js";
+import { AuditTable } from "./audit.js";
+import { Path, toReplay } from "./run_path.js";
 
-const ITEMS = 100;
-const REPAIRABLE = ["completed", "failed", "dead_letter", "cancelled", "rollback_failed"];
+const PAGE = 25;
 
-function repairs(run) {
-  const on = (statuses, label, path) => statuses.includes(run.status) && action(label, path);
-  const own = (verb) => `runs/${run.id}/${verb}`;
-  const unknown = run.steps.filter((step) => step.transactions.at(-1)?.effect === "unknown").map((step) => step.id);
-  const say = (label, fields) => action(label, own(run.status === "rollback_failed" ? "rollback" : "retry"), { fields });
-  if (run.id !== run.lineage.at(-1) || (run.closed && !run.flags.length)) return null;
-  return [
-    // With several, each needs its own answer, which `rflowctl runs retry` takes.
-    unknown.length === 1 && [say("It paid", { paid: unknown }), say("It did not pay", { unpaid: unknown })],
-    on(["waiting_event"], "Cancel wait", `waits/${run.id}/cancel`),
-    on(["waiting_delay"], "Wake", `delays/${run.id}/wake`),
-    on(["failed", "dead_letter"], "Retry", own("retry")),
-    on(["dead_letter"], "Dismiss", own("dismiss")),
-    on(REPAIRABLE.slice(0, -1), "Replay", own("replay")),
-    on(REPAIRABLE, "Roll back", own("rollback")),
-    !run.settled_at && action("Cancel run", own("cancel")),
-    run.status === "orphaned" && run.flags.length > 0 && action("Roll back", own("rollback")),
-    (run.flags.length > 0 || run.status !== "completed") && action("Close run", own("close")),
-  ];
+function Repairs({ of: { summary, offers, run } }) {
+  const id = summary.run_id;
+  const actions = {
+    retry: { label: "Retry", path: `runs/${id}/retry`, kind: "primary" },
+    replay: { label: "Replay", path: `runs/${id}/replay`, then: toReplay },
+    wake: { label: "Wake now", path: `delays/${id}/wake` },
+    cancel_wait: { label: "Cancel wait", path: `waits/${id}/cancel` },
+    cancel: { label: "Cancel run", path: `runs/${id}/cancel` },
+    rollback: { label: "Roll back", path: `runs/${id}/rollback` },
+    dismiss: { label: "Dismiss", path: `runs/${id}/dismiss` },
+    close: { label: "Close run", path: `runs/${id}/close` },
+  };
+  // A word on a rollback's own send goes with that rollback.
+  const withWord = `runs/${id}/${summary.status === "rollback_failed" ? "rollback" : "retry"}`;
+  return html`
+    ${offers.unknown_sends.map((key) => html`<div class="note wait row" key=${key}>
+      <span>Nothing shows whether <code>${key}</code> paid. Look at the chain, and then say.</span>
+      <${Action} label="It paid" path=${withWord} fields=${{ paid: [key] }} /><${Action} label="It did not pay" path=${withWord} fields=${{ unpaid: [key] }} />
+    </div>`)}
+    <div class="row">
+      ${summary.approval_id && html`<a class="button primary" href=${href(`approvals/${summary.approval_id}`)}>Open its approval</a>`}
+      ${Object.entries(actions).map(([verb, action]) => offers.verbs.includes(verb) && html`<${Action} key=${verb} ...${action} />`)}
+    </div>
+    ${offers.verbs.length > 0 && html`<${NeedsRole} to="repair this run" />`}
+    ${run.id === id && Object.entries(offers.refusals).map(([verb, why]) => html`<p class="faint small" key=${verb}>No ${verb}: <${Prose} text=${why} isSentence=${false} /></p>`)}`;
 }
 
-function carrierFacts({ carrier, call, sender }) {
-  return [
-    ["Paid by", sender !== call.sender && el("code", sender)],
-    ["Carried by", carrier && `${carrier.kind}${carrier.payments > 1 ? `, with ${carrier.payments - 1} more` : ""}`],
-    ["Safe hash", carrier?.safe_tx_hash && el("code", carrier.safe_tx_hash)],
-    ["Rejection", carrier?.rejection_hash && el("code", carrier.rejection_hash)],
-  ];
+function Payments({ of, query }) {
+  const totals = (sums) => sums.length > 0 && sums.map((total) => html`<div><${Total} of=${total} /></div>`);
+  const isLong = query.q || of.matching > 5;
+  return html`<${Card} title="Money" aside=${isLong && html`<${Filter} name="q" label="Find an item or an address" type="search" />`}>
+    ${(isLong || of.undone.length > 0) && html`<${Facts} of=${{ Sends: stateCounts(of.summary.counts), "Sent in all": totals(of.paid), "Sent by the rollback": totals(of.undone) }} />`}
+    <div>${of.payments.map((payment) => html`<${Payment} key=${payment.step_id} of=${payment} />`)}</div>
+    ${!of.matching && html`<p class="faint">${query.q ? "No payment fits." : "Nothing has been sent."}</p>`}
+    ${of.matching > PAGE && html`<${Pager} next=${of.next_payments} size=${PAGE} shown=${of.payments.length} total=${of.matching} words=${["Previous", "Next"]} />`}
+  <//>`;
 }
 
-function transaction(send) {
-  return el(
-    "div.transaction",
-    el("div.row", badge(send.status), send.effect && send.effect !== "took_effect" && badge(send.effect), send.nonce != null && el("span.faint", `nonce ${send.nonce}`),
-      send.block_number != null && el("span.faint", `block ${send.block_number}`),
-      send.fee != null && el("span.faint", `fee ${units(send.fee)}`)),
-    facts([...callFacts(send.call), ...carrierFacts(send), ["Hash", send.tx_hash && el("code", send.tx_hash)], ["Waits for", send.waiting_for]]),
-    send.attempts.length > 1 && details(`${send.attempts.length} signed transactions`, send.attempts),
-  );
+const Rollbacks = ({ of }) => of.length > 0 && html`<${Card} title="Rollbacks">${of.map((rollback) => html`<div key=${rollback.id} class="payment">
+  <div class="row"><${Badge} word=${rollback.status === "rolled_back" && !rollback.checkpoint_restored ? "partly_rolled_back" : rollback.status} />
+    <span>by ${rollback.actor}${rollback.reason && `: ${rollback.reason}`}</span><span class="apart faint small"><${Time} at=${rollback.requested_at} /></span></div>
+  ${rollback.left_out.length > 0 && html`<div class="small">Not undone: ${rollback.left_out.slice(0, 20).join(", ")}${rollback.left_out.length > 20 && " and more"}</div>`}
+  ${rollback.error && html`<div class="small"><${Prose} text=${rollback.error.message} /></div>`}
+</div>`)}<//>`;
+
+function Changes({ id, workflow }) {
+  const read = useLive("audit", { run: id, workflow, limit: 10 });
+  return html`<${Card} title="Who did what" aside=${html`<a href=${href("audit", { run: id, workflow })}>In the audit log</a>`}>
+    ${whenRead(read, ({ items }) => html`<${AuditTable} items=${items} empty="Nobody has changed it." />`)}<//>`;
 }
 
-function stepEntry(run, step, checkpoint) {
-  const failures = step.attempts.map((attempt, index) =>
-    attempt.error && note("bad", `Attempt ${index + 1}, `, time(attempt.finished_at), `: ${attempt.error.message}`));
-  const mayReplay = checkpoint && run.id === run.lineage.at(-1) && REPAIRABLE.slice(0, -1).includes(run.status);
-  const replay = mayReplay && action("Replay from here", `runs/${run.id}/replay`, { fields: { from_checkpoint_id: checkpoint.id } });
-  replay?.classList?.add("link");
-  return el(
-    `li.${tone(step.status)}`,
-    el("div.row", el("b", step.id), badge(step.status), el("span.faint", step.action),
-      /\/undo(\/|$)/.test(step.id) && badge("compensation"), step.inherited && badge("from the record"),
-      el("span.apart.faint", time(step.attempts.at(-1)?.finished_at))),
-    failures,
-    step.transactions.map(transaction),
-    step.status === "waiting_approval" && el("p", link("approvals", "Open the approvals inbox")),
-    step.output != null && details("Output", step.output),
-    checkpoint && el("p.row", badge("checkpoint"), replay),
-  );
-}
-
-const counted = (counts) => Object.entries(counts).map(([status, count]) => `${count} ${status.replaceAll("_", " ")}`).join(", ");
-
-function rollbackCard(rollback) {
-  return card("Rollback", facts([
-    ["Status", badge(rollback.status)],
-    ["Asked by", [rollback.actor, ", ", time(rollback.requested_at)]],
-    ["Reason", rollback.reason],
-    ["Compensations", rollback.next_items && counted(rollback.compensation_counts)],
-    ["Undone", rollback.compensations.filter(({ outcome }) => outcome === "completed").map(({ key }) => key).join(", ") || null],
-    ["Left out", rollback.left_out.join(", ") || null],
-  ]));
-}
-
-export async function run(page) {
-  const passed = Number(page.query.items_after) || 0;
-  const [found, checkpoints, rollbacks] = await Promise.all(
-    ["", "/checkpoints", "/rollback-log"].map((part) => get(`runs/${page.id}${part}`, { items: ITEMS, items_after: passed })));
-  const after = new Map(checkpoints.items.map((checkpoint) => [checkpoint.step_id, checkpoint]));
-  const given = found.trigger.args ?? found.trigger.input ?? found.trigger.failed ?? {};
-  page.again = ["running", "queued", "waiting_tx", "rolling_back"].includes(found.status) ? 2000 : 0;
-  return [
-    el("div.row", el("h1", found.workflow), badge(found.status), el("div.row.apart", repairs(found))),
-    found.error && note("bad", `${found.error.kind}: ${found.error.message}`),
-    found.flags.map((why) => note("bad", `Flagged: ${why}`)),
-    card(null, facts([
-      ["Run", el("code", found.id)],
-      ["Key", el("code", found.key)],
-      ["Paid", `${found.paid}, ${found.final ? "and nothing more can be" : "so far"}`],
-      ["Waits for", found.waiting_for],
-      ["Started", time(found.created_at)],
-      ["Settled", time(found.settled_at)],
-      ["Closed", found.closed && [`by ${found.closed.by}, `, time(found.closed.at), `: ${found.closed.reason}`]],
-      ...Object.entries(found.item_counts).map(([step, counts]) => [`Items of ${step}`, counted(counts)]),
-      ["Matrix", found.matrix && text(found.matrix)],
-      ["Lineage", found.lineage.length > 1 && found.lineage.map((id, index) =>
-        [index > 0 && " → ", id === found.id ? "this run" : runLink(id)])],
-    ]), found.output != null && details("Output", found.output)),
-    card("Timeline", el(
-      "ol.timeline",
-      el("li.plain", el("div.row", el("b", "Trigger"), el("span.faint", found.trigger.name ?? found.trigger_kind)),
-        facts([
-          ...Object.entries(typeof given === "object" ? given : { input: given }).map(([name, value]) => [name, el("code", text(value))]),
-          ["Hash", found.trigger.tx_hash && el("code", found.trigger.tx_hash)],
-        ]),
-        details("All of it", found.trigger)),
-      found.steps.map((step) => stepEntry(found, step, after.get(step.id))),
-    ), (passed > 0 || found.next_items) && el("p.row",
-      passed > 0 && link(`runs/${found.id}?items_after=${Math.max(passed - ITEMS, 0)}`, "Earlier items"),
-      found.next_items && link(`runs/${found.id}?items_after=${found.next_items}`, "Later items"))),
-    rollbacks.items.map(rollbackCard),
-  ];
+export function Run({ id, query }) {
+  const read = useLive(`lineages/${id}`, { payments: PAGE, payments_after: pageStart(query), q: query.q, items: PAGE, items_after: pageStart(query, "items") });
+  // While a filter's reply is on its way the page stays, and the field keeps its focus.
+  const data = read.data ?? read.earlier;
+  return html`
+    <${Title} text=${data ? `${data.summary.workflow} ${shortId(id)}` : `Run ${shortId(id)}`}>${data && html`<${Standing} of=${data.summary} />`}<//>
+    ${whenRead({ ...read, data }, ({ summary, run, runs, rollbacks }) => html`
+      ${run.id !== summary.run_id && html`<${Note} kind="plain">This run has been replayed. The status and the money here are as they stand now, after run <${RunLink} id=${summary.run_id} />.<//>`}
+      <${Remarks} of=${summary} /><${Repairs} of=${data} />
+      <${Payments} of=${data} query=${query} />
+      <${Card} title=${runs.length > 1 ? `The path of run ${shortId(run.id)}` : "Its path"} aside=${html`<a href=${href(`workflows/${summary.workflow}`)}>The workflow</a>`}>
+        <${Path} of=${data} size=${PAGE} /><//>
+      <${Rollbacks} of=${rollbacks} />
+      ${runs.length > 1 && html`<${Card} title="Its runs"><${Table} items=${runs} keyOf=${(each) => each.id} columns=${{
+        Run: (each) => html`<${RunLink} id=${each.id} /> <span class="faint">${each.id === summary.id ? "the first" : "a replay"}</span>`,
+        "Ended as": ({ status }) => html`<${Badge} word=${status} />`,
+        Began: ({ created_at }) => html`<${Time} at=${created_at} />`,
+      }} /><//>`}
+      <${Card} title="Details"><${Cause} of=${summary} /><${Facts} of=${{
+        Id: html`<code>${run.id}</code> <${Copy} text=${run.id} what="the run's id" />`,
+        Key: html`<code>${summary.key}</code>`,
+        "Started by": run.started_by.join(", "),
+        Matrix: run.matrix && html`<code>${asText(run.matrix)}</code>`,
+        Revision: run.revision,
+        Ended: run.settled_at && html`<${Time} at=${run.settled_at} />`,
+        "Can it still pay?": run.final ? "No, that is final." : run.settled_at ? "Only through a repair or a reorg." : "Yes.",
+      }} />${run.output != null && html`<${Details} title="Output" value=${run.output} />`}<//>
+      <${Changes} id=${summary.id} workflow=${summary.workflow} />`)}`;
 }

@@ -1,0 +1,270 @@
+"""Lineages in lists. A lineage is all that has come of one trigger: its first run, and that one's replays."""
+
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from enum import StrEnum
+from itertools import chain, islice
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from rflow_admin.views.common import ErrorView
+from rflow_admin.views.names import Names
+from rflow_admin.views.payments import Intent, Payment, intent_of, intents_of, not_sent, payments_of
+from rflow_admin.views.rollbacks import is_wholly_undone
+from rflow_admin.views.runs import Closed
+from rflow_admin.views.waiting_for import run_waits_for
+from rflow_engine.lineages import step_keys
+from rflow_engine.lineages.account import load_accounts, load_flagged
+from rflow_engine.results.outcome import key_of
+from rflow_engine.sends.calls import calls_in
+from rflow_engine.sends.meanings import CallKind, Meaning
+from rflow_journal import approvals, lineage_listings, lineage_notes, runs, searching, sends
+from rflow_journal.approvals import ApprovalRequest, ApprovalWithCall
+from rflow_journal.base import Connection
+from rflow_journal.documents import DecodedCall
+from rflow_journal.ledger import NATIVE
+from rflow_journal.lineage_listings import LineageFilter
+from rflow_journal.listings import Window
+from rflow_journal.runs import Run
+from rflow_journal.statuses import UNFINISHED, ApprovalStatus, RunStatus
+from rflow_project.models.project import Project
+from rflow_values.errors import BadValue
+
+PARTLY_ROLLED_BACK = "partly_rolled_back"
+_EXAMPLES = 3
+_TRIGGER_FIELDS = 4
+_LONGEST_FIELD = 100
+_NEED_REPAIR = (RunStatus.DEAD_LETTER, RunStatus.ROLLBACK_FAILED)
+
+
+class Selection(StrEnum):
+    """Besides a run's status, what a list can be narrowed to."""
+
+    UNDER_WAY = "under_way"
+    NEEDS_REPAIR = "needs_repair"
+    ANY_FAILURE = "any_failure"
+    FLAGGED = "flagged"
+    CLOSED = "closed"
+
+
+class LineageSummary(BaseModel):
+    id: UUID
+    """That of its first run."""
+    run_id: UUID
+    """That of its newest, whose status and error it has."""
+    workflow: str
+    key: str
+    status: str
+    """A run's, or partly_rolled_back if its rollback has left something standing."""
+    error: ErrorView | None
+    waiting_for: str | None
+    approval_id: UUID | None
+    """Of the approval that it waits for."""
+    approval_calls: int | None
+    """How many calls that is for. Only a list or a search counts them."""
+    flags: list[str]
+    closed: Closed | None
+    trigger_fields: dict[str, str]
+    """The first few plain values that its trigger brought."""
+    transfer: Intent | None
+    """What a `transfer` trigger heard."""
+    counts: dict[str, int]
+    """Its steps' and items' sends, by state."""
+    undo_counts: dict[str, int]
+    payments: list[Payment]
+    """A few of each state, or in a search those that fit it."""
+    created_at: datetime
+    settled_at: datetime | None
+
+
+class LineagePage(BaseModel):
+    items: list[LineageSummary]
+    next: str | None
+    total: int
+
+
+async def filter_for(
+    db: Connection, show: Selection | RunStatus | None, error_kind: str | None
+) -> LineageFilter:
+    if show is Selection.FLAGGED:
+        return LineageFilter(
+            error_kind=error_kind, lineage_ids=[each.newest.lineage_id for each in await load_flagged(db)]
+        )
+    if show is Selection.CLOSED:
+        return LineageFilter(error_kind=error_kind, is_closed=True)
+    if show is Selection.NEEDS_REPAIR:
+        return LineageFilter(_NEED_REPAIR, error_kind, is_closed=False)
+    if show is Selection.ANY_FAILURE:
+        return LineageFilter((RunStatus.FAILED, *_NEED_REPAIR), error_kind)
+    if show is Selection.UNDER_WAY:
+        return LineageFilter(tuple(UNFINISHED), error_kind)
+    return LineageFilter((show,) if show else tuple(RunStatus), error_kind)
+
+
+async def list_lineages(
+    db: Connection, project: Project, window: Window, wanted: LineageFilter, *, oldest_first: bool
+) -> LineagePage:
+    page = await lineage_listings.page(db, window, wanted, oldest_first=oldest_first)
+    return LineagePage(
+        items=await summaries_of(db, await Names.load(db, project), page.items),
+        next=None if page.next is None else str(page.next),
+        total=await lineage_listings.count(db, wanted, window.workflow),
+    )
+
+
+async def summaries_of(
+    db: Connection,
+    names: Names,
+    newest: Sequence[Run],
+    sought: str | None = None,
+    *,
+    reads_calls: bool = True,
+) -> list[LineageSummary]:
+    """Each from its newest run. With the address or the hash that is `sought`, the payments are those that fit it.
+
+    Only the few lineages that need it have their whole accounts read, since one may have 10,000 items.
+    """
+    ids = [run.lineage_id for run in newest]
+    firsts = await runs.get_many(db, [run.lineage_id for run in newest if run.parent_run_id])
+    doubtful = set(await lineage_notes.possibly_flagged(db))
+    accounts = await load_accounts(
+        db,
+        [
+            run.lineage_id
+            for run in newest
+            if run.lineage_id in doubtful or run.status == RunStatus.ROLLED_BACK
+        ],
+    )
+    closures = {closure.lineage_id: closure for closure in await lineage_notes.closures_of(db, ids)}
+    requests = await approvals.of_lineages(
+        db, [run.lineage_id for run in newest if run.status != RunStatus.COMPLETED]
+    )
+    asked = await last_requests(db, names, chain(*requests.values())) if reads_calls else {}
+    counts = await lineage_listings.count_sends(db, ids, _EXAMPLES)
+    fitting = await sends.with_workflows(db, await searching.sends_in(db, ids, sought, 10) if sought else [])
+    others = set(ids) - {send.lineage_id for send in fitting}
+    shown = [*fitting]
+    shown += await sends.with_workflows(
+        db, [send_id for count in counts if count.lineage_id in others for send_id in count.first_ids]
+    )
+    payments = list(zip(shown, await payments_of(db, names, shown), strict=True))
+
+    summaries = []
+    for run in newest:
+        own = [payment for send, payment in payments if send.lineage_id == run.lineage_id]
+        waiting = await _not_sent(
+            db, names, asked.get(run.lineage_id, []), {each.step_id for each in own}, sought
+        )
+        own = waiting if waiting and sought and run.lineage_id in others else own + waiting
+        account = accounts.get(run.lineage_id)
+        closure = closures.get(run.lineage_id)
+        first = firsts.get(run.lineage_id, run)
+        is_partial = account and run.status == RunStatus.ROLLED_BACK and not is_wholly_undone(account, run)
+        notes = [(each.step_id, each.waiting_for) for each in own if each.waiting_for]
+        pending = (
+            each.id for each in requests.get(run.lineage_id, []) if each.status == ApprovalStatus.PENDING
+        )
+        sizes = (
+            len(calls_in(each.call))
+            for each in asked.get(run.lineage_id, [])
+            if each.status == ApprovalStatus.PENDING
+        )
+        by_state = [count for count in counts if count.lineage_id == run.lineage_id]
+        summaries.append(
+            LineageSummary(
+                id=run.lineage_id,
+                run_id=run.id,
+                workflow=run.workflow_name,
+                key=key_of(first),
+                status=PARTLY_ROLLED_BACK if is_partial else run.status,
+                error=ErrorView.model_validate(run.error) if run.error else None,
+                waiting_for=await run_waits_for(db, run, notes),
+                approval_id=next(pending, None),
+                approval_calls=next(sizes, None),
+                flags=account.flags if account else [],
+                closed=closure and Closed(by=closure.actor, reason=closure.reason, at=closure.closed_at),
+                trigger_fields=_plain_fields(run.trigger),
+                transfer=await _transfer(db, names, run),
+                counts={count.state: count.count for count in by_state if not count.is_undo},
+                undo_counts={count.state: count.count for count in by_state if count.is_undo},
+                payments=own,
+                created_at=first.created_at,
+                settled_at=run.settled_at,
+            )
+        )
+    return summaries
+
+
+async def last_requests(
+    db: Connection, names: Names, requests: Iterable[ApprovalRequest]
+) -> dict[UUID, list[ApprovalWithCall]]:
+    """For each lineage that has any, the last request of each step. `names` learns their decimals."""
+    found: dict[UUID, list[ApprovalWithCall]] = {}
+    last = {(each.lineage_id, each.step_key): each.id for each in requests}
+    for request in await approvals.with_calls(db, last.values()):
+        names.learn_decimals(request.totals)
+        found.setdefault(request.lineage_id, []).append(request)
+    return found
+
+
+def keyed_calls(request: ApprovalWithCall) -> dict[str, DecodedCall]:
+    """The calls by their step keys. The first release did not keep its items' keys, so those have their places."""
+    calls = calls_in(request.call)
+    if "items" not in request.call:
+        return {request.step_key: calls[0]}
+    keys = request.item_keys or [f"#{place}" for place in range(1, len(calls) + 1)]
+    return {step_keys.item_key(request.step_key, key): call for key, call in zip(keys, calls, strict=True)}
+
+
+def unsent_calls(requests: Sequence[ApprovalWithCall], sent: Collection[str]) -> dict[str, DecodedCall]:
+    """The calls that were asked for under keys that have no send.
+
+    Of a list whose keys were not kept, that is known only while it is pending.
+    """
+    return {
+        key: call
+        for request in requests
+        if request.item_keys or "items" not in request.call or request.status == ApprovalStatus.PENDING
+        for key, call in keyed_calls(request).items()
+        if key not in sent
+    }
+
+
+async def _not_sent(
+    db: Connection, names: Names, requests: Sequence[ApprovalWithCall], shown: set[str], sought: str | None
+) -> list[Payment]:
+    """A few of the calls that wait for an approval, or were refused one."""
+    calls = unsent_calls(requests, shown)
+    if sought:
+        digits = sought[2:].lower()
+        calls = {key: call for key, call in calls.items() if call["to"] == sought or digits in call["data"]}
+    calls = dict(islice(calls.items(), _EXAMPLES))
+    if calls:  # `shown` is only a sample
+        sent = await lineage_listings.keys_with_sends(db, requests[0].lineage_id, calls)
+        calls = {key: call for key, call in calls.items() if key not in sent}
+    return list(map(not_sent, await intents_of(db, names, list(calls.values())), calls))
+
+
+def _plain_fields(trigger: dict[str, Any]) -> dict[str, str]:
+    given: dict[str, Any] = next(
+        (trigger[name] for name in ("args", "input", "body") if isinstance(trigger.get(name), dict)), {}
+    )
+    plain = ((name, str(value)) for name, value in given.items() if not isinstance(value, dict | list | None))
+    return {name[:_LONGEST_FIELD]: text[:_LONGEST_FIELD] for name, text in islice(plain, _TRIGGER_FIELDS)}
+
+
+async def _transfer(db: Connection, names: Names, run: Run) -> Intent | None:
+    heard = run.trigger
+    if {"token", "amount", "from", "to", "network"} <= heard.keys():
+        with suppress(BadValue):  # the file no longer has its token or its network
+            project = names.project
+            token = (
+                NATIVE if heard["token"] == NATIVE else project.only_address(heard["token"], heard["network"])
+            )
+            meaning = Meaning(CallKind.PAYMENT, heard["to"], token, heard["amount"], heard["from"])
+            await names.look_up(db, [heard["to"], heard["from"]])
+            return intent_of(names, project.network(heard["network"]).chain_id, meaning, None)
+    return None

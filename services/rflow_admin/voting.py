@@ -1,0 +1,42 @@
+"""Who may vote on an approval, and what stands between a yes and the chain."""
+
+from rflow_admin.tokens import Actor
+from rflow_engine.lineages import step_keys
+from rflow_engine.sends.calls import calls_in
+from rflow_engine.workflows import definitions
+from rflow_journal import accounts, audit, presence, runs, workflows
+from rflow_journal.approvals import ApprovalOfWorkflow
+from rflow_journal.base import Connection
+from rflow_project.models.project import Project
+
+
+async def why_excluded(
+    db: Connection, project: Project, request: ApprovalOfWorkflow, actor: Actor
+) -> str | None:
+    """Why `exclude_starter` bars this actor, if it is in the file now or was when the run began."""
+    members = await runs.of_lineages(db, [request.lineage_id])
+    began = await definitions.workflow_at(db, members[-1].revision, members[-1].defined_as)
+    tasks = (
+        step_keys.task_of(each, request.step_key)
+        for each in (began, project.workflows.get(request.workflow_name, began))
+    )
+    excludes = any(task and task.approval and task.approval.exclude_starter for task in tasks)
+    if excludes and actor.name in await audit.starters_of(db, [run.id for run in members]):
+        return f"{actor.name} started this run, so somebody else must approve it"
+    return None
+
+
+async def what_holds(db: Connection, project: Project, request: ApprovalOfWorkflow) -> list[str]:
+    """What would keep the call from going out, if it were approved now."""
+    state = await workflows.get(db, request.workflow_name)
+    cause = state and not step_keys.is_undo(request.step_key) and workflows.paused_by(state)
+    holds = [f"{request.workflow_name} is paused by {cause}"] if cause else []
+    frozen = await accounts.freezes(db)
+    networks = await presence.networks(db)
+    for name, chain_id in sorted({(call["signer"], call["chain_id"]) for call in calls_in(request.call)}):
+        keys = project.signers[name].keys if name in project.signers else ()
+        if name in frozen or (keys and all(key in frozen for key in keys)):
+            holds.append(f"signer {name} is frozen")
+        if chain_id in networks and networks[chain_id].halted:
+            holds.append(f"network {project.network_name(chain_id)} is halted")
+    return holds
