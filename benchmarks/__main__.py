@@ -13,6 +13,7 @@ import uvloop
 from benchmarks import (
     backends,
     books,
+    console,
     contention,
     deposits,
     footprint,
@@ -53,6 +54,7 @@ BENCHMARKS = {
     "sweep": deposits.sweeping,
     "export": books.exporting,
     "reconcile": books.reconciling,
+    "console": console.pages,
     "stop": contention.emergency_stop,
     "changes": contention.bulk_changes,
     "callers": contention.many_callers,

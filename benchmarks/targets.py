@@ -41,6 +41,8 @@ _TARGETS = (
     ("export", "*, s", 0, 60),
     ("export", "*MB", 0, 250),
     ("reconcile", "*% of the calls", 0, 105),
+    ("console", "page:*", 0, 300),
+    ("console", "an approval*", 0, 1000),
     ("stop", "*", 0, 200),
     ("changes", "*payment, ms", 0, 1000),
     ("changes", "*the call, s", 0, 10),

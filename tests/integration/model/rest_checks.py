@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tests.integration.model import backend_checks
+from tests.integration.model import backend_checks, console_checks
 from tests.integration.model.tags import Subject, job_of
 from tests.integration.model.workflows import SENDS, SILENCE
 
@@ -61,7 +61,9 @@ async def check_at_end(sequence):
             await check(sequence, subject, lineage)
     await backend_checks.check_at_end(sequence)
     rows = await sequence.get("audit", limit=500)
-    assert [row["action"] for row in reversed(rows["items"])] == sequence.decisions.audit
+    by_people = [row["action"] for row in reversed(rows["items"]) if row["action"] != "approvals.time_out"]
+    assert by_people == sequence.decisions.audit
+    await console_checks.check_at_end(sequence, rows["items"])
     await _check_silence_is_noticed(sequence)
 
 
