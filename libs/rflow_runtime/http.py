@@ -1,6 +1,6 @@
 """The session through which a service calls out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
@@ -35,14 +35,15 @@ def _refusing_redirects() -> aiohttp.TraceConfig:
     return hooks
 
 
-def _request_class(variables: Mapping[str, str]) -> type[aiohttp.ClientRequest]:
-    """One that honours HTTPS_PROXY and NO_PROXY.
+def proxy_chooser(variables: Mapping[str, str]) -> Callable[[URL], URL | None] | None:
+    """What gives a URL's proxy by HTTPS_PROXY and NO_PROXY, if there is one.
 
-    aiohttp's own `trust_env` misses .env, asks a thread on every request, and would send passwords from ~/.netrc.
+    A library's own `trust_env` misses .env, and would send passwords from ~/.netrc.
+    aiohttp's also asks a thread on every request.
     """
     given = (variables.get("https_proxy") or variables.get("HTTPS_PROXY") or "").strip()
     if not given:
-        return aiohttp.ClientRequest
+        return None
     try:
         proxy = URL(given if "://" in given else f"http://{given}")
     except ValueError:
@@ -54,9 +55,18 @@ def _request_class(variables: Mapping[str, str]) -> type[aiohttp.ClientRequest]:
     def is_exempt(host: str) -> bool:
         return bool(proxy_bypass_environment(host, exempt))
 
+    return lambda url: (
+        proxy if url.scheme in ("https", "wss") and not is_exempt(f"{url.host}:{url.port}") else None
+    )
+
+
+def _request_class(variables: Mapping[str, str]) -> type[aiohttp.ClientRequest]:
+    if (proxy_of := proxy_chooser(variables)) is None:
+        return aiohttp.ClientRequest
+
     class ProxiedRequest(aiohttp.ClientRequest):
         def __init__(self, method: str, url: URL, **options: Any) -> None:
-            if url.scheme in ("https", "wss") and not is_exempt(f"{url.host}:{url.port}"):
+            if proxy_of and (proxy := proxy_of(url)):
                 options["proxy"] = proxy
             super().__init__(method, url, **options)
 

@@ -1,5 +1,6 @@
 """The code flow with PKCE. authlib makes the exchange, and checks the ID token."""
 
+import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -10,9 +11,11 @@ import httpx2
 from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.starlette_client import OAuth, StarletteOAuth2App
 from joserfc.errors import JoseError
+from yarl import URL
 
 from rflow_project.models.config import GROUP, Oidc
 from rflow_runtime import secrets
+from rflow_runtime.http import proxy_chooser
 from rflow_runtime.logs import log
 from rflow_values.errors import RflowError
 
@@ -59,12 +62,20 @@ class Person:
 async def _client(oidc: Oidc, variables: Mapping[str, str]) -> AsyncIterator[StarletteOAuth2App]:
     """It is made anew for each sign-in, so that it always has the provider's current keys."""
     try:
+        proxy_of = proxy_chooser(variables)
+        proxy = proxy_of and proxy_of(URL(oidc.issuer))
         client = OAuth().register(
             "provider",
             client_id=oidc.client_id,
             client_secret=secrets.resolve(oidc.client_secret, "config.oidc.client_secret", variables),
             server_metadata_url=f"{oidc.issuer.rstrip('/')}/.well-known/openid-configuration",
-            client_kwargs={"code_challenge_method": "S256", "timeout": _DEADLINE},
+            client_kwargs={
+                "code_challenge_method": "S256",
+                "timeout": _DEADLINE,
+                "proxy": proxy and str(proxy),
+                "trust_env": False,
+                "verify": ssl.create_default_context(),
+            },
         )
         assert isinstance(client, StarletteOAuth2App)
         named = (await client.load_server_metadata()).get("issuer")

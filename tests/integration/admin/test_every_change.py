@@ -88,7 +88,10 @@ async def every_change(rig):
         ("signers/spare/unfreeze", {}),
         ("networks/main/resume", {}),
         ("sessions/clean", {}),
+        ("sign-ins/end", {"actor": "watcher"}),
     ]
+    await rig.post(f"{rig.urls['admin']}/auth/token", "a-viewer's-token")
+    rig.api.cookies.clear()
     await rig.stop("indexer", "executor")
     await rig.change("signers/spare/freeze")
     await rig.post("rehearsals", workflow="works", trigger={})

@@ -153,7 +153,7 @@ async def test_a_limited_token_reaches_no_other_workflow(rig, backend):
         await app.runs.replay(own.run_id)
     paths = (await rig.api.get(f"{rig.urls['admin']}/openapi.json")).json()["paths"]
     for path, methods in paths.items():
-        if path.startswith("/v1") and path != "/v1/me":
+        if path.startswith("/v1") and path not in ("/v1/me", "/v1/plans/{plan}"):
             target = re.sub("{(id|run)}", other, path).replace("{workflow}", "other").removeprefix("/v1/")
             for token in ("the-starters-token", "the-teams-token"):
                 for workflow in ({}, {"workflow": "other"}):

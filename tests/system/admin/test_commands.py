@@ -24,6 +24,13 @@ async def test_each_command_reaches_its_route_and_prints_the_outcome(rig):
         "workflow ls": "circuit_breaker",
         "sessions ls --json": '"items":[]',
         f"runs checkpoints {run['payout']}": "pay",
+        f"search {run['payout'][-8:]}": ALICE,
+        "problems": "open_circuit",
+        "directory": "Token",
+        "lineages ls --show needs_repair": run["trips"],
+        f"lineages show {run['trips']}": "retry",
+        f"approvals review {approval}": ALICE,
+        "workflow show naps": "delay",
     }
     changes = {
         "circuit set trips --failure-threshold 9 --reset-timeout 90s": "circuit.set",
@@ -85,3 +92,11 @@ def test_help_imports_nothing_heavy():
     )
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
     assert imported & {"rflowctl", "web3", "sqlalchemy", "pydantic", "httpx"} == {"rflowctl"}
+
+
+async def test_apply_says_that_a_running_service_keeps_a_secrets_old_value(rig):
+    await rig.apply()
+    await rig.start("admin")
+    (rig.folder / ".env").write_text("ONCALL_TOKEN=a-new-value\n")
+    done = await rig.command("rflow", "apply")
+    assert "Nothing to change" in done.stdout and "saved after these started: admin" in done.stdout

@@ -22,7 +22,6 @@ async def ask(rig, workflow, **given):
 
 
 async def test_a_payroll_and_an_allowance_are_shown_on_a_phone_as_what_they_are(rig, chain, console):
-    """Faults 5, 8 and 13."""
     allow = calling("Token", "approve", f"{BOB}, '${{{{ trigger.input.amount }}}}'")
     look_alike = chain.deploy("Token", 1).address  # it calls itself what the real one does
     posing = calling("Token", "transfer", f"{BOB}, 1", f"to: '{look_alike}'")
@@ -79,7 +78,6 @@ async def test_a_payroll_and_an_allowance_are_shown_on_a_phone_as_what_they_are(
 
 
 async def test_each_ending_has_its_own_words_and_a_lost_reply_is_looked_into(rig, chain, console):
-    """Faults 4, 6, 9, 13 and 14."""
     rig.variables["OTHER"] = "the-other-token"
     tokens = {"config": {"tokens": {"other": {"token": "${OTHER}", "roles": "approver"}}}}
     await rig.run(

@@ -10,7 +10,6 @@ from tests.system.console.scene import COIN, NAMED
 
 
 async def test_pages_stay_current_under_a_selection_and_say_what_is_unknown_or_old(rig, chain, console):
-    """Faults 3, 4, 14 and 15."""
     await rig.run(NAMED, PAYOUT, manual("[{id: note, set: {a: 1}}, {id: nap, delay: 1h}]"))
     await rig.start("monitor")
     tab = await console.visitor(timezone_id="Asia/Tokyo")
@@ -56,7 +55,6 @@ async def test_pages_stay_current_under_a_selection_and_say_what_is_unknown_or_o
 
 
 async def test_problems_are_grouped_and_mended_in_bulk_and_lists_keep_their_place(rig, console):
-    """Faults 3, 9, 10, 11 and 12."""
     fails = manual(
         "[{id: sum, set: {a: '${{ 1 // trigger.input.n }}'}}, {id: check, assert: {that: false}}]", "fails"
     )

@@ -23,13 +23,13 @@ async def test_every_page_is_accessible_fits_a_phone_keeps_text_as_text_and_offe
             for tab in (viewer, operator):
                 await tab.open(path, sign)
                 await tab.lacks("Loading…")
-                assert await tab.serious_faults() == [], path  # fault 15: with the contrast of red badges
+                assert await tab.serious_faults() == [], path
                 assert await tab.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
                 assert await tab.locator("img, main b:text-is('bold')").count() == 0
                 await expect(tab.button("Emergency stop")).to_be_in_viewport()
             labels = await viewer.locator("main button").all_inner_texts()
             assert {label for label in labels if not label.startswith("Read those")} <= _OF_A_VIEWER, path
-        await viewer.open("problems", MARKUP, "you need the role operator")  # fault 14
+        await viewer.open("problems", MARKUP, "you need the role operator")
         await viewer.open(
             f"approvals/{scene.approval}", "You cannot approve: intern does not have the role approver"
         )

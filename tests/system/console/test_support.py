@@ -20,7 +20,6 @@ def payout(is_mended):
 
 
 async def test_a_search_answers_for_the_lineage_through_a_replay_and_its_rollback(rig, chain, console):
-    """Faults 1, 2, 7, 8 and 15."""
     chain.allow_refunds(BOB)
     await rig.run(payout(False))
     deposit = chain.order(to=BOB, amount=25 * COIN // 10)["transactionHash"].to_0x_hex()

@@ -5,6 +5,7 @@ import pytest
 from rflow_values.problems import InvalidProject
 
 KEY = "0x" + "ab" * 32
+OIDC = "name: t\nconfig: {oidc: {issuer: 'https://example.com', client_id: a, client_secret: '${SECRET}', roles: {ops: viewer}}}"
 ARGS = '["${{ trigger.args.to }}", "${{ trigger.args.amount }}"]'
 
 
@@ -42,6 +43,10 @@ def test_a_misspelt_key_names_the_nearest(files):
             2,
             "must not be written",
         ),
+        ("name: treasury", OIDC.replace("https", "http"), 2, "expected an https:// URL"),
+        ("name: treasury", OIDC.replace(".com", ".com/.well-known/x"), 2, "write the issuer itself"),
+        ("name: treasury", OIDC.replace("'${SECRET}'", "abc"), 2, "must not be written"),
+        ("name: treasury", OIDC.replace("viewer", "starter"), 2, "approver"),
         ("function: transfer", "function: pause", 29, "pause(), pause(uint256)"),
         ("function: transfer", "function: tranfser", 29, 'Did you mean "transfer"'),
         (
