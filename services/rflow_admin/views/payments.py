@@ -1,5 +1,6 @@
 """Calls and payments as people read them: in whole tokens, and with names."""
 
+import heapq
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
@@ -177,8 +178,9 @@ async def payments_of(db: Connection, names: Names, found: Sequence[SendOfWorkfl
 async def describe_calls(
     db: Connection, names: Names, label: str, calls: Collection[DecodedCall]
 ) -> list[str]:
-    """Lines for a plan: the totals of several calls, and the first few themselves."""
-    listed = [intent.text for intent in await intents_of(db, names, [*calls][:_LISTED])]
+    """Lines for a plan: the totals of several calls, and the largest few themselves."""
+    largest = heapq.nlargest(_LISTED, calls, key=lambda call: meaning_of(call).amount or 0)
+    listed = [intent.text for intent in await intents_of(db, names, largest)]
     if len(calls) == 1:
         return [f"{label}: {listed[0]}"]
     totals = ", ".join(f"{describe_sum(each)} on {each.network}" for each in sums_of_calls(names, calls))

@@ -12,7 +12,7 @@ const WORDS = {
   PLAN_STALE: "Things have changed since this plan was made.",
 };
 
-export const sentence = (text) => text && (/^[a-z]+ /.test(text) ? text[0].toUpperCase() : text[0]) + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
+export const sentence = (text) => text && (/^[a-z]+,? /.test(text) ? text[0].toUpperCase() : text[0]) + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
 
 export class Failure extends Error {
   constructor(code, detail) {

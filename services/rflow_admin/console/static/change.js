@@ -157,12 +157,12 @@ function Change({ title, requests, Extra, then }) {
   </form><//>`;
 }
 
-/** A call's own description has its raw arguments, which the amounts say better. */
+/** A call's own description has its raw arguments, and its total the contract's name. The amounts say both better. */
 const withoutCall = ({ summary, amounts }) => (amounts[0]?.startsWith("it is for") ? summary.split(": ")[0] : summary);
 
 const Plan = ({ of }) => html`<div class="plan">
   <p><b><${Prose} text=${withoutCall(of)} /></b></p>
   ${of.amounts.length > 0 && html`<ul class="amounts">${of.amounts.map((line) =>
     html`<li class=${line.startsWith("- ") ? "item" : null}><${Prose} text=${line.replace(/^- /, "")} isSentence=${!line.startsWith("- ")} /></li>`)}</ul>`}
-  ${of.warnings.map((warning) => html`<${Note}><${Prose} text=${warning} /><//>`)}
+  ${of.warnings.filter((warning) => !(of.amounts.length && warning.startsWith("it moves "))).map((warning) => html`<${Note}><${Prose} text=${warning} /><//>`)}
 </div>`;

@@ -29,7 +29,7 @@ function Stop() {
   const { status, directory } = deployment.use();
   return html`<${Dialog} title="Emergency stop">
     ${whenRead(status, (data) => html`<${Choices} status=${data} directory=${directory} />`)}
-    <div class="row decide"><button autofocus onClick=${() => overlay.set(null)}>Close</button></div>
+    <div class="row decide"><button onClick=${() => overlay.set(null)}>Close</button></div>
   <//>`;
 }
 
