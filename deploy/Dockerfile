@@ -2,7 +2,7 @@
 FROM python:3.11-slim AS build
 COPY . /src
 RUN python -m venv /opt/rflow \
-    && /opt/rflow/bin/pip install --no-cache-dir --constraint /src/requirements.lock '/src[aws]'
+    && /opt/rflow/bin/pip install --no-cache-dir --constraint /src/requirements.lock '/src[aws,otel]'
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --no-create-home rflow

@@ -42,6 +42,11 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "RPC calls to {{ $labels.network }} keep failing"}
+      - alert: RflowRpcThrottled
+        expr: sum by (network) (rate(rflow_rpc_throttled_total[5m])) > 0.5
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "The endpoints of {{ $labels.network }} keep limiting our rate"}
       - alert: RflowOldTransaction
         expr: max(rflow_oldest_transaction_seconds) > 900
         labels: {severity: warning}

@@ -71,3 +71,10 @@ tests:
       - alertname: RflowOldTransaction
         eval_time: 30m
         exp_alerts: [{exp_labels: {severity: warning}, exp_annotations: {summary: "An open database transaction keeps the journal from being vacuumed"}}]
+  - interval: 1m
+    input_series: [{series: 'rflow_rpc_throttled_total{network="base"}', values: 7+0x10 0+60x30}]
+    alert_rule_test:
+      - {alertname: RflowRpcThrottled, eval_time: 10m}
+      - alertname: RflowRpcThrottled
+        eval_time: 40m
+        exp_alerts: [{exp_labels: {network: base, severity: warning}, exp_annotations: {summary: "The endpoints of base keep limiting our rate"}}]

@@ -9,6 +9,7 @@ from sqlalchemy import delete, exists, select, text, update
 from rflow_journal import runs
 from rflow_journal.base import Connection, among
 from rflow_journal.runs import IS_NEWEST
+from rflow_journal.tables.caller_traces import CallerTraceTable
 from rflow_journal.tables.runs import PRUNABLE, RunTable
 from rflow_journal.tables.sends import SendTable
 from rflow_journal.tables.signals import SignalTable
@@ -44,6 +45,7 @@ async def prune(db: Connection, lineage_ids: Collection[UUID], partly_paid: Coll
     run_ids = [run.id for run in await runs.of_lineages(db, lineage_ids)]
     await db.execute(delete(StepAttemptTable).where(among(StepAttemptTable.run_id, run_ids)))
     await db.execute(delete(WaitTable).where(among(WaitTable.run_id, run_ids)))
+    await db.execute(delete(CallerTraceTable).where(among(CallerTraceTable.lineage_id, lineage_ids)))
     await db.execute(delete(SignalTable).where(among(SignalTable.lineage_id, lineage_ids)))
     await db.execute(
         update(RunTable)

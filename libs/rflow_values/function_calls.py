@@ -14,6 +14,7 @@ class FunctionCall(TypedDict):
     workflow: str
     step_id: str
     only_if_pure: bool  # as in a rehearsal
+    trace_headers: NotRequired[dict[str, str]]
 
 
 class FunctionReply(TypedDict):

@@ -1,6 +1,7 @@
 """The executor: a pool of runs, and a send loop for each signer with work."""
 
 import asyncio
+from typing import TYPE_CHECKING
 
 from rflow_engine.runs import following_up
 from rflow_engine.workflows import breaker
@@ -19,11 +20,23 @@ from rflow_executor.sending.balances import BalancePublisher
 from rflow_executor.sending.dispatch import Dispatcher
 from rflow_journal import follow_ups
 from rflow_journal.notify import Topic
+from rflow_runtime import tracing
 from rflow_runtime.http import http_session
 from rflow_runtime.keys import Keyring
 from rflow_runtime.nodes import Nodes
 from rflow_runtime.service import Service
 from rflow_runtime.settings import Settings
+
+if TYPE_CHECKING:
+    from rflow_executor.runner.traces import Traces
+
+
+def _traces(settings: Settings) -> "Traces | None":
+    if not tracing.is_on(settings.variables):
+        return None
+    from rflow_executor.runner.traces import Traces
+
+    return Traces(settings.variables)
 
 
 class Executor(Service):
@@ -31,6 +44,7 @@ class Executor(Service):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
+        self._traces = _traces(settings)
         session = http_session(settings.variables)
         # Broadcasts and receipts must get ahead of an indexer's backfill.
         self.nodes = Nodes(settings, self.metrics, eagerness=3)
@@ -40,7 +54,7 @@ class Executor(Service):
         metrics = ExecutorMetrics(self.metrics)
         self._balances = BalancePublisher(self, self._effects)
         context = ExecutorContext(Writer(self.database, self.loops), self._effects, metrics, asyncio.Event())
-        self._pool = RunPool(self, context)
+        self._pool = RunPool(self, context, self._traces)
         OverloadWatch(self, context, self._pool)
         self._functions = FunctionsWatch(self, self._effects)
         Dispatcher(self, self._effects, metrics)

@@ -17,7 +17,7 @@ from rflow.functions.environment import without_powers
 from rflow.functions.loading import load_functions
 from rflow_project.environment import read_environment
 from rflow_project.loading import load_functions_host
-from rflow_runtime import logs, secrets
+from rflow_runtime import logs, secrets, tracing
 from rflow_runtime.listening import bind
 from rflow_sdk.functions import Functions
 from rflow_values import exact_json, signing
@@ -34,6 +34,11 @@ _STOP_DEADLINE = 25
 async def serving(functions: Functions, secret: str, host: str, port: int) -> AsyncIterator[int]:
     """Gives the port. On leaving, calls that are under way may finish."""
     signer = signing.plain_signer(secret)
+    answer_call: Callable[[Any], Awaitable[Any]] = functions.answer
+    if tracing.is_on(os.environ):
+        from rflow.functions.traces import traced
+
+        answer_call = traced(answer_call, os.environ)
 
     def signed(answer: Callable[[Any], Awaitable[Any]]) -> Callable[[web.Request], Awaitable[web.Response]]:
         async def handle(request: web.Request) -> web.Response:
@@ -53,9 +58,7 @@ async def serving(functions: Functions, secret: str, host: str, port: int) -> As
         return web.json_response({"status": "ok"})
 
     app = web.Application(client_max_size=_MAX_REQUEST_BYTES)
-    app.add_routes(
-        [web.post(CALL_PATH, signed(functions.answer)), web.post(LIST_PATH, signed(list_functions))]
-    )
+    app.add_routes([web.post(CALL_PATH, signed(answer_call)), web.post(LIST_PATH, signed(list_functions))])
     app.add_routes([web.get("/health", probe), web.get("/ready", probe)])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=_STOP_DEADLINE)
     await runner.setup()

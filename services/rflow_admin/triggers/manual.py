@@ -1,10 +1,11 @@
 """`workflow trigger`, which starts any workflow whose trigger may be started by hand."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from typing import Any
 from uuid import UUID
 
+from fastapi import Request
 from pydantic import Field
 
 from rflow_admin.calls import Call
@@ -20,9 +21,10 @@ from rflow_admin.wire import REFUSALS, api_router
 from rflow_engine.runs import settling
 from rflow_engine.triggers.firings import Firing
 from rflow_engine.workflows import definitions, pausing
-from rflow_journal import runs, workflows
+from rflow_journal import caller_traces, runs, workflows
 from rflow_journal.base import Connection, now
 from rflow_journal.database import Database
+from rflow_runtime import tracing
 from rflow_runtime.secrets import conceal
 from rflow_values.errors import BadValue
 from rflow_values.times import time_text
@@ -46,6 +48,10 @@ class TriggerWorkflow(Change):
     workflow: str
     input: Any
     key: str | None
+    caller_trace: InitVar[dict[str, str]]  # as a field, it would be audited and be part of the plan's id
+
+    def __post_init__(self, caller_trace: dict[str, str]) -> None:
+        self._caller_trace = caller_trace
 
     async def look_ahead(self, database: Database) -> None:
         async def revision_if_new(db: Connection, key: str) -> int | None:
@@ -95,6 +101,7 @@ class TriggerWorkflow(Change):
         shown, live = conceal(trigger)
         firing = Firing(self._identity, shown, live_trigger=live, key=self.key, is_known_new=True)
         claims = await settling.fire(cx.db, cx.revision, self._state, [firing])
+        await caller_traces.add(cx.db, claims.new, self._caller_trace)
         return {"run_ids": sorted(claims.new), "duplicate": False}
 
     def runs_concerned(self, result: Mapping[str, Any]) -> Collection[UUID]:
@@ -102,7 +109,10 @@ class TriggerWorkflow(Change):
 
 
 @router.post("/workflows/{workflow}/trigger", responses=REFUSALS)
-async def trigger(call: Call, workflow: NameInPath, request: TriggerRequest | None = None) -> ChangeReply:
+async def trigger(
+    call: Call, workflow: NameInPath, http: Request, request: TriggerRequest | None = None
+) -> ChangeReply:
     """Starts a manual or cron workflow. The result holds `run_ids`."""
     request = request or TriggerRequest()
-    return await submit(call, TriggerWorkflow(workflow, request.input, request.key), request)
+    caller_trace = tracing.caller_of(http.headers, http.app.state.admin.settings.variables)
+    return await submit(call, TriggerWorkflow(workflow, request.input, request.key, caller_trace), request)

@@ -19,14 +19,14 @@ from rflow_engine.runs import following_up, settling
 from rflow_engine.runs.scope import project_scope
 from rflow_engine.triggers.firings import Firing
 from rflow_engine.workflows import definitions
-from rflow_journal import locks, runs, webhook_bodies, workflows
+from rflow_journal import caller_traces, locks, runs, webhook_bodies, workflows
 from rflow_journal.base import Connection
 from rflow_journal.database import DatabaseUnavailable
 from rflow_project.expressions import templates
 from rflow_project.expressions.values import to_text
 from rflow_project.models.project import Project
 from rflow_project.triggers.webhook import WebhookTrigger
-from rflow_runtime import secrets
+from rflow_runtime import secrets, tracing
 from rflow_runtime.service import Service
 from rflow_values.errors import BadValue
 
@@ -88,8 +88,10 @@ async def receive(workflow: NameInPath, request: Request) -> Response:
         key=None if is_keyless else secrets.redact_text(to_text(key)),
     )
     queues: Queues = request.app.state.admin.queues
+    caller_trace = tracing.caller_of(request.headers, admin.settings.variables)
     accepted, left = await queues.run(
-        Queue.WEBHOOK, lambda pool, _: pool.try_once(_claim, workflow, hook, firing, identities, delivery)
+        Queue.WEBHOOK,
+        lambda pool, _: pool.try_once(_claim, workflow, hook, firing, identities, delivery, caller_trace),
     )
     with suppress(DatabaseUnavailable):  # the run is committed, and an executor will do these
         await following_up.catch_up(admin.database, left)
@@ -113,7 +115,13 @@ def _key(project: Project, hook: WebhookTrigger, trigger: dict[str, Any], delive
 
 
 async def _claim(
-    db: Connection, name: str, hook: WebhookTrigger, firing: Firing, identities: list[str], delivery: Delivery
+    db: Connection,
+    name: str,
+    hook: WebhookTrigger,
+    firing: Firing,
+    identities: list[str],
+    delivery: Delivery,
+    caller_trace: dict[str, str],
 ) -> tuple[Accepted, set[str]]:
     """The request's runs, whether it made them now or an earlier one did, and the workflows with follow-ups."""
     await locks.lock_revision(db)
@@ -136,6 +144,7 @@ async def _claim(
         cause = workflows.paused_by(state)
         code = Code.CIRCUIT_OPEN if cause == "circuit_breaker" else Code.WORKFLOW_PAUSED
         raise ApiError(code, f"{name} is paused. Try again later.", status=503, headers=_LATER)
+    await caller_traces.add(db, claims.new, caller_trace)
     run_ids = sorted(claims.new) or await keys.earlier_runs(
         db, name, firing.identity, _contents(hook, firing, delivery)
     )

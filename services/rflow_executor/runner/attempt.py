@@ -51,6 +51,7 @@ class Attempt:
     now: datetime
     workflow_name: str  # as it is now, since an apply may have renamed it
     find_members: Finder
+    trace_headers: dict[str, str] | None = None  # for its calls, if tracing is on
 
     @property
     def project(self) -> Project:

@@ -77,6 +77,8 @@ async def _leave(stepper: Stepper, how: Waiting | Ending) -> None:
     if isinstance(how, Ending):
         await stepper.leave(how)
         stepper.context.metrics.settled(how)
+        if trace := stepper.leased.trace:
+            trace.ended(how, stepper.leased.now())
         return
     status = RunStatus.ROLLING_BACK if run.status == RunStatus.ROLLING_BACK else how.status
     # Before the commit, since the run may be leased again before that returns.

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 from uuid import UUID
 
 from rflow_engine import restoring
@@ -20,6 +21,9 @@ from rflow_journal.run_transitions import LeaseState, StandingLeases
 from rflow_journal.runs import Run
 from rflow_project.models.workflows import Workflow
 
+if TYPE_CHECKING:
+    from rflow_executor.runner.traces import RunTrace, Traces
+
 
 @dataclass(slots=True)
 class Leased:
@@ -33,6 +37,7 @@ class Leased:
     lease_state_at: float  # on this process's monotonic clock, as is the next
     valid_until: float
     is_leaving: bool = False  # its last commit, which ends the lease, is on its way
+    trace: "RunTrace | None" = None
 
     def now(self) -> datetime:
         """The database's time, carried forward."""
@@ -51,6 +56,7 @@ async def lease_due(
     each: int,
     held: Mapping[str, int],
     parked: ParkedRuns,
+    traces: "Traces | None" = None,
 ) -> list[Leased]:
     """The runs that were due and are now this owner's: `total` at most, and `each` of a workflow less `held`."""
     valid_until = time.monotonic() + duration.total_seconds()
@@ -67,6 +73,7 @@ async def lease_due(
     runs = [await _with_trigger(db, run, kept[run.id], records) if run.id in kept else run for run in runs]
     numbers = {run.revision for run in runs} | {lease_state.revision for lease_state in lease_states.values()}
     revisions = {number: await definitions.load(db, number) for number in numbers}
+    traced = await traces.of_runs(db, runs) if traces else {}
     return [
         Leased(
             run=run,
@@ -76,6 +83,7 @@ async def lease_due(
             lease_state=lease_states[run.id],
             lease_state_at=lease_state_at,
             valid_until=valid_until,
+            trace=traced.get(run.id),
         )
         for run in runs
     ]

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from rflow_executor.runner import leasing
 from rflow_executor.runner.context import ExecutorContext
@@ -13,6 +14,9 @@ from rflow_journal.database import DatabaseUnavailable
 from rflow_journal.leases import LeaseLost
 from rflow_journal.notify import Topic
 from rflow_runtime.service import Service
+
+if TYPE_CHECKING:
+    from rflow_executor.runner.traces import Traces
 
 # No workflow may fill the process, so that its backlog or its slow server holds up no other.
 MAX_RUNS = 1000
@@ -25,8 +29,9 @@ _RENEW_AGAIN_AFTER = 0.05
 
 
 class RunPool:
-    def __init__(self, service: Service, context: ExecutorContext) -> None:
+    def __init__(self, service: Service, context: ExecutorContext, traces: "Traces | None") -> None:
         self._service = service
+        self._traces = traces
         self._context = context
         self._held: dict[asyncio.Task[None], Leased] = {}
         self.full_since: dict[str, float] = {}  # for each workflow that has had no place left
@@ -60,6 +65,7 @@ class RunPool:
             MAX_RUNS_PER_WORKFLOW,
             held,
             self._context.parked,
+            self._traces,
         )
         held.update(leased.run.workflow_name for leased in batch)
         for leased in batch:
@@ -67,6 +73,8 @@ class RunPool:
                 self._context.metrics.trigger_latency.observe(
                     (leased.now() - leased.run.created_at).total_seconds()
                 )
+            if leased.trace:
+                leased.trace.begun(leased.now())
             task = asyncio.create_task(self._drive(leased))
             self._held[task] = leased
             task.add_done_callback(self._let_go)

@@ -290,6 +290,7 @@ class Stepper:
             **job.scope,
         }
         name = leased.lease_state.workflow_name
+        trace = leased.trace
         finder = self.context.writer.find_members
         return Attempt(
             effects,
@@ -303,6 +304,7 @@ class Stepper:
             now,
             name,
             finder,
+            trace.headers(job.key, None if job.task.poll else progress.started_at) if trace else None,
         )
 
     def _signal_url(self, name: str) -> str:
@@ -328,6 +330,8 @@ class Stepper:
     def _note(self, attempt: NewAttempt) -> None:
         self.leased.records.note_attempt(attempt)
         self.context.metrics.attempted(attempt, self.leased.now() - attempt.started_at)
+        if trace := self.leased.trace:
+            trace.attempted(attempt, self.leased.now())
 
     def _attempt_record(
         self,

@@ -113,6 +113,8 @@ def _in_brackets(name: str, value: Any, *, is_nested: bool = False) -> Iterator[
 def _headers(attempt: Attempt, call: HttpCall) -> CIMultiDict[str]:
     # The IETF draft makes the key a quoted string.
     headers = CIMultiDict({"Idempotency-Key": f'"{attempt.idempotency_key}"'})
+    if attempt.trace_headers:
+        headers.update(attempt.trace_headers)
     for name, value in attempt.field(call, "headers", _to_map).items():
         if not HEADER_NAME.fullmatch(name):
             raise BadValue(f"headers: {shown(name)} cannot be a header's name")

@@ -30,6 +30,8 @@ async def perform(attempt: Attempt, action: Python) -> Done:
         step_id=attempt.key,
         only_if_pure=False,
     )
+    if attempt.trace_headers:
+        call["trace_headers"] = attempt.trace_headers
     try:
         reply = await attempt.effects.call_function(attempt.project, call, attempt.call_timeout)
     except ReplyTooLarge:
