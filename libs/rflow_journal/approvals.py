@@ -1,16 +1,17 @@
 """Requests for a person's yes to one exact call."""
 
+import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import func, insert, update
+from sqlalchemy import Text, cast, func, insert, select, update
 
 from rflow_journal import audit, runs
 from rflow_journal.base import Connection, among, field_names, row, rows, select_record
 from rflow_journal.documents import CallBatch, DecodedCall, TokenTotal
-from rflow_journal.statuses import ApprovalStatus
+from rflow_journal.statuses import ApprovalStatus, RunStatus
 from rflow_journal.tables.approvals import ApprovalTable
 from rflow_journal.tables.runs import RunTable
 
@@ -45,7 +46,7 @@ class ApprovalRequest:
     seq: int
     status: ApprovalStatus
     approvers: list[str]
-    badges: dict[str, list[str]] | None  # of each approver who is a person, as of their vote
+    badges: dict[str, list[str]] | None  # of each approver who is a person, as of their last sign-in
     decided_by: str | None
     reason: str | None
     created_at: datetime
@@ -95,11 +96,35 @@ async def of_lineages(db: Connection, lineage_ids: Collection[UUID]) -> dict[UUI
     return found
 
 
+async def count_pending(db: Connection) -> int:
+    return await db.scalar(select(func.count()).where(ApprovalTable.status == ApprovalStatus.PENDING)) or 0
+
+
+async def pending_for_rollbacks(db: Connection) -> list[ApprovalOfWorkflow]:
+    """Oldest first. Their runs are `rolling_back`, and so do not show that they wait."""
+    query = select_record(ApprovalOfWorkflow, ApprovalTable, RunTable).where(
+        ApprovalTable.status == ApprovalStatus.PENDING, RunTable.status == RunStatus.ROLLING_BACK
+    )
+    return await rows(db, ApprovalOfWorkflow, query.order_by(ApprovalTable.seq))
+
+
 async def count_vote(
     db: Connection, approval_id: UUID, approvers: list[str], badges: dict[str, list[str]]
 ) -> None:
     statement = _PENDING.where(ApprovalTable.id == approval_id)
     await db.execute(statement.values(approvers=approvers, badges=badges or None))
+
+
+async def set_badges(db: Connection, voter: str, badges: list[str]) -> None:
+    """Gives a person's votes what their provider says of them now."""
+    names_them = func.strpos(cast(ApprovalTable.badges, Text), json.dumps(voter)) > 0
+    query = select(ApprovalTable.id, ApprovalTable.badges).where(names_them)
+    outdated = [found for found, known in await db.execute(query) if known.get(voter, badges) != badges]
+    for approval_id, known in await db.execute(
+        query.where(among(ApprovalTable.id, outdated)).with_for_update()
+    ):
+        statement = update(ApprovalTable).where(ApprovalTable.id == approval_id)
+        await db.execute(statement.values(badges=known | {voter: badges}))
 
 
 async def decide(

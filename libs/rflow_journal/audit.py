@@ -10,8 +10,10 @@ from sqlalchemy import ARRAY, Uuid, func, literal, select, text
 from sqlalchemy.dialects.postgresql import insert
 
 from rflow_journal.base import Connection, among, row, select_record
+from rflow_journal.runs import in_lineages
 from rflow_journal.statuses import AuditKind
 from rflow_journal.tables.audit import AuditedRunTable, AuditTable
+from rflow_journal.tables.runs import RunTable
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,13 +86,21 @@ async def runs_of(db: Connection, audit_ids: Collection[int]) -> dict[int, list[
     return {audit_id: sorted(run_ids) for audit_id, run_ids in await db.execute(query)}
 
 
-async def starters_of(db: Connection, run_ids: Collection[UUID]) -> list[str]:
-    """Who has triggered or replayed any of these runs."""
-    query = select(AuditTable.actor).join(AuditedRunTable, AuditedRunTable.audit_id == AuditTable.id)
-    query = query.where(
-        among(AuditedRunTable.run_id, run_ids), AuditTable.action.in_(["workflow.trigger", "runs.replay"])
-    )
-    return list(dict.fromkeys(await db.scalars(query.order_by(AuditTable.id))))
+async def starters_of(
+    db: Connection, lineage_ids: Collection[UUID], *, with_rollbacks: bool
+) -> dict[UUID, list[str]]:
+    """For each lineage that has any, who has triggered or replayed it, and perhaps who has rolled it back."""
+    if not lineage_ids:
+        return {}
+    actions = ["workflow.trigger", "runs.replay", *["runs.rollback"] * with_rollbacks]
+    query = select(RunTable.lineage_id, AuditTable.actor).select_from(RunTable)
+    query = query.join(AuditedRunTable, AuditedRunTable.run_id == RunTable.id)
+    query = query.join(AuditTable, AuditTable.id == AuditedRunTable.audit_id)
+    query = query.where(in_lineages(lineage_ids), AuditTable.action.in_(actions)).order_by(AuditTable.id + 0)
+    found: dict[UUID, list[str]] = {}
+    for lineage_id, actor in dict.fromkeys((await db.execute(query)).all()):
+        found.setdefault(lineage_id, []).append(actor)
+    return found
 
 
 async def last_time(db: Connection, action: str, target: str) -> datetime | None:

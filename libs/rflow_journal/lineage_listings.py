@@ -24,7 +24,7 @@ from sqlalchemy.orm import aliased
 
 from rflow_journal import tallies
 from rflow_journal.base import AnySelect, Connection, among, rows, select_record
-from rflow_journal.documents import ErrorRecord
+from rflow_journal.documents import DecodedCall, ErrorRecord
 from rflow_journal.listings import Page, Window
 from rflow_journal.runs import IS_NEWEST, IS_OPEN_TO_REPAIR, Run, in_lineages
 from rflow_journal.statuses import RunStatus, SendEffect, SendStatus
@@ -68,6 +68,14 @@ class SendCount:
     state: str
     count: int
     first_ids: list[UUID]
+
+
+@dataclass(frozen=True, slots=True)
+class KeyedSend:
+    step_key: str
+    call: DecodedCall
+    state: str
+    created_at: datetime
 
 
 def _conditions(wanted: LineageFilter) -> list[Any]:
@@ -183,18 +191,10 @@ async def count_sends(db: Connection, lineage_ids: Collection[UUID], examples: i
     return await rows(db, SendCount, query.group_by(newest.c.lineage_id, "is_undo", newest.c.state))
 
 
-async def keys_with_sends(db: Connection, lineage_id: UUID, keys: Collection[str]) -> set[str]:
-    query = select(SendTable.step_key).where(
-        SendTable.lineage_id == lineage_id, among(SendTable.step_key, keys)
-    )
-    return set(await db.scalars(query))
-
-
-async def states_of_keys(db: Connection, lineage_id: UUID, since: datetime) -> dict[str, str]:
-    """How the newest send under each key stands. One that had failed before that time is left out."""
-    query = select(SendTable.step_key, _STATE).where(
-        SendTable.lineage_id == lineage_id,
-        ~SendTable.is_top_up,
-        (SendTable.created_at >= since) | (_STATE != "failed"),
-    )
-    return dict((await db.execute(query.order_by(SendTable.seq))).all())
+async def under_keys(
+    db: Connection, lineage_id: UUID, keys: Collection[str] | None = None
+) -> list[KeyedSend]:
+    """The lineage's sends under these keys, or under any, oldest first. Gas money is left out."""
+    query = select(SendTable.step_key, SendTable.call, _STATE.label("state"), SendTable.created_at)
+    query = query.where(SendTable.lineage_id == lineage_id, ~SendTable.is_top_up).order_by(SendTable.seq)
+    return await rows(db, KeyedSend, query if keys is None else query.where(among(SendTable.step_key, keys)))

@@ -191,7 +191,7 @@ async def audit(
     if kind is not None:  # as a literal, so that the planner can see that the partial indexes of changes fit
         query = query.where(text(f"kind = '{AuditKind(kind)}'"))
     if wanted.actor:
-        query = query.where(AuditTable.actor == wanted.actor)
+        query = query.where(AuditTable.actor.in_({wanted.actor, wanted.actor.lower()}))
     if wanted.action:
         query = query.where(AuditTable.action == wanted.action)
     if wanted.since:

@@ -40,6 +40,7 @@ class Rollback:
     error: ErrorRecord | None
     requested_at: datetime
     finished_at: datetime | None
+    left_something: bool | None  # noted when retention removes the steps that show it
 
 
 async def add(db: Connection, run: Run, request: RollbackRequest, after_attempt: int) -> None:
@@ -75,4 +76,10 @@ async def finish(db: Connection, endings: Sequence[Settlement]) -> None:
             }
             for ending in endings
         ],
+    )
+
+
+async def note_left(db: Connection, run_id: UUID, left_something: bool) -> None:
+    await db.execute(
+        update(RollbackTable).where(RollbackTable.run_id == run_id).values(left_something=left_something)
     )

@@ -7,6 +7,7 @@ from uuid import UUID
 from sqlalchemy import (
     ARRAY,
     ColumnElement,
+    LargeBinary,
     Text,
     cast,
     exists,
@@ -14,6 +15,7 @@ from sqlalchemy import (
     literal,
     literal_column,
     select,
+    text,
     union_all,
 )
 
@@ -47,6 +49,13 @@ async def by_id(db: Connection, given: UUID) -> list[UUID]:
 async def by_hash(db: Connection, tx_hash: str, limit: int) -> list[UUID]:
     query = select(RunTable.lineage_id).where(await listings.involves(db, tx_hash))
     return list(await db.scalars(query.order_by(RunTable.seq + 0).limit(limit)))
+
+
+async def proposals_posted_as(db: Connection, safe_tx_hash: str) -> list[UUID]:
+    query = select(SendTable.id).where(
+        text("is_carrier AND carriage = 'proposal'"), SendTable.posted == safe_tx_hash
+    )
+    return list(await db.scalars(query))
 
 
 async def paying(db: Connection, address: str, limit: int) -> list[UUID]:
@@ -98,8 +107,11 @@ async def unpaid_that_name(db: Connection, address: str, limit: int) -> tuple[li
 async def sends_in(
     db: Connection, lineage_ids: Collection[UUID], address_or_hash: str, each: int
 ) -> list[UUID]:
-    """The newest few sends of each lineage that are to this address, or in this transaction."""
+    """The newest few sends of each lineage that pay or sweep this address, or are in this transaction."""
     is_it = (SendTable.recipient == address_or_hash) | (SendTable.tx_hash == address_or_hash)
+    is_it = (is_it & ~SendTable.is_top_up) | (
+        (SendTable.sender == address_or_hash) & SendTable.key_set.is_not(None)
+    )
     place = func.row_number().over(partition_by=SendTable.lineage_id, order_by=SendTable.seq.desc())
     found = (
         select(SendTable.id, place.label("place"))
@@ -109,13 +121,17 @@ async def sends_in(
     return list(await db.scalars(select(found.c.id).where(found.c.place <= each)))
 
 
-async def paid_before(db: Connection, addresses: Collection[str], lineage_id: UUID) -> set[str]:
-    """Those of the addresses that another lineage has made a send to."""
+async def paid_before(
+    db: Connection, addresses: Collection[str], lineage_id: UUID, selectors: Collection[bytes]
+) -> set[str]:
+    """Those of the addresses that another lineage has paid something, by a call that begins with one of these."""
     given = func.unnest(literal(list(addresses), ARRAY(Text))).table_valued("address").render_derived()
     earlier = select(SendTable.id).where(
         SendTable.recipient == given.c.address,
         SendTable.lineage_id != lineage_id,
         SendTable.status == SendStatus.CONFIRMED,
+        func.substring(SendTable.data, 1, 4, type_=LargeBinary).in_(selectors),
+        func.greatest(SendTable.value, SendTable.amount) > 0,
         SendTable.effect.is_distinct_from(SendEffect.NO_EFFECT),
     )
     # With the offset it stays one look into the index for each, and never becomes a join with all sends.

@@ -48,15 +48,24 @@ async def first_name_of(db: Connection, issuer: str, subject: str) -> str | None
     return await db.scalar(query.order_by(SignInTable.seq).limit(1))
 
 
+async def is_anothers(db: Connection, issuer: str, subject: str, name: str) -> bool:
+    """Whether another account of this provider goes by the name."""
+    others = select(SignInTable.id).filter_by(issuer=issuer, actor=name).where(SignInTable.subject != subject)
+    return bool(await db.scalar(select(others.exists())))
+
+
 async def set_badges(db: Connection, issuer: str, subject: str, badges: list[str]) -> None:
     """Gives all of an account's live sign-ins what its provider says of it now."""
     statement = update(SignInTable).filter_by(issuer=issuer, subject=subject).where(_IS_LIVE)
     await db.execute(statement.values(badges=badges))
 
 
-async def live_of(db: Connection, actor: str) -> list[SignIn]:
-    query = select_record(SignIn, SignInTable).where(SignInTable.actor.in_([actor, actor.lower()]), _IS_LIVE)
-    return await rows(db, SignIn, query.order_by(SignInTable.seq))
+async def live_of(db: Connection, name: str) -> list[SignIn]:
+    """By the name in the audit log, or by a verified email address that has taken its place."""
+    live = await rows(
+        db, SignIn, select_record(SignIn, SignInTable).where(_IS_LIVE).order_by(SignInTable.seq)
+    )
+    return [each for each in live if each.actor in (name, name.lower()) or name.lower() in each.badges]
 
 
 async def page(db: Connection, window: Window) -> Page[SignIn]:

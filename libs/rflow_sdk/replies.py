@@ -886,6 +886,7 @@ class Status:
     networks: list[NetworkStatus]
     signers: list[SignerStatus]
     workflows: list[WorkflowStatus]
+    pending_approvals: int
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,7 @@ from rflow_journal.base import Connection
 from rflow_journal.database import Database
 from rflow_journal.listings import Page, Window
 from rflow_journal.statuses import AuditKind
+from rflow_runtime.secrets import redact
 from rflow_values import exact_json
 
 _Result = TypeVar("_Result")
@@ -59,7 +60,7 @@ class Caller:
     async def inspect(
         self, action: str, target: str | None, work: Inspection[_Result], **args: Any
     ) -> _Result:
-        given = {name: value for name, value in args.items() if value is not None}
+        given = redact({name: value for name, value in args.items() if value is not None})
         read = exact_json.digest([self.actor.name, action, target, given])
         is_repeat = self.is_refresh and self.recent.has(read)
 
@@ -72,7 +73,7 @@ class Caller:
                     AuditKind.READ,
                     actor=self.actor.name,
                     action=action,
-                    target=target or "*",
+                    target=redact(target) or "*",
                     workflow_name=workflow,
                     args=given,
                 )

@@ -1,5 +1,7 @@
 """Who may vote on an approval, and what stands between a yes and the chain."""
 
+from dataclasses import replace
+
 from rflow_admin.tokens import Actor
 from rflow_engine.lineages import step_keys
 from rflow_engine.sends.calls import calls_in
@@ -7,23 +9,42 @@ from rflow_engine.workflows import definitions
 from rflow_journal import accounts, audit, presence, runs, workflows
 from rflow_journal.approvals import ApprovalOfWorkflow
 from rflow_journal.base import Connection
+from rflow_journal.statuses import ApprovalStatus
 from rflow_project.models.project import Project
 
 
-async def why_excluded(
-    db: Connection, project: Project, request: ApprovalOfWorkflow, actor: Actor
-) -> str | None:
-    """Why `exclude_starter` bars this actor, if it is in the file now or was when the run began."""
+async def _excluded(db: Connection, project: Project, request: ApprovalOfWorkflow) -> list[str]:
+    """Whom `exclude_starter` bars, if it is in the file now or in the steps that the run is following."""
     members = await runs.of_lineages(db, [request.lineage_id])
     began = await definitions.workflow_at(db, members[-1].revision, members[-1].defined_as)
     tasks = (
         step_keys.task_of(each, request.step_key)
         for each in (began, project.workflows.get(request.workflow_name, began))
     )
-    excludes = any(task and task.approval and task.approval.exclude_starter for task in tasks)
-    if excludes and actor.name in await audit.starters_of(db, [run.id for run in members]):
+    if not any(task and task.approval and task.approval.exclude_starter for task in tasks):
+        return []
+    return (await audit.starters_of(db, [request.lineage_id], with_rollbacks=True)).get(
+        request.lineage_id, []
+    )
+
+
+async def why_excluded(
+    db: Connection, project: Project, request: ApprovalOfWorkflow, actor: Actor
+) -> str | None:
+    if actor.name in await _excluded(db, project, request):
         return f"{actor.name} started this run, so somebody else must approve it"
     return None
+
+
+async def without_lapsed_votes(
+    db: Connection, project: Project, request: ApprovalOfWorkflow
+) -> ApprovalOfWorkflow:
+    """A pending request, with only the votes of those who may still approve it."""
+    if request.status != ApprovalStatus.PENDING or not request.approvers:
+        return request
+    excluded = await _excluded(db, project, request)
+    standing = project.config.standing_votes(request.approvers, request.badges)
+    return replace(request, approvers=[name for name in standing if name not in excluded])
 
 
 async def what_holds(db: Connection, project: Project, request: ApprovalOfWorkflow) -> list[str]:

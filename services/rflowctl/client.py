@@ -46,6 +46,8 @@ def stream(
             yield reply
     except BadSettings as error:
         fail(str(error), USAGE)
+    except UnicodeEncodeError:
+        fail("an argument is not UTF-8 text", USAGE)
     except Unreachable as error:
         fail(str(error), UNREACHABLE)
     except ApiError as error:

@@ -8,7 +8,8 @@ from rflow_engine.lineages import step_keys
 from rflow_engine.lineages.account import LineageAccount
 from rflow_engine.lineages.entries import Entry, State
 from rflow_engine.runs.scope import live_output, outputs_of
-from rflow_journal.statuses import RESULTS
+from rflow_journal.runs import Run
+from rflow_journal.statuses import RESULTS, Outcome
 from rflow_project.models.action import Effect
 from rflow_project.models.steps import Step
 
@@ -65,6 +66,28 @@ def plan_rollback(account: LineageAccount) -> RollbackPlan:
         if not entry.is_undo:
             plan.irreversible[entry.key] = f"is a {'send' if entry.send else 'call'} whose outcome is unknown"
     return plan
+
+
+def has_left_something(account: LineageAccount, run: Run) -> bool:
+    """Whether a rollback that has ended could not undo a step, failed to, or skipped all that would undo a payment."""
+    if run.pruned:
+        return any(
+            each.allow_partial if each.left_something is None else each.left_something
+            for each in account.rollbacks
+        )
+    plan = plan_rollback(account)
+    outcomes = {
+        each.step_key: each.outcome for each in account.attempts_of(run) if step_keys.is_undo(each.step_key)
+    }
+    is_skipped = (
+        all(
+            outcomes.get(step_keys.undo_key(undo.key, task.id)) == Outcome.SKIPPED
+            for task in undo.step.compensate or ()
+        )
+        for undo in plan.undos
+        if undo.step.action.effect is Effect.TRANSACTION
+    )
+    return bool(plan.irreversible) or Outcome.CONTINUED in outcomes.values() or any(is_skipped)
 
 
 def _output(entry: Entry) -> Any:

@@ -28,3 +28,4 @@ class RollbackTable(Base):
     error: Mapped[Document]
     requested_at: Mapped[Stamp]
     finished_at: Mapped[datetime | None]
+    left_something: Mapped[bool | None]

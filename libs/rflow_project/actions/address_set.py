@@ -26,6 +26,7 @@ class ChangeAddressSet(Action):
     )
 
     set: Text
+    """The set's name."""
     add: Any = None
     """An address."""
     key: Any = None

@@ -24,7 +24,9 @@ class Assert(Action):
     )
 
     that: Condition
+    """The step fails unless this holds."""
     message: Text | None = None
+    """The error, if it does not."""
 
     @property
     def effect(self) -> Effect:

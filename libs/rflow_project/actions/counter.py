@@ -24,9 +24,11 @@ class Counter(Action):
     key: Text = ""
     """Runs add to the same total when this is the same. By default all do."""
     add: Any = 1
+    """A whole number."""
     per: Period | None = None
     """How long an addition counts. By default, for ever."""
     max: Any = None
+    """Past it, the step adds nothing and fails."""
     namespace: Name | None = None
     """Shares the totals between workflows."""
 

@@ -27,6 +27,7 @@ class Delay(Action):
     )
 
     duration: Any = None
+    """How long to wait."""
     until: Any = None
     """An RFC 3339 time, or seconds since 1970."""
     network: Text | None = None

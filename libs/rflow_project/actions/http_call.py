@@ -39,10 +39,13 @@ class HttpCall(Action):
     )
 
     url: Text
+    """Values in it are percent-encoded."""
     method: Method | None = None
     """POST with a body, else GET."""
     headers: Annotated[dict[str, Text], OrExpression] = Field(default_factory=dict)
+    """They may use `secrets`."""
     query: Annotated[dict[str, Any], OrExpression] = Field(default_factory=dict)
+    """Added to the URL. A list repeats its name, and null is left out."""
     body: Any = None
     """Text is sent as it is, and anything else as JSON."""
     accept_status: Many[HttpStatus] = Field(default_factory=list)

@@ -36,8 +36,11 @@ class Notify(Action):
     )
 
     channels: Some[Text]
+    """Who is told."""
     message: Text
+    """The text."""
     severity: Annotated[Severity, OrExpression] = "info"
+    """How urgent it is."""
 
     @property
     def effect(self) -> Effect:

@@ -25,6 +25,7 @@ class Python(Action):
     )
 
     function: Name
+    """Its name in the project's `Functions`."""
     args: Annotated[dict[str, Any], OrExpression] = Field(default_factory=dict)
     """By the names of its parameters."""
 

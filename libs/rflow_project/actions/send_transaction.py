@@ -45,7 +45,9 @@ def _returns(value: Any) -> Any:
 
 class ExpectedEvent(Model):
     name: Text
+    """An event of any declared ABI."""
     where: Condition = True
+    """A test of its `args`."""
 
 
 class Expect(Model):
@@ -81,6 +83,7 @@ class SendTransaction(ContractCall):
     )
 
     signer: Text
+    """A key, a pool or a Safe."""
     value: Any = 0
     """Native coin to send, in wei or with a unit."""
     data: Any = None

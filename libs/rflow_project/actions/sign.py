@@ -24,6 +24,7 @@ class Sign(Action):
     )
 
     signer: Text
+    """A key whose policy has `allow_sign`."""
     typed_data: Any = None
     """By EIP-712: domain, types, primaryType and message."""
     message: Any = None

@@ -26,6 +26,7 @@ class State(Action):
     )
 
     key: Text
+    """What the value is kept under."""
     set: Any = None
     """The new value, which sees the old one as `previous`. Without it, the step only reads."""
     default: Any = None

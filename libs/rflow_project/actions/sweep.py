@@ -28,6 +28,7 @@ class Sweep(Action):
     )
 
     network: Text
+    """Where the address is swept."""
     signer: Text
     """An `hd` signer."""
     from_: Any = Field(alias="from")
@@ -35,6 +36,7 @@ class Sweep(Action):
     token: Any
     """native, or a contract's name."""
     to: Any
+    """Who gets the balance."""
     min: Any = 0
     """It moves nothing unless the address holds more than this."""
     gas_from: Text | None = None

@@ -33,6 +33,7 @@ class WaitFor(Action):
 
     event: EventSource | None = None
     signal: Name | None = None
+    """The name of a signal, in place of `event`."""
     from_: Literal["token", "url"] = Field("token", alias="from")
     """Whether the signal comes through the API, or to its `signal_url`."""
     match: dict[str, Any] = Field(default_factory=dict)
@@ -40,7 +41,9 @@ class WaitFor(Action):
     where: Condition = True
     """A further test, which sees the log as `event` and its arguments as `args`."""
     timeout: Annotated[Period | None, OrExpression] = None
+    """How long to wait."""
     on_timeout: OnTimeout = "fail"
+    """proceed goes on, with `timed_out` set."""
     shared: bool = False
     """Whether one log may satisfy many runs."""
 

@@ -40,11 +40,13 @@ class ActivityTrigger(ChainTrigger):
     )
 
     network: Text
+    """Where to listen."""
     to: Parties | None = None
     """Address sets, or addresses."""
     from_: Parties | None = Field(None, alias="from")
     """Address sets, or addresses. With `to` as well, both must fit."""
     where: Condition = True
+    """Only what passes this starts a run."""
     from_block: Annotated[Any, PlainValidator(number_or("latest")), accepting("integer", "string")] = "latest"
     """Where a new cursor starts: latest, or a block number."""
     confirmations: Depth | None = None

@@ -60,11 +60,13 @@ def _header_name(name: str) -> str:
 
 class RpcEntry(Model):
     url: Annotated[str, AfterValidator(_rpc_url)]
+    """An http(s):// or ws(s):// URL."""
     rate_limit: Count | None = None
     """Calls a second, for all services together. Without it, the limit is learned from refusals."""
     max_batch: Count | None = None
     """The most calls in one request. Without it, that is learned too."""
     headers: dict[Annotated[str, AfterValidator(_header_name)], Text] = Field(default_factory=dict)
+    """Sent with each request, for a provider that takes its key there."""
 
 
 class Gas(Model):
@@ -92,6 +94,7 @@ class Gas(Model):
 
 class Network(Model):
     chain_id: Annotated[int, PlainValidator(whole_number(1, 2**62)), accepting("integer", "string")]
+    """Checked against every endpoint."""
     rpc: Some[Annotated[RpcEntry, shorthand("url"), OrScalar]]
     """One URL or several, tried in order."""
     confirmations: Depth
@@ -139,7 +142,9 @@ class Network(Model):
 
 class Factory(Model):
     contract: Text
+    """The contract that makes the children."""
     event: Text
+    """Its event that announces each child."""
     arg: Text
     """The event's argument that holds the new contract's address."""
 
@@ -176,6 +181,7 @@ class Contract(_Token):
     abi: Many[Any]
     """The path of an ABI, an artifact or an explorer's reply, or a list of such paths and of signatures."""
     deployments: dict[Name, Deployment] = Field(default_factory=dict)
+    """Where it is, by network."""
 
     @cached_property
     def interface(self) -> Interface:

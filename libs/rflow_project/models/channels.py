@@ -11,12 +11,14 @@ from rflow_project.models.chain import SecretUrl
 
 class WebhookChannel(Model):
     url: SecretUrl
+    """Where each notice is posted."""
     secret: Text | None = None
     """Signs each request as Standard Webhooks describes."""
 
 
 class ChatHook(Model):
     url: SecretUrl
+    """The incoming webhook's URL."""
 
 
 class Vendor(Model):
@@ -26,23 +28,30 @@ class Vendor(Model):
 
 class Telegram(Vendor):
     token: Text
+    """The bot's token."""
     chat_id: Text
+    """The chat that it writes to."""
 
 
 class Twilio(Vendor):
     account_sid: Text
+    """The account's id."""
     auth_token: Text
+    """The account's secret."""
     from_: Text = Field(alias="from")
     """A number, or a messaging service's id."""
     to: Text
+    """Who gets the text message."""
 
 
 class PagerDuty(Vendor):
     routing_key: Text
+    """Of an Events API integration."""
 
 
 class Opsgenie(Vendor):
     api_key: Text
+    """Of an API integration."""
 
 
 class Channel(Model):
@@ -70,3 +79,4 @@ class Channel(Model):
 
 class Notifications(Model):
     channels: dict[Name, Channel] = Field(default_factory=dict)
+    """By name. Each has one vendor."""

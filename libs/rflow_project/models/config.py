@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping
 from datetime import timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from rflow_project.models.base import Many, Model, Name, Period, SecretName, Some, Text
 from rflow_project.models.chain import SecretUrl
@@ -17,32 +17,64 @@ GROUP = "group:"
 
 class Token(Model):
     token: SecretName
+    """A variable that holds its value."""
     roles: Some[Role]
+    """What it may do."""
     workflows: Some[Name] | None = None
     """The only workflows that it may read and change. By default, all."""
 
 
+def _is_plain_url(url: str) -> bool:
+    """Whether it has a host, and at most a port and a path besides."""
+    try:
+        parts = urlsplit(url)
+        return bool(parts.hostname and parts.port != 0) and not set("?#@") & set(url)
+    except ValueError:
+        return False
+
+
 def _issuer(url: str) -> str:
+    """Without a slash at its end, since accounts are kept by their issuer."""
+    if not _is_plain_url(url):
+        raise BadValue("expected a URL such as https://login.example.com")
     parts = urlsplit(url)
     is_local = parts.scheme == "http" and parts.hostname in ("127.0.0.1", "localhost", "::1")
-    if not (parts.hostname and (parts.scheme == "https" or is_local)):
+    if not (parts.scheme == "https" or is_local):
         raise BadValue("expected an https:// URL. Whoever can change its replies can sign in as anyone")
     if "/.well-known/" in parts.path:
         raise BadValue("write the issuer itself, without /.well-known/ and what follows")
-    return url
+    return url.rstrip("/")
 
 
 def _badge(text: str) -> str:
+    if text.startswith(("*", "@")):
+        raise BadValue("there are no wildcards. Name a group, or each email address")
     return text.lower() if "@" in text and not text.startswith(GROUP) else GROUP + text.removeprefix(GROUP)
+
+
+def _each_once(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    roles = validate(given)
+    if not roles:
+        raise BadValue("nobody could sign in. Give a group or an email address a role")
+    if len(roles) < len(given):
+        raise BadValue("two of these name the same group or email address. Give it all its roles in one list")
+    return roles
+
+
+_Roles = dict[Annotated[Text, AfterValidator(_badge)], Some[Literal["viewer", "operator", "approver"]]]
 
 
 class Oidc(Model):
     issuer: Annotated[Text, AfterValidator(_issuer)]
+    """As the provider names itself."""
     client_id: Text
+    """As rflow is registered there."""
     client_secret: SecretName
-    roles: dict[Annotated[Text, AfterValidator(_badge)], Some[Literal["viewer", "operator", "approver"]]]
+    """A variable that holds it. Only admin needs it."""
+    roles: Annotated[_Roles, WrapValidator(_each_once)]
     """The roles of each group or email address. A group with an @ in its name is written group:NAME."""
     groups_claim: Text = "groups"
+    """The claim that lists a person's groups."""
     scopes: Many[Text] = Field(default_factory=list)
     """What to ask for besides openid, email and profile, and groups where the provider offers that."""
     lifetime: Period = timedelta(hours=12)
@@ -99,13 +131,19 @@ class Config(Model):
         return {"admin", *(name for name, token in self.tokens.items() if "approver" in token.roles)}
 
     def standing_votes(self, voters: Collection[str], badges: Mapping[str, list[str]] | None) -> list[str]:
-        """Those voters whom the file still lets approve. `badges` has those of each person, as of their vote."""
+        """Those voters whom the file still lets approve. `badges` has each person's, as of their last sign-in."""
         people = {
             name
             for name, own in (badges or {}).items()
             if self.oidc and "approver" in self.oidc.roles_of(own)
         }
         return [name for name in voters if name in self.approvers | people]
+
+    @model_validator(mode="after")
+    def _sign_on_can_return(self) -> Self:
+        if self.oidc and self.console_url and not _is_plain_url(self.console_url):
+            raise BadValue("with oidc, console_url must look like https://rflow.example.com, with no ? or #")
+        return self
 
     @model_validator(mode="before")
     @classmethod

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 class ContractCall(Action):
     network: Text
+    """Where the call is made."""
     contract: Text | None = None
+    """The contract that is called."""
     function: Text | None = None
     """The function's name, or its signature when the name is overloaded."""
     args: Any = Field(default_factory=list)

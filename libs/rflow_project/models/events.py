@@ -19,9 +19,11 @@ NO_ADDRESS = "0x" + "00" * 20
 
 class EventSource(Model):
     contract: Text
+    """The contract that logs it."""
     name: Text
     """The event's name, or its signature when the name is overloaded."""
     network: Text
+    """Where to listen."""
 
 
 def log_outline(event: Event | None) -> dict[str, Outline]:

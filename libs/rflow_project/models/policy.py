@@ -17,7 +17,9 @@ class Budget(Model):
     network: Text | None = None
     """By default the amount holds on each network apart."""
     amount: Amount
+    """The most that may be spent, in the token's smallest units."""
     per: Period
+    """The rolling window."""
 
 
 def _domain(value: Any) -> Any:
@@ -47,6 +49,7 @@ class Policy(Model):
     allow_sign: Many[Annotated[Signable, shorthand("type"), OrScalar]] = Field(default_factory=list)
     """What `sign` steps may sign. Without it they can sign nothing."""
     max_value: Amount | None = None
+    """The most native coin in one payment."""
     budgets: Many[Budget] = Field(default_factory=list)
 
     @model_validator(mode="before")

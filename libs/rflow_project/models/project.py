@@ -21,18 +21,26 @@ from rflow_values.errors import BadValue, declared
 
 class Project(Model):
     name: Text
+    """It labels the deployment."""
     config: Config = Field(default_factory=Config)
     networks: dict[Name, Network] = Field(default_factory=dict)
+    """By name."""
     signers: dict[Name, Signer] = Field(default_factory=dict)
+    """By name."""
     address_sets: dict[Name, Annotated[AddressSet, BeforeValidator(lambda given: given or {})]] = Field(
         default_factory=dict
     )
+    """By name."""
     contracts: dict[Name, Contract] = Field(default_factory=dict)
+    """By name."""
     vars: dict[str, Any] = Field(default_factory=dict)
+    """Plain values for expressions."""
     secrets: dict[Name, Text] = Field(default_factory=dict)
+    """Variables that steps may use. Their values are never stored."""
     notifications: Notifications = Field(default_factory=Notifications)
     functions: FunctionsHost | None = None
     workflows: dict[Name, Workflow] = Field(default_factory=dict)
+    """By name."""
 
     def network(self, name: str) -> Network:
         return declared(self.networks, name, "network")

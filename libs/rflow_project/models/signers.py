@@ -29,16 +29,21 @@ class Keystore(Model):
     path: Text
     """A version 3 keystore, as geth and Foundry write."""
     password: SecretName
+    """A variable that holds it."""
 
 
 class AwsKms(Model):
     key_id: Text
+    """Of an ECC_SECG_P256K1 key."""
     region: Text | None = None
+    """By default, boto3's."""
     endpoint_url: Text | None = None
+    """By default, boto3's."""
 
 
 class RemoteKey(Model):
     url: SecretUrl
+    """The server's address."""
     address: Address | None = None
     """Needed when the server has several keys."""
 
@@ -55,7 +60,9 @@ def _path(value: Any) -> str:
 
 class Mnemonic(Model):
     phrase: SecretName
+    """A variable that holds a BIP-39 phrase."""
     path: Annotated[str, PlainValidator(_path), accepting("string")] | None = None
+    """A whole derivation path, in place of `index`."""
     index: Annotated[int, PlainValidator(whole_number(0, _HARDENED - 1)), accepting("integer", "string")] = 0
     """The account's place on the path that wallets use, m/44'/60'/0'/0/index."""
 
@@ -72,6 +79,7 @@ class Mnemonic(Model):
 
 class Hd(Model):
     phrase: SecretName
+    """A variable that holds a BIP-39 phrase. Only executors need it."""
     path: Annotated[str, PlainValidator(_path), accepting("string")] = "m/44'/60'/0'/0"
     """The addresses are the children of this path, counted from 0."""
 
@@ -95,6 +103,7 @@ class Roles(Model):
 
 class Safe(Model):
     address: Address
+    """The Safe's, on every network."""
     module: Text | None = None
     """The signer that the Safe has enabled as a module, or that has the role."""
     roles: Roles | None = None
@@ -103,6 +112,7 @@ class Safe(Model):
     service: SecretUrl | None = None
     """The Safe Transaction Service of the Safe's network."""
     api_key: SecretName | None = None
+    """Sent to the service as a bearer token."""
     notify: Many[Text] | None = None
     """The channels that hear of proposals. By default, those of config.monitoring."""
     multi_send: Address | None = None
@@ -130,6 +140,7 @@ _SOURCES = ("private_key", "keystore", "aws_kms", "web3signer", "mnemonic", "poo
 
 class Signer(Model):
     private_key: SecretName | None = None
+    """A variable that holds 64 hex digits."""
     keystore: Keystore | None = None
     aws_kms: AwsKms | None = None
     web3signer: RemoteKey | None = None

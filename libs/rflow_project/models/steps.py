@@ -43,7 +43,9 @@ class Retry(Model):
 
 class Approval(Model):
     if_: Condition = Field(True, alias="if")
+    """Approval is asked for only if this holds."""
     timeout: Period | None = None
+    """How long to wait for an answer."""
     on_timeout: OnTimeout = "fail"
     """proceed broadcasts the transaction when nobody has answered."""
     required: Count = 1
@@ -51,14 +53,18 @@ class Approval(Model):
     exclude_starter: bool = False
     """Whoever triggered or replayed the run cannot approve it."""
     notify: Many[Text] = Field(default_factory=list)
+    """The channels that hear of the request."""
 
 
 class Poll(Model):
     until: Condition
     """It sees each result as `output`."""
     every: Period = timedelta(seconds=10)
+    """The pause between tries."""
     timeout: Period | None = None
+    """How long to go on trying."""
     on_timeout: OnTimeout = "fail"
+    """proceed goes on, with `timed_out` set."""
 
 
 def _width(value: Any) -> int:
@@ -69,6 +75,7 @@ def _width(value: Any) -> int:
 
 class ForEach(Model):
     items: Any
+    """A list. It is frozen when the step begins."""
     key: Key = "${{ item }}"
     """What tells items apart. Each key has its own idempotency key."""
     parallel: Annotated[int, PlainValidator(_width), accepting("integer", "string", "boolean")] = 1
@@ -77,6 +84,7 @@ class ForEach(Model):
 
 class Cooldown(Model):
     period: Period
+    """How long after one send the next is skipped."""
     key: Text | None = None
     """Sends count against each other when this is the same. By default all of the step's do, or each item's."""
 
@@ -101,7 +109,9 @@ class Task(_ActionKeys):
     """What a step and a compensation have in common."""
 
     id: StepId
+    """Later steps see its output as `steps.<id>`."""
     if_: Condition = Field(True, alias="if")
+    """It is skipped unless this holds."""
     timeout: Period | None = None
     """For each attempt. A send's timeout stops applying once it is in flight."""
     retry: Retry | None = None
@@ -154,6 +164,7 @@ class Task(_ActionKeys):
 
 class Compensation(Task):
     id: StepId = "undo"
+    """Needed only in a list of them."""
 
     @model_validator(mode="after")
     def _action_may_compensate(self) -> Self:

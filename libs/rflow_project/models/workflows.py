@@ -44,7 +44,9 @@ class Concurrency(Model):
     key: Text = ""
     """Runs count against each other when this is the same. By default all of the workflow's do."""
     limit: Count = 1
+    """The most unfinished runs for each key."""
     on_conflict: Literal["queue", "skip", "supersede"] = "queue"
+    """What becomes of one more."""
 
 
 class Liveness(Model):
@@ -56,15 +58,18 @@ class Liveness(Model):
 
 class Callback(Model):
     url: SecretUrl
+    """Where each result is posted."""
     secret: Text
     """Signs each request as Standard Webhooks describes."""
 
 
 class CircuitBreaker(Model):
     enabled: bool = True
+    """Whether it counts failures."""
     failure_threshold: Annotated[
         int, PlainValidator(whole_number(1, 1000)), accepting("integer", "string")
     ] = 5
+    """How many failed runs in a row pause the workflow."""
     window: Period | None = None
     """Failures older than this no longer count."""
     reset_timeout: Period | None = None
@@ -86,10 +91,12 @@ def _window(value: Any) -> Any:
 
 class Workflow(Model):
     description: Text | None = None
+    """For people."""
     trigger_keys: Annotated[TriggerKeys, OrScalar] = Field(alias="trigger")
     input: Annotated[InputType | None, PlainValidator(to_input_type), accepting("object")] = None
     """The type of each field of a manual trigger's input."""
     steps: Some[Step]
+    """They run in order."""
     output: Any = None
     """What a completed run gives back."""
     callback: Callback | None = None
@@ -97,6 +104,7 @@ class Workflow(Model):
     renamed_from: Name | None = None
     """The workflow's earlier name, whose claims, cursors and runs it takes over."""
     on_failure: Literal["dead_letter", "drop", "halt", "rollback"] = "dead_letter"
+    """What becomes of a run whose step has failed for good."""
     rollback_window: Annotated[Any, PlainValidator(_window), accepting("string")] = timedelta(minutes=30)
     """How long after it settles a run can be rolled back: a duration, unlimited or never."""
     matrix: Annotated[dict[str, Some[Any]], AfterValidator(_matrix)] = Field(default_factory=dict)

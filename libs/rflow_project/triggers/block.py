@@ -26,6 +26,7 @@ class BlockTrigger(ChainTrigger):
     )
 
     network: Text
+    """Whose blocks count."""
     every: Count = 1
     """Fires on blocks whose number is a multiple of this."""
 

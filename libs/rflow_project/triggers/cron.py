@@ -73,7 +73,9 @@ class CronTrigger(ClockTrigger):
     schedule: Annotated[str, AfterValidator(_cron_line)] | None = None
     """A cron line. A sixth field, in front, gives the second."""
     every: Period | None = None
+    """A period, in place of `schedule`."""
     timezone: Annotated[str, AfterValidator(_time_zone)] = "UTC"
+    """The schedule's."""
     catch_up: CatchUp = "latest"
     """Which of the times that were missed during downtime still fire."""
 

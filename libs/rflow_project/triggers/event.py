@@ -33,6 +33,7 @@ class EventTrigger(EventSource, ChainTrigger):
     )
 
     where: Condition = True
+    """Only a log that passes this starts a run."""
     from_block: Annotated[
         Any, PlainValidator(number_or("latest", "deployment")), accepting("integer", "string")
     ] = "latest"

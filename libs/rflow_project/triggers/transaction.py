@@ -23,9 +23,11 @@ REVERTED = "reverted"
 
 class TransactionTrigger(ActivityTrigger):
     contract: Text | None = None
+    """The contract that is called, in place of `to`."""
     function: Text | None = None
     """Its name, or its signature when the name is overloaded. By default, any call of the contract."""
     status: Literal["success", "reverted", "any"] = "success"
+    """Which transactions count."""
 
     @model_validator(mode="after")
     def _watches_something(self) -> Self:

@@ -30,6 +30,7 @@ class WebhookTrigger(RequestTrigger):
     scheme: Literal[
         "standard", "bearer", "hmac_sha256", "stripe", "slack", "github", "alchemy", "quicknode"
     ] = "standard"
+    """How the sender proves itself."""
     header: Text | None = None
     """Where the token or signature is. By default it is where the scheme's sender puts it."""
     key: Key | None = None

@@ -29,6 +29,7 @@ class ErrorTrigger(FailureTrigger):
     workflows: Some[Text]
     """Names, or "*" for all."""
     on: Some[Literal["dead_letter", "failed"]] = ["dead_letter"]  # noqa: RUF012
+    """Which endings fire it."""
 
     def hears(self, workflow: str, words: Set[str]) -> bool:
         return ("*" in self.workflows or workflow in self.workflows) and not words.isdisjoint(self.on)

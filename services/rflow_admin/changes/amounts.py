@@ -45,5 +45,4 @@ async def unpaid_in(
     ]
     requests = await approvals.with_calls(cx.db, wanted)
     change.known_totals += [total for request in requests for total in request.totals]
-    asked = unsent_calls(requests, {send.step_key for send in account.history.sends})
-    return [*tried_in(account, step_ids).values(), *asked.values()]
+    return list((tried_in(account, step_ids) | unsent_calls(requests, account.history.sends)).values())

@@ -37,8 +37,8 @@ class _Decision(Change):
             raise wrong_state(
                 f"approval {request.id} has expired: it {standing_of(replace(request, status=ApprovalStatus.EXPIRED))}"
             )
-        self._request = request
-        return request
+        self._request = await voting.without_lapsed_votes(cx.db, cx.project, request)
+        return self._request
 
     async def refuse_starter(self, cx: Context) -> None:
         if why := await voting.why_excluded(cx.db, cx.project, self._request, cx.actor):
@@ -63,6 +63,11 @@ class _Decision(Change):
         self.known_totals += self._request.totals
         return {"it is for": calls_in(self._request.call)}
 
+    async def note_voter(self, cx: Context, approvers: list[str]) -> None:
+        """With a person's badges, by which their yes lapses."""
+        own = {} if cx.actor.badges is None else {cx.actor.name: list(cx.actor.badges)}
+        await approvals.count_vote(cx.db, self.approval_id, approvers, (self._request.badges or {}) | own)
+
     async def decide(self, cx: Context, status: ApprovalStatus) -> RunResult:
         await approvals.decide(cx.db, self.approval_id, status, cx.actor.name, cx.reason)
         await run_transitions.wake(cx.db, [self._request.run_id])
@@ -81,9 +86,7 @@ class Approve(_Decision):
                 f"{cx.actor.name} has approved this already, and it needs {request.required} distinct approvers"
             )
         await self.refuse_starter(cx)
-        # The vote of somebody who may no longer approve has lapsed.
-        self._approvers = cx.project.config.standing_votes(request.approvers, request.badges)
-        count = len(self._approvers) + 1
+        count = len(request.approvers) + 1
         course = await self.course_once_cleared(cx)
         if count < request.required:
             course = f"it goes ahead once {request.required} have approved, which is now if others just have"
@@ -101,9 +104,8 @@ class Approve(_Decision):
         )
 
     async def apply(self, cx: Context) -> RunResult:
-        approvers = [*self._approvers, cx.actor.name]
-        own = {} if cx.actor.badges is None else {cx.actor.name: list(cx.actor.badges)}
-        await approvals.count_vote(cx.db, self.approval_id, approvers, (self._request.badges or {}) | own)
+        approvers = [*self._request.approvers, cx.actor.name]
+        await self.note_voter(cx, approvers)
         if len(approvers) >= self._request.required:
             return await self.decide(cx, ApprovalStatus.APPROVED)
         return {"status": ApprovalStatus.PENDING, "run_id": self._request.run_id}
@@ -139,4 +141,5 @@ class Expire(_Decision):
     async def apply(self, cx: Context) -> RunResult:
         if self._request.on_timeout == "proceed":
             cx.actor.require("approver")
+            await self.note_voter(cx, self._request.approvers)
         return await self.decide(cx, ApprovalStatus.EXPIRED)

@@ -81,6 +81,8 @@ class BulkChange(Change, Generic[_Taken]):
             await cx.note_runs_locked()
         await self._sort(cx, found[:MAX_RUNS])
 
+        if not self.workflow and len(names := await runs.workflow_names(cx.db, self._result["run_ids"])) == 1:
+            self.workflow_name = names[0]
         left_out = self._result["left_out"]
         warnings = [
             f"left out: {left['run_id']}: {left['code']}: {left['detail']}" for left in left_out[:_LISTED]

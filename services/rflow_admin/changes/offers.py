@@ -62,7 +62,9 @@ async def _add_repairs(cx: Context, account: LineageAccount, offers: Offers) -> 
     is_retryable = run.status in (RunStatus.FAILED, RunStatus.DEAD_LETTER)
     with _noting(offers.refusals if is_retryable and not offers.unknown_sends else {}, "retry"):
         workflow = rerun.current_steps(cx, run, account)
-        offers.verbs += ["retry"] if is_retryable else []
+        if is_retryable:
+            rerun.refuse_renames(account, workflow, resume_plan.plan_retry(account, workflow))
+            offers.verbs.append("retry")
         for number, checkpoint in checkpoints_of(run, account.record).items():
             plan = resume_plan.plan_replay(account, workflow, number)
             # One that a later send overrules would start after that send, and not where it says.

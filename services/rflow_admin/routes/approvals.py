@@ -23,7 +23,7 @@ async def list_approvals(
     return await call.inspect(
         "approvals.ls",
         window.workflow,
-        lambda db, _: approvals.list_approvals(db, window, items, all),
+        lambda db, revision: approvals.list_approvals(db, revision.project, window, items, all),
         include_decided=all,
     )
 
@@ -31,7 +31,11 @@ async def list_approvals(
 @router.get("/approvals/{id}")
 async def show_approval(call: Call, id: UUID, items: ItemPaging) -> ApprovalView:
     """One approval, pending or decided."""
-    return await call.inspect("approvals.show", str(id), lambda db, _: approvals.show_approval(db, id, items))
+    return await call.inspect(
+        "approvals.show",
+        str(id),
+        lambda db, revision: approvals.show_approval(db, revision.project, id, items),
+    )
 
 
 @router.post("/approvals/{id}/approve", responses=REFUSALS)

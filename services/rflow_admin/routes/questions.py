@@ -8,6 +8,7 @@ from fastapi import Query
 
 from rflow_admin.calls import Call
 from rflow_admin.changes.base import Context
+from rflow_admin.problems import ApiError, Code
 from rflow_admin.routes.params import ItemPaging, Paging, WorkflowFilter
 from rflow_admin.views import lineages
 from rflow_admin.views.budgets import BudgetView, list_budgets
@@ -25,7 +26,6 @@ from rflow_journal import audit, runs
 from rflow_journal.base import Connection
 from rflow_journal.listings import Window
 from rflow_journal.statuses import RunStatus
-from rflow_runtime.secrets import redact
 
 router = api_router("questions")
 
@@ -34,6 +34,10 @@ _Within = Annotated[
     str | None, Query(max_length=200, description="Part of an item's key, an address or a hash")
 ]
 _Some = Annotated[int, Query(ge=0, le=1000)]
+_SELECTIONS: dict[str, Selection | RunStatus] = {
+    **{each.value: each for each in Selection},
+    **{each.value: each for each in RunStatus},
+}
 _Skipped = Annotated[int, Query(ge=0, le=10**9)]
 
 
@@ -44,7 +48,7 @@ async def search_lineages(
     """What has come of an address, a hash, a trigger's key, an address's key, an id, or its last 8 characters."""
     window = Window(limit, workflow=workflow)
     return await call.inspect(
-        "search", workflow, lambda db, revision: search(db, revision.project, q, window), q=redact(q)
+        "search", workflow, lambda db, revision: search(db, revision.project, q, window), q=q
     )
 
 
@@ -52,7 +56,7 @@ async def search_lineages(
 async def list_lineages(
     call: Call,
     window: Paging,
-    show: Selection | RunStatus | None = None,
+    show: Annotated[str | None, Query(json_schema_extra={"enum": list(_SELECTIONS)})] = None,
     error_kind: Annotated[str | None, Query(pattern=r"^[a-z_]{1,100}$")] = None,
     change: Annotated[
         int | None, Query(ge=1, lt=2**62, description="Only those that this audit row concerns")
@@ -60,9 +64,11 @@ async def list_lineages(
     order: Literal["newest", "oldest"] = "newest",
 ) -> LineagePage:
     """Each trigger once, as its newest run stands, with its payments at a glance."""
+    if show is not None and show not in _SELECTIONS:
+        raise ApiError(Code.INVALID_REQUEST, f"show: expected one of {', '.join(_SELECTIONS)}")
 
     async def read(db: Connection, revision: Revision) -> LineagePage:
-        wanted = await lineages.filter_for(db, show, error_kind)
+        wanted = await lineages.filter_for(db, _SELECTIONS.get(show or ""), error_kind)
         if change:
             changed = await runs.lineage_ids_of(db, (await audit.runs_of(db, [change])).get(change, ()))
             wanted = replace(

@@ -1,5 +1,6 @@
 """/v1/sends, /v1/audit and /v1/archive."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated
 from uuid import UUID
@@ -22,7 +23,6 @@ from rflow_journal import approvals, listings, runs
 from rflow_journal.base import Connection, now
 from rflow_journal.listings import Page
 from rflow_journal.statuses import AuditKind
-from rflow_runtime.secrets import redact
 from rflow_values.durations import to_duration
 from rflow_values.errors import BadValue
 from rflow_values.times import to_time
@@ -77,7 +77,10 @@ async def list_audit(
     async def read(db: Connection, _: Revision) -> Listing[AuditView]:
         about = None
         if run:
-            lineage_id = (await find_run(db, run)).lineage_id
+            found = await find_run(db, run)
+            if window.workflow not in (None, found.workflow_name):
+                raise ApiError(Code.NOT_FOUND, f"there is no run {run}")
+            lineage_id = found.lineage_id
             about = await runs.ids_in_lineage(db, lineage_id)
             about += [each.id for each in (await approvals.of_lineages(db, [lineage_id])).get(lineage_id, ())]
         current = await now(db)
@@ -86,10 +89,12 @@ async def list_audit(
             for name, text in (("since", since), ("before", before))
         )
         wanted = listings.AuditFilter(actor, action, first, last, about)
-        return await audit_listing(db, await listings.audit(db, window, kind, wanted))
+        # A bulk change of several workflows' runs is under none of their names.
+        within = replace(window, workflow=None) if run else window
+        return await audit_listing(db, await listings.audit(db, within, kind, wanted))
 
     given = {"by": actor, "of": action, "run": run, "since": since, "before": before}
-    return await call.inspect("audit.ls", window.workflow, read, kind=kind, **redact(given))
+    return await call.inspect("audit.ls", window.workflow, read, kind=kind, **given)
 
 
 @router.get("/plans/{plan}")
@@ -97,7 +102,11 @@ async def show_plan_outcome(
     call: Call, plan: Annotated[str, Path(pattern=r"^[A-Za-z0-9_-]{1,100}$")]
 ) -> PlanOutcome:
     """Whether the plan with this id has been applied. Ask it when the reply to a change was lost."""
-    return await call.inspect("plans.show", plan, lambda db, _: plan_outcome(db, plan))
+    outcome = await call.inspect("plans.show", plan, lambda db, _: plan_outcome(db, plan))
+    actor = call.actor
+    if (actor.workflows is not None or actor.roles == {"starter"}) and outcome.by not in (None, actor.name):
+        raise ApiError(Code.FORBIDDEN, f"the token {actor.name} can only ask about its own plans")
+    return outcome
 
 
 @router.get("/archive", response_class=StreamingResponse, responses={200: {"content": {_LINES: {}}}})

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -26,7 +27,10 @@ class Jar:
 
     @property
     def console_url(self) -> URL:
-        return URL((self.config.console_url or str(self.request.base_url)).rstrip("/") + "/")
+        with suppress(ValueError):  # a file without oidc may have any text there
+            if self.config.console_url:
+                return URL(self.config.console_url.rstrip("/") + "/")
+        return URL(str(self.request.base_url))
 
     @property
     def _is_secure(self) -> bool:

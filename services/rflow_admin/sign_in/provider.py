@@ -68,7 +68,7 @@ async def _client(oidc: Oidc, variables: Mapping[str, str]) -> AsyncIterator[Sta
             "provider",
             client_id=oidc.client_id,
             client_secret=secrets.resolve(oidc.client_secret, "config.oidc.client_secret", variables),
-            server_metadata_url=f"{oidc.issuer.rstrip('/')}/.well-known/openid-configuration",
+            server_metadata_url=f"{oidc.issuer}/.well-known/openid-configuration",
             client_kwargs={
                 "code_challenge_method": "S256",
                 "timeout": _DEADLINE,
@@ -79,7 +79,7 @@ async def _client(oidc: Oidc, variables: Mapping[str, str]) -> AsyncIterator[Sta
         )
         assert isinstance(client, StarletteOAuth2App)
         named = (await client.load_server_metadata()).get("issuer")
-        if str(named).rstrip("/") != oidc.issuer.rstrip("/"):
+        if str(named).rstrip("/") != oidc.issuer:
             raise SignInFailed(Trouble.INVALID, f"the provider calls itself {named}, not {oidc.issuer}")
         yield client
     except httpx2.HTTPError as error:
@@ -109,7 +109,7 @@ async def arrive(
         claims = dict(signed)
         # Many providers keep these out of the ID token.
         if (
-            not {"email", oidc.groups_claim} <= claims.keys()
+            not {"email", "email_verified", oidc.groups_claim} <= claims.keys()
             and "userinfo_endpoint" in client.server_metadata
         ):
             claims = {**await client.userinfo(token={**token, "userinfo": signed}), **claims}
@@ -124,8 +124,8 @@ def person_in(claims: Mapping[str, Any], groups_claim: str) -> Person:
     is_plain = (
         isinstance(email, str) and email.isascii() and email.isprintable() and len(email) <= _LONGEST_EMAIL
     )
-    if not (isinstance(email, str) and is_plain and "@" in email) or verified == "false":
-        raise SignInFailed(Trouble.NO_EMAIL, f"the account {claims['sub']} has no verified email address")
+    if not (isinstance(email, str) and is_plain and "@" in email):
+        raise SignInFailed(Trouble.NO_EMAIL, f"the account {claims['sub']} has no email address")
     groups = claims.get(groups_claim) or []
     badges = [f"{GROUP}{group}" for group in (groups if isinstance(groups, list) else [groups])]
     email = email.lower()

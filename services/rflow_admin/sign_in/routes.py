@@ -13,7 +13,7 @@ from fastapi.responses import RedirectResponse
 from rflow_admin.problems import API_MARK, ApiError, Code
 from rflow_admin.sign_in import cookies
 from rflow_admin.sign_in.cookies import SIGN_IN, Jar
-from rflow_journal import audit, sign_ins
+from rflow_journal import approvals, audit, sign_ins
 from rflow_journal.base import Connection
 from rflow_journal.sign_ins import NewSignIn
 from rflow_journal.statuses import AuditKind
@@ -127,17 +127,27 @@ async def callback(request: Request, state: str = "", code: str = "", error: str
 
 
 async def _admit(db: Connection, oidc: Oidc, person: "Person", cookie: str) -> bool:
-    """Whether the person has a role, and so is signed in. Their other sign-ins gain and lose roles with this one."""
+    """Whether the person has a role, and so is signed in. Their other sign-ins and their votes follow this one."""
     await sign_ins.set_badges(db, oidc.issuer, person.subject, person.badges)
+    # They keep their first name. Otherwise whoever can change their own address would have a vote under each.
+    if name := await sign_ins.first_name_of(db, oidc.issuer, person.subject):
+        await approvals.set_badges(db, name, person.badges)
     if not oidc.roles_of(person.badges):
         return False
-    # Otherwise whoever can change their own address would have a vote under each.
-    name = await sign_ins.first_name_of(db, oidc.issuer, person.subject) or person.email
+    name = name or await _new_name(db, oidc, person)
     digest = cookies.digest_of(cookie)
     await _begin(
         db, NewSignIn(uuid4(), digest, name, oidc.issuer, person.subject, person.badges), oidc.lifetime
     )
     return True
+
+
+async def _new_name(db: Connection, oidc: Oidc, person: "Person") -> str:
+    """An address that the provider does not vouch for cannot take the name of another account."""
+    is_verified = person.email in person.badges
+    if is_verified or not await sign_ins.is_anothers(db, oidc.issuer, person.subject, person.email):
+        return person.email
+    return f"{person.email} (unverified, {cookies.digest_of(person.subject)[:8]})"
 
 
 @router.post("/sign-out")
@@ -148,6 +158,9 @@ async def sign_out(request: Request) -> Response:
     async def end(db: Connection) -> None:
         if sign_in := await sign_ins.by_cookie(db, cookies.digest_of(jar.read(SIGN_IN) or "")):
             await sign_ins.end(db, [sign_in.id])
+            await audit.record(
+                db, AuditKind.READ, actor=sign_in.actor, action="sign-out", target=str(sign_in.id)
+            )
 
     await admin.database.transact(end)
     reply = Response("{}", headers=API_MARK | _NO_STORE, media_type="application/json")

@@ -1,12 +1,14 @@
 """Approvals."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from pydantic import BaseModel
 
+from rflow_admin import voting
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.common import ItemPage, Listing, listing, view_of
 from rflow_admin.views.totals import Total, total_views
@@ -16,6 +18,7 @@ from rflow_journal.approvals import ApprovalOfWorkflow, ApprovalRequest
 from rflow_journal.base import Connection
 from rflow_journal.listings import Window
 from rflow_journal.statuses import ApprovalStatus
+from rflow_project.models.project import Project
 
 
 class Rejection(BaseModel):
@@ -85,15 +88,16 @@ def rejections_before(request: ApprovalRequest, of_lineage: Sequence[ApprovalReq
 
 
 async def list_approvals(
-    db: Connection, window: Window, items: ItemPage, include_decided: bool = False
+    db: Connection, project: Project, window: Window, items: ItemPage, include_decided: bool = False
 ) -> Listing[ApprovalView]:
     page = await listings.approvals(db, window, include_decided)
+    page = replace(page, items=[await voting.without_lapsed_votes(db, project, each) for each in page.items])
     earlier = await approvals.of_lineages(db, {request.lineage_id for request in page.items})
     return listing(page, lambda request: _view(request, earlier[request.lineage_id], items))
 
 
-async def show_approval(db: Connection, approval_id: UUID, items: ItemPage) -> ApprovalView:
-    request = await find_approval(db, approval_id)
+async def show_approval(db: Connection, project: Project, approval_id: UUID, items: ItemPage) -> ApprovalView:
+    request = await voting.without_lapsed_votes(db, project, await find_approval(db, approval_id))
     return _view(request, (await approvals.of_lineages(db, [request.lineage_id]))[request.lineage_id], items)
 
 

@@ -80,7 +80,9 @@ async def lineage_detail(
     newest = {send.step_key: send for send in account.history.sends if not send.is_top_up}
     calls = {key: send.call for key, send in newest.items()}
     if account.newest.status != RunStatus.COMPLETED:
-        calls |= unsent_calls(asked, newest)
+        unsent = unsent_calls(asked, newest.values())
+        calls |= unsent
+        newest = {key: send for key, send in newest.items() if key not in unsent}
     keys = sorted(
         calls, key=lambda key: _ORDER.index(state_of(newest[key]) if key in newest else SendState.NOT_SENT)
     )

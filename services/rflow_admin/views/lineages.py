@@ -1,6 +1,6 @@
 """Lineages in lists. A lineage is all that has come of one trigger: its first run, and that one's replays."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
@@ -13,22 +13,25 @@ from pydantic import BaseModel
 from rflow_admin.views.common import ErrorView
 from rflow_admin.views.names import Names
 from rflow_admin.views.payments import Intent, Payment, intent_of, intents_of, not_sent, payments_of
-from rflow_admin.views.rollbacks import is_wholly_undone
 from rflow_admin.views.runs import Closed
 from rflow_admin.views.waiting_for import run_waits_for
 from rflow_engine.lineages import step_keys
 from rflow_engine.lineages.account import load_accounts, load_flagged
+from rflow_engine.lineages.rollback_plan import has_left_something
 from rflow_engine.results.outcome import key_of
 from rflow_engine.sends.calls import calls_in
 from rflow_engine.sends.meanings import CallKind, Meaning
+from rflow_engine.sends.standing import SendState, state_of
+from rflow_engine.workflows import definitions
 from rflow_journal import approvals, lineage_listings, lineage_notes, runs, searching, sends
 from rflow_journal.approvals import ApprovalRequest, ApprovalWithCall
 from rflow_journal.base import Connection
 from rflow_journal.documents import DecodedCall
 from rflow_journal.ledger import NATIVE
-from rflow_journal.lineage_listings import LineageFilter
+from rflow_journal.lineage_listings import KeyedSend, LineageFilter
 from rflow_journal.listings import Window
 from rflow_journal.runs import Run
+from rflow_journal.sends import Send
 from rflow_journal.statuses import UNFINISHED, ApprovalStatus, RunStatus
 from rflow_project.models.project import Project
 from rflow_values.errors import BadValue
@@ -152,17 +155,17 @@ async def summaries_of(
     )
     payments = list(zip(shown, await payments_of(db, names, shown), strict=True))
 
+    address = sought if sought and len(sought) == 42 else None
     summaries = []
     for run in newest:
         own = [payment for send, payment in payments if send.lineage_id == run.lineage_id]
-        waiting = await _not_sent(
-            db, names, asked.get(run.lineage_id, []), {each.step_id for each in own}, sought
-        )
-        own = waiting if waiting and sought and run.lineage_id in others else own + waiting
+        waiting = await _not_sent(db, names, asked.get(run.lineage_id, []), address)
+        own = [each for each in own if each.step_id not in {newer.step_id for newer in waiting}]
+        own = waiting if waiting and address and run.lineage_id in others else own + waiting
         account = accounts.get(run.lineage_id)
         closure = closures.get(run.lineage_id)
         first = firsts.get(run.lineage_id, run)
-        is_partial = account and run.status == RunStatus.ROLLED_BACK and not is_wholly_undone(account, run)
+        is_partial = account and run.status == RunStatus.ROLLED_BACK and has_left_something(account, run)
         notes = [(each.step_id, each.waiting_for) for each in own if each.waiting_for]
         pending = (
             each.id for each in requests.get(run.lineage_id, []) if each.status == ApprovalStatus.PENDING
@@ -219,33 +222,41 @@ def keyed_calls(request: ApprovalWithCall) -> dict[str, DecodedCall]:
     return {step_keys.item_key(request.step_key, key): call for key, call in zip(keys, calls, strict=True)}
 
 
-def unsent_calls(requests: Sequence[ApprovalWithCall], sent: Collection[str]) -> dict[str, DecodedCall]:
-    """The calls that were asked for under keys that have no send.
+def unsent_calls(
+    requests: Sequence[ApprovalWithCall], made: Iterable[Send | KeyedSend]
+) -> dict[str, DecodedCall]:
+    """The calls that were asked for under keys that have no send, or only one that had failed before.
 
     Of a list whose keys were not kept, that is known only while it is pending.
     """
+    newest = {send.step_key: send for send in made}
     return {
         key: call
         for request in requests
         if request.item_keys or "items" not in request.call or request.status == ApprovalStatus.PENDING
         for key, call in keyed_calls(request).items()
-        if key not in sent
+        if key not in newest or _had_failed(newest[key], request.created_at)
     }
 
 
+def _had_failed(send: Send | KeyedSend, before: datetime) -> bool:
+    state = send.state if isinstance(send, KeyedSend) else state_of(send)
+    return state == SendState.FAILED and send.created_at < before
+
+
 async def _not_sent(
-    db: Connection, names: Names, requests: Sequence[ApprovalWithCall], shown: set[str], sought: str | None
+    db: Connection, names: Names, requests: Sequence[ApprovalWithCall], address: str | None
 ) -> list[Payment]:
     """A few of the calls that wait for an approval, or were refused one."""
-    calls = unsent_calls(requests, shown)
-    if sought:
-        digits = sought[2:].lower()
-        calls = {key: call for key, call in calls.items() if call["to"] == sought or digits in call["data"]}
-    calls = dict(islice(calls.items(), _EXAMPLES))
-    if calls:  # `shown` is only a sample
-        sent = await lineage_listings.keys_with_sends(db, requests[0].lineage_id, calls)
-        calls = {key: call for key, call in calls.items() if key not in sent}
-    return list(map(not_sent, await intents_of(db, names, list(calls.values())), calls))
+    calls = unsent_calls(requests, ())
+    if address:
+        digits = address[2:].lower()
+        calls = {key: call for key, call in calls.items() if call["to"] == address or digits in call["data"]}
+    keys = list(islice(calls, _EXAMPLES))
+    if keys and (made := await lineage_listings.under_keys(db, requests[0].lineage_id, keys)):
+        calls = unsent_calls(requests, made)
+        keys = [key for key in keys if key in calls]
+    return list(map(not_sent, await intents_of(db, names, [calls[key] for key in keys]), keys))
 
 
 def _plain_fields(trigger: dict[str, Any]) -> dict[str, str]:
@@ -259,8 +270,8 @@ def _plain_fields(trigger: dict[str, Any]) -> dict[str, str]:
 async def _transfer(db: Connection, names: Names, run: Run) -> Intent | None:
     heard = run.trigger
     if {"token", "amount", "from", "to", "network"} <= heard.keys():
-        with suppress(BadValue):  # the file no longer has its token or its network
-            project = names.project
+        with suppress(BadValue):  # it was retried under a file that lacks its token or its network
+            project = (await definitions.load(db, run.revision)).project  # a name may since have moved
             token = (
                 NATIVE if heard["token"] == NATIVE else project.only_address(heard["token"], heard["network"])
             )

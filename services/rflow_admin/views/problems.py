@@ -15,7 +15,7 @@ from rflow_admin.views.status import Status, read_status
 from rflow_engine.incidents.alerts import IncidentKind
 from rflow_engine.lineages.account import LineageAccount, load_flagged
 from rflow_engine.workflows.definitions import Revision
-from rflow_journal import audit, held_work, lineage_listings, workflows
+from rflow_journal import approvals, audit, held_work, lineage_listings, workflows
 from rflow_journal.base import Connection
 from rflow_journal.listings import Window
 from rflow_journal.statuses import UNFINISHED, Carriage, CircuitState, RunStatus, SendStatus
@@ -68,6 +68,7 @@ async def read_problems(db: Connection, revision: Revision) -> Problems:
         *_of_findings(findings, status),
         *await _of_pauses(db, project, status),
         *await _of_runs(db),
+        *await _of_rollbacks(db),
         *_of_flags(await load_flagged(db)),
         *await _of_sends(db),
     ]
@@ -187,6 +188,24 @@ async def _of_runs(db: Connection) -> list[ProblemGroup]:
             )
         )
     return groups
+
+
+async def _of_rollbacks(db: Connection) -> list[ProblemGroup]:
+    requests = await approvals.pending_for_rollbacks(db)
+    oldest = {request.workflow_name: request for request in reversed(requests)}
+    return [
+        ProblemGroup(
+            kind=RunStatus.ROLLING_BACK,
+            severity="waiting",
+            subject=name,
+            workflow=name,
+            message="waiting for an approval of its rollback",
+            count=sum(request.workflow_name == name for request in requests),
+            since=first.created_at,
+            oldest_run_id=first.run_id,
+        )
+        for name, first in oldest.items()
+    ]
 
 
 def _of_flags(flagged: Iterable[LineageAccount]) -> list[ProblemGroup]:

@@ -1,6 +1,7 @@
 """One approval, with all that an approver needs to decide it."""
 
 import heapq
+import math
 from collections import Counter
 from dataclasses import dataclass
 from urllib.parse import unquote
@@ -14,6 +15,7 @@ from rflow_admin.views.common import ItemPage
 from rflow_admin.views.lineages import LineageSummary, keyed_calls, summaries_of
 from rflow_admin.views.names import Names
 from rflow_admin.views.payments import Intent, Sum, intents_of, sums_of
+from rflow_chain.tokens import ERC20
 from rflow_engine.lineages import step_keys
 from rflow_engine.sends.meanings import CallKind, Meaning, meaning_of
 from rflow_engine.sends.standing import SendState
@@ -26,6 +28,7 @@ from rflow_project.models.project import Project
 from rflow_values.time_share import TimeShare
 
 _LARGEST = 3  # of each token
+_TRANSFERS = [b"", *(each.selector for each in ERC20.functions if "transfer" in each.name)]
 _HAS_NO_PAYEE = (CallKind.CALL, CallKind.SIGNATURE)
 
 
@@ -34,7 +37,7 @@ class ReviewItem(Intent):
     """Of an item of a for_each."""
     is_largest: bool
     is_new: bool
-    """No other lineage has made a send to its recipient, and that is none of our own accounts."""
+    """No other lineage has paid its recipient, and that is none of our own accounts."""
     state: SendState
 
 
@@ -82,7 +85,7 @@ class _Item:
 async def read_review(
     db: Connection, project: Project, actor: Actor, approval_id: UUID, page: ItemPage, sought: str | None
 ) -> Review:
-    request = await find_approval(db, approval_id)
+    request = await voting.without_lapsed_votes(db, project, await find_approval(db, approval_id))
     names = await Names.load(db, project)
     names.learn_decimals(request.totals)
     items = await _items_of(db, names, request)
@@ -123,22 +126,28 @@ async def read_review(
     )
 
 
+def _identity(call: DecodedCall) -> tuple[object, ...]:
+    """What an approval's call and its send have alike. A sweep learns its amount only later."""
+    if "sweeps" in call:
+        return (call["chain_id"], call["sender"], call["sweeps"]["to"])
+    return (call["chain_id"], call["to"], call["value"], call["data"])
+
+
 async def _items_of(db: Connection, names: Names, request: ApprovalOfWorkflow) -> list[_Item]:
-    states = await lineage_listings.states_of_keys(db, request.lineage_id, request.created_at)
-    if "items" in request.call and not request.item_keys:  # its places say nothing of which send is whose
-        own = [state for key, state in states.items() if step_keys.list_of(key) == request.step_key]
-        states = (
-            dict.fromkeys(keyed_calls(request), own[0] if len(set(own)) == 1 else SendState.UNKNOWN)
-            if own
-            else {}
-        )
+    # A retry may have sent another call under the same key. The first release kept no keys for a list's calls.
+    has_keys = "items" not in request.call or bool(request.item_keys)
+    states = {
+        (send.step_key if has_keys else None, _identity(send.call)): SendState(send.state)
+        for send in await lineage_listings.under_keys(db, request.lineage_id)
+        if request.step_key in (send.step_key, step_keys.list_of(send.step_key))
+        and not (send.state == SendState.FAILED and send.created_at < request.created_at)
+    }
     items = []
     by_token: dict[tuple[int, str | None], list[_Item]] = {}
     async for key, call in TimeShare(rest=0.1).each(keyed_calls(request).items()):
         meaning = meaning_of(call)
-        items.append(
-            _Item(key, call, meaning, meaning.amount or 0, SendState(states.get(key, SendState.NOT_SENT)))
-        )
+        state = states.get((key if has_keys else None, _identity(call)), SendState.NOT_SENT)
+        items.append(_Item(key, call, meaning, meaning.amount or 0, state))
         by_token.setdefault((call["chain_id"], meaning.token), []).append(items[-1])
     for (chain_id, token), alike in by_token.items():
         scale = 10 ** (names.of_token(chain_id, token).decimals or 0) if token else 1
@@ -149,7 +158,9 @@ async def _items_of(db: Connection, names: Names, request: ApprovalOfWorkflow) -
         for item in alike:
             item.size /= scale
     payees = {item.meaning.to for item in items if item.meaning.kind not in _HAS_NO_PAYEE}
-    new = payees - await searching.paid_before(db, payees, request.lineage_id) - names.our_accounts
+    new = (
+        payees - await searching.paid_before(db, payees, request.lineage_id, _TRANSFERS) - names.our_accounts
+    )
     for item in items:
         item.is_new = item.meaning.to in new
     return items
@@ -161,17 +172,34 @@ def _searched(names: Names, item: _Item) -> str:
 
 
 async def _budgets(db: Connection, names: Names, items: list[_Item]) -> list[BudgetCheck]:
-    wanted: Counter[tuple[str, str, str | None]] = Counter()
+    project = names.project
+    wanted: dict[tuple[str, int, str | None], list[int]] = {}
     for item in items:
-        if item.state in (SendState.NOT_SENT, SendState.FAILED):
-            wanted[item.call["signer"], item.call["network"], item.meaning.token] += item.meaning.amount or 0
+        if item.meaning.amount and item.state in (SendState.NOT_SENT, SendState.FAILED):
+            wanted.setdefault((item.call["signer"], item.call["chain_id"], item.meaning.token), []).append(
+                item.meaning.amount
+            )
     checks = []
-    for budget in await list_budgets(
-        db, names, {signer for signer, _, _ in wanted} & names.project.signers.keys()
-    ):
-        if amount := sum(wanted[budget.signer, budget.whole.network, token] for token in budget.tokens):
-            checks.append(BudgetCheck(**dict(budget), is_exceeded=amount > (budget.left.raw_amount or 0)))
+    for signer in sorted({signer for signer, _, _ in wanted} & project.signers.keys()):
+        members = project.signers[signer].pool or []
+        budgets = await list_budgets(db, names, [signer, *members])
+        for budget in budgets:
+            chain_id = project.networks[budget.whole.network].chain_id
+            if amounts := [
+                each for token in budget.tokens for each in wanted.get((signer, chain_id, token), ())
+            ]:
+                # A member that is short passes a payment on, so it takes all of them to refuse one.
+                left = [_left_to(name, budget, budgets) for name in members]
+                left = [budget.left.raw_amount or 0] if budget.signer == signer else left
+                is_exceeded = sum(amounts) > sum(left) or max(amounts) > max(left)
+                checks.append(BudgetCheck(**dict(budget), is_exceeded=is_exceeded))
     return checks
+
+
+def _left_to(member: str, like: BudgetView, budgets: list[BudgetView]) -> float:
+    """The least that the member's budgets leave of the same tokens."""
+    own = (each for each in budgets if each.signer == member and each.whole.network == like.whole.network)
+    return min((each.left.raw_amount or 0 for each in own if each.tokens == like.tokens), default=math.inf)
 
 
 async def _why_not(db: Connection, project: Project, request: ApprovalOfWorkflow, actor: Actor) -> str | None:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from rflow_admin.views.common import ErrorView, ItemPage, view_of
 from rflow_engine.lineages import step_keys
 from rflow_engine.lineages.account import LineageAccount, load_account
-from rflow_engine.lineages.rollback_plan import plan_rollback
+from rflow_engine.lineages.rollback_plan import has_left_something, plan_rollback
 from rflow_journal.base import Connection
 from rflow_journal.runs import Run
 from rflow_journal.statuses import Outcome, RunStatus
@@ -50,10 +50,10 @@ class RollbackView(BaseModel):
     reversed_at: datetime | None
 
 
-def is_wholly_undone(account: LineageAccount, run: Run) -> bool:
+def _is_wholly_undone(account: LineageAccount, run: Run) -> bool:
     """Whether a rollback that has ended left nothing standing that could not be undone, and no compensation failed."""
     if run.pruned:
-        return not any(rollback.allow_partial for rollback in account.rollbacks)
+        return not has_left_something(account, run)
     undone = (attempt for attempt in account.attempts_of(run) if step_keys.is_undo(attempt.step_key))
     return not plan_rollback(account).irreversible and all(
         each.outcome != Outcome.CONTINUED for each in undone
@@ -70,7 +70,7 @@ async def rollbacks_in(account: LineageAccount, run: Run, page: ItemPage) -> lis
         list(plan_rollback(account).irreversible) if account.history.rollbacks and not run.pruned else []
     )
     undone = [attempt for attempt in account.attempts_of(run) if step_keys.is_undo(attempt.step_key)]
-    is_whole = bool(account.history.rollbacks) and is_wholly_undone(account, run)
+    is_whole = bool(account.history.rollbacks) and _is_wholly_undone(account, run)
     views = []
     until = math.inf
     for rollback in reversed(

@@ -169,7 +169,9 @@ async def detail_in(db: Connection, account: LineageAccount, run: Run, page: Ite
         waiting_for=await run_waits_for(db, run, notes),
         item_counts=counts,
         approvals=[decision_of(request) for request in account.history.approvals],
-        started_by=await audit.starters_of(db, [each.id for each in account.history.runs]),
+        started_by=(await audit.starters_of(db, [run.lineage_id], with_rollbacks=False)).get(
+            run.lineage_id, []
+        ),
         next_items=page.next(len(items)),
     )
 

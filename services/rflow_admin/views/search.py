@@ -12,6 +12,7 @@ from rflow_admin.views.cursors import list_cursors
 from rflow_admin.views.lineages import LineageSummary, summaries_of
 from rflow_admin.views.names import Names
 from rflow_chain.hexes import checksummed, is_hex, to_address
+from rflow_engine.sends.proposals import transaction_of
 from rflow_journal import address_sets, open_sends, presence, runs, searching, sends, workflows
 from rflow_journal.base import Connection
 from rflow_journal.listings import Window
@@ -42,7 +43,7 @@ async def search(db: Connection, project: Project, text: str, window: Window) ->
     most = window.limit + 1
     found = await _by_key(db, text, window.workflow)
     sought = None
-    addresses = [] if window.workflow else await _addresses_with_key(db, project, text)
+    addresses = await _addresses_with_key(db, project, text)
     if is_hex(text) and len(text) == 42:
         try:
             addresses = [to_address(text)]
@@ -53,7 +54,9 @@ async def search(db: Connection, project: Project, text: str, window: Window) ->
         sought = text.lower()
         read_as.append("hash")
         found += await searching.by_hash(db, sought, _room(window))
-        proposed = [each.id for each in await open_sends.proposals(db) if each.posted == sought]
+        # Once it is cancelled, what is posted is its rejection.
+        proposed = [each.id for each in await open_sends.proposals(db) if transaction_of(each).hash == sought]
+        proposed += await searching.proposals_posted_as(db, sought)
         found += [send.lineage_id for own in (await sends.carried_by(db, proposed)).values() for send in own]
     elif _SHORT_ID.fullmatch(text.lower()):
         read_as.append("id")
@@ -80,11 +83,17 @@ async def search(db: Connection, project: Project, text: str, window: Window) ->
         (run for run in newest.values() if window.workflow in (None, run.workflow_name)),
         key=lambda run: -run.seq,
     )
+    if addresses and not fitting:
+        notes.append(
+            "a completed run is found by whom it paid or heard from, and not by another call's arguments"
+        )
     if sought:
         notes += await _unread(db, project, window.workflow)
     return SearchResult(
         read_as=read_as,
-        items=await summaries_of(db, await Names.load(db, project), fitting[: window.limit], sought),
+        items=await summaries_of(
+            db, await Names.load(db, project), fitting[: window.limit], None if len(addresses) > 1 else sought
+        ),
         has_more=len(fitting) > window.limit,
         notes=list(dict.fromkeys(notes)),
     )

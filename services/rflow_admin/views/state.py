@@ -42,7 +42,7 @@ async def read_state(db: Connection, project: Project, window: Window, items: It
     lists: dict[str, Listing[Any]] = {
         "waits": listing(await listings.open_waits(db, window), wait_view),
         "delays": listing(await listings.runs(db, window, RunStatus.WAITING_DELAY), delay_view),
-        "approvals": await list_approvals(db, window, items),
+        "approvals": await list_approvals(db, project, window, items),
         "cursors": await list_cursors(db, project, window),
         "circuits": await list_circuits(db, project, window),
         "sessions": listing(await listings.sessions(db, window), session_view),

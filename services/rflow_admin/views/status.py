@@ -11,7 +11,7 @@ from rflow_admin.views.cursors import list_cursors
 from rflow_engine.incidents import alerts, overview
 from rflow_engine.incidents.alerts import IncidentKind
 from rflow_engine.workflows.definitions import Revision
-from rflow_journal import incidents, presence, runs, tallies, workflows
+from rflow_journal import approvals, incidents, presence, runs, tallies, workflows
 from rflow_journal.base import Connection
 from rflow_journal.listings import Window
 from rflow_journal.workflows import WorkflowState
@@ -103,6 +103,7 @@ class Status(BaseModel):
     networks: list[NetworkStatus]
     signers: list[SignerStatus]
     workflows: list[WorkflowStatus]
+    pending_approvals: int
 
 
 async def read_status(db: Connection, revision: Revision) -> Status:
@@ -137,6 +138,7 @@ async def read_status(db: Connection, revision: Revision) -> Status:
         networks=networks,
         signers=signers,
         workflows=await _workflow_statuses(db, project, breached, alive),
+        pending_approvals=await approvals.count_pending(db),
     )
 
 

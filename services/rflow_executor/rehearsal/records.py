@@ -142,6 +142,7 @@ def rollback_of(failure: Ending, moment: datetime) -> Rollback:
         error=None,
         requested_at=moment,
         finished_at=None,
+        left_something=None,
     )
 
 

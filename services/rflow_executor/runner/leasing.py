@@ -13,7 +13,7 @@ from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.runner.parked_runs import ParkedRuns, bring_up_to_date
 from rflow_executor.runner.records import LineageRecords
-from rflow_journal import approvals, counters, run_transitions, sends, steps, waits
+from rflow_journal import approvals, audit, counters, run_transitions, sends, steps, waits
 from rflow_journal import runs as run_rows
 from rflow_journal.base import Connection
 from rflow_journal.counters import Addition
@@ -111,6 +111,7 @@ async def _read_records(
         records[run.id] = LineageRecords()
         records[run.id].note(attempts[run.id], made[run.lineage_id])
     requests = await approvals.of_lineages(db, [run.lineage_id for run in resumed])
+    starters = await audit.starters_of(db, list(requests), with_rollbacks=True)
     run_waits = await waits.of_runs(db, run_ids)
     given_back: dict[UUID | None, list[Addition]] = {}
     for addition in await counters.given_back(db, [run.lineage_id for run in resumed]):
@@ -120,6 +121,7 @@ async def _read_records(
         records[run.id].held_keys = {key for run_id, key in held if run_id == run.id}
         records[run.id].given_back = given_back.get(run.lineage_id, [])
         records[run.id].approvals = requests.get(run.lineage_id, ())
+        records[run.id].starters = starters.get(run.lineage_id, ())
         records[run.id].waits = run_waits.get(run.id, ())
     return records
 

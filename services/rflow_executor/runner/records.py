@@ -101,6 +101,7 @@ class LineageRecords:
     )  # by network, the block that a delay has waited for
     sends: LineageSends = field(default_factory=LineageSends)
     approvals: Sequence[ApprovalRequest] = ()
+    starters: Collection[str] = ()  # known only where there are approvals
     waits: Sequence[Wait] = ()
     given_back: list[Addition] = field(default_factory=list)  # to counters, and not yet added again
     rollback: PlannedRollback | None = None

@@ -12,7 +12,6 @@ from rflow_journal.documents import CallBatch, DecodedCall
 from rflow_journal.statuses import ApprovalStatus, RunStatus
 from rflow_project.expressions import templates
 from rflow_project.expressions.templates import Scope
-from rflow_project.models.config import Config
 from rflow_project.models.steps import Approval
 from rflow_values import exact_json
 
@@ -39,8 +38,7 @@ async def gate(
         )
     if asked and asked.status == ApprovalStatus.EXPIRED and asked.on_timeout == "fail":
         raise StepFailed(ErrorKind.TIMEOUT, "the approval expired")
-    config = attempt.project.config
-    if asked and asked.call_digest == digest and _stands(asked, config):
+    if asked and asked.call_digest == digest and _stands(asked, attempt):
         is_pending = asked.status == ApprovalStatus.PENDING
         return Parked(RunStatus.WAITING_APPROVAL, attempt.state, asked.expires_at) if is_pending else None
     rejections = [request for request in history if request.status == ApprovalStatus.REJECTED]
@@ -51,7 +49,7 @@ async def gate(
         )
         if (
             is_quorate
-            and _stands(request, config)
+            and _stands(request, attempt)
             and request.call_digest == digest
             and request.seq > last_no
         ):
@@ -108,9 +106,17 @@ async def _ask(
     )
 
 
-def _stands(request: ApprovalRequest, config: Config) -> bool:
+def _stands(request: ApprovalRequest, attempt: Attempt) -> bool:
     """Whether the request still counts. A yes does not once it rests on somebody who may no longer approve."""
-    standing = config.standing_votes(request.approvers, request.badges)
-    if request.status == ApprovalStatus.APPROVED and len(standing) < len(request.approvers):
-        return len(standing) >= request.required
+    rule = attempt.step.approval
+    excluded = attempt.records.starters if rule and rule.exclude_starter else ()
+
+    def standing(voters: list[str]) -> list[str]:
+        allowed = attempt.project.config.standing_votes(voters, request.badges)
+        return [name for name in allowed if name not in excluded]
+
+    if request.status == ApprovalStatus.APPROVED:
+        return len(standing(request.approvers)) >= min(request.required, len(request.approvers))
+    if request.status == ApprovalStatus.EXPIRED and request.decided_by:  # they have let it through early
+        return bool(standing([request.decided_by]))
     return request.status != ApprovalStatus.WITHDRAWN

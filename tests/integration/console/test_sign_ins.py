@@ -67,6 +67,46 @@ async def test_a_yes_lapses_with_its_role(rig, chain):
         assert (chain.nonce(), (await person.get("me")).status_code) == (0, 401)
 
 
+async def test_a_vote_lapses_with_a_group_and_an_unverified_address_takes_nobodys_name(rig, chain):
+    async with signing_in(rig, ASKS) as provider:
+        await rig.trigger()
+        approval = await rig.pending_approval()
+        await vote((await provider.sign_in("first"))[0], approval)
+        namesake = account("first", "treasury", email_verified=False)
+        await provider.control(accounts={"first": account("first", "oncall"), "namesake": namesake})
+        await provider.sign_in("first")
+        assert (await rig.pending_approval())["approvers"] == []
+        assert (await vote((await provider.sign_in("namesake"))[0], approval)).json()["result"][
+            "status"
+        ] == "pending"
+        (voter,) = (await rig.pending_approval())["approvers"]
+        assert (voter.startswith("first@example.com (unverified, "), chain.nonce()) == (True, 0)
+
+
+async def test_no_yes_outlasts_its_giver_through_an_expiry_or_a_replay_of_their_own(rig, chain):
+    project = manual(
+        "{id: pay, send_transaction: <PAY_INPUT>, approval: {exclude_starter: true, on_timeout: proceed}}"
+    )
+    async with signing_in(rig, project) as provider:
+        person, _ = await provider.sign_in("first")
+        run_id = await rig.trigger()
+        approved = await rig.pending_approval()
+        await rig.change("workflows/job/pause")
+        await vote(person, approved)
+        await rig.change(f"runs/{run_id}/cancel")
+        assert (await person.post(f"runs/{run_id}/replay", json={"confirm": True})).is_success
+        await rig.change("workflows/job/resume")
+        expired = await rig.pending_approval()
+
+        await provider.control(accounts={"second": account("second", "treasury", "oncall")})
+        await rig.change("workflows/job/pause")
+        assert (await vote((await provider.sign_in("second"))[0], expired, "expire")).is_success
+        await rig.apply(project, provider.config({"oncall": "operator"}))
+        await rig.change("workflows/job/resume")
+        assert len({each["id"] for each in (approved, expired, await rig.pending_approval())}) == 3
+        assert chain.nonce() == 0
+
+
 async def test_only_an_answer_that_holds_in_every_way_signs_anyone_in(rig):
     async with signing_in(rig, services=()) as provider:
         for wrong in (
@@ -80,14 +120,14 @@ async def test_only_an_answer_that_holds_in_every_way_signs_anyone_in(rig):
             client, url = await provider.sign_in("first")
             assert (url.params["trouble"], (await client.get("me")).status_code) == ("invalid", 401), wrong
         accounts = {
-            "unverified": account("support", "oncall", email_verified=False),
+            "unverified": account("support", email_verified=False),
             "unvouched": {"email": "support@example.com"},
             "group named so": account("x", "support@example.com"),
             "named as a token": account("x", "oncall", email="admin"),
         }
         await provider.control(wrong=None, accounts=accounts)
         troubles = [(await provider.sign_in(name))[1].params["trouble"] for name in (*accounts, "nobody")]
-        assert troubles == ["no_email", "no_role", "no_role", "no_email", "denied"]
+        assert troubles == ["no_role", "no_role", "no_role", "no_email", "denied"]
     assert (await rig.get("sign-ins"))["items"] == []
 
 

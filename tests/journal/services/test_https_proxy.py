@@ -15,7 +15,7 @@ async def call(url, variables):
 
 
 async def sign_in(url, variables):
-    oidc = Oidc(issuer=url, client_id="rflow", client_secret="${SECRET}", roles={})
+    oidc = Oidc(issuer=url, client_id="rflow", client_secret="${SECRET}", roles={"ops": "viewer"})
     with pytest.raises(provider.SignInFailed):
         await provider.depart(oidc, variables | {"SECRET": "a-client-secret"}, url, "")
 

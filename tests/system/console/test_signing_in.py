@@ -6,6 +6,7 @@ from playwright.async_api import expect
 from tests.support.chain import ALICE
 from tests.support.oidc import signing_in
 from tests.support.projects import manual, merge
+from tests.support.rig import TOKEN
 from tests.support.sink import serving
 from tests.support.waiting import until
 
@@ -86,3 +87,22 @@ async def test_a_notices_link_leads_to_its_approval_and_nothing_wrong_or_lapsed_
         await tab.button("Sign out").click()
         await expect(tab.get_by_label("Token")).to_be_visible()
         assert [each["actor"] for each in (await rig.get("sign-ins"))["items"]] == ["second@example.com"]
+
+
+async def test_a_lost_reply_is_looked_into_after_a_new_sign_in(rig, console):
+    await rig.run(manual("{id: note, set: {}}"))
+    tab = await console.visitor(path="workflows/job")
+
+    async def lose_reply(route):
+        if '"confirm"' not in route.request.post_data:
+            return await route.continue_()
+        await route.fetch()
+        await rig.change("sign-ins/end", actor="admin")
+        return await route.abort()
+
+    await tab.route("**/pause", lose_reply)
+    await tab.plan("Pause: job", "Reason")
+    await tab.button("Confirm").click()
+    await tab.says("Your sign-in has ended")
+    await tab.sign_in(TOKEN, "workflows/job")
+    await expect(tab.locator(".toast")).to_have_text("Done: Pause: job.")

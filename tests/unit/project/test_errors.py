@@ -47,6 +47,19 @@ def test_a_misspelt_key_names_the_nearest(files):
         ("name: treasury", OIDC.replace(".com", ".com/.well-known/x"), 2, "write the issuer itself"),
         ("name: treasury", OIDC.replace("'${SECRET}'", "abc"), 2, "must not be written"),
         ("name: treasury", OIDC.replace("viewer", "starter"), 2, "approver"),
+        (
+            "name: treasury",
+            OIDC.replace("ops: viewer", "ops: viewer, 'group:ops': operator"),
+            2,
+            "the same group",
+        ),
+        ("name: treasury", OIDC.replace("ops:", "'*@example.com':"), 2, "no wildcards"),
+        (
+            "name: treasury",
+            OIDC.replace("{oidc", "{console_url: 'https://a.example/#/', oidc"),
+            2,
+            "with no ? or #",
+        ),
         ("function: transfer", "function: pause", 29, "pause(), pause(uint256)"),
         ("function: transfer", "function: tranfser", 29, 'Did you mean "transfer"'),
         (

@@ -1,7 +1,7 @@
 // The shell around every page: the search box, the emergency stop, and who is signed in.
 import { session } from "./api.js";
 import { Overlay } from "./change.js";
-import { countOf, deployment } from "./deployment.js";
+import { deployment } from "./deployment.js";
 import { html, render, useEffect, useLayoutEffect, useRef, useState } from "./html.js";
 import { OldDataWarning, useLive } from "./live.js";
 import { Approval } from "./pages/approval.js";
@@ -88,7 +88,7 @@ function Shell({ me }) {
     if (name !== "search") toHeading();
   }, [name, place.id]);
 
-  const waiting = status.data && !status.isOld && countOf(status.data.workflows, /^waiting_approval/);
+  const waiting = status.data && !status.isOld && status.data.pending_approvals;
   const marks = { approvals: waiting > 0 && waiting, problems: status.data?.healthy === false && "!" };
   const listed = Object.entries(PAGES).filter(([, each]) => !each.isUnlisted && !(each.isShared && me.workflows));
   return html`

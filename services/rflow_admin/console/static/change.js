@@ -6,6 +6,7 @@ import { Note } from "./parts/layout.js";
 import { Prose } from "./parts/text.js";
 import { route } from "./route.js";
 
+const LONGEST_ON_ITS_WAY = 300_000;
 const NEEDS_REASON = /\/(reject|cancel|dismiss|close|rollback)$/;
 
 /** What is open over the page. It is outside the page, so that no refresh can close it. */
@@ -61,13 +62,13 @@ async function planFor(request) {
   }
 }
 
-/** Whether a plan has been applied. It asks until admin answers. */
+/** Whether a plan has been applied. It asks until admin answers, through a new sign-in if need be. */
 async function wasApplied(plan) {
   for (;;) {
     try {
       return (await get(`plans/${plan.id}`, {}, true)).applied;
     } catch (error) {
-      if (!error.leavesDoubt) throw error;
+      if (!error.leavesDoubt && error.code !== "UNAUTHORIZED") throw error;
       await pause(1000);
     }
   }
@@ -106,11 +107,11 @@ function Change({ title, requests, Extra, then }) {
     }
   }
 
-  /** A request whose reply was lost may still be on its way, so the audit log is watched while the dialog is open. */
+  /** A request whose reply was lost may still be on its way, so the audit log is watched for a while. */
   async function watch(left) {
-    while (isOpen.current) {
+    for (const until = Date.now() + LONGEST_ON_ITS_WAY; isOpen.current || Date.now() < until; ) {
       await pause(1000);
-      if ((await Promise.all(left.map(({ plan }) => wasApplied(plan)))).every(Boolean) && isOpen.current) finish();
+      if ((await Promise.all(left.map(({ plan }) => wasApplied(plan)))).every(Boolean)) return finish();
     }
   }
 
@@ -125,9 +126,10 @@ function Change({ title, requests, Extra, then }) {
     if (!left.length) return finish(outcomes[0].value === true ? null : outcomes[0].value);
     const error = outcomes.find((outcome) => outcome.reason).reason;
     refreshAll();
-    if (!isOpen.current) return lastDone.set({ kind: "bad", text: `Not done: ${title}. ${error.message}` });
-    if (error.code === "PLAN_STALE") return plan(left, "Things have changed meanwhile. This is the plan now: read it again.");
     if (error.leavesDoubt) watch(left).catch(() => {});
+    const verdict = error.leavesDoubt ? "Not done so far, though it may still arrive" : "Not done";
+    if (!isOpen.current) return lastDone.set({ kind: "bad", text: `${verdict}: ${title}. ${error.message}` });
+    if (error.code === "PLAN_STALE") return plan(left, "Things have changed meanwhile. This is the plan now: read it again.");
     setSteps(left);
     setNotice(error.leavesDoubt ? `So far it has not been done. ${error.message} It is safe to confirm again, since a plan works only once.` : `It was not done. ${error.message}`);
     setBusy(false);

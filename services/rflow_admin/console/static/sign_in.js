@@ -10,7 +10,7 @@ const TROUBLES = {
   denied: "Your identity provider did not let you in.",
   unreachable: "rflow cannot reach your identity provider. Try again, or sign in with a token.",
   invalid: "The identity provider's answer could not be trusted, so you are not signed in. The admin service's log says why.",
-  no_email: "Your identity provider gave no verified email address for you.",
+  no_email: "Your identity provider gave no email address for you.",
   no_role: "You have no role here. Ask whoever runs rflow to add you or your group.",
   unavailable: "rflow could not sign you in just now. The admin service's log says why.",
 };

@@ -18,17 +18,27 @@ const SINCE = {
   unknown: "Nothing shows whether it took effect.",
 };
 
+const ROLLBACKS = {
+  rolling_back: "Its run is being rolled back.",
+  rolled_back: "Its run has since been rolled back.",
+  partly_rolled_back: "Its run has since been rolled back, but only in part.",
+  rollback_failed: "A rollback of its run has failed.",
+};
+
 /** What has become of the calls since the decision. */
 function aftermath({ states, call_count, lineage, status, on_timeout }) {
   const wasLetThrough = status === "approved" || (status === "expired" && on_timeout === "proceed");
-  if (states.not_sent === call_count) return wasLetThrough && !lineage.settled_at ? SINCE.waiting : "Nothing went out.";
+  if (states.not_sent === call_count) {
+    if (wasLetThrough && !lineage.settled_at) return SINCE.waiting;
+    return lineage.counts.made ? "This did not go out, though its run has sent something else." : "Nothing went out.";
+  }
   const words = call_count === 1 ? SINCE[Object.keys(states)[0]] : `Of its ${counted(call_count, "call")}: ${stateCounts(states)}.`;
   return wasLetThrough ? words : `Its step has been tried again. ${words}`;
 }
 
 function Ending({ of }) {
-  const isUndone = Object.keys(of.lineage.undo_counts).length > 0 && !of.step_id.includes("/undo");
-  return html`<p class="verdict" role="status"><b><${Prose} text=${`it ${of.standing}`} /></b> ${aftermath(of)}${isUndone && " Its run has since been rolled back."}
+  const rollback = !of.step_id.includes("/undo") && ROLLBACKS[of.lineage.status];
+  return html`<p class="verdict" role="status"><b><${Prose} text=${`it ${of.standing}`} /></b> ${aftermath(of)} ${rollback}
     ${" "}<span class="faint small"><${Time} at=${of.decided_at} /></span></p><${Remarks} of=${of.lineage} />`;
 }
 

@@ -19,10 +19,10 @@ export function endingOf({ status, on_timeout }) {
 function Totals({ of }) {
   const { directory } = deployment.use();
   if (!of.totals.length) return html`<span>${of.call.signs ? "A signature" : of.call.sweeps ? "A sweep" : of.call.items ? "Calls" : "A call"}</span>`;
-  return of.totals.map(({ network, token, amount, decimals, is_allowance }) => {
+  return of.totals.map(({ network, token, contract, amount, decimals, is_allowance }) => {
     const known = networkIn(directory, network).tokens[token];
     const places = known?.decimals ?? decimals;
-    const unit = known?.unit ?? (token === "native" ? "native coin" : `token ${token}`);
+    const unit = known?.unit ?? (token === "native" ? "native coin" : contract ?? `token ${token}`);
     const total = { unit, raw_amount: amount, amount: places == null ? null : inWholeTokens(amount, places), is_unlimited: is_allowance && BigInt(amount) >= 2n ** 128n - 1n };
     return html`<div>${is_allowance && html`<b>Allowance: </b>`}<${Amount} of=${total} /></div>`;
   });

@@ -27,14 +27,14 @@ function Activity({ hours }) {
   })}<//>`;
 }
 
-function Figures({ workflows }) {
+function Figures({ workflows, pending_approvals }) {
   const broken = useLive("lineages", { show: "needs_repair", limit: 1 }).data?.total;
   const completed = useLive("lineages", { show: "completed", limit: 1 }, 5000).data?.total;
   const figure = (label, link, count) => html`<a class="card" href=${link}><b>${count == null ? "…" : grouped(count)}</b>${label}</a>`;
   return html`<div class="figures">
     ${figure("Completed", href("runs", { show: "completed" }), completed)}
     ${figure("Under way", href("runs", { show: "under_way" }), countOf(workflows, UNDER_WAY))}
-    ${figure("To approve", href("approvals"), countOf(workflows, /^waiting_approval/))}
+    ${figure("To approve", href("approvals"), pending_approvals)}
     ${figure("Need repair", href("problems"), broken)}
   </div>`;
 }
@@ -74,7 +74,7 @@ export function Overview({ query }) {
       <div>${data.reasons.slice(0, 5).map((reason) => html`<${Note} key=${reason} kind="bad"><${Prose} text=${reason} />
         ${since(reason) && html` Since <${Time} at=${since(reason)} />.`}<//>`)}</div>
       ${data.reasons.length > 0 && html`<p><a href=${href("problems")}>See all problems, and what mends each</a></p>`}
-      <${Figures} workflows=${data.workflows} />
+      <${Figures} ...${data} />
       <${Activity} hours=${query.hours === "24" ? 24 : 1} />
       <${Card} title="Workflows"><${WorkflowTable} status=${status} /><//>
       <${Parts} status=${data} isOld=${isOld} />`)}`;

@@ -10,6 +10,8 @@ import { Thaw } from "./recovery.js";
 
 const button = (label, about, path, fields, title = label) => html`<${Action} label=${label} title=${title} about=${about} path=${path} fields=${fields} />`;
 
+const WAITS = /^(waiting_|rolling_back)/;
+
 // For each kind: its heading, its repairs, and which runs it is about.
 const KINDS = {
   dead_letter: ({ workflow, error_kind, count }) => ({
@@ -52,7 +54,7 @@ const KINDS = {
 
 function describe(group) {
   const { kind, subject, count, workflow, message } = group;
-  if (kind.startsWith("waiting_")) return { heading: `${counted(count, "run")} of ${workflow} ${message}`, runs: { show: kind } };
+  if (WAITS.test(kind)) return { heading: `${counted(count, "run")} of ${workflow} ${message}`, runs: { show: kind } };
   return KINDS[kind]?.(group) ?? { heading: `${subject}: ${spaced(kind)}` };
 }
 
@@ -75,7 +77,7 @@ function Preview({ of: { workflow, network, block, lag } }) {
 
 function Group({ of }) {
   const { heading, repairs, runs } = describe(of);
-  const isWaiting = of.kind.startsWith("waiting_");
+  const isWaiting = WAITS.test(of.kind);
   const message = of.kind === "frozen_signer" ? of.message.split(". After a restore")[0] : of.message;
   return html`<li class="problem">
     <div class="row"><${Badge} word=${of.severity} /><h3>${heading}</h3>${of.since && html`<span class="apart faint small">since <${Time} at=${of.since} /></span>`}</div>

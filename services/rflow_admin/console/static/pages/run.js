@@ -50,8 +50,8 @@ function Payments({ of, query }) {
   <//>`;
 }
 
-const Rollbacks = ({ of }) => of.length > 0 && html`<${Card} title="Rollbacks">${of.map((rollback) => html`<div key=${rollback.id} class="payment">
-  <div class="row"><${Badge} word=${rollback.status === "rolled_back" && !rollback.checkpoint_restored ? "partly_rolled_back" : rollback.status} />
+const Rollbacks = ({ of, isPartial }) => of.length > 0 && html`<${Card} title="Rollbacks">${of.map((rollback) => html`<div key=${rollback.id} class="payment">
+  <div class="row"><${Badge} word=${rollback.status === "rolled_back" && isPartial ? "partly_rolled_back" : rollback.status} />
     <span>by ${rollback.actor}${rollback.reason && `: ${rollback.reason}`}</span><span class="apart faint small"><${Time} at=${rollback.requested_at} /></span></div>
   ${rollback.left_out.length > 0 && html`<div class="small">Not undone: ${rollback.left_out.slice(0, 20).join(", ")}${rollback.left_out.length > 20 && " and more"}</div>`}
   ${rollback.error && html`<div class="small"><${Prose} text=${rollback.error.message} /></div>`}
@@ -61,6 +61,12 @@ function Changes({ id, workflow }) {
   const read = useLive("audit", { run: id, workflow, limit: 10 });
   return html`<${Card} title="Who did what" aside=${html`<a href=${href("audit", { run: id, workflow })}>In the audit log</a>`}>
     ${whenRead(read, ({ items }) => html`<${AuditTable} items=${items} empty="Nobody has changed it." />`)}<//>`;
+}
+
+function canStillPay({ settled_at, counts }, run) {
+  if (!settled_at) return "Yes.";
+  if (counts.in_flight) return "Yes: a send is still in flight.";
+  return run.final ? "No, that is final." : "Only through a repair or a reorg.";
 }
 
 export function Run({ id, query }) {
@@ -75,7 +81,7 @@ export function Run({ id, query }) {
       <${Payments} of=${data} query=${query} />
       <${Card} title=${runs.length > 1 ? `The path of run ${shortId(run.id)}` : "Its path"} aside=${html`<a href=${href(`workflows/${summary.workflow}`)}>The workflow</a>`}>
         <${Path} of=${data} size=${PAGE} /><//>
-      <${Rollbacks} of=${rollbacks} />
+      <${Rollbacks} of=${rollbacks} isPartial=${summary.status === "partly_rolled_back"} />
       ${runs.length > 1 && html`<${Card} title="Its runs"><${Table} items=${runs} keyOf=${(each) => each.id} columns=${{
         Run: (each) => html`<${RunLink} id=${each.id} /> <span class="faint">${each.id === summary.id ? "the first" : "a replay"}</span>`,
         "Ended as": ({ status }) => html`<${Badge} word=${status} />`,
@@ -88,7 +94,7 @@ export function Run({ id, query }) {
         Matrix: run.matrix && html`<code>${asText(run.matrix)}</code>`,
         Revision: run.revision,
         Ended: run.settled_at && html`<${Time} at=${run.settled_at} />`,
-        "Can it still pay?": run.final ? "No, that is final." : run.settled_at ? "Only through a repair or a reorg." : "Yes.",
+        "Can it still pay?": canStillPay(summary, run),
       }} />${run.output != null && html`<${Details} title="Output" value=${run.output} />`}<//>
       <${Changes} id=${summary.id} workflow=${summary.workflow} />`)}`;
 }

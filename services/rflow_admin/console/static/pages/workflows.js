@@ -53,8 +53,8 @@ export function Workflow({ id, query }) {
   const read = useLive(`workflows/${id}`);
   const isIndexed = deployment.use().status.data?.networks.every(({ is_current }) => is_current) ?? true;
   return html`
-    <${Title} text=${id}>${read.data && html`<${Pause} by=${read.data.paused_by} />
-      <span class="row apart"><a href=${href("runs", { workflow: id })}>Its runs</a><a href=${href("audit", { workflow: id })}>Its audit</a><${Switch} ...${read.data} /></span>`}<//>
+    <${Title} text=${id}>${read.data && html`${read.data.trigger ? html`<${Pause} by=${read.data.paused_by} />` : html`<${Badge} word="removed" />`}
+      <span class="row apart"><a href=${href("runs", { workflow: id })}>Its runs</a><a href=${href("audit", { workflow: id })}>Its audit</a>${(read.data.trigger || read.data.paused_by) && html`<${Switch} ...${read.data} />`}</span>`}<//>
     ${whenRead(read, (workflow) => html`
       ${workflow.description && html`<p>${workflow.description}</p>`}
       <${Card} title="What it does">${workflow.trigger ? html`<ol class="path">
