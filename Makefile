@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Tests start many Python processes. With this set, as in many images, each compiles its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo check test test-unit system-for-tests soak chaos bench lint types style install system contracts vendor docs pin migration lock
+.PHONY: demo check test test-unit system-for-tests soak manual chaos bench lint types style install system contracts vendor docs pin migration lock
 
 demo: install system  ## Run rflow on a local chain until Ctrl-C
 	$(BIN)/rflow demo
@@ -24,6 +24,9 @@ system-for-tests:
 
 soak: install system  ## The slow tests, with more seeds and cases
 	RFLOW_TEST_EFFORT=long $(BIN)/pytest -n 3 -m soak
+
+manual: install system  ## Install from a wheel and from a git URL, and follow the tutorial and each guide
+	RFLOW_TEST_EFFORT=long $(BIN)/pytest -n 2 tests/system/install
 
 chaos: install system  ## Under faults: 20 seeds of 500 payments, 3 of 1,000 deposits, 5 restores and two sabotages
 	RFLOW_TEST_EFFORT=long $(BIN)/pytest -q -rP --show-capture=stdout --tb=short tests/system/chaos
@@ -59,7 +62,8 @@ contracts: install system  ## Recompile the demo's contracts
 vendor: install system  ## Copy the console's rendering libraries from npm
 	$(BIN)/python scripts/vendor_console.py
 
-docs: install  ## Redraw the diagrams of docs/states.md, and write the client's reply types
+docs: install  ## Write the diagrams of docs/states.md, docs/reference and the client's reply types
+	$(BIN)/python scripts/write_reference.py
 	$(BIN)/python scripts/draw_states.py
 	$(BIN)/python scripts/write_replies.py
 

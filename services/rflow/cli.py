@@ -125,11 +125,17 @@ def demo(
 
 
 @app.command()
-def chain(port: Annotated[int, typer.Option(help="The port to listen on.")] = 8545) -> None:
+def chain(
+    port: Annotated[int, typer.Option(help="The port to listen on.")] = 8545,
+    fund: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ADDRESS", help="Give it 100 ETH and a million DEMO. May be repeated."),
+    ] = None,
+) -> None:
     """Run a local chain with the demo's contracts, to try a project on."""
     from rflow.demo import play
 
-    play.run_chain(port)
+    play.run_chain(port, fund or [])
 
 
 @networks.app.command()

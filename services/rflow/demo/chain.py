@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ def connect(url: str) -> Web3:
     return Web3(HTTPProvider(url, request_kwargs={"proxies": {"http": ""}}))
 
 
-def deploy_contracts(url: str) -> dict[str, Any]:
+def deploy_contracts(url: str, funded: Sequence[str] = ()) -> dict[str, Any]:
     """By name. On a new anvil they always get the same addresses."""
     web3 = connect(url)
     deployed = {}
@@ -30,6 +31,10 @@ def deploy_contracts(url: str) -> dict[str, Any]:
         factory = web3.eth.contract(**_ARTIFACTS[name])
         receipt = _mined(web3, factory.constructor(*arguments).transact({"from": web3.eth.accounts[0]}))
         deployed[name] = factory(receipt["contractAddress"])
+    for address in funded:
+        owner = web3.eth.accounts[0]
+        _mined(web3, deployed["Token"].functions.transfer(address, 10**24).transact({"from": owner}))
+        _mined(web3, web3.eth.send_transaction({"from": owner, "to": address, "value": Wei(10**20)}))
     return deployed
 
 

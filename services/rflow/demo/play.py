@@ -17,6 +17,7 @@ from rflow.demo.ledger import running_ledger
 from rflow.demo.story import Story
 from rflow.local.anvil import running_anvil
 from rflow.stack import run_until_signalled, running_stack
+from rflow_chain.hexes import to_address
 
 _DEPOSIT_EVERY = 10
 
@@ -26,10 +27,12 @@ def run_demo(*, once: bool) -> None:
         raise typer.Exit(1)
 
 
-def run_chain(port: int) -> None:
+def run_chain(port: int, funded: list[str]) -> None:
+    addresses = [to_address(each) for each in funded]
+
     async def serve() -> None:
         with running_anvil(port=port) as url:
-            for name, contract in deploy_contracts(url).items():
+            for name, contract in deploy_contracts(url, addresses).items():
                 typer.echo(f"{name} is at {contract.address}")
             typer.echo(
                 f"A local chain with id 31337 is running at {url}. Ctrl-C ends it, and all that is on it."

@@ -56,7 +56,9 @@ async def test_a_restore_and_a_month_end_work_as_they_are_written(rig, chain, po
         "2026-12-31": str(today + timedelta(1)),
         "2026-12 ": f"{today} ",
     }
-    reconcile, export, summary, balances = commands_of("books.md", "Close the month")
+    reconcile, export, summary, balances = commands_of(
+        "guides/close-the-month.md", "At the end of each month"
+    )
     assert "The ledger agrees with the chain, in 4" in await follow(reconcile, **days)
     await follow(export, **days)
     assert len((rig.folder / "december.csv").read_text().splitlines()) == 1 + 8

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from tests.support import processes
+from tests.support.docs import GUIDES
 from tests.support.effort import IS_LONG
+from tests.support.following import follow_guide, follow_tutorial
 from tests.support.projects import manual
 from tests.support.rig import TOKEN
 
@@ -46,26 +48,50 @@ def committed_copy(folder):
     return folder
 
 
-@pytest.mark.soak
-@pytest.mark.parametrize("source", ["wheel", "git"] if IS_LONG else ["wheel"])
-async def test_the_installed_demo_and_client_work(tmp_path, chainless_rig, source):
-    repository = committed_copy(tmp_path / "repository")
-    package = f"git+file://{repository}"
-    if source == "wheel":  # built from the source distribution, which proves that too
-        await succeed("uv", "build", "--out-dir", tmp_path, cwd=repository)
-        (package,) = tmp_path.glob("*.whl")
-    await succeed("uv", "venv", "--python", sys.executable, "env", cwd=tmp_path)
-    pinned = ["--constraint", ROOT / "requirements.lock"]
-    await succeed("uv", "pip", "install", "--python", "env", *pinned, package, cwd=tmp_path)
-    shutil.rmtree(repository)
+@pytest.fixture(scope="module", params=["wheel", "git"] if IS_LONG else ["wheel"])
+def installed(request, tmp_path_factory):
+    """The folder of its programs. Nothing is left of the checkout that it came from."""
+    folder = tmp_path_factory.mktemp("installed")
+    repository = committed_copy(folder / "repository")
 
-    output = await succeed(tmp_path / "env/bin/rflow", "demo", "--once", cwd=tmp_path)
+    def uv(*arguments, cwd=folder):
+        done = subprocess.run([processes.BIN / "uv", *arguments], cwd=cwd, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    package = f"git+file://{repository}"
+    if request.param == "wheel":  # built from the source distribution, which proves that too
+        uv("build", "--out-dir", folder, cwd=repository)
+        (package,) = folder.glob("*.whl")
+    uv("venv", "--python", sys.executable, "env")
+    uv("pip", "install", "--python", "env", "--constraint", ROOT / "requirements.lock", package)
+    shutil.rmtree(repository)
+    return folder / "env/bin"
+
+
+@pytest.mark.soak
+@pytest.mark.skipif(not IS_LONG, reason="it takes minutes: `make manual`")
+@pytest.mark.parametrize("page", ["docs/tutorial.md", *GUIDES])
+async def test_each_page_reaches_its_result_when_it_is_followed(installed, tmp_path, chainless_rig, page):
+    folder = tmp_path / "reader"
+    folder.mkdir()
+    if page not in GUIDES:
+        await follow_tutorial(folder, installed)
+    else:
+        own_database = (
+            {"DATABASE_URL": chainless_rig.variables["DATABASE_URL"]} if "production" in page else {}
+        )
+        await follow_guide(page, folder, installed, **own_database)
+
+
+@pytest.mark.soak
+async def test_the_installed_demo_and_client_work(installed, tmp_path, chainless_rig):
+    output = await succeed(installed / "rflow", "demo", "--once", cwd=tmp_path)
     assert "each paid once and exactly" in output
     assert "rflowctl status" in output
     await chainless_rig.run(manual("{id: note, set: {}}", output="{n: '${{ 2 ** 100 }}'}"))
-    await succeed(tmp_path / "env/bin/rflow", "init", "shop", "--template", "withdrawals", cwd=tmp_path)
+    await succeed(installed / "rflow", "init", "shop", "--template", "withdrawals", cwd=tmp_path)
     await succeed(
-        tmp_path / "env/bin/python",
+        installed / "python",
         "-c",
         USE_THE_SDK,
         chainless_rig.urls["admin"],

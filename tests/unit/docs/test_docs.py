@@ -14,23 +14,16 @@ from rflow_engine.rehearsals.rehearsing import Script
 from rflow_project.json_schema import json_schema
 from rflow_runtime.settings import Settings
 from rflow_values import exact_json
+from scripts import write_reference
 from tests.support.docs import PAGES, ROOT, blocks
 from tests.support.projects import merge, parse
-
-
-def commands(group, path=()):
-    for name, command in group.commands.items():
-        if not command.hidden:
-            yield from (
-                commands(command, (*path, name))
-                if hasattr(command, "commands")
-                else [" ".join((*path, name))]
-            )
-
 
 SNIPPETS = [block for text in PAGES.values() for block in blocks(text, "yaml")] + [
     path.read_text() for path in sorted(ROOT.glob("examples/*/rflow.yaml"))
 ]
+SNIPPETS += re.findall(
+    r"^cat > rflow.yaml <<'END'\n(.*?)^END", "".join(PAGES.values()), re.DOTALL | re.MULTILINE
+)
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +44,9 @@ def test_every_yaml_example_is_valid_and_fits_the_json_schema(files, validator, 
     text = exact_json.dumps(merge(base, snippet))
     assert (
         files.load(
-            text, variables=dict.fromkeys(("PAGERDUTY_URL", "RISK_URL", "LEDGER_URL"), "https://a.example")
+            text,
+            variables=dict.fromkeys(("PAGERDUTY_URL", "RISK_URL", "LEDGER_URL"), "https://a.example")
+            | {"SAFE": "0x" + "44" * 20},
         ).warnings
         == []
     )
@@ -64,7 +59,10 @@ def test_the_json_schema_refuses_an_unknown_key():
 
 
 async def test_every_key_command_route_code_and_metric_is_documented():
-    schema, manual = json_schema(), "".join(text for name, text in PAGES.items() if name.startswith("docs"))
+    schema, manual = (
+        json_schema(),
+        "".join(text for name, text in PAGES.items() if re.fullmatch(r"docs/[^/]+", name)),
+    )
     keys = {key for model in (schema, *schema["$defs"].values()) for key in model.get("properties", ())}
     assert {key for key in keys if not re.search(rf"[`. ]{key}[`:.]", manual)} == set()
     reference, routes = (
@@ -73,7 +71,7 @@ async def test_every_key_command_route_code_and_metric_is_documented():
     )
     assert [
         name
-        for name in commands(typer.main.get_command(cli.app))
+        for name, _ in write_reference.leaf_commands(typer.main.get_command(cli.app))
         if not re.search(f"`(rflow )?{name}[ `]", reference)
     ] == []
     assert [name for name in (*routes, *Code) if f"{name}`" not in manual] == []
@@ -85,6 +83,11 @@ async def test_every_key_command_route_code_and_metric_is_documented():
     ] == []
     for path in re.findall(r"^api '?([\w/-]+)", PAGES["docs/runbook.md"], re.MULTILINE):
         assert any(re.fullmatch(re.sub("{.*?}", "[^/]+", route), f"/v1/{path}") for route in routes), path
+
+
+def test_the_reference_is_current():
+    written = {path.name: path.read_text() for path in write_reference.FOLDER.iterdir()}
+    assert written == write_reference.pages(), "run `make docs`"
 
 
 def test_links_lead_somewhere_and_named_tests_exist():
