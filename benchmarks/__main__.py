@@ -35,6 +35,7 @@ BENCHMARKS = {
     "backfill": throughput.backfill,
     "executors": throughput.four_executors,
     "latency": latency.when_idle,
+    "socket": latency.over_a_socket,
     "fairness": latency.beside_trouble,
     "memory": footprint.memory,
     "idle": footprint.idle_cpu,

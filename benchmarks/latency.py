@@ -7,6 +7,7 @@ import time
 
 from benchmarks.lab import Deployment, Figures, Lab, when
 from benchmarks.workloads import DEFAULT_POLL, SLOW_CALL, THREE_SETS
+from tests.support.chain import ALICE, HOT
 from tests.support.projects import PAYOUT, manual
 
 HOOK = manual(
@@ -35,21 +36,36 @@ async def _webhooks(rig: Deployment, count: int) -> list[float]:
     return [1000 * (mark - start) for start, mark in zip(sent, (await marks())[before:], strict=True)]
 
 
+async def _events(rig: Deployment) -> list[float]:
+    """Milliseconds from the mining of each event to that of its payment, which anvil mines as it is broadcast."""
+    chain, dice, sends = rig.chain, random.Random(1), []
+    for nonce in range(1, 22):
+        await asyncio.sleep(dice.random())  # so that events fall anywhere in the poll interval
+        chain.emitter.functions.orders(nonce, 1, ALICE).transact({"from": chain.owner})
+        mined = time.monotonic()
+
+        async def is_broadcast(nonce: int = nonce) -> bool:
+            return int(chain.rpc("eth_getTransactionCount", HOT, "pending"), 16) >= nonce
+
+        sends.append(1000 * (await when(is_broadcast, 0.005) - mined))
+    return sends
+
+
+async def over_a_socket(lab: Lab) -> Figures:
+    async with lab.deployment() as rig:
+        socket = {"networks": {"main": {"rpc": rig.chain.url.replace("http", "ws")}}}
+        await rig.apply(PAYOUT, DEFAULT_POLL, socket)
+        await rig.launch("indexer", "executor")
+        return {"mined event to broadcast, p50 ms": statistics.median(await _events(rig))}
+
+
 async def when_idle(lab: Lab) -> Figures:
     async with lab.deployment() as rig:
         await rig.apply(HOOK, PAYOUT, DEFAULT_POLL)
         await rig.launch("admin", "indexer", "executor", "monitor")
         await _webhooks(rig, 5)
-        hooks, chain, dice, sends = await _webhooks(rig, 200), rig.chain, random.Random(1), []
-        for nonce in range(1, 22):
-            await asyncio.sleep(dice.random())  # so that events fall anywhere in the poll interval
-            chain.order()
-            mined = time.monotonic()
-
-            async def is_broadcast(nonce: int = nonce) -> bool:
-                return chain.nonce() >= nonce
-
-            sends.append(1000 * (await when(is_broadcast, 0.01) - mined))
+        hooks = await _webhooks(rig, 200)
+        sends = await _events(rig)
     return {
         "webhook to first HTTP step, p50 ms": statistics.median(hooks),
         "webhook to first HTTP step, p99 ms": statistics.quantiles(hooks, n=100)[-1],

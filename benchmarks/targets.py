@@ -6,14 +6,15 @@ from fnmatch import fnmatch
 # A benchmark, a pattern for its figures, and their lowest and highest value.
 _TARGETS = (
     ("http", "ratio", 6, math.inf),
-    ("set", "ratio", 15, math.inf),
-    ("send", "ratio", 3, math.inf),
+    ("set", "ratio", 20, math.inf),
+    ("send", "ratio", 4.6, math.inf),
     ("batch", "ratio", 15, math.inf),
-    ("backfill", "ratio", 2, math.inf),
+    ("backfill", "ratio", 4, math.inf),
     ("executors", "ratio", 3.6, math.inf),
     ("latency", "webhook*p50 ms", 0, 25),
     ("latency", "webhook*p99 ms", 0, 100),
     ("latency", "mined*p50 ms", 0, 1100),
+    ("socket", "*", 0, 100),
     ("fairness", "*", 0, 1000),
     ("memory", "*peak MB", 0, 250),
     ("memory", "progress*", 2, math.inf),

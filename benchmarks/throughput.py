@@ -1,16 +1,19 @@
 """Work per second, beside a peer."""
 
+import asyncio
 import subprocess
 import sys
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+import aiohttp
 from eth_account import Account
 from web3 import HTTPProvider, Web3
 
 from benchmarks.lab import Deployment, Figures, Lab, when
 from benchmarks.workloads import DEFAULT_POLL, FROM_GENESIS, SLOW_CALL, THREE_CALLS, THREE_SETS, write_history
+from rflow_executor.runner.pool import MAX_RUNS_PER_WORKFLOW
 from tests.support.carriers import payee, paying_a_list, paying_orders, rows
 from tests.support.chain import ALICE, HOT, HOT_KEY, SUPPLY, Chain
 from tests.support.projects import PAYOUT
@@ -33,7 +36,25 @@ async def _beside_dbos(lab: Lab, project: dict, runs: int, *sink: str) -> Figure
 
 
 async def http_steps(lab: Lab) -> Figures:
-    return await _beside_dbos(lab, THREE_CALLS, 10_000, lab.url)
+    figures = await _beside_dbos(lab, THREE_CALLS, 10_000, lab.url)
+    bare = await _aiohttp_loop(lab.url, 10_000)
+    return figures | {"a bare aiohttp loop, runs/s": bare, "% of that": 100 * figures["rflow, runs/s"] / bare}
+
+
+async def _aiohttp_loop(url: str, runs: int) -> float:
+    """The same three calls, as many at once as an executor makes, with nothing stored."""
+    numbers = iter(range(runs))
+
+    async def work(session: aiohttp.ClientSession) -> None:
+        for number in numbers:
+            for _ in range(3):
+                async with session.post(url, json={"n": number}) as reply:
+                    await reply.json()
+
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+        started = time.monotonic()
+        await asyncio.gather(*(work(session) for _ in range(MAX_RUNS_PER_WORKFLOW)))
+        return runs / (time.monotonic() - started)
 
 
 async def set_steps(lab: Lab) -> Figures:
