@@ -28,8 +28,8 @@ soak: install system  ## The slow tests, with more seeds and cases
 manual: install system  ## Install from a wheel and from a git URL, and follow the tutorial and each guide
 	RFLOW_TEST_EFFORT=long $(BIN)/pytest -n 2 tests/system/install
 
-chaos: install system  ## Under faults: 20 seeds of 500 payments, 3 of 1,000 deposits, 5 restores and two sabotages
-	RFLOW_TEST_EFFORT=long $(BIN)/pytest -q -rP --show-capture=stdout --tb=short tests/system/chaos
+chaos: install system  ## Under faults: 100,000 payments in 20 seeds, smaller storms and the sabotages. SEEDS="7 8" runs only those
+	RFLOW_TEST_EFFORT=long $(BIN)/pytest -q -rP --show-capture=stdout --tb=short -n 2 tests/system/chaos$(if $(SEEDS),/test_everything.py)
 
 bench: install system  ## rflow beside its peers; ONLY="http set" picks some
 	$(BIN)/uv pip install --quiet --python .venv --constraint requirements.lock --editable '.[dev,bench]'

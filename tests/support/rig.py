@@ -95,11 +95,11 @@ class Rig:
             del self.services[name]
         await asyncio.gather(*(self._stacks.pop(name).aclose() for name in names))
 
-    def spawn(self, *arguments, program=None, **variables):
+    def spawn(self, *arguments, program=None, port=0, **variables):
         """As a process of its own, for tests that kill it."""
         log = self.folder / f"{arguments[0]}-{next(self._numbers)}.log"
         variables = {**self.variables, "RFLOW_LEASE": "2s", "RFLOW_PARENT_PID": str(os.getpid()), **variables}
-        self._processes.append(self.process_type([*arguments, "--port", "0"], variables, log, program))
+        self._processes.append(self.process_type([*arguments, "--port", str(port)], variables, log, program))
         return self._processes[-1]
 
     async def command(self, *command, **variables):

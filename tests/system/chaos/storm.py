@@ -17,6 +17,7 @@ from tests.support.safes import ANN
 
 BLOCK_TIME = 0.2
 DEEPEST_REORG = 6
+LAST_OF_LINEAGE = "SELECT id, status FROM rflow.workflow_runs run WHERE NOT EXISTS (SELECT FROM rflow.workflow_runs WHERE parent_run_id = run.id)"
 _FAULT_POINTS = {
     "executor": ("send.after_nonce", "send.after_signing", "send.after_broadcast", "steps.before_commit", ""),
     "indexer": ("indexer.before_cursor_commit", "", ""),
@@ -24,7 +25,7 @@ _FAULT_POINTS = {
 
 
 class Storm:
-    workflow = "payout"
+    workflows = ("payout",)
     signers = ("hot", "desk", "board")
 
     def __init__(self, rig, proxy, postgres, service, seed, program=None):
@@ -40,13 +41,15 @@ class Storm:
         self.pool = Pool(proxy, ("geth", "reth", "arbitrum")[seed % 3])
         self._orders, self._endings, self._floor = [], [], self.chain.head
         self._first_nonce = self.chain.nonce(self.chain.owner)
-        self._replicas = [
-            (service, rig.spawn(service, program=program)) for service in ("indexer", "executor") * 2
-        ]
+        self._replicas = []
 
-    async def rage(self, events, rounds):
-        """Each kind of fault comes once before any comes twice."""
-        faults = [
+    def start(self):
+        services = ("indexer", "executor") * 2
+        self._replicas = [(service, self.rig.spawn(service, program=self.program)) for service in services]
+
+    @property
+    def faults(self):
+        return [
             self.kill,
             self.freeze,
             self.restart_postgres,
@@ -59,17 +62,37 @@ class Storm:
             self.repair,
             self.rescan,
         ]
+
+    async def rage(self, events, rounds):
+        """Each kind of fault comes once before any comes twice."""
+        if not self._replicas:
+            self.start()
+        faults = self.faults
         await asyncio.gather(*(process.url() for _, process in self._replicas))
         await self.rig.cursors_placed()
         self.chain.mine_on_demand(False)
         deck = []
         for left in range(rounds, 0, -1):
             self._order((events - self.ordered) // left)
-            for _ in range(self.dice.randint(3, 6)):
-                await self.block()
+            await self.between_faults()
             fault = (deck := deck or self.dice.sample(faults, len(faults))).pop()
             self.done[fault.__name__] += 1
             await fault()
+
+    async def between_faults(self):
+        for _ in range(self.dice.randint(3, 6)):
+            await self.block()
+
+    async def mend(self):
+        """What an operator does about a halt, a dead letter, or a run that they had cancelled."""
+        incidents = await self.rig.open_incidents()
+        for workflow in self.workflows:
+            if f"__reorg:{workflow}" in incidents:
+                await self.operate(f"workflows/{workflow}/resume")
+        for run_id, status in await self.rig.sql(
+            f"{LAST_OF_LINEAGE} AND status IN ('dead_letter', 'cancelled')"
+        ):
+            await self.operate(f"runs/{run_id}/{'retry' if status == 'dead_letter' else 'replay'}")
 
     async def calm(self):
         while self._endings:
@@ -203,11 +226,11 @@ class Storm:
         else:
             proxy.refuse(method, "too many requests", status=dice.choice([429, 503]))
 
-        def mend():
+        def end():
             proxy.rules.pop(method, None)
             proxy.rules.setdefault("eth_sendRawTransaction", self.pool.offer)
 
-        self._later(3, 10, mend)
+        self._later(3, 10, end)
 
     async def change_provider(self):
         self.proxy.habits = PROFILES[self.dice.choice(list(PROFILES))]()
@@ -219,7 +242,7 @@ class Storm:
     async def rescan(self):
         """Through a plan, since an indexer that is behind would make the same call a skip."""
         path, block = (
-            f"cursors/{self.workflow}/main/set",
+            f"cursors/{self.dice.choice(self.workflows)}/main/set",
             max(self._floor, self.chain.head - self.dice.randint(1, 80)),
         )
         with suppress(httpx.HTTPError):
@@ -229,6 +252,7 @@ class Storm:
 
     async def repair(self):
         kind = self.dice.choice(["runs", "runs", "pause", "freeze"])
+        workflow = self.dice.choice(self.workflows)
         if kind == "runs":
             with suppress(RflowError):
                 found = await self.rig.sql("SELECT id FROM rflow.workflow_runs ORDER BY seq DESC LIMIT 100")
@@ -237,12 +261,12 @@ class Storm:
                 paths = [
                     f"runs/{run_id}/{dice.choice(['retry', 'replay', 'cancel'])}" for (run_id,) in chosen
                 ]
-                in_bulk = self.operate(f"runs/{dice.choice(['retry', 'cancel'])}", workflow=self.workflow)
+                in_bulk = self.operate(f"runs/{dice.choice(['retry', 'cancel'])}", workflow=workflow)
                 await asyncio.gather(in_bulk, *map(self.operate, paths))
             return
         signer = self.dice.choice(self.signers)
         stop, go, fields = (
-            (f"workflows/{self.workflow}/pause", f"workflows/{self.workflow}/resume", {})
+            (f"workflows/{workflow}/pause", f"workflows/{workflow}/resume", {})
             if kind == "pause"
             else (f"signers/{signer}/freeze", f"signers/{signer}/unfreeze", {"cancel_pending": True})
         )

@@ -1,4 +1,4 @@
-"""One short seed by default. `make chaos` runs twenty long ones and the sabotages."""
+"""One short seed by default. `make chaos` runs three longer ones and the sabotages."""
 
 import sys
 from collections import Counter
@@ -18,7 +18,7 @@ from tests.system.chaos.storm import DEEPEST_REORG, Storm
 
 pytestmark = pytest.mark.usefixtures("forks")
 
-SEEDS, EVENTS, ROUNDS = (range(1, 21), 500, 22) if IS_LONG else ([1], 100, 11)
+SEEDS, EVENTS, ROUNDS = (range(1, 4), 500, 22) if IS_LONG else ([1], 100, 11)
 PROJECT = merge(
     on_order(f"[{BOOK_ORDER}, {', '.join(STEPS)}]"),
     {

@@ -36,7 +36,7 @@ NETWORK = {
 
 
 class DepositStorm(Storm):
-    workflow = "credit"
+    workflows = ("credit",)
     signers = ("hot", "deposits")
 
     def __init__(self, rig, proxy, postgres, seed, addresses):
