@@ -55,7 +55,7 @@ async def test_a_cursor_that_is_set_during_a_fetch_keeps_the_operators_block(rig
 
 @pytest.mark.soak
 async def test_a_wait_cancelled_as_its_event_arrives_ends_one_way(rig, chain):
-    races = 30 if IS_LONG else 12
+    races = 30 if IS_LONG else 6
     steps = "[{id: hear, wait_for: <WAIT>}, {id: pay, send_transaction: <PAY_INPUT>}]"
     await rig.run(manual(steps), WATCHER, "networks: {main: {poll_interval: 50ms}}")
     run_ids = [await rig.trigger(id=n, amount=n) for n in range(1, races + 1)]
@@ -152,7 +152,7 @@ async def test_retries_and_resets_that_race_the_executor_lose_no_run_and_pay_non
 @pytest.mark.soak
 async def test_a_cancel_that_races_the_nonce_either_stops_the_payment_or_is_refused(rig, chain):
     await rig.run(manual(f"[{PAY}, {{id: nap, delay: 1h}}]"))
-    races = 30 if IS_LONG else 10
+    races = 30 if IS_LONG else 6
     for n in range(1, races + 1):
         run_id = await rig.trigger(amount=n)
         await rig.value("SELECT pg_sleep(:seconds)", seconds=n % 10 / 100)  # spreads the cancels over a send

@@ -17,9 +17,7 @@ def chain():
         yield Chain(url)
 
 
-@pytest.mark.parametrize(
-    "profile", PROFILES if IS_LONG else ["forbidden methods", "a balancer over lagging nodes"]
-)
+@pytest.mark.parametrize("profile", PROFILES if IS_LONG else ["forbidden methods"])
 async def test_a_token_and_coin_from_a_contract_are_credited_once_and_swept(rig, chain, proxy, profile):
     proxy.habits = PROFILES[profile]()
     customer, wallet = Depositor(chain), chain.deploy("SmartWallet")

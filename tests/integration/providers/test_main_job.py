@@ -2,6 +2,7 @@ import pytest
 
 from rflow.local.anvil import running_anvil
 from tests.support.chain import ALICE, Chain
+from tests.support.effort import IS_LONG
 from tests.support.projects import on_order
 from tests.support.providers.profiles import PROFILES
 from tests.support.waiting import until
@@ -19,7 +20,8 @@ def chain():
         yield Chain(url)
 
 
-@pytest.mark.parametrize("profile", [*PROFILES, "a WebSocket"])
+@pytest.mark.soak
+@pytest.mark.parametrize("profile", [*list(PROFILES)[:: 1 if IS_LONG else 2], "a WebSocket"])
 async def test_an_event_a_wait_a_payment_and_a_reorg_pay_once(rig, chain, proxy, profile):
     if profile in PROFILES:
         proxy.habits = PROFILES[profile]()

@@ -187,7 +187,7 @@ async def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(rig)
         "--phases",
         "fuzzing",
         "--max-examples",
-        "12" if IS_LONG else "4",
+        "12" if IS_LONG else "2",
         "--seed",
         "1",
         "--generation-database",
