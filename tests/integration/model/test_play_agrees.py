@@ -14,7 +14,7 @@ from tests.integration.model.services import drive
 from tests.integration.model.stack import running_stack
 from tests.integration.model.tags import slot_of, tags_in
 from tests.integration.model.workflows import EFFECTS, THEMES, Drawing
-from tests.support.effort import IS_LONG
+from tests.support.effort import IS_LONG, only_in_soak
 
 pytestmark = pytest.mark.soak
 
@@ -91,6 +91,7 @@ async def compare(stack, seed):
     return played.status
 
 
+@only_in_soak
 async def test_play_and_a_live_run_send_and_call_the_same_and_end_alike(database_url, tmp_path, monkeypatch):
     (tmp_path / "jobs.py").write_text(JOBS)
     async with running_stack(database_url, tmp_path) as stack:

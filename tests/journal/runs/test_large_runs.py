@@ -7,6 +7,7 @@ from aiohttp import web
 
 from rflow_journal import steps
 from rflow_journal.steps import StepAttempt
+from tests.support.effort import only_in_soak
 from tests.support.projects import manual
 from tests.support.waiting import until
 
@@ -41,6 +42,7 @@ async def ends(rig, status):
     await until(lambda: rig.value("SELECT status = :status FROM rflow.workflow_runs", status=status))
 
 
+@only_in_soak
 async def test_each_executor_reads_an_item_at_most_once_however_often_the_run_parks(rig, sink, loads):
     await rig.apply(manual(EACH))
     await rig.start("admin", "executor", "executor:2")

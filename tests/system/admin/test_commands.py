@@ -1,6 +1,7 @@
 """rflowctl's commands, each through the installed program."""
 
 import asyncio
+import os
 import shlex
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import sys
 from tests.support import deposits, processes
 from tests.support.chain import ALICE
 from tests.support.stuck import get_stuck
+from tests.support.waiting import until
 
 
 async def test_each_command_reaches_its_route_and_prints_the_outcome(rig):
@@ -97,6 +99,8 @@ def test_help_imports_nothing_heavy():
 async def test_apply_says_that_a_running_service_keeps_a_secrets_old_value(rig):
     await rig.apply()
     await rig.start("admin")
+    started_at = await until(lambda: rig.value("SELECT started_at FROM rflow.heartbeats"))
     (rig.folder / ".env").write_text("ONCALL_TOKEN=a-new-value\n")
+    os.utime(rig.folder / ".env", (started_at.timestamp() + 1,) * 2)
     done = await rig.command("rflow", "apply")
     assert "Nothing to change" in done.stdout and "saved after these started: admin" in done.stdout

@@ -5,10 +5,8 @@ import json
 import shlex
 from collections import Counter
 
-import pytest
-
 from tests.support.chain import ALICE, BOB, HOT
-from tests.support.effort import IS_LONG
+from tests.support.effort import only_in_soak
 from tests.support.projects import PAYOUT, manual
 from tests.support.rig import TOKEN
 from tests.support.stuck import STUCK, get_stuck
@@ -162,7 +160,7 @@ async def test_the_archive_holds_every_row_across_pages(rig, chain, monkeypatch)
     }
 
 
-@pytest.mark.soak
+@only_in_soak
 async def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(rig):
     await get_stuck(rig)
     known = {
@@ -187,7 +185,7 @@ async def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(rig)
         "--phases",
         "fuzzing",
         "--max-examples",
-        "12" if IS_LONG else "2",
+        "12",
         "--seed",
         "1",
         "--generation-database",

@@ -2,15 +2,18 @@
 
 import csv
 
+import pytest
 from playwright.async_api import expect
 
 from tests.support.browser import DESKTOP, PHONE
 from tests.support.chain import ALICE
+from tests.support.effort import IS_LONG
 from tests.system.console.scene import MARKUP, busy
 
 _OF_A_VIEWER = {"Copy", "Next", "Download CSV", "Reconcile these days"}
 
 
+@pytest.mark.soak
 async def test_every_page_is_accessible_fits_a_phone_keeps_text_as_text_and_offers_a_viewer_no_change(
     rig, console
 ):
@@ -19,11 +22,12 @@ async def test_every_page_is_accessible_fits_a_phone_keeps_text_as_text_and_offe
     async with busy(rig) as scene:
         viewer = await console.visitor("the-viewer-token", viewport=PHONE, color_scheme="dark")
         operator = await console.visitor(viewport=DESKTOP, color_scheme="light")
-        for path, sign in scene.pages.items():
+        for place, (path, sign) in enumerate(scene.pages.items()):
             for tab in (viewer, operator):
                 await tab.open(path, sign)
                 await tab.lacks("Loading…")
-                assert await tab.serious_faults() == [], path
+                if IS_LONG or tab is (viewer, operator)[place % 2]:
+                    assert await tab.serious_faults() == [], path
                 assert await tab.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
                 assert await tab.locator("img, main b:text-is('bold')").count() == 0
                 await expect(tab.button("Emergency stop")).to_be_in_viewport()

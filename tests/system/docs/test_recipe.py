@@ -6,10 +6,12 @@ import shutil
 
 from tests.support import processes
 from tests.support.docs import PAGES, ROOT, blocks
+from tests.support.effort import only_in_soak
 from tests.support.projects import manual
 from tests.support.waiting import until
 
 
+@only_in_soak
 async def test_the_recipe_for_a_new_action_works_as_it_is_written(chainless_rig, tmp_path):
     rig = chainless_rig
     recipe = PAGES["docs/architecture.md"].partition("### A new action")[2].partition("\n### ")[0]

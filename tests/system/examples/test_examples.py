@@ -8,12 +8,14 @@ from standardwebhooks.webhooks import Webhook
 from web3 import Web3
 
 from tests.support.chain import HOT
+from tests.support.effort import only_in_soak
 from tests.support.examples import ONE, held
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("forks")
 
 
+@only_in_soak
 async def test_a_payroll_that_is_killed_midway_pays_199_once_and_a_retry_pays_the_one_that_reverted(
     rig, chain, sink, launch
 ):

@@ -14,6 +14,7 @@ import pytest
 from rflow import starter
 from rflow.local.ports import free_port
 from tests.support.docs import PAGES, blocks
+from tests.support.effort import only_in_soak
 from tests.support.waiting import until
 
 UNIT = 10**6
@@ -72,6 +73,7 @@ def child(name):
     return None
 
 
+@only_in_soak
 async def test_of_25_racing_withdrawals_those_that_fit_are_paid_through_kills_and_each_is_called_back(
     rflow_stack, shop
 ):

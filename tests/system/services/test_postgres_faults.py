@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import asynccontextmanager, closing, suppress
 
+from tests.support.effort import only_in_soak
 from tests.support.projects import PAYOUT
 from tests.support.waiting import until
 
@@ -32,6 +33,7 @@ async def relay(port, flowing):
         task.cancel()
 
 
+@only_in_soak
 async def test_a_half_open_connection_shows_in_health_and_does_not_keep_a_service_from_stopping(
     rig, postgres
 ):
