@@ -108,8 +108,15 @@ async def restore_and_recover(rig, storm):
     pairs = [{"address": address, "key": key} for address, key in storm.customers.items()]
     await rig.change("address-sets/customers/add", addresses=pairs, resume=True)
     storm.answer_all_again()
-    for _ in range(30):
+    # As the runbook says, until the runs have gone as far as their sends.
+    on_their_way = """SELECT EXISTS (SELECT FROM rflow.cursors WHERE block < :restored_at)
+        OR EXISTS (SELECT FROM rflow.workflow_runs WHERE status IN ('queued', 'running', 'waiting_event'))"""
+    restored_at = rig.chain.head
+    for _ in range(300):
         await storm.block()
+        await storm.mend()
+        if not await rig.value(on_their_way, restored_at=restored_at):
+            break
     await restore.decide()
     wrong = await recover(rig, storm, restore.decide)
     await restore.decide(is_last=True)
