@@ -22,7 +22,7 @@ from tests.system.chaos.recovery import Restore, recover
 
 pytestmark = [
     pytest.mark.usefixtures("forks"),
-    pytest.mark.skipif(not IS_LONG, reason="it takes an hour: `make chaos`"),
+    pytest.mark.skipif(not IS_LONG, reason="it takes over an hour: `make chaos`"),
 ]
 SEEDS = [int(each) for each in os.environ.get("SEEDS", "").split()] or range(1, 21)
 SHARES, ROUNDS = 20, 20
