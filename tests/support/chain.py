@@ -130,9 +130,11 @@ class Chain:
         return self.web3.to_hex(self.web3.eth.get_raw_transaction(receipt["transactionHash"]))
 
     def resend(self, raw):
-        self.web3.eth.wait_for_transaction_receipt(
-            self.web3.eth.send_raw_transaction(raw), poll_latency=0.002
-        )
+        """The hash, once it is mined, unless mining is off. Anvil answers before it has made the block."""
+        tx_hash = self.web3.eth.send_raw_transaction(raw)
+        if self.mines_on_demand:
+            self.web3.eth.wait_for_transaction_receipt(tx_hash, poll_latency=0.002)
+        return tx_hash
 
     def mine(self, blocks=1):
         self.rpc("anvil_mine", hex(blocks))
@@ -165,7 +167,7 @@ class Chain:
         return [log["args"]["id"] for log in self.gate.events.Passed.get_logs(from_block=0)]
 
     def send_with_hot_key(self, **fields):
-        """As someone who shares the key would."""
+        """The hash of a transaction that is sent as someone who shares the key would."""
         fees = {"gas": 100_000, "maxFeePerGas": 10**12, "maxPriorityFeePerGas": 10**11}
         transaction = {
             "chainId": self.chain_id,
@@ -175,6 +177,4 @@ class Chain:
             **fees,
             **fields,
         }
-        return self.web3.eth.send_raw_transaction(
-            Account.sign_transaction(transaction, HOT_KEY).raw_transaction
-        )
+        return self.resend(Account.sign_transaction(transaction, HOT_KEY).raw_transaction)

@@ -65,7 +65,7 @@ async def test_a_swap_on_a_new_uniswap_pair_fires_once_in_its_own_block_and_thro
     assert await rig.sql("SELECT address FROM rflow.factory_children") == [(early,)]
     await rig.stop("indexer")
     for raw in raws:
-        chain.web3.eth.send_raw_transaction(raw)
+        chain.resend(raw)
     chain.mine()
     await rig.start("indexer")
     await rig.runs_in("completed", 2)

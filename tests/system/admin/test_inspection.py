@@ -128,9 +128,8 @@ async def test_the_hints_for_an_empty_signer_and_a_wrong_chain_id_clear_their_fi
     await until(lambda: found("low_balance"))
     # cast would ask for a key at the terminal.
     _, _, address, _, value, *_ = (await findings())["low_balance"]
-    chain.rpc(
-        "eth_sendTransaction", {"from": chain.rpc("eth_accounts")[0], "to": address, "value": hex(int(value))}
-    )
+    sent = chain.web3.eth.send_transaction({"from": chain.owner, "to": address, "value": int(value)})
+    chain.web3.eth.wait_for_transaction_receipt(sent, poll_latency=0.002)
     await rig.turns(loop="balances", count=1)
     await until(found)
 
