@@ -9,7 +9,7 @@ from itertools import starmap
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 from uuid import UUID
 
-from sqlalchemy import ARRAY, ColumnElement, Executable, Select, any_, func, literal, select
+from sqlalchemy import ARRAY, ColumnElement, Executable, Select, any_, bindparam, func, literal, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 from sqlalchemy.orm import InstrumentedAttribute
 from sqlalchemy.sql.elements import KeyedColumnElement
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
 _ROWS_AT_ONCE = 500  # between two turns of the event loop
+_NOW = select(func.clock_timestamp())
 
 Connection = AsyncConnection
 AnySelect = Select[*tuple[Any, ...]]
@@ -78,6 +79,11 @@ def among(column: InstrumentedAttribute[Any], values: Iterable[str | int | UUID]
     return column == any_(literal(list(values), ARRAY(column.type, dimensions=1)))
 
 
+def among_given(column: InstrumentedAttribute[Any], parameter: str) -> ColumnElement[bool]:
+    """As `among`, for a statement that is built once. Building one costs more than running it."""
+    return column == any_(bindparam(parameter, type_=ARRAY(column.type, dimensions=1)))
+
+
 async def now(db: Connection) -> datetime:
     """The database's clock, which is the only one that replicas share."""
-    return cast(datetime, await db.scalar(select(func.clock_timestamp())))
+    return cast(datetime, await db.scalar(_NOW))

@@ -12,7 +12,7 @@ from uuid import UUID
 from sqlalchemy import func, insert, select, update
 from sqlalchemy.dialects.postgresql import distinct_on
 
-from rflow_journal.base import Connection, among, row, rows, select_record
+from rflow_journal.base import Connection, among, among_given, row, rows, select_record
 from rflow_journal.stored_values import StoredValue
 from rflow_journal.tables.memory import AdditionTable, StoredValueTable
 
@@ -75,12 +75,16 @@ async def standing(db: Connection, lineage_id: UUID, step_key: str) -> Addition 
     )
 
 
+_COUNTING = (
+    select(AdditionTable.lineage_id)
+    .where(among_given(AdditionTable.lineage_id, "ids"), ~AdditionTable.given_back)
+    .distinct()
+)
+
+
 async def lineages_that_count(db: Connection, lineage_ids: Collection[UUID]) -> set[UUID]:
     """Those of them that have an addition which has not been given back."""
-    query = select(AdditionTable.lineage_id).where(
-        among(AdditionTable.lineage_id, lineage_ids), ~AdditionTable.given_back
-    )
-    return set(filter(None, await db.scalars(query.distinct())))
+    return set(filter(None, await db.scalars(_COUNTING, {"ids": list(lineage_ids)})))
 
 
 async def give_back(db: Connection, lineage_ids: Collection[UUID], only_id: int | None = None) -> None:

@@ -3,19 +3,20 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import bindparam, func, insert, select
 
 from rflow_journal.base import Connection
 from rflow_journal.tables.revisions import RevisionTable
 from rflow_values import exact_json
 
+_IDENTITIES = select(RevisionTable.number, RevisionTable.digest)
+_NEWEST_IDENTITY = _IDENTITIES.order_by(RevisionTable.number.desc()).limit(1)
+_IDENTITY = _IDENTITIES.where(RevisionTable.number == bindparam("number"))
+
 
 async def identify(db: Connection, number: int | None = None) -> tuple[int, str] | None:
     """The number and digest of a revision, by default the newest."""
-    query = select(RevisionTable.number, RevisionTable.digest).order_by(RevisionTable.number.desc()).limit(1)
-    found = (
-        await db.execute(query if number is None else query.where(RevisionTable.number == number))
-    ).first()
+    found = (await db.execute(_NEWEST_IDENTITY if number is None else _IDENTITY, {"number": number})).first()
     return (found.number, found.digest) if found else None
 
 

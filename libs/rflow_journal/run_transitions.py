@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 from typing import Any, TypedDict, Unpack
 from uuid import UUID
 
-from sqlalchemy import case, func, null, select, text, update
+from sqlalchemy import Interval, bindparam, case, func, null, select, text, update
 
 from rflow_journal import bulk, lineage_notes, locks, moves, revisions, tallies, workflows
-from rflow_journal.base import Connection, among, columns_of, rows
+from rflow_journal.base import Connection, among, among_given, columns_of, rows
 from rflow_journal.documents import ErrorRecord, StoredProgress
 from rflow_journal.locks import Gate
 from rflow_journal.moves import Move
@@ -29,7 +29,7 @@ _LEGAL = moves.pairs(moves.RUN_MOVES)
 
 # The rows are picked in a materialised CTE: as a plain subquery the planner may run it more than once,
 # and lease more runs than the limit. Ordering by place takes turns between workflows.
-_PICK = f"""
+_PICK = text(f"""
     WITH room AS (
         SELECT workflows.*, greatest(:each - coalesce(busy.held, 0), 0) AS free FROM {SCHEMA}.workflows
         LEFT JOIN unnest(CAST(:names AS text[]), CAST(:held AS bigint[])) AS busy(name, held) USING (name)
@@ -59,7 +59,7 @@ _PICK = f"""
         SELECT *, row_number() OVER (PARTITION BY name ORDER BY rank, seq) AS place FROM candidates
     ) AS placed
     WHERE place <= free ORDER BY place LIMIT :total
-"""
+""")
 
 
 async def pick_due(db: Connection, total: int, each: int, held: Mapping[str, int]) -> dict[UUID, bool]:
@@ -68,7 +68,33 @@ async def pick_due(db: Connection, total: int, each: int, held: Mapping[str, int
     A workflow gets at most `each`, less those of it that the caller already holds.
     """
     limits = {"total": total, "each": each, "names": list(held), "held": list(held.values())}
-    return {run_id: owner is not None for run_id, owner in await db.execute(text(_PICK), limits)}
+    return {run_id: owner is not None for run_id, owner in (await db.execute(_PICK, limits)).all()}
+
+
+_WAS_LOST = (RunTable.lease_owner != bindparam("owner")) & (RunTable.losses < SUSPECT_AFTER)
+_LEASE = (
+    update(RunTable)
+    .where(among_given(RunTable.id, "ids"), RunTable.due_at <= _NOW)
+    .values(
+        status=case(
+            *((RunTable.status == source, RunStatus.RUNNING) for source in sorted(moves.LEASE.sources)),
+            else_=RunTable.status,
+        ),
+        epoch=RunTable.epoch + 1,
+        lease_owner=bindparam("owner"),
+        due_at=_NOW + bindparam("duration", type_=Interval),
+        woken=False,
+        losses=RunTable.losses + case((_WAS_LOST, 1), else_=0),
+    )
+    .returning(
+        *(
+            case((~among_given(RunTable.id, "known"), column), else_=null()).label(column.key)
+            if column.key in ("trigger", "live_trigger")
+            else column
+            for column in columns_of(Run, RunTable)
+        )
+    )
+)
 
 
 async def lease(
@@ -78,29 +104,8 @@ async def lease(
 
     The `known` ones come without their triggers, which the caller still has.
     """
-    was_lost = (RunTable.lease_owner != owner) & (RunTable.losses < SUSPECT_AFTER)
-    statement = (
-        update(RunTable)
-        .where(among(RunTable.id, run_ids), RunTable.due_at <= _NOW)
-        .values(
-            status=case(
-                (RunTable.status.in_(sorted(moves.LEASE.sources)), RunStatus.RUNNING), else_=RunTable.status
-            ),
-            epoch=RunTable.epoch + 1,
-            lease_owner=owner,
-            due_at=_NOW + duration,
-            woken=False,
-            losses=RunTable.losses + case((was_lost, 1), else_=0),
-        )
-    )
-    is_unknown = ~among(RunTable.id, known)
-    columns = [
-        case((is_unknown, column), else_=null()).label(column.key)
-        if column.key in ("trigger", "live_trigger")
-        else column
-        for column in columns_of(Run, RunTable)
-    ]
-    return sorted(await rows(db, Run, statement.returning(*columns)), key=lambda run: run.seq)
+    given = {"ids": list(run_ids), "owner": owner, "duration": duration, "known": list(known)}
+    return sorted(await rows(db, Run, _LEASE, given), key=lambda run: run.seq)
 
 
 async def count_loss_ahead(db: Connection, run: Run) -> bool:
@@ -121,15 +126,15 @@ class LeaseState:
     now: datetime
 
 
+_WORKFLOW_STATES = select(
+    WorkflowTable.name, workflows.RUNNING, workflows.TRIAL, revisions.NEWEST, _NOW
+).where(among_given(WorkflowTable.name, "names"))
+
+
 async def lease_states_of(db: Connection, leased: Sequence[Run]) -> dict[UUID, LeaseState]:
     """The state of each run that this transaction has just leased."""
-    query = select(WorkflowTable.name, workflows.RUNNING, workflows.TRIAL, revisions.NEWEST, _NOW)
-    states: dict[str, list[Any]] = {
-        name: state
-        for name, *state in await db.execute(
-            query.where(among(WorkflowTable.name, {run.workflow_name for run in leased}))
-        )
-    }
+    found = await db.execute(_WORKFLOW_STATES, {"names": list({run.workflow_name for run in leased})})
+    states: dict[str, list[Any]] = {name: state for name, *state in found}
     lease_states = {}
     for run in leased:
         is_running, trial, revision, moment = states[run.workflow_name]
@@ -145,34 +150,39 @@ class StandingLeases:
     busy: set[UUID]  # another transaction holds these, and may be about to end them
 
 
+_IS_LEASED = (among_given(RunTable.id, "ids"), RunTable.lease_owner.is_not(None), RunTable.due_at > _NOW)
+_LOCK_LEASED = (
+    select(
+        RunTable.id,
+        RunTable.epoch,
+        RunTable.workflow_name,
+        RunTable.concurrency_key,
+        workflows.lets_go(RunTable.id),
+        revisions.NEWEST,
+        _NOW,
+    )
+    .join(WorkflowTable)
+    .where(*_IS_LEASED, locks.passing(Gate.RUNS))
+    .with_for_update(of=RunTable, key_share=True, skip_locked=True)
+)
+
+
 async def lock_leased(db: Connection, epochs: Mapping[UUID, int]) -> StandingLeases:
     """Those of these runs whose leases still stand. The rest must be left alone.
 
     It waits for none, since a bulk change may hold one for seconds.
     """
-    is_leased = (among(RunTable.id, epochs), RunTable.lease_owner.is_not(None), RunTable.due_at > _NOW)
-    query = (
-        select(
-            RunTable.id,
-            RunTable.epoch,
-            RunTable.workflow_name,
-            RunTable.concurrency_key,
-            workflows.lets_go(RunTable.id),
-            revisions.NEWEST,
-            _NOW,
-        )
-        .join(WorkflowTable)
-        .where(*is_leased, locks.passing(Gate.RUNS))
-        .with_for_update(of=RunTable, key_share=True, skip_locked=True)
-    )
+    given = {"ids": list(epochs)}
     locked = {
         run_id: LeaseState(name, key, may_go, revision, moment)
-        for run_id, epoch, name, key, may_go, revision, moment in await db.execute(query)
+        for run_id, epoch, name, key, may_go, revision, moment in (
+            await db.execute(_LOCK_LEASED, given)
+        ).all()
         if epoch == epochs[run_id]
     }
     if len(locked) == len(epochs):
         return StandingLeases(locked, set())
-    seen = await db.execute(select(RunTable.id, RunTable.epoch).where(*is_leased))
+    seen = await db.execute(select(RunTable.id, RunTable.epoch).where(*_IS_LEASED), given)
     return StandingLeases(
         locked, {run_id for run_id, epoch in seen if epoch == epochs[run_id]} - locked.keys()
     )
@@ -225,14 +235,20 @@ async def wake(db: Connection, run_ids: Collection[UUID]) -> None:
     await db.execute(update(RunTable).where(among(RunTable.id, run_ids)).values(woken=True, due_at=due_at))
 
 
+_NOTE_PROGRESS = (
+    update(RunTable)
+    .where(among_given(RunTable.id, "ids"))
+    .values(losses=case((among_given(RunTable.id, "advanced"), 0), else_=RunTable.losses))
+)
+
+
 async def note_progress(db: Connection, run_ids: Collection[UUID], advanced: Collection[UUID]) -> None:
     """Rewrites the rows of leased runs that have recorded a step, as `locks` requires.
 
     Only those that have `advanced` to a result are cleared of their losses: a failure can come back with every lease.
     """
     if run_ids:
-        losses = case((among(RunTable.id, advanced), 0), else_=RunTable.losses)
-        await db.execute(update(RunTable).where(among(RunTable.id, run_ids)).values(losses=losses))
+        await db.execute(_NOTE_PROGRESS, {"ids": list(run_ids), "advanced": list(advanced)})
 
 
 _AT_REST = {

@@ -10,12 +10,8 @@ from typing import TypedDict, Unpack
 from uuid import UUID
 
 from sqlalchemy import (
-    ARRAY,
     ColumnElement,
-    Text,
     and_,
-    any_,
-    bindparam,
     case,
     exists,
     func,
@@ -27,7 +23,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import InstrumentedAttribute, aliased
 
-from rflow_journal.base import AnySelect, Connection, row, rows, select_record
+from rflow_journal.base import AnySelect, Connection, among_given, row, rows, select_record
 from rflow_journal.documents import CircuitOverride
 from rflow_journal.statuses import CircuitState
 from rflow_journal.tables.presence import HeartbeatTable
@@ -80,7 +76,7 @@ def _locking(wanted: ColumnElement[bool]) -> AnySelect:
     return select(locked).where(func.set_config("lock_timeout", "100ms", True).is_not(None))
 
 
-_IS_NAMED = WorkflowTable.name == any_(bindparam("names", type_=ARRAY(Text)))
+_IS_NAMED = among_given(WorkflowTable.name, "names")
 _LOCK = _locking(_IS_NAMED)
 _LOCK_WITH_WATCHERS = _locking(_IS_NAMED | WorkflowTable.is_watcher)
 _LOCK_EACH = _locking(true())

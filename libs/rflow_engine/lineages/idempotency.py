@@ -4,7 +4,9 @@ They follow from the deployment, the workflow and the trigger. So a run that is 
 same ones, though its id is another.
 """
 
-from uuid import UUID, uuid5
+from uuid import UUID
+
+from uuid_utils.compat import uuid5
 
 from rflow_journal import workflows
 from rflow_journal.base import Connection

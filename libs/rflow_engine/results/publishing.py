@@ -19,9 +19,8 @@ from rflow_journal.runs import Run
 from rflow_journal.statuses import UNFINISHED, RunStatus
 
 
-async def note_settled(db: Connection, ended: Sequence[Run]) -> None:
+async def note_settled(db: Connection, revision: Revision, ended: Sequence[Run]) -> None:
     """Follows runs that have just been given a final status."""
-    revision = await definitions.load(db)
     declared = revision.project.workflows
     heard = {
         run.lineage_id

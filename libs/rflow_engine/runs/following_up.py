@@ -43,7 +43,8 @@ async def _take_one(db: Connection, name: str) -> bool:
 
 
 async def _carry_out(db: Connection, state: WorkflowState, follow_up: FollowUp) -> None:
-    workflow = (await definitions.load(db)).project.workflows.get(state.name)
+    revision = await definitions.load(db)
+    workflow = revision.project.workflows.get(state.name)
     if follow_up.claimed and workflow and workflow.concurrency:
         await _arbitrate(db, state.name, workflow.concurrency, follow_up.claimed)
     if follow_up.failed:
@@ -52,7 +53,7 @@ async def _carry_out(db: Connection, state: WorkflowState, follow_up: FollowUp) 
             Ending(run, RunStatus(failures[run.id]["status"]), failures[run.id]["error"])
             for run in (await runs.get_many(db, failures)).values()
         ]
-        await settling.react_to(db, sorted(endings, key=lambda ending: ending.run.id))
+        await settling.react_to(db, revision, sorted(endings, key=lambda ending: ending.run.id))
     await concurrency.fill_slots(db, state, follow_up.concurrency_keys)
 
 

@@ -37,10 +37,11 @@ async def settle(db: Connection, endings: Sequence[Ending]) -> None:
         await interruptions.record(db, cut_short)
     await run_transitions.settle(db, endings)
     await _release_what_they_held(db, endings)
-    await publishing.note_settled(db, [ending.run for ending in endings])
+    revision = await definitions.load(db)
+    await publishing.note_settled(db, revision, [ending.run for ending in endings])
 
     if not locks.leaves_follow_ups(db):
-        await react_to(db, endings)
+        await react_to(db, revision, endings)
         return
     for name in {ending.run.workflow_name for ending in endings}:
         own = [ending for ending in endings if ending.run.workflow_name == name]
@@ -53,10 +54,9 @@ async def settle(db: Connection, endings: Sequence[Ending]) -> None:
         await follow_ups.add(db, name, concurrency_keys=freed, failed=failed)
 
 
-async def react_to(db: Connection, endings: Sequence[Ending]) -> None:
+async def react_to(db: Connection, revision: Revision, endings: Sequence[Ending]) -> None:
     """Has the waiting runs, the breaker and the watchers react to runs that have ended."""
     states = await workflows.lock(db, {ending.run.workflow_name for ending in endings})
-    revision = await definitions.load(db)
     for name, state in states.items():
         own = [ending for ending in endings if ending.run.workflow_name == name]
         await concurrency.fill_slots(db, state, concurrency.keys_of(ending.run for ending in own))

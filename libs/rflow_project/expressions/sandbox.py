@@ -58,8 +58,7 @@ class _Sandbox(SandboxedEnvironment):
             return obj[argument]
         return self.undefined(hint=f"{shown(argument)} is undefined{'' if obj is not None else ' on null'}")
 
-    def getattr(self, obj: Any, attribute: str) -> Any:
-        return self.getitem(obj, attribute)
+    getattr = getitem  # type: ignore[assignment]
 
 
 def _method(owner: Any, name: str) -> Any:

@@ -79,9 +79,10 @@ def render(value: Any, scope: Scope) -> Any:
         return [render(member, scope) for member in value]
     if not isinstance(value, str) or OPENING not in value:
         return value
-    if expression := whole_expression(value):
-        return expression.evaluate(scope)
-    return join_text(part if isinstance(part, str) else part.evaluate(scope) for part in parse(value))
+    parts = parse(value)
+    if len(parts) == 1 and isinstance(parts[0], Expression):
+        return parts[0].evaluate(scope)
+    return join_text(part if isinstance(part, str) else part.evaluate(scope) for part in parts)
 
 
 def render_text(value: Any, scope: Scope) -> str:

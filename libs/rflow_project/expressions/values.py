@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -69,8 +70,8 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
             raise BadValue(
                 f"cannot add {shown(left)} and {shown(right)}. Join text with ~, or convert it with `int`."
             )
-    left = to_number(defined(left))
-    right = to_number(defined(right))
+    left = bounded(left) if type(left) is int else to_number(defined(left))
+    right = bounded(right) if type(right) is int else to_number(defined(right))
     if (
         symbol == "**"
         and (max(abs(left.numerator), left.denominator).bit_length() - 1) * abs(right) > MAX_BITS
@@ -220,26 +221,30 @@ def to_plain(value: Any) -> Any:
     """An expression's result as data that the journal gives back unchanged."""
     if type(value) is int:
         return bounded(value)
-    size = 0
-
-    def convert(item: Any) -> Any:
-        nonlocal size
-        size += 1 + (len(item) if isinstance(item, str) else 0)
-        check_size(size)
-        if defined(item) is None or isinstance(item, bool | str):
-            return item
-        if isinstance(item, int | Fraction | Decimal):
-            number = to_number(item)
-            return number if isinstance(number, int) else to_decimal(number)
-        if isinstance(item, Mapping):
-            return {to_text(convert(key)): convert(member) for key, member in item.items()}
-        if isinstance(item, list | tuple | Iterator):
-            return [convert(member) for member in item]
-        raise BadValue("the result is a function. Call it with ().")
-
-    plain = convert(value)
-    budget.spend(size // 10)
+    size = _Size()
+    plain = _plain(value, size)
+    budget.spend(size.so_far // 10)
     return plain
+
+
+@dataclass(slots=True)
+class _Size:
+    so_far: int = 0
+
+
+def _plain(item: Any, size: _Size) -> Any:
+    size.so_far += 1 + (len(item) if isinstance(item, str) else 0)
+    check_size(size.so_far)
+    if type(item) is str or defined(item) is None or isinstance(item, bool | str):
+        return item
+    if isinstance(item, int | Fraction | Decimal):
+        number = to_number(item)
+        return number if isinstance(number, int) else to_decimal(number)
+    if isinstance(item, Mapping):
+        return {to_text(_plain(key, size)): _plain(member, size) for key, member in item.items()}
+    if isinstance(item, list | tuple | Iterator):
+        return [_plain(member, size) for member in item]
+    raise BadValue("the result is a function. Call it with ().")
 
 
 def lookup_key(container: Mapping[str, Any], key: Any) -> str | None:

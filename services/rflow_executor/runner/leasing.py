@@ -41,7 +41,7 @@ class Leased:
 
     def now(self) -> datetime:
         """The database's time, carried forward."""
-        return self.lease_state.now + timedelta(seconds=time.monotonic() - self.lease_state_at)
+        return self.lease_state.now + timedelta(0, time.monotonic() - self.lease_state_at)
 
     @property
     def has_lapsed(self) -> bool:

@@ -10,6 +10,7 @@ from rflow_executor.runner import leasing
 from rflow_executor.runner.context import ExecutorContext
 from rflow_executor.runner.driver import drive
 from rflow_executor.runner.leasing import Leased
+from rflow_executor.runner.stagger import Stagger
 from rflow_journal.database import DatabaseUnavailable
 from rflow_journal.leases import LeaseLost
 from rflow_journal.notify import Topic
@@ -37,6 +38,7 @@ class RunPool:
         self.full_since: dict[str, float] = {}  # for each workflow that has had no place left
         self._was_full = False
         self._freed = 0
+        self._starting = Stagger()
         self._leasing = service.loops.start("leasing", self._lease_more, every=_POLL_EVERY, on=[Topic.RUNS])
         self._renewing = service.loops.start("run leases", self._renew, every=service.renewal_period)
         context.metrics.executing.set_function(lambda: len(self._held))
@@ -88,7 +90,8 @@ class RunPool:
         }
         if not self._was_full:
             return False
-        await asyncio.sleep(0)  # a run with no outside step is over by then
+        await asyncio.sleep(0)  # the new tasks line up
+        await self._starting.turn()  # a run with no outside step is over by then
         return (
             len(self._held) <= MAX_RUNS - _WORTH_LEASING
             and held.total() - self._load().total() >= _WORTH_LEASING
@@ -113,6 +116,7 @@ class RunPool:
 
     async def _drive(self, leased: Leased) -> None:
         with suppress(LeaseLost, DatabaseUnavailable):  # its lease lapses, and it is taken up again
+            await self._starting.turn()
             await drive(self._context, leased)
 
     def _let_go(self, task: asyncio.Task[None]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, TypedDict, Unpack
 
 from rflow_engine.lineages import branches, step_keys
@@ -89,7 +90,8 @@ class Stepper:
         self.outputs = leased.records.outputs
         self.share = context.shares[self.run.workflow_name]
         self._scope = run_scope(self.run, self.outputs)
-        self._scope["signal_url"] = self._signal_url
+        # A bound method here would be a cycle, and leave all that the run has made to the garbage collector.
+        self._scope["signal_url"] = partial(_signal_url, context, leased)
         self._unwritten: list[NewAttempt] = []
         self._recorded = 0
         self._durable = 0  # of those recorded
@@ -154,10 +156,9 @@ class Stepper:
                 return stop
         if self.leased.has_lapsed:  # the process was frozen, and the run may be another's by now
             raise LeaseLost
-        progress = Progress(
-            progress.step, progress.attempt, progress.started_at or self.leased.now(), None, progress.state
-        )
-        attempt = self.attempt(job, progress)
+        now = self.leased.now()
+        progress = Progress(progress.step, progress.attempt, progress.started_at or now, None, progress.state)
+        attempt = self.attempt(job, progress, now)
         try:
             if task.set_tests and set_questions.IN_SET not in job.scope:
                 attempt.scope |= await attempt.set_answers(task.set_tests)
@@ -276,11 +277,11 @@ class Stepper:
             return Failed(error, needs_operator=True)
         return None
 
-    def attempt(self, job: Job, progress: Progress) -> Attempt:
+    def attempt(self, job: Job, progress: Progress, now: datetime | None = None) -> Attempt:
         """What the job's action is given."""
         leased = self.leased
         effects = self.context.effects
-        now = self.leased.now()
+        now = now or leased.now()
         revision = job.revision or leased.revision
         # now() stands still for the attempt, so that rendering it again gives the same call.
         scope = {
@@ -306,10 +307,6 @@ class Stepper:
             finder,
             trace.headers(job.key, None if job.task.poll else progress.started_at) if trace else None,
         )
-
-    def _signal_url(self, name: str) -> str:
-        self.leased.began.require_url_signal(name)
-        return self.context.effects.signal_url(self.leased.revision.project, self.run.lineage_id, name)
 
     async def final_scope(self, output: Any) -> dict[str, Any]:
         """What the workflow's `output` can see."""
@@ -392,6 +389,11 @@ class Stepper:
             return Failed(error, failure.needs_operator or task.on_failure == "dead_letter")
         later = Progress(job.key, progress.attempt + 1, None, now + wait, failure.carried)
         return Waiting(RunStatus.WAITING_DELAY, later, later.not_before)
+
+
+def _signal_url(context: ExecutorContext, leased: Leased, name: str) -> str:
+    leased.began.require_url_signal(name)
+    return context.effects.signal_url(leased.revision.project, leased.run.lineage_id, name)
 
 
 def waiting_on(parked: Parked, progress: Progress) -> Waiting:

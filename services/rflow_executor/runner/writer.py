@@ -22,6 +22,7 @@ from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.runner.attempt import Parked
 from rflow_executor.runner.leasing import Leased
+from rflow_executor.runner.stagger import Stagger
 from rflow_journal import (
     approvals,
     chain_delays,
@@ -77,6 +78,7 @@ class Writer:
     def __init__(self, database: Database, loops: Loops) -> None:
         self._database = database
         self._waiting: list[_Entry] = []
+        self._stagger = Stagger()
         self._decisions = asyncio.Semaphore(_DECISIONS_AT_ONCE)
         self._loop = loops.start("writer", self._flush, every=1)
 
@@ -164,7 +166,10 @@ class Writer:
             if lease_state := standing.locked.get(entry.leased.run.id):
                 entry.leased.lease_state = lease_state
                 entry.leased.lease_state_at = time.monotonic()
-                entry.committed.set_result(None)
+                if entry.exit is None:
+                    self._stagger.release(entry.committed)
+                else:
+                    entry.committed.set_result(None)
             elif entry.leased.run.id in standing.busy:
                 asyncio.get_running_loop().call_later(_TRY_BUSY_AFTER, self._queue, entry)
             else:

@@ -36,7 +36,7 @@ from rflow_values.errors import RflowError
 
 # A node that mines on demand has the receipt almost at once.
 _FIRST_LOOK = 0.05
-_SINGLES_A_TURN = 100
+_SINGLES_A_TURN = 200
 _BATCHED_A_TURN = 2000
 
 

@@ -1,6 +1,6 @@
 """Reading for `transfer` and `transaction` triggers. Whole blocks are fetched only for those that need them."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from datetime import UTC, datetime
 
 from rflow_chain.logs import LogReader
@@ -27,7 +27,7 @@ class ActivityScan(PagedScan[Sources]):
 
     async def read(
         self, view: ChainView, subscribers: Sequence[Subscriber[Sources]], first: int, last: int
-    ) -> AsyncIterator[Part]:
+    ) -> AsyncGenerator[Part, None]:
         sources = [source for subscriber in subscribers for source, _ in subscriber.sources]
         reader = view.leader.blocks
         needs_blocks, needs_traces = self.needs_of(subscribers[0].sources)

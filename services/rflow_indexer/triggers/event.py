@@ -1,19 +1,25 @@
 """Event triggers: reads logs past each cursor, and commits their claims with the cursor."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from rflow_chain.logs import LogReader
+from rflow_chain.records import Log
 from rflow_engine.runs.scope import project_scope
 from rflow_engine.triggers.firings import log_firing
 from rflow_engine.triggers.sources import LogSource
 from rflow_indexer.chain.view import ChainView
-from rflow_indexer.triggers.paging import PagedScan, Part, Subscriber, in_parts
+from rflow_indexer.triggers.paging import Firings, PagedScan, Part, Subscriber, in_parts
 from rflow_indexer.triggers.scan import Listener
 from rflow_journal import accounts
 from rflow_project.expressions.requirements import required_values
+
+_DECODED_AT_ONCE = 20
+_CROWDED = 500  # logs on a page
+_READ_ON_FOR = 0.5  # seconds, for which the workflows at the head wait
 
 _Sources = list[tuple[LogSource, list[dict[str, Any]]]]  # each with the combinations that listen to it
 
@@ -49,24 +55,54 @@ class EventScan(PagedScan[_Sources]):
             self._sources[name] = (view.revision.number, sources)
         return sources
 
-    async def read(
+    def read(
+        self, view: ChainView, subscribers: Sequence[Subscriber[_Sources]], first: int, last: int
+    ) -> AsyncGenerator[Part, None]:
+        return _one_ahead(self._parts(view, subscribers, first, last))
+
+    async def _parts(
         self, view: ChainView, subscribers: Sequence[Subscriber[_Sources]], first: int, last: int
     ) -> AsyncIterator[Part]:
+        """Those of one page. In crowded history it reads on for a moment, so that there is a next part to prepare."""
         sources = [source for subscriber in subscribers for source, _ in subscriber.sources]
-        page = await view.read_logs(self._logs, sources, first, last)
-        for last_block, logs in in_parts(
-            page.logs, [log.block_number for _, log in page.logs], page.last_block
-        ):
-            heard = {}
-            for subscriber in subscribers:
-                heard[subscriber.cursor.workflow_name] = [
-                    (log, firing)
-                    for identity, log in logs
-                    if (firing := log_firing(identity, log, subscriber.sources))
-                ]
-                if logs:
-                    await asyncio.sleep(0)  # a hundred workflows may each decode the page
-            yield Part(last_block, heard)
+        # Reading a factory's logs writes to the journal, so it must not be begun ahead and then cancelled.
+        gives_way_at = time.monotonic() + (0 if any(source.factory for source in sources) else _READ_ON_FOR)
+        while first <= last:
+            page = await view.read_logs(self._logs, sources, first, last)
+            blocks = [log.block_number for _, log in page.logs]
+            for last_block, logs in in_parts(page.logs, blocks, page.last_block):
+                heard = {
+                    each.cursor.workflow_name: await _firings(logs, each.sources) for each in subscribers
+                }
+                yield Part(last_block, heard)
+            if len(page.logs) < _CROWDED or time.monotonic() >= gives_way_at:
+                return
+            first = page.last_block + 1
+            last = min(last, view.final_block)
+
+
+async def _firings(logs: Sequence[tuple[str, Log]], sources: _Sources) -> Firings:
+    found = []
+    for start in range(0, len(logs), _DECODED_AT_ONCE):
+        found += [
+            (log, firing)
+            for identity, log in logs[start : start + _DECODED_AT_ONCE]
+            if (firing := log_firing(identity, log, sources))
+        ]
+        await asyncio.sleep(0)  # the commit of the part before needs a turn for each round trip
+    return found
+
+
+async def _one_ahead(parts: AsyncIterator[Part]) -> AsyncGenerator[Part, None]:
+    """The parts, each fetched and decoded while Postgres stores the one before."""
+    part = await anext(parts, None)
+    while part:
+        following = asyncio.ensure_future(anext(parts, None))
+        try:
+            yield part
+            part = await following
+        finally:
+            following.cancel()
 
 
 SCAN = EventScan

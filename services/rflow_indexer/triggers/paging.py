@@ -1,7 +1,8 @@
 """Triggers that read a chain's contents: those at the same block share a page, which is judged and claimed in parts."""
 
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Hashable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Hashable, Iterator, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
@@ -82,8 +83,8 @@ class PagedScan(Scan, Generic[_Sources]):
     @abstractmethod
     def read(
         self, view: ChainView, subscribers: Sequence[Subscriber[_Sources]], first: int, last: int
-    ) -> AsyncIterator[Part]:
-        """The parts of one page, which may end short of `last`."""
+    ) -> AsyncGenerator[Part, None]:
+        """The parts of what one turn reads, which may end short of `last`."""
 
     async def advance(self, view: ChainView, listeners: Sequence[Listener]) -> bool:
         """Whether any cursor is still behind, after reading one page for each group that stands together."""
@@ -113,20 +114,28 @@ class PagedScan(Scan, Generic[_Sources]):
     async def _read_on(
         self, view: ChainView, subscribers: list[Subscriber[_Sources]], block: int, target: int
     ) -> int:
-        """The block that the cursors reach, after one page from `block` towards `target` is read and claimed."""
-        async for part in self.read(view, subscribers, block + 1, target):
-            judged = [
-                (each, await each.judged(view, part.heard[each.cursor.workflow_name], block, part.last_block))
-                for each in subscribers
-            ]
-            found = [(subscriber.cursor, firings) for subscriber, firings in judged if firings is not None]
-            subscribers = [subscriber for subscriber, firings in judged if firings is not None]
-            if not subscribers:
-                return target  # there is nothing to hurry back for, since their jobs wake the follower
-            view.count(
-                await view.database.transact(cursor_commit.commit, view, found, block, part.last_block)
-            )
-            block = part.last_block
+        """The block that the cursors reach, after reading and claiming from `block` towards `target`."""
+        async with aclosing(self.read(view, subscribers, block + 1, target)) as parts:
+            async for part in parts:
+                judged = [
+                    (
+                        each,
+                        await each.judged(
+                            view, part.heard[each.cursor.workflow_name], block, part.last_block
+                        ),
+                    )
+                    for each in subscribers
+                ]
+                found = [
+                    (subscriber.cursor, firings) for subscriber, firings in judged if firings is not None
+                ]
+                subscribers = [subscriber for subscriber, firings in judged if firings is not None]
+                if not subscribers:
+                    return target  # there is nothing to hurry back for, since their jobs wake the follower
+                view.count(
+                    await view.database.transact(cursor_commit.commit, view, found, block, part.last_block)
+                )
+                block = part.last_block
         return block
 
 
@@ -137,7 +146,7 @@ def _job_name(cursor: Cursor) -> str:
 def in_parts(items: list[_Item], blocks: Sequence[int], last_block: int) -> Iterator[tuple[int, list[_Item]]]:
     """The items, which are in these blocks, in parts of about one commit each. Each has its last block."""
     start = 0
-    for index in range(1, len(items)):
+    for index in range(1, len(items) - _PER_COMMIT // 2):  # a short rest is not worth a commit of its own
         if index - start >= _PER_COMMIT and blocks[index - 1] != blocks[index]:
             yield blocks[index - 1], items[start:index]
             start = index
