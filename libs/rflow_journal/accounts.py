@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 
-from sqlalchemy import delete, func, select, union, update
+from sqlalchemy import Executable, delete, func, select, union, update
 from sqlalchemy.dialects.postgresql import insert
 
 from rflow_journal import locks
@@ -198,8 +199,8 @@ async def unfreeze(db: Connection, name: str, address: str | None, derived_set: 
     await db.execute(statement.values(frozen=None, next_nonce=None))
 
 
-async def frozen(db: Connection) -> Frozen:
-    """A freeze holds on every network, and for every name that the address goes by."""
+@cache
+def _frozen_addresses() -> Executable:
     met_stranger = select(AccountTable.address).where(AccountTable.frozen.is_not(None))
     by_name = select(SignerAddressTable.address).select_from(SignerFreezeTable)
     by_name = by_name.outerjoin(SignerAddressTable, SignerAddressTable.name == SignerFreezeTable.name)
@@ -209,5 +210,10 @@ async def frozen(db: Connection) -> Frozen:
     sweeping = sweeping.where(
         ~SendTable.final, SendTable.key_set.is_not(None), AddressSetTable.frozen.is_not(None)
     )
-    found = set(await db.scalars(union(met_stranger, select(AddressFreezeTable.address), by_name, sweeping)))
+    return union(met_stranger, select(AddressFreezeTable.address), by_name, sweeping)
+
+
+async def frozen(db: Connection) -> Frozen:
+    """A freeze holds on every network, and for every name that the address goes by."""
+    found = set(await db.scalars(_frozen_addresses()))
     return Frozen(set(filter(None, found)), is_everything=None in found)

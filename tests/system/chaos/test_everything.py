@@ -69,6 +69,15 @@ class CheckedRestore(Restore):
         return words
 
 
+async def runs_under_way(rig, storm):
+    """How many there are, as soon as there are any."""
+    for _ in range(300):
+        await storm.block()
+        if count := await rig.value("SELECT count(*) FROM rflow.workflow_runs WHERE settled_at IS NULL"):
+            return count
+    raise AssertionError("no order became a run")
+
+
 async def upgrade_in_mid_run(rig, storm, release, first_base, shares):
     """The release pays its orders until it is killed, a replica at a time, with today's services beside it."""
     whole_base, rig.base = rig.base, first_base
@@ -86,14 +95,10 @@ async def upgrade_in_mid_run(rig, storm, release, first_base, shares):
         await storm.block()
     await asyncio.to_thread(TODAY.run, "rflow", "migrate", **rig.variables)
     storm.start()
-    storm.emit("legacy", shares * JOBS["legacy"][1] - first)
     for process in storm.dice.sample(old, 2):
-        for _ in range(storm.dice.randint(2, 4)):
-            await storm.block()
+        storm.emit("legacy", first // 2)
+        storm.done["runs under way at the upgrade"] += await runs_under_way(rig, storm)
         process.kill()
-    storm.done["runs under way at the upgrade"] = await rig.value(
-        "SELECT count(*) FROM rflow.workflow_runs WHERE settled_at IS NULL"
-    )
     while await rig.value("SELECT true FROM rflow.heartbeats WHERE version IS NULL AND expires_at > now()"):
         await storm.block()
     rig.base = whole_base
