@@ -11,17 +11,15 @@ from typing import Any, TypedDict
 from uuid import UUID
 
 from sqlalchemy import (
-    ColumnElement,
     delete,
     exists,
-    func,
     or_,
     select,
     text,
     union_all,
 )
 
-from rflow_journal import bulk, moves, workflows
+from rflow_journal import bulk, workflows
 from rflow_journal.base import Connection, among, rows, select_record
 from rflow_journal.documents import (
     BatchSettings,
@@ -34,10 +32,8 @@ from rflow_journal.documents import (
     SweepSettings,
 )
 from rflow_journal.statuses import CancelReason, Carriage, RunStatus, SendEffect, SendStatus
-from rflow_journal.tables.accounts import AccountTable
 from rflow_journal.tables.runs import RunTable
 from rflow_journal.tables.sends import SendAttemptTable, SendTable
-from rflow_journal.tables.workflows import WorkflowTable
 from rflow_values.records import fast_record
 
 
@@ -172,11 +168,6 @@ HELD = "it is held, since "  # how `waiting_for` begins for a payment that may h
 IS_OPEN = text("NOT sends.final")
 # A proposal is in flight, so no pause holds its execution.
 MAY_GO = or_(SendTable.is_carrier, RunTable.status == RunStatus.ROLLING_BACK, workflows.lets_go(RunTable.id))
-_READY = (
-    select_record(SendOfWorkflow, SendTable, RunTable)
-    .join(WorkflowTable)
-    .where(text("sends.status = 'queued'"), MAY_GO)
-)
 
 
 def effect_of(send: Send) -> SendEffect | None:
@@ -251,12 +242,6 @@ def is_made_anew(send: Send) -> bool:
     return send.cancel == CancelReason.REORG or bool(send.error and send.error.get("goes_again"))
 
 
-def _of_account(chain_id: int, sender: str) -> ColumnElement[bool]:
-    key_set = sender.removeprefix(DERIVED)
-    is_its = SendTable.sender == sender if key_set == sender else SendTable.key_set == key_set
-    return (SendTable.chain_id == chain_id) & is_its
-
-
 async def queue(db: Connection, new_sends: Sequence[NewSend]) -> None:
     await bulk.insert(db, SendTable, NewSend, new_sends)
 
@@ -329,61 +314,6 @@ async def add_attempts(db: Connection, attempts: Sequence[NewSendAttempt]) -> No
     await bulk.insert(db, SendAttemptTable, NewSendAttempt, attempts)
 
 
-async def ready_for_nonce(
-    db: Connection, chain_id: int, sender: str, frozen_payers: Collection[str], limit: int, batched_limit: int
-) -> list[SendOfWorkflow]:
-    """The account's oldest queued sends that may be tried now. Those for batches have their own limit."""
-    query = _READY.where(
-        _of_account(chain_id, sender),
-        or_(SendTable.retry_at.is_(None), SendTable.retry_at <= func.clock_timestamp()),
-    ).order_by(SendTable.seq)
-    if frozen_payers:
-        query = query.where(SendTable.payer.is_(None) | ~among(SendTable.payer, frozen_payers))
-    found = await rows(db, SendOfWorkflow, query.where(IS_OPEN, SendTable.batch.is_(None)).limit(limit))
-    found += await rows(db, SendOfWorkflow, query.where(SendTable.batch.is_not(None)).limit(batched_limit))
-    return sorted(found, key=lambda send: send.seq)
-
-
-async def still_ready(db: Connection, send_ids: Collection[UUID]) -> set[UUID]:
-    """Those of these sends that are queued, and whose runs no pause holds."""
-    return set(await db.scalars(_READY.with_only_columns(SendTable.id).where(among(SendTable.id, send_ids))))
-
-
-async def notice_first_nonces(db: Connection, signers: Collection[str]) -> None:
-    """Makes a change start again if the signer's first nonce was taken after its snapshot.
-
-    Any later nonce does so by rewriting the account's row, which does not exist before the first. The rows of
-    derived addresses are too many to lock.
-    """
-    has_account = exists().where(
-        AccountTable.chain_id == SendTable.chain_id, AccountTable.address == SendTable.sender
-    )
-    queued = select(SendTable.id).where(
-        among(SendTable.signer, signers),
-        IS_OPEN,
-        SendTable.status == SendStatus.QUEUED,
-        ~has_account | SendTable.key_set.is_not(None),
-    )
-    await db.execute(queued.with_for_update(read=True, skip_locked=True))
-
-
-async def pending(
-    db: Connection, chain_id: int, sender: str, from_nonce: int = 0
-) -> Sequence[SendOfWorkflow]:
-    """The account's transactions or proposals that are in flight, by nonce."""
-    query = select_record(SendOfWorkflow, SendTable, RunTable).where(
-        _of_account(chain_id, sender), IS_OPEN, SendTable.status == SendStatus.PENDING
-    )
-    return await rows(
-        db, SendOfWorkflow, query.where(SendTable.nonce >= from_nonce).order_by(SendTable.nonce)
-    )
-
-
-async def begun_signatures(db: Connection, chain_id: int, queue: str) -> Sequence[SendOfWorkflow]:
-    """The signatures of a `signing_queue` that have passed their checks, and are not stored yet."""
-    return await pending(db, chain_id, queue, from_nonce=-(2**63))
-
-
 async def carried_by(db: Connection, carrier_ids: Collection[UUID]) -> dict[UUID, list[SendOfWorkflow]]:
     """The payments of each carrier, in the order in which it makes them."""
     found: dict[UUID, list[SendOfWorkflow]] = {carrier_id: [] for carrier_id in carrier_ids}
@@ -395,46 +325,3 @@ async def carried_by(db: Connection, carrier_ids: Collection[UUID]) -> dict[UUID
             assert send.carrier_id is not None
             found[send.carrier_id].append(send)
     return found
-
-
-async def unfinal_blocks(db: Connection, chain_id: int, sender: str) -> list[tuple[int, str]]:
-    """The number and hash of each block that decided a send and could still be undone, lowest first."""
-    query = select(SendTable.block_number, SendTable.block_hash).where(
-        _of_account(chain_id, sender), IS_OPEN, SendTable.status.in_(sorted(moves.DECIDE.targets))
-    )
-    return sorted((number, block_hash) for number, block_hash in await db.execute(query.distinct()))  # type: ignore[misc]
-
-
-async def has_unfinal_failure(db: Connection, chain_id: int, sender: str) -> bool:
-    """Whether one of the account's sends was mined without paying, and so has a run waiting for it to be final."""
-    has_not_paid = SendTable.status.in_([SendStatus.REVERTED, SendStatus.REPLACED]) | (
-        SendTable.effect != SendEffect.TOOK_EFFECT
-    )
-    return bool(await db.scalar(select(exists().where(_of_account(chain_id, sender), IS_OPEN, has_not_paid))))
-
-
-async def decided_in(
-    db: Connection, chain_id: int, sender: str, block_hashes: Collection[str]
-) -> Sequence[Send]:
-    """The account's sends that these blocks decided, and that are not final yet."""
-    query = select_record(Send, SendTable).where(
-        _of_account(chain_id, sender), IS_OPEN, among(SendTable.block_hash, block_hashes)
-    )
-    return await rows(db, Send, query)
-
-
-async def loads(db: Connection, chain_id: int, senders: Collection[str]) -> dict[str, int]:
-    """How many payments each of these accounts has in flight or queued."""
-    query = select(SendTable.sender, func.count()).where(
-        SendTable.chain_id == chain_id,
-        among(SendTable.sender, senders),
-        IS_OPEN,
-        SendTable.status.in_([SendStatus.QUEUED, SendStatus.PENDING]),
-        ~SendTable.is_carrier,
-    )
-    return dict.fromkeys(senders, 0) | dict((await db.execute(query.group_by(SendTable.sender))).all())
-
-
-async def next_unused_nonce(db: Connection, chain_id: int, sender: str) -> int:
-    highest = select(func.max(SendTable.nonce) + 1).where(_of_account(chain_id, sender), SendTable.nonce >= 0)
-    return await db.scalar(highest) or 0

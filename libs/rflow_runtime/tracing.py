@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -38,11 +39,11 @@ def is_on(variables: Mapping[str, str]) -> bool:
     if protocol != "http/protobuf" or "otlp" not in (variables.get("OTEL_TRACES_EXPORTER") or "otlp").lower():
         log.warning("traces are off: rflow exports only otlp, over http/protobuf")
         return False
-    try:
-        return find_spec("opentelemetry.exporter.otlp.proto.http") is not None
-    except ModuleNotFoundError:
-        log.warning("traces are off: install rflow[otel]")
-        return False
+    with suppress(ModuleNotFoundError):  # which is raised if a package above it is missing
+        if find_spec("opentelemetry.exporter.otlp.proto.http"):
+            return True
+    log.warning("traces are off: install rflow[otel]")
+    return False
 
 
 def new_provider(variables: Mapping[str, str], ids: "IdGenerator | None" = None) -> "TracerProvider":

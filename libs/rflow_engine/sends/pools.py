@@ -6,7 +6,7 @@ from uuid import UUID
 
 from rflow_engine.incidents import overview
 from rflow_engine.workflows import definitions
-from rflow_journal import accounts, notify, send_transitions, sends
+from rflow_journal import account_sends, accounts, notify, send_transitions
 from rflow_journal.base import Connection
 from rflow_journal.documents import PoolChoice
 from rflow_journal.notify import Topic
@@ -33,7 +33,7 @@ class Members:
             project = (await definitions.load(self._db)).project
             stuck = {(each.chain_id, each.sender) for each in await overview.stuck_sends(self._db, project)}
             able = [each for each in key[1] if each not in frozen and (send.chain_id, each) not in stuck]
-            self._loads[key] = await sends.loads(self._db, send.chain_id, able)
+            self._loads[key] = await account_sends.loads(self._db, send.chain_id, able)
         return self._loads[key]
 
     async def choose(self, send: NewSend, passed_over: Collection[str] = ()) -> str | None:

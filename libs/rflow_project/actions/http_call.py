@@ -47,7 +47,7 @@ class HttpCall(Action):
     query: Annotated[dict[str, Any], OrExpression] = Field(default_factory=dict)
     """Added to the URL. A list repeats its name, and null is left out."""
     body: Any = None
-    """Text is sent as it is, and anything else as JSON."""
+    """Text is sent as it is. Anything else goes as JSON, or as a form if the Content-Type says so."""
     accept_status: Many[HttpStatus] = Field(default_factory=list)
     """Statuses besides 2xx that count as success."""
 

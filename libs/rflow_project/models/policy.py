@@ -41,7 +41,7 @@ class Signable(Model):
 
 class Policy(Model):
     allow_to: Many[Text] | None = None
-    """Contracts' names, or addresses."""
+    """Contracts' names, addresses, or address sets that the file lets a policy name."""
     allow_functions: Many[Text] | None = None
     """Such as Vault.pause."""
     allow_recipients: Many[Text] | None = None

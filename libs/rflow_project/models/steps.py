@@ -51,7 +51,7 @@ class Approval(Model):
     required: Count = 1
     """How many distinct people or tokens must approve."""
     exclude_starter: bool = False
-    """Whoever triggered or replayed the run cannot approve it."""
+    """Whoever triggered, replayed or rolled back the run cannot approve it."""
     notify: Many[Text] = Field(default_factory=list)
     """The channels that hear of the request."""
 

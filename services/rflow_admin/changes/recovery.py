@@ -16,7 +16,16 @@ from rflow_engine.restoring import is_for_restore, is_from_before
 from rflow_engine.sends import freezes
 from rflow_engine.sends.calls import describe_call
 from rflow_engine.workflows import upgrading
-from rflow_journal import accounts, found, jobs, notify, run_transitions, runs, send_transitions, sends
+from rflow_journal import (
+    account_sends,
+    accounts,
+    found,
+    jobs,
+    notify,
+    run_transitions,
+    runs,
+    send_transitions,
+)
 from rflow_journal.found import FoundCall
 from rflow_journal.job_documents import RecoveryRequest, RecoveryScan
 from rflow_journal.ledger import NATIVE
@@ -153,7 +162,7 @@ class Recover(Change):
                 await freezes.unfreeze(db, cx.project, name, self._published.get(name))
             for each in scanned:
                 place = (each["chain_id"], each["address"])
-                nonce = max(each["next_nonce"], await sends.next_unused_nonce(db, *place))
+                nonce = max(each["next_nonce"], await account_sends.next_unused_nonce(db, *place))
                 await accounts.note_accounted_for(db, *place, nonce, each["derived_by"])
         elif self.cancel_pending and self._pending:
             request = RecoveryRequest(signer=self.name, races=True)

@@ -11,7 +11,7 @@ from rflow_admin.queues import Queue
 from rflow_engine.restoring import is_for_restore, is_from_before
 from rflow_engine.sends import freezes
 from rflow_engine.sends.proposals import OWNERS_CAN_EXECUTE
-from rflow_journal import accounts, held_work, notify, open_sends, sends
+from rflow_journal import account_sends, accounts, held_work, notify, open_sends
 from rflow_journal.documents import DecodedCall
 from rflow_journal.notify import Topic
 from rflow_journal.statuses import Carriage
@@ -36,7 +36,7 @@ class Freeze(Change):
         if cx.will_apply:
             is_one_account = signer.source and self._addresses and not acting
             await accounts.wait_out_signing(cx.db, self._addresses[0] if is_one_account else None)
-            await sends.notice_first_nonces(cx.db, self._signers)
+            await account_sends.notice_first_nonces(cx.db, self._signers)
         in_flight = await open_sends.count_uncancelled(cx.db, self._signers, self._addresses)
         frozen = await accounts.frozen_names(cx.db)
         is_only_with_pool = not signer.why_no_address and self.name in await accounts.pools_of_freezes(cx.db)

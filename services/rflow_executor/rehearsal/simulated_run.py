@@ -39,7 +39,7 @@ from rflow_journal.address_sets import Member
 from rflow_journal.approvals import ApprovalRequest
 from rflow_journal.documents import ErrorRecord, SendOutput, SignatureOutput
 from rflow_journal.rollbacks import Rollback
-from rflow_journal.run_transitions import LeaseState
+from rflow_journal.run_leases import LeaseState
 from rflow_journal.runs import Run
 from rflow_journal.sends import NewSend, Send
 from rflow_journal.statuses import RunStatus

@@ -9,9 +9,10 @@ from rflow_engine.lineages.rollback_plan import RollbackPlan, Undo, plan_rollbac
 from rflow_engine.runs.endings import Ending
 from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.workflows.definitions import Revision
+from rflow_executor.runner.jobs import Failed, Job, Stop, Waiting
 from rflow_executor.runner.progress import Progress
 from rflow_executor.runner.records import PlannedRollback
-from rflow_executor.runner.stepper import Failed, Job, Stepper, Stop, Waiting
+from rflow_executor.runner.stepper import Stepper
 from rflow_journal.rollbacks import Rollback
 from rflow_journal.runs import Run
 from rflow_journal.statuses import RollbackCause, RunStatus

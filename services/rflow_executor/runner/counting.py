@@ -6,8 +6,9 @@ from functools import partial
 from rflow_engine.lineages import step_keys
 from rflow_engine.memory.base import Memory, Spent, past_limit
 from rflow_engine.runs.failures import ErrorKind, error_record
+from rflow_executor.runner.jobs import Failed, Job, Stop
 from rflow_executor.runner.progress import Progress
-from rflow_executor.runner.stepper import Failed, Job, Stepper, Stop
+from rflow_executor.runner.stepper import Stepper
 from rflow_journal.counters import Addition, NewAddition
 from rflow_journal.stored_values import Address
 from rflow_values.errors import BadValue

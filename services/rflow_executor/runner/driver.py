@@ -6,13 +6,15 @@ from rflow_engine.workflows import definitions
 from rflow_executor.runner import compensating, counting
 from rflow_executor.runner.context import ExecutorContext
 from rflow_executor.runner.for_each import ForEachRunner
+from rflow_executor.runner.jobs import Failed, Job, Stop, Waiting
 from rflow_executor.runner.leasing import Leased
 from rflow_executor.runner.progress import Progress
-from rflow_executor.runner.stepper import Failed, Job, Stepper, Stop, Waiting
+from rflow_executor.runner.stepper import Stepper
 from rflow_executor.runner.writer import Suspension
 from rflow_journal.database import DatabaseUnavailable
 from rflow_journal.leases import LeaseLost
-from rflow_journal.run_transitions import SUSPECT_AFTER, Parking
+from rflow_journal.run_leases import SUSPECT_AFTER
+from rflow_journal.run_transitions import Parking
 from rflow_journal.statuses import RunStatus
 from rflow_project.expressions import templates
 from rflow_runtime.logs import log

@@ -11,8 +11,9 @@ from rflow_engine.lineages import step_keys
 from rflow_engine.sends.calls import batch_of
 from rflow_engine.triggers.firings import key_part
 from rflow_executor.runner.attempt import StepFailed
+from rflow_executor.runner.jobs import Failed, Job, Stop, Waiting, waiting_on
 from rflow_executor.runner.progress import Progress
-from rflow_executor.runner.stepper import Failed, Job, Stepper, Stop, Waiting, waiting_on
+from rflow_executor.runner.stepper import Stepper
 from rflow_executor.steps import HANDLERS, approval
 from rflow_journal import sends
 from rflow_journal.documents import DecodedCall

@@ -13,11 +13,11 @@ from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_executor.runner.parked_runs import ParkedRuns, bring_up_to_date
 from rflow_executor.runner.records import LineageRecords
-from rflow_journal import approvals, audit, counters, run_transitions, sends, steps, waits
+from rflow_journal import approvals, audit, counters, run_leases, sends, steps, waits
 from rflow_journal import runs as run_rows
 from rflow_journal.base import Connection
 from rflow_journal.counters import Addition
-from rflow_journal.run_transitions import LeaseState, StandingLeases
+from rflow_journal.run_leases import LeaseState, StandingLeases
 from rflow_journal.runs import Run
 from rflow_project.models.workflows import Workflow
 
@@ -60,14 +60,14 @@ async def lease_due(
 ) -> list[Leased]:
     """The runs that were due and are now this owner's: `total` at most, and `each` of a workflow less `held`."""
     valid_until = time.monotonic() + duration.total_seconds()
-    was_lost = await run_transitions.pick_due(db, total, each, held)
+    was_lost = await run_leases.pick_due(db, total, each, held)
     if not was_lost:
         return []
     if lost := [run_id for run_id in was_lost if was_lost[run_id]]:
         await interruptions.record(db, list((await run_rows.lock(db, lost)).values()), will_resume=True)
     kept = parked.take(was_lost)
-    runs = await run_transitions.lease(db, was_lost, owner, duration, kept)
-    lease_states = await run_transitions.lease_states_of(db, runs)
+    runs = await run_leases.lease(db, was_lost, owner, duration, kept)
+    lease_states = await run_leases.lease_states_of(db, runs)
     lease_state_at = time.monotonic()
     records = await _read_records(db, [run for run in runs if run.epoch > 1 or run.parent_run_id], kept)
     runs = [await _with_trigger(db, run, kept[run.id], records) if run.id in kept else run for run in runs]
@@ -138,6 +138,6 @@ async def _with_trigger(
 
 async def renew(db: Connection, epochs: Mapping[UUID, int], duration: timedelta) -> StandingLeases:
     """The runs that are still ours, after extending the leases of those that it could lock."""
-    standing = await run_transitions.lock_leased(db, epochs)
-    await run_transitions.renew(db, standing.locked, duration)
+    standing = await run_leases.lock_leased(db, epochs)
+    await run_leases.renew(db, standing.locked, duration)
     return standing

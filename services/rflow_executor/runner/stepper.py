@@ -1,9 +1,9 @@
 """Takes one task of a leased run as far as it can go, and records its attempts."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, TypedDict, Unpack
@@ -15,9 +15,9 @@ from rflow_engine.runs.failures import ErrorKind, error_record
 from rflow_engine.runs.scope import clock, run_scope
 from rflow_engine.sets import members
 from rflow_engine.workflows import definitions
-from rflow_engine.workflows.definitions import Revision
 from rflow_executor.runner.attempt import Attempt, InJournal, Parked, Skipped, StepFailed
 from rflow_executor.runner.context import ExecutorContext
+from rflow_executor.runner.jobs import Failed, Job, Stop, Waiting, waiting_on
 from rflow_executor.runner.leasing import Leased
 from rflow_executor.runner.polling import poll
 from rflow_executor.runner.progress import Progress
@@ -34,44 +34,12 @@ from rflow_journal.steps import NewAttempt
 from rflow_project.expressions import set_questions, templates
 from rflow_project.models.action import Effect
 from rflow_project.models.binding import bound
-from rflow_project.models.steps import Task
 from rflow_project.models.workflows import Workflow
 from rflow_runtime.secrets import conceal, redact_text
 from rflow_values.errors import BadValue, RflowError
 
 # A missing variable is this replica's fault and not the run's, so the run waits for one that has it.
 _WAIT_FOR_SETUP = timedelta(seconds=2)
-
-
-@dataclass(slots=True)
-class Job:
-    """A step, one of its items or a compensation, under the key that it is recorded by."""
-
-    task: Task
-    key: str
-    scope: Mapping[str, Any] = field(default_factory=dict)  # on top of the run's
-    revision: Revision | None = None  # if not the current one
-
-
-@dataclass(slots=True)
-class Waiting:
-    """The run must be parked."""
-
-    status: RunStatus
-    progress: Progress
-    due_at: datetime | None
-    parked: Sequence[Parked] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Failed:
-    """The job has failed for good."""
-
-    error: ErrorRecord
-    needs_operator: bool = False
-
-
-Stop = Waiting | Failed
 
 
 class _Details(TypedDict, total=False):
@@ -394,11 +362,3 @@ class Stepper:
 def _signal_url(context: ExecutorContext, leased: Leased, name: str) -> str:
     leased.began.require_url_signal(name)
     return context.effects.signal_url(leased.revision.project, leased.run.lineage_id, name)
-
-
-def waiting_on(parked: Parked, progress: Progress) -> Waiting:
-    """The run's wait for a step that has parked."""
-    not_before = parked.wake_at if parked.status == RunStatus.WAITING_DELAY else None
-    return Waiting(
-        parked.status, replace(progress, state=parked.state, not_before=not_before), parked.wake_at, [parked]
-    )

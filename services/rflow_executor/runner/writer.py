@@ -29,6 +29,7 @@ from rflow_journal import (
     locks,
     notify,
     rollbacks,
+    run_leases,
     run_transitions,
     runs,
     sends,
@@ -42,7 +43,8 @@ from rflow_journal.database import Contended, Database, DatabaseUnavailable, Sch
 from rflow_journal.leases import LeaseLost
 from rflow_journal.notify import Topic
 from rflow_journal.rollbacks import Rollback
-from rflow_journal.run_transitions import LeaseState, Parking, StandingLeases
+from rflow_journal.run_leases import LeaseState, StandingLeases
+from rflow_journal.run_transitions import Parking
 from rflow_journal.runs import Run
 from rflow_journal.statuses import RESULTS
 from rflow_journal.steps import NewAttempt
@@ -99,7 +101,7 @@ class Writer:
 
         async def under_lease(db: Connection) -> _Result:
             await locks.keep_out_apply(db)
-            standing = await run_transitions.lock_leased(db, {run.id: run.epoch})
+            standing = await run_leases.lock_leased(db, {run.id: run.epoch})
             if run.id in standing.busy:
                 raise Contended
             state = standing.locked.get(run.id)
@@ -108,7 +110,7 @@ class Writer:
                 raise LeaseLost
             result, attempts = await decision(StoredMemory(db, run.lineage_id))
             await steps.add(db, attempts)
-            await run_transitions.note_progress(db, [run.id], [run.id] if attempts else [])
+            await run_leases.note_progress(db, [run.id], [run.id] if attempts else [])
             faults.reach("steps.before_commit")
             return result
 
@@ -129,7 +131,7 @@ class Writer:
         return (await self._database.transact(rollbacks.of_runs, [run.id]))[-1]
 
     async def count_loss_ahead(self, run: Run) -> bool:
-        return await self._database.transact(run_transitions.count_loss_ahead, run)
+        return await self._database.transact(run_leases.count_loss_ahead, run)
 
     def _queue(self, entry: _Entry) -> None:
         self._waiting.append(entry)
@@ -184,14 +186,14 @@ async def _write_batch(db: Connection, batch: Sequence[_Entry]) -> StandingLease
         await following_up.skip_newcomers(
             db, {end.run.workflow_name for end in ending if end.run.concurrency_key}
         )
-    standing = await run_transitions.lock_leased(
+    standing = await run_leases.lock_leased(
         db, {entry.leased.run.id: entry.leased.run.epoch for entry in batch}
     )
     lease_states = standing.locked
     ours = [entry for entry in batch if entry.leased.run.id in lease_states]
     await steps.add(db, [attempt for entry in ours for attempt in entry.attempts])
     going_on = [entry for entry in ours if entry.exit is None]
-    await run_transitions.note_progress(
+    await run_leases.note_progress(
         db,
         {entry.leased.run.id for entry in going_on},
         {attempt.run_id for entry in going_on for attempt in entry.attempts if attempt.outcome in RESULTS},

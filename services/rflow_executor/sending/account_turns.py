@@ -25,7 +25,7 @@ from rflow_executor.sending.outcomes import OutcomeWatch
 from rflow_executor.sending.proposals.turns import ProposalTurns
 from rflow_executor.sending.sweeping import queueing, top_ups
 from rflow_executor.sending.turn import AccountState, Turn
-from rflow_journal import accounts, presence, sends
+from rflow_journal import account_sends, accounts, presence, sends
 from rflow_journal.base import Connection, now
 from rflow_journal.leases import Lease
 from rflow_journal.sends import SendOfWorkflow
@@ -166,8 +166,8 @@ class AccountTurns:
         pending: Sequence[SendOfWorkflow] = ()
         queued: Sequence[SendOfWorkflow] = ()
         if not self._address.startswith(sends.DERIVED):
-            pending = await sends.pending(db, self._chain_id, self._address)
-            queued = await sends.ready_for_nonce(
+            pending = await account_sends.pending(db, self._chain_id, self._address)
+            queued = await account_sends.ready_for_nonce(
                 db, self._chain_id, self._address, frozen.addresses, _SINGLES_A_TURN, _BATCHED_A_TURN
             )
         # A carrier is its own lineage, and an execution's is its proposal.
@@ -186,6 +186,6 @@ class AccountTurns:
             frozen=frozen,
             network=network,
             awaits_finality=not (pending or queued)
-            and await sends.has_unfinal_failure(db, self._chain_id, self._address),
+            and await account_sends.has_unfinal_failure(db, self._chain_id, self._address),
             now=await now(db),
         )

@@ -19,7 +19,7 @@ from rflow_executor.sending.packing import Load, pack
 from rflow_executor.sending.screening import Objections
 from rflow_executor.sending.sweeping import queueing, top_ups
 from rflow_executor.sending.turn import AccountState, Turn, wake
-from rflow_journal import accounts, send_transitions, sends
+from rflow_journal import account_sends, accounts, send_transitions, sends
 from rflow_journal import sweeps as stored_sweeps
 from rflow_journal.base import Connection, now
 from rflow_journal.send_transitions import NonceGrant
@@ -124,7 +124,7 @@ async def _commit(db: Connection, turn: Turn, tried: Tried, effects: Effects) ->
     account = await screening.lock_account(db, turn, tried.queued)
     first = account.next_nonce if account else None
     if first is None:
-        first = max(tried.mined, await sends.next_unused_nonce(db, turn.chain_id, turn.address))
+        first = max(tried.mined, await account_sends.next_unused_nonce(db, turn.chain_id, turn.address))
         if tried.pooled > first:
             blocked = [send.id for load in loads for send in load.payments]
             why = "this key has unmined transactions from elsewhere"
@@ -179,4 +179,4 @@ async def take_nonces(
         await send_transitions.load_onto(db, own, carriage, moment)
     derived_by = next((send.key_set for load in loads for send in load.payments), None)
     await accounts.set_next_nonce(db, turn.chain_id, turn.address, nonces[len(grants) - 1] + 1, derived_by)
-    return await sends.pending(db, turn.chain_id, turn.address, from_nonce=nonces[0])
+    return await account_sends.pending(db, turn.chain_id, turn.address, from_nonce=nonces[0])

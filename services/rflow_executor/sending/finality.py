@@ -7,7 +7,7 @@ from rflow_engine.reorgs import changed_logs, remined_sends, undone_sweeps
 from rflow_engine.results import publishing
 from rflow_executor.sending.turn import AccountState, Turn, lock_lineages, wake
 from rflow_executor.sending.verdicts import cancel_reason_after_reorg
-from rflow_journal import leases, lineage_notes, send_transitions, sends
+from rflow_journal import account_sends, leases, lineage_notes, send_transitions, sends
 from rflow_journal.base import Connection
 
 _BLOCKS_PER_TURN = 200
@@ -38,7 +38,7 @@ class FinalityWatch:
             self._note_quiet(state)
             return False
         # A block above the head is not undone: the node is behind.
-        unfinal = await turn.database.transact(sends.unfinal_blocks, turn.chain_id, turn.address)
+        unfinal = await turn.database.transact(account_sends.unfinal_blocks, turn.chain_id, turn.address)
         blocks = [(number, block_hash) for number, block_hash in unfinal if number <= turn.head.number]
         if not blocks:
             return False
@@ -76,7 +76,7 @@ async def _undone(turn: Turn, blocks: Collection[tuple[int, str]]) -> set[str]:
 
 
 async def _commit(db: Connection, turn: Turn, final: set[str], undone: set[str]) -> None:
-    decided = await sends.decided_in(db, turn.chain_id, turn.address, final | undone)
+    decided = await account_sends.decided_in(db, turn.chain_id, turn.address, final | undone)
     # A payment that becomes final changes nothing for its run.
     payments = [send for send in decided if not send.is_carrier]
     news = [send for send in payments if send.block_hash in undone or not sends.may_have_paid(send)]

@@ -14,7 +14,7 @@ from rflow_engine.workflows import definitions
 from rflow_executor.sending.canonical_check import LogStatus
 from rflow_executor.sending.limits import Limits, Refusal
 from rflow_executor.sending.turn import BaseTurn, wake
-from rflow_journal import accounts, leases, runs, send_transitions, sends, workflows
+from rflow_journal import account_sends, accounts, leases, runs, send_transitions, sends, workflows
 from rflow_journal.accounts import Account
 from rflow_journal.base import Connection
 from rflow_journal.documents import ErrorRecord
@@ -84,7 +84,7 @@ async def screen(
         return set()
     held = await runs.lock_free(db, {send.run_id for send in queued})
     # Read again under the locks: a run may have been paused, cancelled, orphaned or leased meanwhile.
-    ready = await sends.still_ready(db, [send.id for send in queued if send.run_id in held])
+    ready = await account_sends.still_ready(db, [send.id for send in queued if send.run_id in held])
     queued = [send for send in queued if send.id in ready and payer_of(send) not in frozen]
     limits = Limits(db, turn, queued, moment)
     refusals: dict[UUID, Refusal] = {}

@@ -16,7 +16,7 @@ from rflow_executor.sending.canonical_check import LogStatus, log_statuses
 from rflow_executor.sending.causes import Causes, read_causes
 from rflow_executor.sending.screening import Objections
 from rflow_executor.sending.turn import BaseTurn, lock_lineages, note_waiting, wake
-from rflow_journal import accounts, leases, presence, send_transitions, sends
+from rflow_journal import account_sends, accounts, leases, presence, send_transitions, sends
 from rflow_journal.base import Connection, now
 from rflow_journal.documents import SignatureOutput
 from rflow_journal.leases import Lease
@@ -50,12 +50,14 @@ class SignatureLoop(AccountLoop):
 
     async def _read(self, db: Connection) -> tuple[Revision, _Sends, _Sends, Causes]:
         """The project, the signatures that are begun, those that are queued, and what they rest on."""
-        begun = await sends.begun_signatures(db, self._chain_id, self._sender)
+        begun = await account_sends.begun_signatures(db, self._chain_id, self._sender)
         frozen = await accounts.frozen(db)
         network = (await presence.networks(db)).get(self._chain_id)
         is_held = self._address in frozen or (network and network.halted)
         queued = (
-            [] if is_held else await sends.ready_for_nonce(db, self._chain_id, self._sender, (), _A_TURN, 0)
+            []
+            if is_held
+            else await account_sends.ready_for_nonce(db, self._chain_id, self._sender, (), _A_TURN, 0)
         )
         return await definitions.load(db), begun, queued, await read_causes(db, begun, queued)
 

@@ -15,7 +15,7 @@ from rflow_engine.recovery import leftovers, unpacking
 from rflow_engine.sends import sweeps
 from rflow_engine.sends.proof import call_of
 from rflow_executor.books.recovery.ground import Ground
-from rflow_journal import found, nonces, notify, sends
+from rflow_journal import account_sends, found, nonces, notify, sends
 from rflow_journal.base import Connection
 from rflow_journal.found import FoundTransaction
 from rflow_journal.job_documents import ScannedAccount
@@ -39,7 +39,7 @@ async def _read_known(db: Connection, account: ScannedAccount) -> _Known:
     return _Known(
         await nonces.known(db, *place),
         await nonces.lowest(db, *place),
-        {send.nonce for send in await sends.pending(db, *place) if send.nonce is not None},
+        {send.nonce for send in await account_sends.pending(db, *place) if send.nonce is not None},
         {tx.nonce: tx for tx in await found.unsettled(db, *place)},
     )
 

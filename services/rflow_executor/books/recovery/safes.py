@@ -15,7 +15,7 @@ from rflow_chain.safes.reports import Execution
 from rflow_chain.wide_logs import read_wide
 from rflow_engine.recovery import leftovers, unpacking
 from rflow_executor.books.recovery.ground import Ground
-from rflow_journal import found, nonces, sends
+from rflow_journal import account_sends, found, nonces
 from rflow_journal.base import Connection
 from rflow_journal.found import FoundTransaction
 from rflow_journal.job_documents import ScannedAccount
@@ -34,7 +34,11 @@ async def scan(ground: Ground, account: ScannedAccount) -> None:
     known = await database.transact(nonces.known, *place)
     # Lower nonces that the journal lacks are other people's: a proposal takes none below its last.
     lowest = min(
-        [known[-1].stop if known else 0, await database.transact(sends.next_unused_nonce, *place), *earlier]
+        [
+            known[-1].stop if known else 0,
+            await database.transact(account_sends.next_unused_nonce, *place),
+            *earlier,
+        ]
     )
     seen = await _executed(ground, account, range(lowest, executed)) | queued
 

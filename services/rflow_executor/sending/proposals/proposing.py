@@ -20,7 +20,7 @@ from rflow_executor.sending.proposals.access import Access
 from rflow_executor.sending.screening import Objections
 from rflow_executor.sending.setup_checks import why_no_proposer
 from rflow_executor.sending.turn import Turn
-from rflow_journal import accounts, sends
+from rflow_journal import account_sends, accounts
 from rflow_journal.base import Connection, now
 from rflow_journal.sends import SendOfWorkflow
 from rflow_runtime import faults
@@ -120,7 +120,7 @@ async def _commit(
         reason = f"{where} has a proposal of rflow's that the journal does not know"
         await accounts.freeze_for_unknown_nonce(db, turn.chain_id, turn.address, reason)
         return False
-    lowest = max(next_nonce, await sends.next_unused_nonce(db, turn.chain_id, turn.address))
+    lowest = max(next_nonce, await account_sends.next_unused_nonce(db, turn.chain_id, turn.address))
     taken = {each.nonce for each in listed}
     free = list(islice((nonce for nonce in count(lowest) if nonce not in taken), len(loads)))
     moment = await now(db)

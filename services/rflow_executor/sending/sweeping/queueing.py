@@ -13,7 +13,7 @@ from rflow_engine.sends import sweeps
 from rflow_executor.sending.limits import Refusal
 from rflow_executor.sending.screening import Objections
 from rflow_executor.sending.turn import AccountState, Turn
-from rflow_journal import sends
+from rflow_journal import account_sends
 from rflow_journal import sweeps as stored_sweeps
 from rflow_journal.sends import SendOfWorkflow
 from rflow_values.errors import BadValue
@@ -42,7 +42,7 @@ async def sized(turn: Turn, send: SendOfWorkflow, objections: Objections) -> Sen
     """The sweep with its amount. If it has none, or that cannot be told, this is objected to."""
     confirmed = await turn.confirmed()
     try:
-        used = await turn.database.transact(sends.next_unused_nonce, turn.chain_id, turn.address)
+        used = await turn.database.transact(account_sends.next_unused_nonce, turn.chain_id, turn.address)
         if used and await turn.node.transaction_count(turn.address, confirmed) < used:
             objections.waits[send.id] = "the node is behind the last sweep of this address"
             return send
