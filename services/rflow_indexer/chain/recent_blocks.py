@@ -37,10 +37,6 @@ class RecentBlocks:
         """The number of the highest known block, or -1."""
         return max(self._hashes, default=-1)
 
-    def hash_at(self, number: int) -> str | None:
-        """The hash of the block at this height, if that is known."""
-        return self._hashes.get(number)
-
     def contradicts(self, number: int, block_hash: str) -> bool:
         """Whether another hash is known at this height."""
         return self._hashes.get(number, block_hash) != block_hash
@@ -63,9 +59,9 @@ class RecentBlocks:
         # Blocks that will be read by their hashes need their headers anyway.
         takes_all = tip >= 0 and head.number - ancestor <= (2 if is_fast else NEAR_HEAD)
         stride = 1 if takes_all else max(max_depth // _CHECKPOINTS, 1)
-        between = set(range(head.number - stride, lowest - 1, -stride)) | (
-            {lowest} if lowest > ancestor + 1 else set()
-        )
+        between = set(range(head.number - stride, lowest - 1, -stride))
+        if tip < 0 or lowest > ancestor + 1:  # no known block stands right below it
+            between.add(lowest)
         # The head is asked for again and last, which shows that the others are of its fork.
         found = await node.headers(between | {head.number} if stride > 1 else between)
         if found.setdefault(head.number, head).hash != head.hash:

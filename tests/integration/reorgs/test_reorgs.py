@@ -276,6 +276,16 @@ async def test_a_chain_that_was_started_anew_halts_the_network_and_says_so(rig, 
     assert "started anew" in await until(lambda: rig.value("SELECT halted FROM rflow.networks"))
 
 
+async def test_a_reorg_of_the_first_block_seen_on_a_young_chain_halts_nothing(rig, chain):
+    chain.mine()
+    await rig.run(PAYOUT, "networks: {main: {max_reorg_depth: 1000}}")
+    await until(lambda: rig.value("SELECT count(*) FROM rflow.blocks"))
+    chain.pass_time(5)
+    chain.reorg(2)
+    await until(lambda: rig.value("SELECT reorgs > 0 OR halted IS NOT NULL FROM rflow.networks"))
+    assert await rig.value("SELECT halted FROM rflow.networks") is None
+
+
 @pytest.mark.parametrize(("tag", "blocks"), [("safe", 1), ("finalized", 2)])
 async def test_a_named_depth_is_waited_for(rig, chain, tag, blocks):
     await rig.run(ASKS, {"networks": {"main": {"confirmations": tag}}})
