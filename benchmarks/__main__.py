@@ -64,6 +64,7 @@ BENCHMARKS = {
     "shapes": growth.shapes,
     "refusals": refusals.refusals,
     "play": backends.playing,
+    "help": backends.command_line,
     "python": backends.python_steps,
 }
 

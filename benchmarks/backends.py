@@ -1,4 +1,4 @@
-"""What a Python backend pays for the client, for `play` and for a step in its own code."""
+"""What a Python backend pays for the client, for `rflowctl`, for `play` and for a step in its own code."""
 
 import statistics
 import subprocess
@@ -11,7 +11,7 @@ from benchmarks.workloads import THREE_CALLS
 from rflow.local.ports import free_port
 from rflow.testing import play
 from tests.support.backends import FUNCTIONS
-from tests.support.processes import environment
+from tests.support.processes import BIN, environment
 from tests.support.projects import manual
 
 _WITHDRAWALS = Path(__file__).parents[1] / "examples/withdrawals/rflow.yaml"
@@ -55,6 +55,15 @@ async def playing(_: Lab) -> Figures:
         "a later play, ms": statistics.median(times[1:]),
         "importing the client, ms": 1000 * float(imported.stdout),
     }
+
+
+async def command_line(_: Lab) -> Figures:
+    times = []
+    for _ in range(11):
+        started = time.perf_counter()
+        subprocess.run([BIN / "rflowctl", "--help"], check=True, stdout=subprocess.DEVNULL)
+        times.append(1000 * (time.perf_counter() - started))
+    return {"rflowctl --help, ms": statistics.median(times)}
 
 
 def _three_of(function: str) -> dict:

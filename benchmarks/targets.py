@@ -57,6 +57,7 @@ _TARGETS = (
     ("refusals", "*", -math.inf, 2),
     ("play", "*play, ms", 0, 50),
     ("play", "importing*", 0, 300),
+    ("help", "*", 0, 300),
     ("python", "*% of that", 50, math.inf),
 )
 

@@ -11,6 +11,7 @@ import aiohttp
 from eth_account import Account
 from web3 import HTTPProvider, Web3
 
+from benchmarks import ponder_peer
 from benchmarks.lab import Deployment, Figures, Lab, when
 from benchmarks.workloads import DEFAULT_POLL, FROM_GENESIS, SLOW_CALL, THREE_CALLS, THREE_SETS, write_history
 from rflow_executor.runner.pool import MAX_RUNS_PER_WORKFLOW
@@ -188,7 +189,9 @@ async def backfill(lab: Lab) -> Figures:
             len(chain.emitter.events.Order.get_logs(from_block=first, to_block=first + 9))
             for first in blocks[:50:10]
         )
-        return _beside("web3 get_logs", "logs", ours, read / (time.monotonic() - started))
+        figures = _beside("web3 get_logs", "logs", ours, read / (time.monotonic() - started))
+        ponder = await ponder_peer.logs_per_second(lab, chain, blocks, count)
+        return figures | {"Ponder, logs/s": ponder, "times Ponder": ours / ponder}
 
 
 async def four_executors(lab: Lab) -> Figures:
