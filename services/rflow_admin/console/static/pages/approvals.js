@@ -4,8 +4,8 @@ import { deployment } from "../deployment.js";
 import { html } from "../html.js";
 import { useLive, whenRead } from "../live.js";
 import { Badge, Card, Filter, Pager, Table, Title, pageStart } from "../parts/layout.js";
-import { Amount, networkIn } from "../parts/money.js";
-import { Time, counted, inWholeTokens } from "../parts/text.js";
+import { Amount, sumIn } from "../parts/money.js";
+import { Time, counted } from "../parts/text.js";
 import { href } from "../route.js";
 import { WorkflowFilter } from "./runs.js";
 
@@ -20,10 +20,7 @@ function Totals({ of }) {
   const { directory } = deployment.use();
   if (!of.totals.length) return html`<span>${of.call.signs ? "A signature" : of.call.sweeps ? "A sweep" : of.call.items ? "Calls" : "A call"}</span>`;
   return of.totals.map(({ network, token, contract, amount, decimals, is_allowance }) => {
-    const known = networkIn(directory, network).tokens[token];
-    const places = known?.decimals ?? decimals;
-    const unit = known?.unit ?? (token === "native" ? "native coin" : contract ?? `token ${token}`);
-    const total = { unit, raw_amount: amount, amount: places == null ? null : inWholeTokens(amount, places), is_unlimited: is_allowance && BigInt(amount) >= 2n ** 128n - 1n };
+    const total = sumIn(directory, network, token, amount, is_allowance ? "allowance" : "payment", { unit: contract, decimals });
     return html`<div>${is_allowance && html`<b>Allowance: </b>`}<${Amount} of=${total} /></div>`;
   });
 }

@@ -1,6 +1,7 @@
 // Amounts, addresses and payments. A token is shown under the project file's name for it, and never under its own.
 import { html } from "../html.js";
 import { href } from "../route.js";
+import { isUnlimited } from "./allowance.js";
 import { Badge, Facts } from "./layout.js";
 import { Copy, Prose, Time, asText, counted, grouped, inWholeTokens } from "./text.js";
 
@@ -12,10 +13,13 @@ export function amountText({ amount, raw_amount, unit, is_unlimited, kind }) {
 
 export const Amount = ({ of }) => of.unit && html`<span class="amount">${amountText(of)}</span>`;
 
-/** What `Amount` needs, for the routes that give only a token's address. */
-export function sumIn(directory, network, token, raw_amount, kind = "payment") {
-  const { unit, decimals } = networkIn(directory, network).tokens[token] ?? { unit: token === "native" ? "native coin" : `token ${token}`, decimals: token === "native" ? 18 : null };
-  const is_unlimited = kind === "allowance" && BigInt(raw_amount) >= 2n ** 128n - 1n;
+/** What `Amount` needs, for the routes that give only a token's address. `fallback` fills in what the directory lacks. */
+export function sumIn(directory, network, token, raw_amount, kind = "payment", fallback = {}) {
+  const known = networkIn(directory, network).tokens[token];
+  const isNative = token === "native";
+  const unit = known?.unit ?? (isNative ? "native coin" : fallback.unit ?? `token ${token}`);
+  const decimals = known?.decimals ?? fallback.decimals ?? (isNative && !known ? 18 : null);
+  const is_unlimited = kind === "allowance" && isUnlimited(raw_amount);
   return { unit, raw_amount, is_unlimited, amount: decimals == null ? null : inWholeTokens(raw_amount, decimals) };
 }
 
