@@ -11,7 +11,8 @@ from rflow_admin.views.status import SignerStatus, Status
 from rflow_chain.errors import throttling_message
 from rflow_engine.incidents import alerts, overview
 from rflow_engine.incidents.alerts import IncidentKind
-from rflow_journal import callbacks, incidents, schema
+from rflow_engine.restoring import is_for_restore
+from rflow_journal import accounts, callbacks, incidents, schema
 from rflow_journal.base import Connection
 from rflow_journal.callbacks import Callback
 from rflow_journal.incidents import Notice
@@ -69,14 +70,8 @@ async def check_setup(db: Connection, project: Project, status: Status) -> Async
                 message=message,
                 hint=repair("networks", "resume", network.name),
             )
-    for name, why in {signer.name: signer.frozen for signer in status.signers if signer.frozen}.items():
-        message = (
-            f"{alerts.signer_is_frozen(name, why)}. After a restore from a backup, "
-            "the hint can PAY TWICE: see the runbook."
-        )
-        yield Finding(
-            kind="frozen_signer", subject=name, message=message, hint=repair("signers", "unfreeze", name)
-        )
+    for finding in await _frozen_signers(db, project, status):
+        yield finding
     for name, network_name, why in await overview.setup_problems(db, project):
         message = f"signer {name} on {network_name}: {why}"
         yield Finding(kind="signer_setup", subject=name, message=message, hint="rflowctl sends ls --pending")
@@ -88,6 +83,23 @@ async def check_setup(db: Connection, project: Project, status: Status) -> Async
 
 def _check(network: str) -> str:
     return shlex.join(["rflow", "networks", "check", network])
+
+
+async def _frozen_signers(db: Connection, project: Project, status: Status) -> list[Finding]:
+    """A finding for each frozen signer. After a restore the hint is a recovery, since unfreezing can pay twice."""
+    # Once a key meets an unknown nonce, `status` shows that reason in place of the restore.
+    reasons = await accounts.freezes(db)
+    findings = []
+    for name, why in {signer.name: signer.frozen for signer in status.signers if signer.frozen}.items():
+        if any(is_for_restore(reasons.get(each)) for each in project.signers[name].pool or [name]):
+            advice = "After a restore, waiting payments may have been made. The hint plans a recovery: see the runbook."
+            hint = shlex.join(["rflowctl", "signers", "recover", name])
+        else:
+            advice = "After a restore from a backup, the hint can PAY TWICE: see the runbook."
+            hint = repair("signers", "unfreeze", name)
+        message = f"{alerts.signer_is_frozen(name, why)}. {advice}"
+        findings.append(Finding(kind="frozen_signer", subject=name, message=message, hint=hint))
+    return findings
 
 
 async def _lost_notices(db: Connection, project: Project) -> list[Finding]:

@@ -6,10 +6,12 @@ import { useLive, whenRead } from "../live.js";
 import { Badge, Card, Note, Title } from "../parts/layout.js";
 import { Prose, RunLink, Time, counted, spaced } from "../parts/text.js";
 import { href } from "../route.js";
-import { Thaw } from "./recovery.js";
+import { LiftFreeze } from "./recovery.js";
 
 const button = (label, about, path, fields, title = label) => html`<${Action} label=${label} title=${title} about=${about} path=${path} fields=${fields} />`;
 
+/** Why a signer is frozen, without the advice about `doctor`'s hint, which the buttons replace. */
+const withoutAdvice = (message) => message.split(". After a restore")[0];
 const WAITS = /^(waiting_|rolling_back)/;
 
 // For each kind: its heading, its repairs, and which runs it is about.
@@ -31,8 +33,11 @@ const KINDS = {
   paused: ({ subject }) => ({ heading: `${subject} is paused`, repairs: button("Resume", subject, `workflows/${subject}/resume`), runs: { show: "under_way" } }),
   halt: ({ subject }) => ({ heading: `${subject} is halted`, repairs: button("Resume", subject, `workflows/${subject}/resume`), runs: { show: "under_way" } }),
   open_circuit: ({ subject }) => ({ heading: `The breaker of ${subject} has tripped`, repairs: button("Reset", subject, `circuits/${subject}/reset`, {}, "Reset the breaker"), runs: { show: "under_way" } }),
-  frozen_signer: ({ subject, message }) => ({ heading: `Signer ${subject} is frozen`, repairs: html`<${Thaw} name=${subject} why=${message.split(". After a restore")[0]} />` }),
-  without_run: ({ subject }) => ({ heading: `Calls of ${subject} that have no run`, repairs: html`<${Thaw} name=${subject} onlyRecovers />` }),
+  frozen_signer: ({ subject, message, hint }) => ({
+    heading: `Signer ${subject} is frozen`,
+    repairs: html`<${LiftFreeze} name=${subject} why=${withoutAdvice(message)} onlyRecovers=${hint.includes("signers recover")} />`,
+  }),
+  without_run: ({ subject }) => ({ heading: `Calls of ${subject} that have no run`, repairs: html`<${LiftFreeze} name=${subject} onlyRecovers />` }),
   halted_network: ({ subject }) => ({ heading: `Network ${subject} is halted`, repairs: button("Resume", subject, `networks/${subject}/resume`) }),
   stuck_nonce: ({ subject }) => ({ heading: `A nonce of ${subject} is stuck`, repairs: button("Freeze and cancel its sends", subject, `signers/${subject}/freeze`, { cancel_pending: true }) }),
   stale_approval: ({ subject, workflow, count }) => ({
@@ -78,7 +83,7 @@ function Preview({ of: { workflow, network, block, lag } }) {
 function Group({ of }) {
   const { heading, repairs, runs } = describe(of);
   const isWaiting = WAITS.test(of.kind);
-  const message = of.kind === "frozen_signer" ? of.message.split(". After a restore")[0] : of.message;
+  const message = of.kind === "frozen_signer" ? withoutAdvice(of.message) : of.message;
   return html`<li class="problem">
     <div class="row"><${Badge} word=${of.severity} /><h3>${heading}</h3>${of.since && html`<span class="apart faint small">since <${Time} at=${of.since} /></span>`}</div>
     ${!isWaiting && html`<p>${of.oldest_run_id && of.count > 1 && "The oldest: "}<${Prose} text=${message.replace(/\b[Tt]he hint\b/g, repairs ? "The repair" : "The command")} /></p>`}

@@ -21,7 +21,7 @@ function Findings({ plan: { details }, fields, replan }) {
 }
 
 /** After a restore only a recovery is offered, since a plain unfreeze could pay twice. */
-export function Thaw({ name, why = "", onlyRecovers = why.includes("restored from a backup") }) {
+export function LiftFreeze({ name, why = "", onlyRecovers = why.includes("restored from a backup") }) {
   return html`${!onlyRecovers && html`<${Action} label="Unfreeze" about=${name} path=${`signers/${name}/unfreeze`} />`}
     ${(onlyRecovers || !/(^|: | frozen )by /.test(why)) && html`<${Action} label="Recover" about=${name} path=${`signers/${name}/recover`} Extra=${Findings} />`}`;
 }

@@ -7,7 +7,7 @@ import { useLive, whenRead } from "../live.js";
 import { Badge, Card, Filter, Note, Pager, Table, Title, choicesOf, pageStart } from "../parts/layout.js";
 import { Address, Amount, State, Transaction, carrierWords, networkIn, sumIn } from "../parts/money.js";
 import { Prose, RunLink, Time, grouped } from "../parts/text.js";
-import { Thaw } from "./recovery.js";
+import { LiftFreeze } from "./recovery.js";
 
 const PAGE = 25;
 const KINDS = { pool: "a pool of", "safe module": "a Safe, through the module", "safe proposer": "a Safe, proposed by", hd: "derived addresses" };
@@ -20,7 +20,7 @@ function Signers({ status, directory }) {
     State: ({ frozen, low_balance, is_current }) => html`<${Badge} word=${frozen ? "frozen" : !is_current || status.isOld ? "unknown" : low_balance ? "low" : "OK"} />${frozen && html` <span class="small">${frozen}</span>`}`,
     "Coin#": ({ balance, network, is_current }) => balance != null && (is_current && !status.isOld ? html`<${Amount} of=${sumIn(directory, network, "native", balance)} />` : "unknown"),
     "In flight#": ({ in_flight }) => grouped(in_flight),
-    "": ({ name, frozen }) => html`<div class="row">${frozen ? html`<${Thaw} name=${name} why=${frozen} />` : html`<${Action} label="Freeze" about=${name} path=${`signers/${name}/freeze`} />`}</div>`,
+    "": ({ name, frozen }) => html`<div class="row">${frozen ? html`<${LiftFreeze} name=${name} why=${frozen} />` : html`<${Action} label="Freeze" about=${name} path=${`signers/${name}/freeze`} />`}</div>`,
   }} />`)}<${NeedsRole} to="freeze or unfreeze one" /><//>`;
 }
 
