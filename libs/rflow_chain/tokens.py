@@ -31,7 +31,9 @@ TRANSFER, _APPROVAL = (
     ).events
 )
 _BY_SELECTOR = {function.selector: function for function in ERC20.functions}
-ALLOWING_SELECTORS = tuple(to_hex(each.selector) for each in ERC20.functions if "transfer" not in each.name)
+_TRANSFER_FUNCTIONS = ("transfer", "transferFrom")
+TRANSFER_SELECTORS = tuple(each.selector for each in ERC20.functions if each.name in _TRANSFER_FUNCTIONS)
+ALLOWING_SELECTORS = tuple(to_hex(each) for each in _BY_SELECTOR if each not in TRANSFER_SELECTORS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +55,7 @@ class LoggedMove:
 
 @dataclass(frozen=True)
 class Evidence:
-    """None stands for whatever the node would not say."""
+    """What else shows whether a token call that logged nothing took effect. None means the node would not say."""
 
     # Whether the call returns false when it is tried on the state before its block, and on that after it.
     false_before: bool | None = None
@@ -68,7 +70,7 @@ class Evidence:
 
 def is_transfer(move: TokenMove) -> bool:
     """Whether it moves tokens, and does not only release them."""
-    return move.function in ("transfer", "transferFrom")
+    return move.function in _TRANSFER_FUNCTIONS
 
 
 def topic_of(move: TokenMove) -> str:
@@ -88,7 +90,7 @@ def logged_moves(call: Call, move: TokenMove, logs: Iterable[Log]) -> list[Logge
 
 
 def reaches_recipient(call: Call, move: TokenMove, logs: Iterable[Log]) -> bool:
-    """Whether the token has logged something for the recipient. Compound III does so as a burn and a mint."""
+    """Whether the token has logged an amount for the recipient, from anyone. Compound III logs a burn and a mint."""
     return any(each.recipient == move.recipient and each.amount for each in _all_moves(call, move, logs))
 
 

@@ -52,6 +52,11 @@ class ApprovalRequest:
     created_at: datetime
     decided_at: datetime | None
 
+    @property
+    def reason_text(self) -> str:
+        """The reason, for a message. The API has always taken a rejection without one."""
+        return self.reason or "no reason given"
+
 
 @dataclass(frozen=True, slots=True)
 class ApprovalWithCall(ApprovalRequest):
@@ -101,7 +106,7 @@ async def count_pending(db: Connection) -> int:
 
 
 async def pending_for_rollbacks(db: Connection) -> list[ApprovalOfWorkflow]:
-    """Oldest first. Their runs are `rolling_back`, and so do not show that they wait."""
+    """The pending requests of compensations, oldest first. Their runs' status, `rolling_back`, hides the wait."""
     query = select_record(ApprovalOfWorkflow, ApprovalTable, RunTable).where(
         ApprovalTable.status == ApprovalStatus.PENDING, RunTable.status == RunStatus.ROLLING_BACK
     )
@@ -116,7 +121,10 @@ async def count_vote(
 
 
 async def set_badges(db: Connection, voter: str, badges: list[str]) -> None:
-    """Gives a person's votes what their provider says of them now."""
+    """Stores a person's current groups and email address with each of their votes.
+
+    Requests of settled runs are included: a retry, a replay or a reorg can make an old approval count again.
+    """
     names_them = func.strpos(cast(ApprovalTable.badges, Text), json.dumps(voter)) > 0
     query = select(ApprovalTable.id, ApprovalTable.badges).where(names_them)
     outdated = [found for found, known in await db.execute(query) if known.get(voter, badges) != badges]

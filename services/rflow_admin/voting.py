@@ -1,5 +1,6 @@
 """Who may vote on an approval, and what stands between a yes and the chain."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from rflow_admin.tokens import Actor
@@ -9,6 +10,7 @@ from rflow_engine.workflows import definitions
 from rflow_journal import accounts, audit, presence, runs, workflows
 from rflow_journal.approvals import ApprovalOfWorkflow
 from rflow_journal.base import Connection
+from rflow_journal.documents import DecodedCall
 from rflow_journal.statuses import ApprovalStatus
 from rflow_project.models.project import Project
 
@@ -23,14 +25,14 @@ async def _excluded(db: Connection, project: Project, request: ApprovalOfWorkflo
     )
     if not any(task and task.approval and task.approval.exclude_starter for task in tasks):
         return []
-    return (await audit.starters_of(db, [request.lineage_id], with_rollbacks=True)).get(
-        request.lineage_id, []
-    )
+    starters = await audit.starters_of(db, [request.lineage_id], with_rollbacks=True)
+    return starters.get(request.lineage_id, [])
 
 
 async def why_excluded(
     db: Connection, project: Project, request: ApprovalOfWorkflow, actor: Actor
 ) -> str | None:
+    """Why `exclude_starter` bars the actor from approving, if it does."""
     if actor.name in await _excluded(db, project, request):
         return f"{actor.name} started this run, so somebody else must approve it"
     return None
@@ -43,8 +45,25 @@ async def without_lapsed_votes(
     if request.status != ApprovalStatus.PENDING or not request.approvers:
         return request
     excluded = await _excluded(db, project, request)
-    standing = project.config.standing_votes(request.approvers, request.badges)
-    return replace(request, approvers=[name for name in standing if name not in excluded])
+    standing = project.config.standing_votes(request.approvers, request.badges, excluded)
+    return replace(request, approvers=standing)
+
+
+async def current_signers(db: Connection, project: Project, calls: Iterable[DecodedCall]) -> dict[str, str]:
+    """What the file now calls each signer of these calls, by the name that the call has.
+
+    A key, a Safe or a pool that has been renamed since the request is found by its addresses.
+    """
+    published = await accounts.signer_addresses(db)
+    by_accounts = {
+        frozenset(published.get(each) for each in signer.pool or [name]): name
+        for name, signer in reversed(project.signers.items())
+    }
+    senders = {call["signer"]: call["sender"] for call in calls}  # a pool's is "A or B"
+    return {
+        name: name if name in project.signers else by_accounts.get(frozenset(sender.split(" or ")), name)
+        for name, sender in senders.items()
+    }
 
 
 async def what_holds(db: Connection, project: Project, request: ApprovalOfWorkflow) -> list[str]:
@@ -54,7 +73,9 @@ async def what_holds(db: Connection, project: Project, request: ApprovalOfWorkfl
     holds = [f"{request.workflow_name} is paused by {cause}"] if cause else []
     frozen = await accounts.freezes(db)
     networks = await presence.networks(db)
-    for name, chain_id in sorted({(call["signer"], call["chain_id"]) for call in calls_in(request.call)}):
+    calls = calls_in(request.call)
+    signers = await current_signers(db, project, calls)
+    for name, chain_id in sorted({(signers[call["signer"]], call["chain_id"]) for call in calls}):
         keys = project.signers[name].keys if name in project.signers else ()
         if name in frozen or (keys and all(key in frozen for key in keys)):
             holds.append(f"signer {name} is frozen")

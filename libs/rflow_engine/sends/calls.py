@@ -24,15 +24,15 @@ def is_allowance(call: DecodedCall) -> bool:
 
 
 def is_unlimited(allowance: int) -> bool:
-    """Tokens and Permit2 take the largest number that they can store to mean no limit."""
+    """Whether the allowance means "no limit", as the largest number that a token or Permit2 can store does."""
     return allowance >= 2**128 - 1 or allowance == 2**96 - 1
 
 
-def totals_of(calls: Iterable[DecodedCall], *, tells_allowances: bool = True) -> list[TokenTotal]:
+def totals_of(calls: Iterable[DecodedCall], *, separates_allowances: bool = True) -> list[TokenTotal]:
     """What the calls move, and apart from that what they release, for each token on each network."""
     sums: Counter[tuple[str, str, str | None, bool]] = Counter()
     for call in calls:
-        allows = tells_allowances and is_allowance(call)
+        allows = separates_allowances and is_allowance(call)
         if call["value"]:
             sums[call["network"], "native", None, False] += call["value"]
         if "signs" in call:
@@ -49,12 +49,15 @@ def totals_of(calls: Iterable[DecodedCall], *, tells_allowances: bool = True) ->
 
 
 def batch_of(calls: list[DecodedCall]) -> CallBatch:
-    """An approval holds for the digest of this, so its form must never change."""
-    return CallBatch(items=calls, totals=totals_of(calls, tells_allowances=False))
+    """The calls as one subject for an approval. That holds for its digest, so its form must never change."""
+    return CallBatch(items=calls, totals=totals_of(calls, separates_allowances=False))
 
 
-def told_apart(totals: list[TokenTotal], calls: list[DecodedCall]) -> list[TokenTotal]:
-    """These calls' totals with their allowances apart. A batch's own have them mixed, as has the first release."""
+def with_allowances_apart(totals: list[TokenTotal], calls: list[DecodedCall]) -> list[TokenTotal]:
+    """These calls' totals, with allowances separate from payments.
+
+    A `CallBatch` adds the two together, and so do the totals that the first release stored.
+    """
     if any("is_allowance" in total for total in totals) or not any(map(is_allowance, calls)):
         return totals
     decimals = {(total["network"], total["token"]): total.get("decimals") for total in totals}
@@ -82,13 +85,12 @@ def describe_call(subject: DecodedCall | CallBatch) -> str:
     if "items" not in subject:
         return _describe_one(subject)
 
-    totals = (
-        ", ".join(map(describe_total, told_apart(subject["totals"], subject["items"]))) or "no tokens or coin"
-    )
-    if "sweeps" in subject["items"][0]:
+    calls = subject["items"]
+    totals = ", ".join(map(describe_total, with_allowances_apart(subject["totals"], calls)))
+    if "sweeps" in calls[0]:
         totals = "WHATEVER THEIR ADDRESSES HOLD"
     return (
-        f"{len(subject['items'])} call(s), in all {totals}. The first: {_describe_one(subject['items'][0])}"
+        f"{len(calls)} call(s), in all {totals or 'no tokens or coin'}. The first: {_describe_one(calls[0])}"
     )
 
 
@@ -118,4 +120,4 @@ def _describe_one(call: DecodedCall) -> str:
 
 def describe_rejection(request: ApprovalRequest) -> str:
     """Who rejected a call, and why."""
-    return f"REJECTED before, by {request.decided_by}: {request.reason or 'no reason given'}"
+    return f"REJECTED before, by {request.decided_by}: {request.reason_text}"

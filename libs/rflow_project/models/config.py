@@ -34,7 +34,7 @@ def _is_plain_url(url: str) -> bool:
 
 
 def _issuer(url: str) -> str:
-    """Without a slash at its end, since accounts are kept by their issuer."""
+    """The issuer's URL without a final slash. Accounts are stored under it, so it must have one spelling."""
     if not _is_plain_url(url):
         raise BadValue("expected a URL such as https://login.example.com")
     parts = urlsplit(url)
@@ -81,7 +81,7 @@ class Oidc(Model):
     """How long a sign-in lasts."""
 
     def roles_of(self, badges: Collection[str]) -> frozenset[Role]:
-        """A person's badges are their verified email address, and each of their groups after `GROUP`."""
+        """A person's roles. Their badges are their verified email address, and each group prefixed with `GROUP`."""
         return frozenset(role for badge in badges for role in self.roles.get(badge, ()))
 
 
@@ -130,17 +130,23 @@ class Config(Model):
         """The names of the tokens that may approve. admin is that of RFLOW_TOKEN."""
         return {"admin", *(name for name, token in self.tokens.items() if "approver" in token.roles)}
 
-    def standing_votes(self, voters: Collection[str], badges: Mapping[str, list[str]] | None) -> list[str]:
-        """Those voters whom the file still lets approve. `badges` has each person's, as of their last sign-in."""
+    def standing_votes(
+        self, voters: Collection[str], badges: Mapping[str, list[str]] | None, excluded: Collection[str]
+    ) -> list[str]:
+        """The voters whom the file still lets approve, without those whom `exclude_starter` has `excluded`.
+
+        `badges` has each person's groups and verified email address, as of their last sign-in.
+        """
         people = {
             name
             for name, own in (badges or {}).items()
             if self.oidc and "approver" in self.oidc.roles_of(own)
         }
-        return [name for name in voters if name in self.approvers | people]
+        allowed = (self.approvers | people).difference(excluded)
+        return [name for name in voters if name in allowed]
 
     @model_validator(mode="after")
-    def _sign_on_can_return(self) -> Self:
+    def _console_url_suits_oidc(self) -> Self:
         if self.oidc and self.console_url and not _is_plain_url(self.console_url):
             raise BadValue("with oidc, console_url must look like https://rflow.example.com, with no ? or #")
         return self

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from rflow_admin.changes.base import Change, Context
-from rflow_admin.views.lineages import unsent_calls
+from rflow_admin.views.requested_calls import unsent_calls
 from rflow_engine.lineages import step_keys
 from rflow_engine.lineages.account import LineageAccount
 from rflow_journal import approvals, sends

@@ -11,7 +11,13 @@ from rflow_admin.changes.targets import lock_for_repair
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.approvals import find_approval, standing_of
 from rflow_admin.views.runs import find_run
-from rflow_engine.sends.calls import calls_in, describe_call, describe_effect, describe_rejection, told_apart
+from rflow_engine.sends.calls import (
+    calls_in,
+    describe_call,
+    describe_effect,
+    describe_rejection,
+    with_allowances_apart,
+)
 from rflow_journal import approvals, notify, run_transitions
 from rflow_journal.approvals import ApprovalOfWorkflow
 from rflow_journal.base import now
@@ -90,7 +96,7 @@ class Approve(_Decision):
         course = await self.course_once_cleared(cx)
         if count < request.required:
             course = f"it goes ahead once {request.required} have approved, which is now if others just have"
-        totals = told_apart(request.totals, calls_in(request.call))
+        totals = with_allowances_apart(request.totals, calls_in(request.call))
         warnings = [course, *(f"it {describe_effect(total)}" for total in totals)]
         warnings += [
             f"it was {describe_rejection(earlier)}"

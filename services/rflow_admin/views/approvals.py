@@ -12,7 +12,7 @@ from rflow_admin import voting
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.common import ItemPage, Listing, listing, view_of
 from rflow_admin.views.totals import Total, total_views
-from rflow_engine.sends.calls import calls_in, describe_call, told_apart
+from rflow_engine.sends.calls import calls_in, describe_call, with_allowances_apart
 from rflow_journal import approvals, listings
 from rflow_journal.approvals import ApprovalOfWorkflow, ApprovalRequest
 from rflow_journal.base import Connection
@@ -56,7 +56,7 @@ class ApprovalView(Decision):
 
 
 def standing_of(request: ApprovalRequest) -> str:
-    """Words that follow "it"."""
+    """How the request stands, in words that follow "it"."""
     voters = " and ".join(request.approvers)
     match request.status:
         case ApprovalStatus.PENDING:
@@ -66,7 +66,7 @@ def standing_of(request: ApprovalRequest) -> str:
         case ApprovalStatus.APPROVED:
             return f"was approved by {voters}"
         case ApprovalStatus.REJECTED:
-            return f"was rejected by {request.decided_by}: {request.reason or 'no reason given'}"
+            return f"was rejected by {request.decided_by}: {request.reason_text}"
         case ApprovalStatus.WITHDRAWN:
             return "was withdrawn, since its run has ended or its call has changed"
     how = f"was expired by {request.decided_by}" if request.decided_by else "had no answer in time"
@@ -117,7 +117,7 @@ def _view(
         request,
         summary=describe_call(request.call),
         call={**request.call, "items": items.of(calls)} if is_batch else request.call,
-        totals=total_views(told_apart(request.totals, calls)),
+        totals=total_views(with_allowances_apart(request.totals, calls)),
         rejections=rejections_before(request, of_lineage),
         standing=standing_of(request),
         call_count=len(calls),

@@ -10,10 +10,11 @@ from pydantic import BaseModel
 from rflow_admin.changes.base import Context
 from rflow_admin.changes.offers import Offers, offers_for
 from rflow_admin.views.common import ItemPage, view_of
-from rflow_admin.views.lineages import LineageSummary, last_requests, summaries_of, unsent_calls
+from rflow_admin.views.lineages import LineageSummary, summaries_of
 from rflow_admin.views.names import Names
 from rflow_admin.views.outlines import StepOutline, outline_of
 from rflow_admin.views.payments import Payment, Sum, intents_of, not_sent, payments_of, sums_of_calls
+from rflow_admin.views.requested_calls import last_requests, unsent_calls
 from rflow_admin.views.rollbacks import RollbackView, rollbacks_in
 from rflow_admin.views.runs import RunDetail, detail_in, find_run
 from rflow_engine.lineages import step_keys

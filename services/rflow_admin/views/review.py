@@ -1,7 +1,6 @@
 """One approval, with all that an approver needs to decide it."""
 
 import heapq
-import math
 from collections import Counter
 from dataclasses import dataclass
 from urllib.parse import unquote
@@ -10,12 +9,13 @@ from uuid import UUID
 from rflow_admin import voting
 from rflow_admin.tokens import Actor
 from rflow_admin.views.approvals import Decision, Rejection, decision_of, find_approval, rejections_before
-from rflow_admin.views.budgets import BudgetView, list_budgets
+from rflow_admin.views.budgets import BudgetCheck, WantedAmounts, check_budgets
 from rflow_admin.views.common import ItemPage
-from rflow_admin.views.lineages import LineageSummary, keyed_calls, summaries_of
+from rflow_admin.views.lineages import LineageSummary, summaries_of
 from rflow_admin.views.names import Names
 from rflow_admin.views.payments import Intent, Sum, intents_of, sums_of
-from rflow_chain.tokens import ERC20
+from rflow_admin.views.requested_calls import keyed_calls
+from rflow_chain.tokens import TRANSFER_SELECTORS
 from rflow_engine.lineages import step_keys
 from rflow_engine.sends.meanings import CallKind, Meaning, meaning_of
 from rflow_engine.sends.standing import SendState
@@ -28,7 +28,6 @@ from rflow_project.models.project import Project
 from rflow_values.time_share import TimeShare
 
 _LARGEST = 3  # of each token
-_TRANSFERS = [b"", *(each.selector for each in ERC20.functions if "transfer" in each.name)]
 _HAS_NO_PAYEE = (CallKind.CALL, CallKind.SIGNATURE)
 
 
@@ -39,11 +38,6 @@ class ReviewItem(Intent):
     is_new: bool
     """No other lineage has paid its recipient, and that is none of our own accounts."""
     state: SendState
-
-
-class BudgetCheck(BudgetView):
-    is_exceeded: bool
-    """By the calls that have not been sent."""
 
 
 class Review(Decision):
@@ -122,7 +116,7 @@ async def read_review(
             request, (await approvals.of_lineages(db, [request.lineage_id]))[request.lineage_id]
         ),
         held_by=await voting.what_holds(db, project, request),
-        cannot_approve=await _why_not(db, project, request, actor) if is_pending else None,
+        cannot_approve=await _why_cannot_approve(db, project, request, actor) if is_pending else None,
     )
 
 
@@ -158,9 +152,9 @@ async def _items_of(db: Connection, names: Names, request: ApprovalOfWorkflow) -
         for item in alike:
             item.size /= scale
     payees = {item.meaning.to for item in items if item.meaning.kind not in _HAS_NO_PAYEE}
-    new = (
-        payees - await searching.paid_before(db, payees, request.lineage_id, _TRANSFERS) - names.our_accounts
-    )
+    selectors = [b"", *TRANSFER_SELECTORS]  # a payment of coin has no data
+    paid_before = await searching.paid_before(db, payees, request.lineage_id, selectors)
+    new = payees - paid_before - names.our_accounts
     for item in items:
         item.is_new = item.meaning.to in new
     return items
@@ -172,37 +166,19 @@ def _searched(names: Names, item: _Item) -> str:
 
 
 async def _budgets(db: Connection, names: Names, items: list[_Item]) -> list[BudgetCheck]:
-    project = names.project
-    wanted: dict[tuple[str, int, str | None], list[int]] = {}
+    """The budgets that the calls which have not been sent would draw on."""
+    signers = await voting.current_signers(db, names.project, (item.call for item in items))
+    wanted: WantedAmounts = {}
     for item in items:
         if item.meaning.amount and item.state in (SendState.NOT_SENT, SendState.FAILED):
-            wanted.setdefault((item.call["signer"], item.call["chain_id"], item.meaning.token), []).append(
-                item.meaning.amount
-            )
-    checks = []
-    for signer in sorted({signer for signer, _, _ in wanted} & project.signers.keys()):
-        members = project.signers[signer].pool or []
-        budgets = await list_budgets(db, names, [signer, *members])
-        for budget in budgets:
-            chain_id = project.networks[budget.whole.network].chain_id
-            if amounts := [
-                each for token in budget.tokens for each in wanted.get((signer, chain_id, token), ())
-            ]:
-                # A member that is short passes a payment on, so it takes all of them to refuse one.
-                left = [_left_to(name, budget, budgets) for name in members]
-                left = [budget.left.raw_amount or 0] if budget.signer == signer else left
-                is_exceeded = sum(amounts) > sum(left) or max(amounts) > max(left)
-                checks.append(BudgetCheck(**dict(budget), is_exceeded=is_exceeded))
-    return checks
+            key = (signers[item.call["signer"]], item.call["chain_id"], item.meaning.token)
+            wanted.setdefault(key, []).append(item.meaning.amount)
+    return await check_budgets(db, names, wanted)
 
 
-def _left_to(member: str, like: BudgetView, budgets: list[BudgetView]) -> float:
-    """The least that the member's budgets leave of the same tokens."""
-    own = (each for each in budgets if each.signer == member and each.whole.network == like.whole.network)
-    return min((each.left.raw_amount or 0 for each in own if each.tokens == like.tokens), default=math.inf)
-
-
-async def _why_not(db: Connection, project: Project, request: ApprovalOfWorkflow, actor: Actor) -> str | None:
+async def _why_cannot_approve(
+    db: Connection, project: Project, request: ApprovalOfWorkflow, actor: Actor
+) -> str | None:
     if "approver" not in actor.roles:
         return f"{actor.name} does not have the role approver"
     if actor.name in request.approvers:

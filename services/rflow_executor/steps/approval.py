@@ -33,28 +33,21 @@ async def gate(
     digest = exact_json.digest(call)
     asked = next((request for request in history if str(request.id) == attempt.state.get("approval")), None)
     if asked and asked.status == ApprovalStatus.REJECTED:
-        raise StepFailed(
-            ErrorKind.REJECTED, f"rejected by {asked.decided_by}: {asked.reason or 'no reason given'}"
-        )
+        raise StepFailed(ErrorKind.REJECTED, f"rejected by {asked.decided_by}: {asked.reason_text}")
     if asked and asked.status == ApprovalStatus.EXPIRED and asked.on_timeout == "fail":
         raise StepFailed(ErrorKind.TIMEOUT, "the approval expired")
-    if asked and asked.call_digest == digest and _stands(asked, attempt):
+    if asked and asked.call_digest == digest and _still_counts(asked, attempt):
         is_pending = asked.status == ApprovalStatus.PENDING
         return Parked(RunStatus.WAITING_APPROVAL, attempt.state, asked.expires_at) if is_pending else None
     rejections = [request for request in history if request.status == ApprovalStatus.REJECTED]
-    last_no = rejections[-1].seq if rejections else 0
+    last_rejection = rejections[-1].seq if rejections else 0
+    required = rule.required if rule else 1
     for request in history:
-        is_quorate = request.status == ApprovalStatus.APPROVED and request.required >= (
-            rule.required if rule else 1
-        )
-        if (
-            is_quorate
-            and _stands(request, attempt)
-            and request.call_digest == digest
-            and request.seq > last_no
-        ):
+        has_quorum = request.status == ApprovalStatus.APPROVED and request.required >= required
+        is_current = request.call_digest == digest and request.seq > last_rejection
+        if has_quorum and is_current and _still_counts(request, attempt):
             return None
-    if asked or last_no or (rule and any(templates.holds(rule.if_, scope) for scope in scopes)):
+    if asked or last_rejection or (rule and any(templates.holds(rule.if_, scope) for scope in scopes)):
         return await _ask(attempt, rule or Approval(), call, digest, rejections, item_keys)
     return None
 
@@ -76,13 +69,10 @@ async def _ask(
         f"{run.workflow_name}/{attempt.key} needs approval: {describe_call(call)}",
         *(f"It {describe_effect(total)}" for total in totals),
         *(f"It was {describe_rejection(request)}" for request in rejections),
-        *(
-            [f"{url.rstrip('/')}/#/approvals/{approval_id}"]
-            if (url := attempt.project.config.console_url)
-            else ()
-        ),
-        f"rflowctl approvals approve {approval_id} --yes",
     ]
+    if url := attempt.project.config.console_url:
+        lines.append(f"{url.rstrip('/')}/#/approvals/{approval_id}")
+    lines.append(f"rflowctl approvals approve {approval_id} --yes")
     request = NewApproval(
         id=approval_id,
         run_id=run.id,
@@ -106,17 +96,14 @@ async def _ask(
     )
 
 
-def _stands(request: ApprovalRequest, attempt: Attempt) -> bool:
-    """Whether the request still counts. A yes does not once it rests on somebody who may no longer approve."""
+def _still_counts(request: ApprovalRequest, attempt: Attempt) -> bool:
+    """Whether the request still counts. An approval lapses if it needs somebody who may no longer approve."""
     rule = attempt.step.approval
     excluded = attempt.records.starters if rule and rule.exclude_starter else ()
-
-    def standing(voters: list[str]) -> list[str]:
-        allowed = attempt.project.config.standing_votes(voters, request.badges)
-        return [name for name in allowed if name not in excluded]
-
+    config = attempt.project.config
     if request.status == ApprovalStatus.APPROVED:
-        return len(standing(request.approvers)) >= min(request.required, len(request.approvers))
-    if request.status == ApprovalStatus.EXPIRED and request.decided_by:  # they have let it through early
-        return bool(standing([request.decided_by]))
+        standing = config.standing_votes(request.approvers, request.badges, excluded)
+        return len(standing) >= min(request.required, len(request.approvers))
+    if request.status == ApprovalStatus.EXPIRED and request.decided_by:  # `approvals expire` let it through
+        return bool(config.standing_votes([request.decided_by], request.badges, excluded))
     return request.status != ApprovalStatus.WITHDRAWN

@@ -87,7 +87,9 @@ def review(
         totals = ", ".join(map(money, found["totals"]))
         output.fields({"it": found["standing"], "in all": totals or None, "calls": counts(found["states"])})
         for earlier in found["rejections"]:
-            output.warn(f"it was REJECTED before, by {earlier['by']}: {earlier['reason']}")
+            output.warn(
+                f"it was REJECTED before, by {earlier['by']}: {earlier['reason'] or 'no reason given'}"
+            )
         for why in filter(None, (*found["held_by"], found["cannot_approve"])):
             output.warn(why)
         output.table("Calls", calls, found["items"])

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from rflow_engine.results import pruning
 from tests.support import deposits
 from tests.support.carriers import SPARE_KEY, paying, transfer
@@ -98,6 +100,26 @@ async def test_an_approval_knows_the_budgets_of_a_pools_members_and_who_has_real
         ("spare", True),
     ]
     assert review["items"][0]["is_new"]
+
+
+@pytest.mark.parametrize("is_pool", [False, True])
+async def test_a_pending_approval_keeps_its_budget_and_its_freeze_when_its_signer_is_renamed(rig, is_pool):
+    def project(name):
+        key = {"private_key": "${SPARE_KEY}"}
+        signers = {"spare": key, name: {"pool": ["hot", "spare"]}} if is_pool else {name: key}
+        return {"signers": signers}, budget(name, 10), paying(name, step="approval: {}")
+
+    async def budgets():
+        return [(each["signer"], each["is_exceeded"]) for each in (await rig.get(review))["budgets"]]
+
+    rig.variables["SPARE_KEY"] = SPARE_KEY
+    await rig.run(*project("desk"))
+    await rig.trigger(amount=15)
+    review = f"approvals/{(await rig.pending_approval())['id']}/review"
+    await rig.apply(*project("till"))
+    assert await until(budgets) == [("till", True)]
+    await rig.change("signers/till/freeze")
+    assert (await rig.get(review))["held_by"] == ["signer till is frozen"]
 
 
 async def test_a_deposit_is_found_by_its_customer_with_its_sweep_and_keeps_its_token(rig, chain):
