@@ -49,7 +49,7 @@ class Caller:
     queues: Queues
     database: Database  # for what goes with a change, and is no part of its transaction
     recent: RecentReads
-    is_refresh: bool  # by its own word, which spares it only an audit row that has just been written
+    is_refresh: bool  # as the client claims, so it skips an audit row only if the same was written lately
 
     async def transact(self, work: Inspection[_Result]) -> _Result:
         async def with_revision(db: Connection) -> _Result:

@@ -19,7 +19,7 @@ class Actor:
     badges: tuple[str, ...] | None = None  # of a person: what their roles follow from
 
     def require(self, role: Role) -> None:
-        """An operator can do all that a starter can."""
+        """Raises unless the actor has the role. An operator can do all that a starter can."""
         if role not in self.roles and not (role == "starter" and "operator" in self.roles):
             needed = "operator or starter" if role == "starter" else role
             who = f"the token {self.name}" if self.badges is None else self.name
@@ -62,7 +62,7 @@ class Tokens:
         return _keyed(authorization.partition(" ")[2].strip().encode("latin-1"), key)
 
     def by_keyed_digest(self, digest: str, key: str) -> Actor | None:
-        """None once the token has been changed or removed."""
+        """The actor of the token with this keyed digest, or None once that has been changed or removed."""
         return next((actor for value, actor in self._actors if _keyed(value, key) == digest), None)
 
 

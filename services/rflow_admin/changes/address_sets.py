@@ -1,29 +1,15 @@
 """`addresses add`, `remove`, `import` and `resume`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
-from rflow_admin.changes.base import Change, Context, Plan, wrong_state
+from rflow_admin.changes.base import Change, Context, Plan, as_refusals, wrong_state
 from rflow_admin.changes.results import AddResult, RemoveResult
 from rflow_admin.changes.targets import find_declared
-from rflow_admin.problems import ApiError, Code
 from rflow_engine.sets import changing
-from rflow_engine.sets.changing import Additions, SetStopped
+from rflow_engine.sets.changing import Additions
 from rflow_journal import address_sets, notify
 from rflow_journal.address_sets import StoredSet
 from rflow_journal.notify import Topic
-from rflow_values.errors import BadValue
-
-
-@contextmanager
-def as_refusals() -> Iterator[None]:
-    try:
-        yield
-    except SetStopped as error:
-        raise wrong_state(str(error)) from None
-    except BadValue as error:
-        raise ApiError(Code.INVALID_REQUEST, str(error)) from None
 
 
 @dataclass
@@ -93,10 +79,11 @@ class RemoveAddresses(_SetChange):
         if not self._watched:
             raise wrong_state(f"{self.set} has none of these addresses")
         is_watched = any(self.set in each.trigger.watched_sets for each in cx.project.workflows.values())
-        warnings = [
-            "their transfers are no longer heard, even those that only await confirmations"
-        ] * is_watched
-        warnings += ["each stays its key's"] * bool(stored.path)
+        warnings = []
+        if is_watched:
+            warnings.append("their transfers are no longer heard, even those that only await confirmations")
+        if stored.path:
+            warnings.append("each stays its key's")
         return Plan(f"remove {len(self._watched):,} address(es) from {self.set}", warnings)
 
     async def apply(self, cx: Context) -> RemoveResult:

@@ -54,13 +54,12 @@ class _Decision(Change):
         """What happens to the call once nothing is left to approve."""
         call = calls_in(self._request.call)[0]
         safe = cx.project.safes.get(call["signer"])
-        course = (
-            "SIGN"
-            if "signs" in call
-            else "PROPOSE it to the Safe's owners"
-            if safe and safe.proposer
-            else "BROADCAST the transaction"
-        )
+        if "signs" in call:
+            course = "SIGN"
+        elif safe and safe.proposer:
+            course = "PROPOSE it to the Safe's owners"
+        else:
+            course = "BROADCAST the transaction"
         if holds := await voting.what_holds(cx.db, cx.project, self._request):
             return f"nothing goes out while {' and '.join(holds)}. After that, this will {course}"
         return f"this will {course}"
@@ -70,7 +69,7 @@ class _Decision(Change):
         return {"it is for": calls_in(self._request.call)}
 
     async def note_voter(self, cx: Context, approvers: list[str]) -> None:
-        """With a person's badges, by which their yes lapses."""
+        """Stores the votes. A person's badges go with theirs, so that it lapses if they lose the role."""
         own = {} if cx.actor.badges is None else {cx.actor.name: list(cx.actor.badges)}
         await approvals.count_vote(cx.db, self.approval_id, approvers, (self._request.badges or {}) | own)
 

@@ -1,7 +1,8 @@
 """What every change is: a plan, and then its apply. `submitting` is the wrapper around them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar
 from uuid import UUID
@@ -11,12 +12,14 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.queues import Queue
 from rflow_admin.tokens import Actor
+from rflow_engine.sets.changing import SetStopped
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal.base import Connection
 from rflow_journal.database import Database
 from rflow_journal.documents import DecodedCall, TokenTotal
 from rflow_project.models.config import Role
 from rflow_project.models.project import Project
+from rflow_values.errors import BadValue
 
 Words = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
 
@@ -55,7 +58,7 @@ class Plan:
     essence: Any = None
 
 
-async def nobody_waits() -> None:
+async def release_nobody() -> None:
     pass
 
 
@@ -66,10 +69,9 @@ class Context:
     actor: Actor
     reason: str | None
     will_apply: bool  # a plan by itself locks nothing
-    older_services: Sequence[str]  # with a replica of the first release, if the change touches runs
-    note_runs_locked: Callable[[], Awaitable[None]] = (
-        nobody_waits  # lets go the services that were held off for it
-    )
+    older_services: Sequence[str]  # that still run the first release. Read only if the change touches runs
+    # Releases the services that were held back until the change had locked its runs.
+    note_runs_locked: Callable[[], Awaitable[None]] = release_nobody
 
     @property
     def project(self) -> Project:
@@ -78,7 +80,7 @@ class Context:
 
 @dataclass
 class Change(ABC):
-    """Its fields are the arguments that are audited, and the first is the target."""
+    """One change by an operator. Its fields are the arguments that are audited, and the first is the target."""
 
     action: ClassVar[str]
     role: ClassVar[Role] = "operator"
@@ -90,7 +92,7 @@ class Change(ABC):
         self.known_totals: list[TokenTotal] = []  # of approvals that it has read, for their tokens' decimals
 
     async def look_ahead(self, database: Database) -> None:  # noqa: B027
-        """Reads, just before its transaction, what would make it conflict with its like if it were read inside."""
+        """Reads ahead of the transaction. Read inside it, the same rows would make concurrent changes conflict."""
 
     @abstractmethod
     async def plan(self, cx: Context) -> Plan:
@@ -115,3 +117,14 @@ class Change(ABC):
 
 def wrong_state(detail: str) -> ApiError:
     return ApiError(Code.WRONG_STATE, detail)
+
+
+@contextmanager
+def as_refusals() -> Iterator[None]:
+    """Turns the engine's errors about a request into the API's."""
+    try:
+        yield
+    except SetStopped as error:
+        raise wrong_state(str(error)) from None
+    except BadValue as error:
+        raise ApiError(Code.INVALID_REQUEST, str(error)) from None

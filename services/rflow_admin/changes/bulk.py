@@ -113,9 +113,8 @@ class BulkChange(Change, Generic[_Taken]):
                     refuse_in_flight(accounts[run.lineage_id])
                     self._known[run] = self.admit(cx, accounts[run.lineage_id])
                 except ApiError as refusal:
-                    self._known[run] = ApiError(
-                        refusal.code, refusal.detail
-                    )  # without the frames that it holds
+                    # A copy, since the raised one's traceback would keep every account in memory.
+                    self._known[run] = ApiError(refusal.code, refusal.detail)
 
         self.taken = []
         run_ids = []

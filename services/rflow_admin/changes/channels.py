@@ -14,7 +14,7 @@ from rflow_journal.notify import Topic
 
 @dataclass
 class ProveChannel(Change):
-    """It goes the way of a real alert, through the journal and a monitor."""
+    """Sends a test message the way of a real alert, through the journal and a monitor."""
 
     action = "channels.test"
 

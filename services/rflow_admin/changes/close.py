@@ -62,11 +62,9 @@ class CloseRuns(BulkChange[Run]):
     flagged: bool = False
 
     async def only(self, cx: Context) -> Collection[UUID] | None:
-        return (
-            [account.newest.id for account in await load_flagged(cx.db, self.workflow)]
-            if self.flagged
-            else None
-        )
+        if not self.flagged:
+            return None
+        return [account.newest.id for account in await load_flagged(cx.db, self.workflow)]
 
     def admit(self, cx: Context, account: LineageAccount) -> Run:
         _refuse_if_closed(account)
@@ -81,9 +79,8 @@ class CloseRuns(BulkChange[Run]):
         return plan
 
     async def apply_to(self, cx: Context, taken: Sequence[Run]) -> None:
-        await runs.lock_unread(
-            cx.db, [run.id for run in taken if run.settled_at]
-        )  # closing alone would not rewrite them
+        # Closing does not rewrite a settled run's row, so a rival change would not conflict without this.
+        await runs.lock_unread(cx.db, [run.id for run in taken if run.settled_at])
         await _close(cx, taken)
 
 

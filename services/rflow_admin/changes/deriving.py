@@ -3,8 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from rflow_admin.changes.address_sets import as_refusals
-from rflow_admin.changes.base import ChangeReply, ChangeRequest, PlanView
+from rflow_admin.changes.base import ChangeReply, ChangeRequest, PlanView, as_refusals
 from rflow_admin.changes.results import DeriveResult
 from rflow_admin.changes.targets import find_declared
 from rflow_admin.problems import ApiError, Code
@@ -26,7 +25,7 @@ _MOST_TOGETHER = 200
 
 
 @dataclass
-class _Asking:
+class _Derivation:
     actor: Actor
     key: str
     reason: str | None
@@ -36,11 +35,11 @@ class _Asking:
 class Deriver:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._waiting: dict[str, list[_Asking]] = {}  # by set, for as long as a task serves it
+        self._waiting: dict[str, list[_Derivation]] = {}  # by set, for as long as a task serves it
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def derive(self, actor: Actor, name: str, key: str, request: ChangeRequest) -> ChangeReply:
-        """Asking again changes nothing, so its plan's id may be used more than once."""
+        """The key's address, or the plan. Asking again changes nothing, so the plan's id may be used again."""
         actor.require("starter")
         plan = PlanView(
             amounts=[],
@@ -54,12 +53,12 @@ class Deriver:
             return ChangeReply(applied=False, plan=plan, result=None)
         if request.plan_id not in (None, plan.id):
             raise ApiError(Code.PLAN_STALE, f"that plan is of another change. Now: {plan.summary}")
-        asking = _Asking(actor, key, redact(request.reason))
+        derivation = _Derivation(actor, key, redact(request.reason))
         if name not in self._waiting:
             self._tasks.add(task := asyncio.create_task(self._serve(name)))
             task.add_done_callback(self._tasks.discard)
-        self._waiting.setdefault(name, []).append(asking)
-        return ChangeReply(applied=True, plan=plan, result=dict(await asking.result))
+        self._waiting.setdefault(name, []).append(derivation)
+        return ChangeReply(applied=True, plan=plan, result=dict(await derivation.result))
 
     async def _serve(self, name: str) -> None:
         while batch := self._waiting[name][:_MOST_TOGETHER]:
@@ -67,13 +66,13 @@ class Deriver:
             try:
                 results = await self._database.transact(_commit, name, batch)
             except Exception as error:
-                for asking in batch:
-                    if not asking.result.done():
-                        asking.result.set_exception(error)
+                for derivation in batch:
+                    if not derivation.result.done():
+                        derivation.result.set_exception(error)
                 continue
-            for asking, result in zip(batch, results, strict=True):
-                if not asking.result.done():
-                    asking.result.set_result(result)
+            for derivation, result in zip(batch, results, strict=True):
+                if not derivation.result.done():
+                    derivation.result.set_result(result)
         del self._waiting[name]
 
 
@@ -93,25 +92,30 @@ async def _ready_set(db: Connection, name: str, *, lock: bool) -> StoredSet:
     return stored
 
 
-async def _commit(db: Connection, name: str, batch: list[_Asking]) -> list[DeriveResult]:
+async def _commit(db: Connection, name: str, batch: list[_Derivation]) -> list[DeriveResult]:
     stored = await _ready_set(db, name, lock=True)
-    found = await changing.derive(db, stored, [asking.key for asking in batch])
+    found = await changing.derive(db, stored, [derivation.key for derivation in batch])
     unaudited = {key for key, derived in found.items() if derived.is_new}
     results = []
     changes = []
-    for asking in batch:
-        member = found[asking.key].member
+    for derivation in batch:
+        member = found[derivation.key].member
         result = DeriveResult(
             address=checksummed(member.address),
-            key=asking.key,
+            key=derivation.key,
             path=f"{stored.path}/{member.index}",
-            created=asking.key in unaudited,
+            created=derivation.key in unaudited,
         )
         results.append(result)
         if result["created"]:
-            unaudited.remove(asking.key)
-            who = {"actor": asking.actor.name, "reason": asking.reason, "action": _ACTION, "target": name}
-            args = {"set": name, "key": asking.key, "address": result["address"], "path": result["path"]}
-            changes.append({**who, "args": args, "summary": _summary(name, asking.key)})
+            unaudited.remove(derivation.key)
+            who = {
+                "actor": derivation.actor.name,
+                "reason": derivation.reason,
+                "action": _ACTION,
+                "target": name,
+            }
+            args = {"set": name, "key": derivation.key, "address": result["address"], "path": result["path"]}
+            changes.append({**who, "args": args, "summary": _summary(name, derivation.key)})
     await audit.record_changes(db, changes)
     return results

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rflow_admin.changes.address_sets import as_refusals
-from rflow_admin.changes.base import Change, Context, Plan, wrong_state
+from rflow_admin.changes.base import Change, Context, Plan, as_refusals, wrong_state
 from rflow_admin.changes.results import RecoverResult
 from rflow_admin.problems import ApiError, Code
 from rflow_chain.hexes import to_hex
@@ -113,11 +112,11 @@ class Recover(Change):
         return Plan(summary, warnings, details, essence)
 
     async def _freezes(self, cx: Context) -> tuple[list[str], dict[str, str]]:
-        """The signers that it unfreezes, and why each other one was frozen. That may be a leaked key."""
+        """The signers to unfreeze, and the reason of each that stays frozen, since that may be a leaked key."""
         reasons = await accounts.freezes(cx.db)
         with_pool = await accounts.pools_of_freezes(cx.db)
         self._published = await accounts.signer_addresses(cx.db)
-        met_stranger = {
+        with_unknown_nonce = {
             each.derived_by or each.address for each in await accounts.list_all(cx.db) if each.frozen
         }
         lifted = []
@@ -127,7 +126,9 @@ class Recover(Change):
             is_its = self.name in (name, with_pool.get(name))
             if why and not is_for_restore(why) and (is_from_before(why) or not is_its):
                 staying[name] = why
-            elif why or (cx.project.derived_sets.get(name) or self._published.get(name)) in met_stranger:
+            elif (
+                why or (cx.project.derived_sets.get(name) or self._published.get(name)) in with_unknown_nonce
+            ):
                 lifted.append(name)
         return lifted, staying
 
@@ -187,7 +188,7 @@ def _payment(send: SendOfWorkflow) -> dict[str, Any]:
 
 
 def _place(call: FoundCall) -> dict[str, Any]:
-    """A proposal that waits has no block, and its hash is the one that owners sign."""
+    """Where the call was found. A proposal that waits has no block, and its hash is the one that owners sign."""
     return {
         "account": call.payer,
         "nonce": call.nonce,

@@ -52,7 +52,7 @@ async def admit(
 
 
 async def deliver(db: Connection, account: LineageAccount, signal: Signal | None) -> SignalResult:
-    """The caller holds the lineage's locks."""
+    """Stores the signal, unless it is a repeat, and wakes the run. The caller holds the lineage's locks."""
     if signal:
         await signals.add(db, signal)
         await run_transitions.wake(db, [account.newest.id])

@@ -94,10 +94,11 @@ class Unfreeze(Change):
             if account.frozen and (account.derived_by == derived_set or account.address == self._address)
         ]
         causes = [account.frozen for account in own]
-        if not causes and self.name not in await accounts.freezes(cx.db):
+        why = (await accounts.freezes(cx.db)).get(self.name)
+        if not causes and why is None:
             raise wrong_state(f"signer {self.name} is not frozen")
-        why = (await accounts.freezes(cx.db)).get(self.name, "")
-        causes += [why] if is_for_restore(why) or is_from_before(why) else []
+        if why and (is_for_restore(why) or is_from_before(why)):
+            causes.append(why)
         warnings = [
             f"{cause}. If the database was restored from a backup, waiting runs may have been paid already, "
             f"and would be PAID AGAIN: use `signers recover {self.name}` instead"
@@ -117,21 +118,22 @@ class Unfreeze(Change):
         return Plan(f"unfreeze signer {self.name}: its waiting sends go ahead", warnings)
 
     async def _plan_for_pool(self, cx: Context, members: list[str], addresses: dict[str, str]) -> Plan:
-        """Only what the pool's own freeze stopped goes again. A member may have been frozen for a leaked key."""
+        """The plan that lifts only the pool's own freeze. A member may have been frozen for a leaked key."""
         frozen_with = await accounts.pools_of_freezes(cx.db)
-        met_stranger = {account.address for account in await accounts.list_all(cx.db) if account.frozen}
+        with_unknown_nonce = {account.address for account in await accounts.list_all(cx.db) if account.frozen}
         rivals = {name: each for name, each in cx.project.signers.items() if name != self.name and each.pool}
         held = {member: name for name in rivals.keys() & frozen_with for member in rivals[name].keys}
         self._lifted = {
             name: addresses.get(name)
             for name in members
-            if name in frozen_with and name not in held and addresses.get(name) not in met_stranger
+            if name in frozen_with and name not in held and addresses.get(name) not in with_unknown_nonce
         }
         reasons = await accounts.freezes(cx.db)
         others = [
             name
             for name in members
-            if name not in {*self._lifted, *held} and (name in reasons or addresses.get(name) in met_stranger)
+            if name not in {*self._lifted, *held}
+            and (name in reasons or addresses.get(name) in with_unknown_nonce)
         ]
         by_name = f"{', '.join(others)} must be unfrozen by name"
         if self.name not in frozen_with:

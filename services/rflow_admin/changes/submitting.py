@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict
 
 from rflow_admin.calls import Caller
-from rflow_admin.changes.base import Change, ChangeReply, ChangeRequest, Context, PlanView, nobody_waits
+from rflow_admin.changes.base import Change, ChangeReply, ChangeRequest, Context, PlanView, release_nobody
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.queues import Queue
 from rflow_admin.views.names import Names
@@ -26,7 +26,7 @@ _OVERTAKEN_AT_MOST = {Queue.OTHER: 2, Queue.BULK_APPLY: 1}
 
 
 class _UpgradeUnderWay(Exception):
-    """A replica of the first release rewrites no run that it locks, so only the widest locks are safe beside it."""
+    """The change must start again under the widest locks: the first release does not rewrite a run that it locks."""
 
 
 async def submit(caller: Caller, change: Change, request: ChangeRequest | None) -> ChangeReply:
@@ -56,10 +56,10 @@ class _Submission:
         try:
             if self._holds_gates and not self._locks_everything:
                 return await self._with_right_of_way(pool)
-            return await pool.try_once(self._carry_out, nobody_waits)
+            return await pool.try_once(self._carry_out, release_nobody)
         except _UpgradeUnderWay:
             self._locks_everything = True
-            return await pool.try_once(self._carry_out, nobody_waits)
+            return await pool.try_once(self._carry_out, release_nobody)
 
     async def _with_right_of_way(self, pool: Database) -> ChangeReply:
         """The reply of an attempt that nobody can overtake.
@@ -75,7 +75,7 @@ class _Submission:
             reopen = (
                 await locks.close_gate_briefly(guard, Gate.RUNS)
                 if self._change.touches_runs
-                else nobody_waits
+                else release_nobody
             )
             replies.append(await pool.try_once(self._carry_out, reopen))
 

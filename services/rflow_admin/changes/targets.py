@@ -74,9 +74,8 @@ class Release(WorkflowChange):
 @dataclass
 class RunChange(Change):
     touches_runs = True
-    takes_proposals: ClassVar[bool] = (
-        False  # whether it is for a run whose payment waits for a Safe's owners too
-    )
+    # Whether it also applies to a run whose payment waits for a Safe's owners.
+    takes_proposals: ClassVar[bool] = False
 
     run_id: UUID
 

@@ -45,7 +45,8 @@ class SetValue(Change):
             except BadValue as error:
                 raise ApiError(Code.INVALID_REQUEST, f"value: {error}") from None
             warnings.append("this replaces all that runs have added, and counts as one addition made now")
-        before, after = (exact_json.dumps(each)[:200] for each in (self._previous, redact(self._value)))
+        before = exact_json.dumps(self._previous)[:200]
+        after = exact_json.dumps(redact(self._value))[:200]
         owner = self.workflow or f"the namespace {self.namespace}"
         what = f"the {use.kind} {shown(address.shown_key)} of {owner}"
         if exact_json.dumps(self._previous) == exact_json.dumps(self._value):
@@ -53,7 +54,7 @@ class SetValue(Change):
         return Plan(f"set {what} from {before} to {after}", warnings, essence=[use.kind, self._previous])
 
     def _find_use(self, cx: Context) -> MemoryUse:
-        """A step that keeps this kind of value there. A mistyped name would otherwise set what nothing reads."""
+        """How a step uses this value. Raises if none does, since a mistyped name would set what nothing reads."""
         workflows = cx.project.workflows
         own = [find_declared(workflows, self.workflow, "workflow")] if self.workflow else workflows.values()
         uses = {

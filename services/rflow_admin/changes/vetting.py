@@ -1,4 +1,4 @@
-"""A run that was a dead letter from its claim on has yet to be decoded and filtered. A retry or a replay does that."""
+"""Decodes and filters a run's trigger for a retry or a replay. A run that began as a dead letter has had neither."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -33,7 +33,7 @@ class Vetting:
         self._found: dict[UUID, dict[str, Any] | ApiError | None] = {}
 
     async def read(self, cx: Context, found: Iterable[LineageAccount]) -> "Vetting":
-        """Works it out for those of these lineages that need it."""
+        """Decodes and filters the trigger of each lineage that a log started, and that has run no step."""
         scope = project_scope(cx.project, await accounts.signer_addresses(cx.db), await now(cx.db))
         for account in found:
             run = account.newest

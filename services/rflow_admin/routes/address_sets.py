@@ -10,7 +10,7 @@ from rflow_admin.changes.address_sets import AddAddresses, RemoveAddresses, Resu
 from rflow_admin.changes.base import ChangeReply, ChangeRequest
 from rflow_admin.changes.submitting import submit
 from rflow_admin.changes.targets import find_declared
-from rflow_admin.routes.params import After, Limit, NameInPath
+from rflow_admin.routes.params import After, Limit, NameInPath, window_of
 from rflow_admin.views import address_sets
 from rflow_admin.views.address_sets import AddressSetView, MemberView
 from rflow_admin.views.common import Listing
@@ -18,7 +18,6 @@ from rflow_admin.wire import REFUSALS, api_router
 from rflow_chain.hexes import checksummed, to_address
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal.base import Connection
-from rflow_journal.listings import Window
 from rflow_project.models.address_sets import to_member_key
 from rflow_runtime.secrets import redact_text
 from rflow_values.errors import BadValue
@@ -114,9 +113,7 @@ async def list_members(
 
     async def read(db: Connection, revision: Revision) -> Listing[MemberView]:
         find_declared(revision.project.address_sets, set, "address set")
-        return await address_sets.list_members(
-            db, set, Window(limit, int(after) if after else None), address, key
-        )
+        return await address_sets.list_members(db, set, window_of(limit, after), address, key)
 
     return await call.inspect("addresses.ls", set, read, address=address, key=key)
 

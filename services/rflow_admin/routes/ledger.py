@@ -10,11 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from rflow_admin import waiting
 from rflow_admin.calls import Call, Caller
-from rflow_admin.changes.address_sets import as_refusals
-from rflow_admin.changes.base import wrong_state
+from rflow_admin.changes.base import as_refusals, wrong_state
 from rflow_admin.problems import API_MARK, ApiError, Code
 from rflow_admin.routes.ledger_params import LedgerQuery, period_of
-from rflow_admin.routes.params import After, Limit, NameInBody
+from rflow_admin.routes.params import After, Limit, NameInBody, window_of
 from rflow_admin.routes.rehearsals import Started
 from rflow_admin.views import ledger as views
 from rflow_admin.views.common import Listing
@@ -35,7 +34,6 @@ from rflow_journal.base import Connection
 from rflow_journal.job_documents import Period
 from rflow_journal.jobs import Job
 from rflow_journal.ledger_queries import Grouping, LineFilter
-from rflow_journal.listings import Window
 from rflow_journal.statuses import JobKind
 from rflow_project.models.project import Project
 from rflow_values.errors import BadValue, declared
@@ -71,8 +69,8 @@ class ReconcileRequest(_JobRequest):
     to: _Word | None = None
 
 
-async def _let_books_catch_up(call: Caller) -> None:
-    """A token's first payment is booked a moment before an executor has read its decimals."""
+async def _wait_for_ledger(call: Caller) -> None:
+    """Waits briefly for unbooked sends and unread tokens. A first payment is booked before its decimals are read."""
 
     async def has_caught_up(db: Connection) -> bool | None:
         is_behind = await tokens.list_all(db, only_unread=True) or await ledger.count_unbooked(db)
@@ -104,7 +102,7 @@ async def list_lines(
             unbooked=await ledger.count_unbooked(db),
         )
 
-    await _let_books_catch_up(call)
+    await _wait_for_ledger(call)
     return await call.inspect("ledger.ls", query.workflow, read, **query.audited)
 
 
@@ -116,7 +114,7 @@ async def summarize(call: Call, query: LedgerQuery, by: Grouping = "token") -> L
         totals = await views.read_totals(db, project, wanted, by)
         return LedgerSummary(items=totals, unbooked=await ledger.count_unbooked(db))
 
-    await _let_books_catch_up(call)
+    await _wait_for_ledger(call)
     return await call.database.transact(read, *await _audited(call, "ledger.summary", query))
 
 
@@ -127,7 +125,7 @@ async def summarize(call: Call, query: LedgerQuery, by: Grouping = "token") -> L
 )
 async def export(call: Call, query: LedgerQuery, format: ExportFormat = "csv") -> StreamingResponse:
     """All the lines. It is refused while any would be missing."""
-    await _let_books_catch_up(call)
+    await _wait_for_ledger(call)
     project, wanted = await _audited(call, "ledger.export", query)
     if count := await call.database.transact(ledger.count_unbooked):
         raise wrong_state(
@@ -138,7 +136,7 @@ async def export(call: Call, query: LedgerQuery, format: ExportFormat = "csv") -
 
 
 async def _audited(call: Caller, action: str, query: LedgerQuery) -> tuple[Project, LineFilter]:
-    """The long reading comes after this, outside the call's SERIALIZABLE transaction."""
+    """The project and the query's filter, audited. The long read follows, outside the SERIALIZABLE transaction."""
 
     async def check(db: Connection, revision: Revision) -> tuple[Project, LineFilter]:
         return revision.project, await query.line_filter(db, revision.project)
@@ -160,7 +158,7 @@ async def _start(call: Caller, kind: JobKind, request: _JobRequest, period: Peri
         await waiting.require_executor(db)
         return Started(id=await jobs.add(db, kind, call.actor.name, period))
 
-    await _let_books_catch_up(call)
+    await _wait_for_ledger(call)
     given = request.model_dump(by_alias=True)
     return await call.inspect(f"ledger.{kind}", None, start, **given)
 
@@ -181,7 +179,7 @@ def _period(request: _JobRequest, first: str | None, last: str | None) -> Period
 
 
 async def _job(call: Caller, kind: JobKind, job_id: UUID) -> tuple[Job, Units]:
-    """It is polled, so only its start is audited."""
+    """The job, and the units to show its amounts in. It is polled, so only its start is audited."""
 
     async def read(db: Connection, revision: Revision) -> tuple[Job, Units]:
         job = await jobs.get(db, job_id)
@@ -190,7 +188,7 @@ async def _job(call: Caller, kind: JobKind, job_id: UUID) -> tuple[Job, Units]:
         return job, await Units.load(db, revision.project)
 
     if (await call.transact(read))[0].result:
-        await _let_books_catch_up(call)
+        await _wait_for_ledger(call)
     return await call.transact(read)
 
 
@@ -226,7 +224,7 @@ async def list_reconciliations(
     call: Call, limit: Limit = 50, after: After = None
 ) -> Listing[ReconciliationSummary]:
     """Newest first, with the unattended ones."""
-    window = Window(limit, None if after is None else int(after))
+    window = window_of(limit, after)
     return await call.list(
         "ledger.reconciliations", jobs.page, reconciliation_summary, window, kind=JobKind.RECONCILE
     )

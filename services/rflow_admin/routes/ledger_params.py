@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from fastapi import Depends, Query
 
-from rflow_admin.changes.address_sets import as_refusals
+from rflow_admin.changes.base import as_refusals
 from rflow_admin.routes.params import WorkflowFilter
 from rflow_chain.hexes import is_hex, to_address
 from rflow_journal import accounts, workflows
@@ -47,9 +47,9 @@ def span_of(text: str, timezone: str) -> tuple[datetime, datetime]:
             return to_time(text), to_time(text)
         else:  # 20260131 would be taken for seconds
             raise BadValue(text)
-        return datetime.combine(first, time(), zone).astimezone(UTC), datetime.combine(
-            end, time(), zone
-        ).astimezone(UTC)
+        since = datetime.combine(first, time(), zone)
+        before = datetime.combine(end, time(), zone)
+        return since.astimezone(UTC), before.astimezone(UTC)
     except (BadValue, ValueError, OverflowError):
         forms = "a day such as 2026-01-31, a month such as 2026-01, or a time with its zone"
         raise BadValue(f"expected {forms}, but got {shown(text)}") from None
@@ -87,7 +87,7 @@ class _LedgerQuery:
         return {name.removesuffix("_"): value for name, value in asdict(self).items()}
 
     async def line_filter(self, db: Connection, project: Project) -> LineFilter:
-        """A misspelt name is refused, since an empty ledger would pass for an answer."""
+        """The query as a filter. A misspelt name is refused, since an empty ledger would pass for an answer."""
         published = await accounts.signer_addresses(db)
         with as_refusals():
             since, before = period_of(self.from_, self.to, self.timezone)

@@ -23,7 +23,6 @@ from rflow_admin.wire import REFUSALS, api_router
 from rflow_engine.workflows.definitions import Revision
 from rflow_journal import steps
 from rflow_journal.base import Connection
-from rflow_journal.database import Database
 from rflow_journal.statuses import RunStatus
 from rflow_values.errors import RflowError
 
@@ -92,7 +91,7 @@ async def roll_back_run(
     reply = await submit(
         call, RollBack(id, request.metadata, request.allow_partial, request.paid, request.unpaid), request
     )
-    database: Database = http.app.state.admin.database
+    database = call.database
     if reply.applied and request.wait:
         # The change is made by now, so no trouble while waiting may turn the reply into an error.
         with suppress(TimeoutError, RflowError):

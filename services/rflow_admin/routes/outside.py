@@ -1,11 +1,11 @@
 """/v1/signers, /v1/networks and /v1/channels."""
 
-import asyncio
 from contextlib import suppress
+from functools import partial
 
-from fastapi import Request
 from pydantic import StrictBool
 
+from rflow_admin import waiting
 from rflow_admin.calls import Call
 from rflow_admin.changes.base import ChangeReply, ChangeRequest
 from rflow_admin.changes.channels import ProveChannel
@@ -45,18 +45,11 @@ async def resume_network(call: Call, name: NameInPath, request: ChangeRequest | 
 
 
 @router.post("/channels/{name}/test", responses=REFUSALS)
-async def test_channel(
-    call: Call, name: NameInPath, http: Request, request: ChangeRequest | None = None
-) -> ChangeReply:
+async def test_channel(call: Call, name: NameInPath, request: ChangeRequest | None = None) -> ChangeReply:
     """Has a monitor deliver one message, and waits for how that went."""
     reply = await submit(call, ProveChannel(name), request)
-    database = http.app.state.admin.database
     if reply.result:
-        with suppress(TimeoutError, RflowError):
-            async with asyncio.timeout(3 * DEADLINE):
-                while not (
-                    outcome := await database.transact(incidents.outcome_of, reply.result["notice_id"])
-                ):
-                    await asyncio.sleep(0.1)
-                reply.result |= outcome
+        look = partial(incidents.outcome_of, notice_id=reply.result["notice_id"])
+        with suppress(RflowError):  # the notice is queued, so no trouble while waiting may become an error
+            reply.result |= await waiting.until(call.database, look, 3 * DEADLINE) or {}
     return reply

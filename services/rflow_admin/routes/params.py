@@ -18,12 +18,16 @@ NamespaceFilter = Annotated[str | None, Query(pattern=_NAME)]
 WorkflowFilter = Annotated[str | None, Query(pattern=_NAME, description="Only this workflow's")]
 
 
+def window_of(limit: int, after: str | None, workflow: str | None = None) -> Window:
+    return Window(limit, None if after is None else int(after), workflow)
+
+
 async def _window(
     limit: Limit = 50,
     after: After = None,
     workflow: WorkflowFilter = None,
 ) -> Window:
-    return Window(limit, None if after is None else int(after), workflow)
+    return window_of(limit, after, workflow)
 
 
 Paging = Annotated[Window, Depends(_window)]

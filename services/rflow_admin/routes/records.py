@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import Path, Query, Request
+from fastapi import Path, Query
 from fastapi.responses import StreamingResponse
 
 from rflow_admin.calls import Call
@@ -84,10 +84,8 @@ async def list_audit(
             about = await runs.ids_in_lineage(db, lineage_id)
             about += [each.id for each in (await approvals.of_lineages(db, [lineage_id])).get(lineage_id, ())]
         current = await now(db)
-        first, last = (
-            _moment(text, current, name) if text else None
-            for name, text in (("since", since), ("before", before))
-        )
+        first = _moment(since, current) if since else None
+        last = _moment(before, current, "before") if before else None
         wanted = listings.AuditFilter(actor, action, first, last, about)
         # A bulk change of several workflows' runs is under none of their names.
         within = replace(window, workflow=None) if run else window
@@ -110,9 +108,7 @@ async def show_plan_outcome(
 
 
 @router.get("/archive", response_class=StreamingResponse, responses={200: {"content": {_LINES: {}}}})
-async def export_archive(call: Call, request: Request, workflow: WorkflowFilter = None) -> StreamingResponse:
+async def export_archive(call: Call, workflow: WorkflowFilter = None) -> StreamingResponse:
     """Runs, steps, sends and audit rows as JSON Lines, each with its `type`."""
     await call.inspect("archive.export", workflow, lambda db, _: now(db))
-    return StreamingResponse(
-        archive.export(request.app.state.admin.database, workflow, json_writer()), 200, API_MARK, _LINES
-    )
+    return StreamingResponse(archive.export(call.database, workflow, json_writer()), 200, API_MARK, _LINES)

@@ -5,10 +5,9 @@ from uuid import UUID, uuid4
 from pydantic import BaseModel
 
 from rflow_admin.calls import Call
-from rflow_admin.changes.base import ChangeReply, ChangeRequest
+from rflow_admin.changes.base import ChangeReply, ChangeRequest, as_refusals
 from rflow_admin.changes.sessions import CleanSessions
 from rflow_admin.changes.submitting import submit
-from rflow_admin.problems import ApiError, Code
 from rflow_admin.routes.params import NameInBody, Paging
 from rflow_admin.views.common import Listing
 from rflow_admin.views.rehearsals import RehearsalView, SessionView, rehearsal_view, session_view
@@ -21,7 +20,6 @@ from rflow_journal.base import Connection, now
 from rflow_journal.notify import Topic
 from rflow_journal.statuses import AuditKind
 from rflow_runtime.secrets import conceal
-from rflow_values.errors import BadValue
 
 router = api_router("rehearsals")
 
@@ -42,14 +40,12 @@ async def start_rehearsal(call: Call, script: Script) -> Started:
     name = script.workflow
 
     async def start(db: Connection, revision: Revision) -> Started:
-        try:
+        with as_refusals():
             project = rehearsing.project_for(revision.project, script)
             if script.trigger is None:
                 rehearsing.network_of_range(project.workflows[name], script)
             else:
                 rehearsing.made_up_firing(project, script, {}, await now(db))
-        except BadValue as error:
-            raise ApiError(Code.INVALID_REQUEST, str(error)) from None
         shown, live = conceal(script.model_dump())
         await rehearsals.add(db, started.id, name, call.actor.name, live["value"] if live else shown)
         arguments = {"id": started.id, "from_block": script.from_block, "to_block": script.to_block}

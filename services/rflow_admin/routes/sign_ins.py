@@ -9,11 +9,10 @@ from rflow_admin.calls import Call
 from rflow_admin.changes.base import ChangeReply, ChangeRequest, Words
 from rflow_admin.changes.sign_ins import EndSignIns
 from rflow_admin.changes.submitting import submit
-from rflow_admin.routes.params import After, Limit
+from rflow_admin.routes.params import After, Limit, window_of
 from rflow_admin.views.common import Listing, view_of
 from rflow_admin.wire import REFUSALS, api_router
 from rflow_journal import sign_ins
-from rflow_journal.listings import Window
 
 router = api_router("sign-ins")
 
@@ -35,7 +34,7 @@ class EndRequest(ChangeRequest):
 @router.get("/sign-ins")
 async def list_sign_ins(call: Call, limit: Limit = 50, after: After = None) -> Listing[SignInView]:
     """Who is signed in to the console."""
-    window = Window(limit, None if after is None else int(after))
+    window = window_of(limit, after)
     return await call.list("sign-ins.ls", sign_ins.page, lambda each: view_of(SignInView, each), window)
 
 

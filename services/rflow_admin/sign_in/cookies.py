@@ -34,7 +34,7 @@ class Jar:
 
     @property
     def _is_secure(self) -> bool:
-        """Behind a proxy that ends TLS, only `console_url` says so. A tunnel to admin itself stays plain."""
+        """Whether the browser uses https. Behind a proxy only `console_url` shows that, and a tunnel stays plain."""
         is_at_its_url = self.console_url.host == self.request.url.hostname
         return self.request.url.scheme == "https" or (is_at_its_url and self.console_url.scheme == "https")
 
@@ -72,7 +72,7 @@ def refuse_forgery(request: Request) -> None:
 
 
 def actor_of(sign_in: SignIn | None, cookie: str, config: Config, tokens: Tokens) -> Actor:
-    """Its roles are those of the file as it is now."""
+    """Who the sign-in stands for, with the roles that the file gives now. Raises if it no longer holds."""
     if sign_in is None:
         raise ApiError(Code.UNAUTHORIZED, "your sign-in has ended. Sign in again.")
     if sign_in.issuer is None:

@@ -42,7 +42,7 @@ class SignInFailed(Exception):
 
 
 @dataclass(frozen=True)
-class Departure:
+class PendingSignIn:
     """What the browser keeps while it is at the provider."""
 
     state: str
@@ -60,7 +60,7 @@ class Person:
 
 @asynccontextmanager
 async def _client(oidc: Oidc, variables: Mapping[str, str]) -> AsyncIterator[StarletteOAuth2App]:
-    """It is made anew for each sign-in, so that it always has the provider's current keys."""
+    """A client of the provider. It is made anew for each sign-in, so that it has the provider's current keys."""
     try:
         proxy_of = proxy_chooser(variables)
         proxy = proxy_of and proxy_of(URL(oidc.issuer))
@@ -90,21 +90,23 @@ async def _client(oidc: Oidc, variables: Mapping[str, str]) -> AsyncIterator[Sta
         raise SignInFailed(Trouble.INVALID, f"{type(error).__name__}: {error}") from None
 
 
-async def depart(oidc: Oidc, variables: Mapping[str, str], callback: str, page: str) -> tuple[str, Departure]:
-    """Where to send the browser."""
+async def begin(
+    oidc: Oidc, variables: Mapping[str, str], callback: str, page: str
+) -> tuple[str, PendingSignIn]:
+    """The provider's URL to send the browser to, and what the browser must keep meanwhile."""
     async with _client(oidc, variables) as client:
         groups = {"groups"} & set(client.server_metadata.get("scopes_supported") or ())
         scope = " ".join(dict.fromkeys(["openid", "email", "profile", *groups, *oidc.scopes]))
         asking = await client.create_authorization_url(callback, scope=scope)
-    return asking["url"], Departure(asking["state"], asking["nonce"], asking["code_verifier"], page)
+    return asking["url"], PendingSignIn(asking["state"], asking["nonce"], asking["code_verifier"], page)
 
 
-async def arrive(
-    oidc: Oidc, variables: Mapping[str, str], callback: str, code: str, left: Departure
+async def finish(
+    oidc: Oidc, variables: Mapping[str, str], callback: str, code: str, pending: PendingSignIn
 ) -> Person:
     async with _client(oidc, variables) as client:
-        token = await client.fetch_access_token(callback, code=code, code_verifier=left.code_verifier)
-        if (signed := await client.parse_id_token(token, left.nonce)) is None:
+        token = await client.fetch_access_token(callback, code=code, code_verifier=pending.code_verifier)
+        if (signed := await client.parse_id_token(token, pending.nonce)) is None:
             raise SignInFailed(Trouble.INVALID, "the provider gave no ID token")
         claims = dict(signed)
         # Many providers keep these out of the ID token.
@@ -117,7 +119,7 @@ async def arrive(
 
 
 def person_in(claims: Mapping[str, Any], groups_claim: str) -> Person:
-    """An address that the provider does not vouch for names the person, and gives no role."""
+    """The person whom the claims describe. An unverified email address names them, and gives no role."""
     email = claims.get("email")
     verified = str(claims.get("email_verified")).lower()  # some providers write it as text
     # Only in ASCII is there one way to write a name, and no token's name has an @.

@@ -45,7 +45,7 @@ def _oidc(jar: Jar) -> Oidc:
 
 
 def _back(jar: Jar, page: str, trouble: str | None = None) -> Response:
-    """To a page of the console. It goes in the fragment, so it can lead nowhere else."""
+    """A redirect to a page of the console. The page goes in the fragment, so it can lead nowhere else."""
     query = f"?trouble={trouble}" if trouble else ""
     return RedirectResponse(f"{jar.console_url}{query}#/{page}", 303, _NO_STORE)
 
@@ -87,41 +87,41 @@ async def start(request: Request, page: str = "") -> Response:
     page = page if len(page) <= _LONGEST_PAGE else ""
     try:
         callback = f"{jar.console_url}auth/callback"
-        url, left = await provider.depart(
+        url, pending = await provider.begin(
             _oidc(jar), admin.settings.variables, callback, quote(page, safe="")
         )
     except provider.SignInFailed as failure:
         return _back(jar, page, failure.trouble)
     reply = RedirectResponse(url, 303, _NO_STORE)
-    jar.put(reply, left.state, "|".join(astuple(left)), _TIME_AT_PROVIDER)
+    jar.put(reply, pending.state, "|".join(astuple(pending)), _TIME_AT_PROVIDER)
     return reply
 
 
 @router.get("/callback")
 async def callback(request: Request, state: str = "", code: str = "", error: str = "") -> Response:
     from rflow_admin.sign_in import provider
-    from rflow_admin.sign_in.provider import Departure, SignInFailed, Trouble
+    from rflow_admin.sign_in.provider import PendingSignIn, SignInFailed, Trouble
 
     admin, jar = _parts(request)
     oidc = _oidc(jar)
     kept = (jar.read(state) or "").split("|") if _STATE.fullmatch(state) else []
     if len(kept) != 4 or kept[0] != state or not all(kept[:3]):
         return _back(jar, "", Trouble.STATE)
-    left = Departure(*kept)
+    pending = PendingSignIn(*kept)
     cookie = cookies.new_cookie()
     try:
         if error:
             raise SignInFailed(Trouble.DENIED, error)
         own_url = f"{jar.console_url}auth/callback"
-        person = await provider.arrive(oidc, admin.settings.variables, own_url, code, left)
+        person = await provider.finish(oidc, admin.settings.variables, own_url, code, pending)
         if not await admin.database.transact(_admit, oidc, person, cookie):
             raise SignInFailed(Trouble.NO_ROLE, f"config.oidc.roles has none of {person.badges}")
-        reply = _back(jar, unquote(left.page))
+        reply = _back(jar, unquote(pending.page))
         jar.put(reply, SIGN_IN, cookie, oidc.lifetime)
     except SignInFailed as failure:
-        reply = _back(jar, unquote(left.page), failure.trouble)
+        reply = _back(jar, unquote(pending.page), failure.trouble)
     except RflowError:
-        reply = _back(jar, unquote(left.page), Trouble.UNAVAILABLE)
+        reply = _back(jar, unquote(pending.page), Trouble.UNAVAILABLE)
     jar.drop(reply, state)
     return reply
 
@@ -143,7 +143,7 @@ async def _admit(db: Connection, oidc: Oidc, person: "Person", cookie: str) -> b
 
 
 async def _new_name(db: Connection, oidc: Oidc, person: "Person") -> str:
-    """An address that the provider does not vouch for cannot take the name of another account."""
+    """The name for a person's first sign-in. An unverified email address cannot take another account's."""
     is_verified = person.email in person.badges
     if is_verified or not await sign_ins.is_anothers(db, oidc.issuer, person.subject, person.email):
         return person.email

@@ -37,7 +37,7 @@ def identity_of(key: Any) -> str:
 
 
 def identities_for_search(key: str) -> list[str]:
-    """An event's key is its identity itself, and a request's is behind a prefix."""
+    """The identities that the key may stand for. An event's is the key itself, and a request's has a prefix."""
     return [identity_of(key), *([key] if _IDENTITY.fullmatch(key) else ())]
 
 

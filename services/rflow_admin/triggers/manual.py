@@ -51,6 +51,7 @@ class TriggerWorkflow(Change):
     caller_trace: InitVar[dict[str, str]]  # as a field, it would be audited and be part of the plan's id
 
     def __post_init__(self, caller_trace: dict[str, str]) -> None:
+        super().__post_init__()
         self._caller_trace = caller_trace
 
     async def look_ahead(self, database: Database) -> None:

@@ -26,14 +26,12 @@ _Headers = Mapping[str, str]
 @dataclass(frozen=True)
 class Sender:
     proof_headers: Sequence[str]  # the first that a request has is checked, and none is stored
-    proves: Callable[
-        [str, str, _Headers, bytes], bool
-    ]  # given the secret, the proof, the headers and the body
+    # It is given the secret, the proof, the headers and the body.
+    proves: Callable[[str, str, _Headers, bytes], bool]
     delivery_id: Callable[[Mapping[str, Any]], Any]  # from the trigger
     signs_id: bool = False  # its own id stands in the body, and the rest of that may change between tries
-    repeats_body: bool = (
-        False  # its id may change between tries, or is not signed, so the body marks a repeat too
-    )
+    # Its id may change between tries, or is not signed, so the body marks a repeat too.
+    repeats_body: bool = False
 
 
 def _same(offered: str, expected: str) -> bool:
@@ -50,10 +48,8 @@ def _check_age(timestamp: str) -> bool:
     """True, or raises unless the signed time is near ours."""
     with suppress(ValueError):
         moment = int(timestamp)
-        if (
-            abs(int(time.time()) - (moment // 1000 if moment > _FIRST_IN_MILLISECONDS else moment))
-            <= _TOLERANCE
-        ):
+        seconds = moment // 1000 if moment > _FIRST_IN_MILLISECONDS else moment
+        if abs(int(time.time()) - seconds) <= _TOLERANCE:
             return True
     raise ApiError(
         Code.UNAUTHORIZED, "the signature's timestamp is more than 5 minutes from this server's time"
@@ -61,7 +57,7 @@ def _check_age(timestamp: str) -> bool:
 
 
 def _standard_prefix(headers: _Headers) -> str:
-    """One family of names counts for all three headers, so that no unsigned id can stand in for the signed one."""
+    """The prefix of all three headers, svix or webhook. If they were mixed, an unsigned id could replace the signed."""
     return "svix" if "svix-id" in headers and "webhook-id" not in headers else "webhook"
 
 
@@ -116,7 +112,7 @@ def _key_header(trigger: Mapping[str, Any], name: str = "webhook-id") -> str:
 
 
 def _slack_id(trigger: Mapping[str, Any]) -> Any:
-    """An event has an event_id. A command has a trigger_id, and so has the `payload` of a click."""
+    """Slack's id of the delivery: an event's event_id, or the trigger_id of a command or of a click's `payload`."""
     form = trigger.get("form")
     with suppress(BadValue):
         if isinstance(payload := _field(form, "payload"), str):

@@ -34,9 +34,8 @@ async def _sends(db: Connection, window: Window) -> _Lines:
 
 async def _audit(db: Connection, window: Window) -> _Lines:
     page = await listings.audit(db, window, kind=None)
-    return [
-        {"type": "audit", **view.model_dump()} for view in (await audit_listing(db, page)).items
-    ], page.next
+    views = (await audit_listing(db, page)).items
+    return [{"type": "audit", **view.model_dump()} for view in views], page.next
 
 
 _PARTS: list[Callable[[Connection, Window], Awaitable[_Lines]]] = [_runs, _sends, _audit]

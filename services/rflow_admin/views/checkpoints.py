@@ -31,7 +31,7 @@ class CheckpointDetail(Checkpoint):
 
 
 def checkpoints_of(run: Run, attempts: Sequence[StepAttempt]) -> dict[int, Checkpoint]:
-    """By the number of the attempt that each follows."""
+    """The run's checkpoints, by the number of the attempt that each follows."""
     marks: list[tuple[int, str | None, datetime]] = [] if run.pruned else [(0, None, run.created_at)]
     marks += [
         (attempt.number, attempt.step_key, attempt.finished_at)
@@ -45,7 +45,7 @@ def checkpoints_of(run: Run, attempts: Sequence[StepAttempt]) -> dict[int, Check
 
 
 def find_checkpoint(run: Run, attempts: Sequence[StepAttempt], name: str) -> int:
-    """It may be named by its id, or by its step's."""
+    """The attempt number of the checkpoint that has this id, or that follows the step of this id."""
     for number, checkpoint in checkpoints_of(run, attempts).items():
         if name in (checkpoint.id, checkpoint.step_id):
             return number

@@ -24,7 +24,7 @@ ExportFormat = Literal["csv", "jsonl"]
 _EXPORTED_AT_ONCE = 4000
 # A spreadsheet takes a cell that begins so for a formula, even after white space.
 _FORMULA_MARKS = tuple("=+-@|%\t\r\n\uff1d\uff0b\uff0d\uff20")
-_OTHERS_TEXT = ("symbol", "key", "step_id", "approved_by", "signer", "network", "workflow")
+_UNTRUSTED_COLUMNS = ("symbol", "key", "step_id", "approved_by", "signer", "network", "workflow")
 
 
 class LedgerLine(BaseModel):
@@ -171,7 +171,7 @@ def _as_csv(lines: Sequence[dict[str, Any]]) -> str:
         line["time"] = time_text(line["time"])
         line["final"] = "true" if line["final"] else "false"
         line["approved_by"] = ", ".join(line["approved_by"])
-        for name in _OTHERS_TEXT:
+        for name in _UNTRUSTED_COLUMNS:
             if cell := line[name]:
                 line[name] = as_text(cell)
         writer.writerow(line.values())
@@ -185,7 +185,7 @@ async def export(
     form: ExportFormat,
     dumps: Callable[[object], str],
 ) -> AsyncIterator[bytes]:
-    """Each page is a transaction of its own, so memory and locks stay flat."""
+    """The export, a page at a time. Each is a transaction of its own, so memory and locks stay flat."""
     if form == "csv":
         yield f"{','.join(LedgerLine.model_fields)}\r\n".encode()
     after = None

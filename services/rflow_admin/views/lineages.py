@@ -14,7 +14,7 @@ from rflow_admin.views.common import ErrorView
 from rflow_admin.views.names import Names
 from rflow_admin.views.payments import Intent, Payment, intent_of, intents_of, not_sent, payments_of
 from rflow_admin.views.requested_calls import last_requests, unsent_calls
-from rflow_admin.views.runs import Closed
+from rflow_admin.views.runs import Closed, closed_view
 from rflow_admin.views.waiting_for import run_waits_for
 from rflow_engine.lineages.account import load_accounts, load_flagged
 from rflow_engine.lineages.rollback_plan import has_left_something
@@ -123,7 +123,7 @@ async def summaries_of(
     *,
     reads_calls: bool = True,
 ) -> list[LineageSummary]:
-    """Each from its newest run. With the address or the hash that is `sought`, the payments are those that fit it.
+    """A summary of each newest run's lineage. With an address or a hash that is `sought`, only those payments.
 
     Only the few lineages that need it have their whole accounts read, since one may have 10,000 items.
     """
@@ -160,7 +160,6 @@ async def summaries_of(
         own = [each for each in own if each.step_id not in {newer.step_id for newer in waiting}]
         own = waiting if waiting and address and run.lineage_id in others else own + waiting
         account = accounts.get(run.lineage_id)
-        closure = closures.get(run.lineage_id)
         first = firsts.get(run.lineage_id, run)
         is_partial = account and run.status == RunStatus.ROLLED_BACK and has_left_something(account, run)
         notes = [(each.step_id, each.waiting_for) for each in own if each.waiting_for]
@@ -185,7 +184,7 @@ async def summaries_of(
                 approval_id=next(pending, None),
                 approval_calls=next(sizes, None),
                 flags=account.flags if account else [],
-                closed=closure and Closed(by=closure.actor, reason=closure.reason, at=closure.closed_at),
+                closed=closed_view(closures.get(run.lineage_id)),
                 trigger_fields=_plain_fields(run.trigger),
                 transfer=await _transfer(db, names, run),
                 counts={count.state: count.count for count in by_state if not count.is_undo},

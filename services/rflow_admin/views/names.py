@@ -83,7 +83,7 @@ class Names:
                     self._members[member.address] = f"{known}, {label}" if known else label
 
     def learn_decimals(self, totals: Iterable[TokenTotal]) -> None:
-        """An approval has them before the ledger has met the token."""
+        """Remembers the decimals in an approval's totals. The ledger has none for a token that it has not met."""
         for total in totals:
             if (decimals := total.get("decimals")) is not None:
                 self._decimals[total["network"], total["token"]] = decimals

@@ -109,7 +109,8 @@ def intent_of(names: Names, chain_id: int, meaning: Meaning, call: DecodedCall |
     to_name = names.of_address(chain_id, meaning.to)
     to = f"{meaning.to} ({to_name})" if to_name else meaning.to
     is_plain = meaning.kind not in (CallKind.CALL, CallKind.SIGNATURE)
-    function = args = None
+    function = None
+    args = None
     if call and not is_plain:
         text = describe_call(call)
         function = call["signs"]["type"] if "signs" in call else call["function"]

@@ -26,8 +26,8 @@ _WAITS = {
     RunStatus.WAITING_EVENT: "an event or a signal",
     RunStatus.WAITING_DELAY: "a time",
 }
-# These have a group of their own, which says more.
-_TOLD_OTHERWISE = (
+# Incidents of these kinds are left out, since another group says more about each.
+_IN_OTHER_GROUPS = (
     IncidentKind.HALT,
     IncidentKind.CIRCUIT,
     IncidentKind.REORG,
@@ -80,7 +80,7 @@ async def read_problems(db: Connection, revision: Revision) -> Problems:
 
 def _of_findings(findings: Iterable[Finding], status: Status) -> list[ProblemGroup]:
     groups: dict[tuple[str, str], ProblemGroup] = {}
-    incidents = [each for each in status.incidents if each.kind not in _TOLD_OTHERWISE]
+    incidents = [each for each in status.incidents if each.kind not in _IN_OTHER_GROUPS]
     told = set()
     for finding in findings:
         alike = [each for each in status.incidents if each.message in finding.message]
@@ -88,9 +88,8 @@ def _of_findings(findings: Iterable[Finding], status: Status) -> list[ProblemGro
         key = (finding.kind, finding.workflow or finding.message)
         count = groups[key].count + 1 if key in groups else 1
         since = min((each.opened_at for each in alike), default=None)
-        groups[key] = ProblemGroup(
-            **dict(finding), count=count, since=since
-        )  # the last of a kind is its oldest
+        # Findings come newest first, so the group keeps the oldest.
+        groups[key] = ProblemGroup(**dict(finding), count=count, since=since)
     return [
         *groups.values(),
         *(

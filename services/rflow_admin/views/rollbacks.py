@@ -65,7 +65,7 @@ async def rollback_log(db: Connection, run: Run, page: ItemPage) -> list[Rollbac
 
 
 async def rollbacks_in(account: LineageAccount, run: Run, page: ItemPage) -> list[RollbackView]:
-    """Newest first."""
+    """The run's rollbacks, newest first."""
     left_out = (
         list(plan_rollback(account).irreversible) if account.history.rollbacks and not run.pruned else []
     )

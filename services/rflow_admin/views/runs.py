@@ -20,6 +20,7 @@ from rflow_engine.results import outcome
 from rflow_engine.results.outcome import Paid
 from rflow_journal import audit, runs, sends
 from rflow_journal.base import Connection
+from rflow_journal.lineage_notes import Closure
 from rflow_journal.runs import Run
 from rflow_journal.sends import Send
 from rflow_journal.statuses import RESULTS, Outcome, RunStatus, SendStatus
@@ -96,6 +97,10 @@ class RunDetail(RunSummary):
     """Who has triggered it by hand or through the API, or replayed it."""
 
 
+def closed_view(closure: Closure | None) -> Closed | None:
+    return Closed(by=closure.actor, reason=closure.reason, at=closure.closed_at) if closure else None
+
+
 def run_summary(run: Run) -> RunSummary:
     return view_of(RunSummary, run)
 
@@ -147,7 +152,6 @@ async def detail_in(db: Connection, account: LineageAccount, run: Run, page: Ite
             transactions=transactions.get(key, []),
         )
 
-    closure = account.closure
     # Newest first, since what holds a top-up holds its sweep.
     notes = [
         (key, send.waiting_for)
@@ -155,6 +159,7 @@ async def detail_in(db: Connection, account: LineageAccount, run: Run, page: Ite
         for send in reversed(own)
         if send.waiting_for
     ]
+    starters = await audit.starters_of(db, [run.lineage_id], with_rollbacks=False)
     return view_of(
         RunDetail,
         run,
@@ -165,13 +170,11 @@ async def detail_in(db: Connection, account: LineageAccount, run: Run, page: Ite
         paid=outcome.paid(account),
         final=outcome.is_final(account),
         flags=account.flags,
-        closed=closure and Closed(by=closure.actor, reason=closure.reason, at=closure.closed_at),
+        closed=closed_view(account.closure),
         waiting_for=await run_waits_for(db, run, notes),
         item_counts=counts,
         approvals=[decision_of(request) for request in account.history.approvals],
-        started_by=(await audit.starters_of(db, [run.lineage_id], with_rollbacks=False)).get(
-            run.lineage_id, []
-        ),
+        started_by=starters.get(run.lineage_id, []),
         next_items=page.next(len(items)),
     )
 

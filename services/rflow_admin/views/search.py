@@ -100,7 +100,7 @@ async def search(db: Connection, project: Project, text: str, window: Window) ->
 
 
 def _room(window: Window) -> int:
-    """Other workflows' lineages are dropped only after they have been found."""
+    """How many lineages to fetch. One workflow needs more, since the others' are dropped only afterwards."""
     return 1000 if window.workflow else window.limit + 1
 
 
@@ -120,7 +120,7 @@ async def _addresses_with_key(db: Connection, project: Project, key: str) -> lis
 
 
 async def _unread(db: Connection, project: Project, workflow: str | None) -> list[str]:
-    """What has happened on the chain may have no run yet."""
+    """Notes on why something on the chain may have no run yet."""
     cursors = (await list_cursors(db, project, Window(10_000, workflow=workflow))).items
     if cursors and not any(beat.service == "indexer" for beat in await presence.alive(db)):
         return ["no indexer is running, so nothing that is new on the chain has started a run"]

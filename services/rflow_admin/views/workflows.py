@@ -45,9 +45,11 @@ class CircuitView(BaseModel):
 
 def workflow_view(project: Project, state: WorkflowState) -> WorkflowView:
     workflow = project.workflows.get(state.name)
-    trigger, description = (workflow.trigger.kind, workflow.description) if workflow else (None, None)
     return WorkflowView(
-        name=state.name, paused_by=workflows.paused_by(state), trigger=trigger, description=description
+        name=state.name,
+        paused_by=workflows.paused_by(state),
+        trigger=workflow.trigger.kind if workflow else None,
+        description=workflow.description if workflow else None,
     )
 
 

@@ -17,7 +17,7 @@ async def call(url, variables):
 async def sign_in(url, variables):
     oidc = Oidc(issuer=url, client_id="rflow", client_secret="${SECRET}", roles={"ops": "viewer"})
     with pytest.raises(provider.SignInFailed):
-        await provider.depart(oidc, variables | {"SECRET": "a-client-secret"}, url, "")
+        await provider.begin(oidc, variables | {"SECRET": "a-client-secret"}, url, "")
 
 
 @pytest.mark.parametrize("reach", [call, sign_in])

@@ -26,7 +26,7 @@ export class Failure extends Error {
   }
 }
 
-/** A number that a double would round stays the text that it was written as. */
+/** A reviver for JSON.parse: a number that a double would round stays the text that it was written as. */
 const exactly = (_, value, context) => (typeof value === "number" && context && String(value) !== context.source ? context.source : value);
 
 async function exchange(url, { patience = PATIENCE, headers, ...options } = {}) {
@@ -58,7 +58,7 @@ export function queryText(query) {
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
-/** A refresh repeats a read that has been audited, and so is not audited each time. */
+/** The reply of a GET. A refresh repeats a read that has been audited, and so is not audited each time. */
 export const get = (path, query = {}, isRefresh = false) =>
   request(`v1/${path}${queryText(query)}`, { headers: isRefresh ? { "Rflow-Refresh": "1" } : {} });
 

@@ -28,7 +28,8 @@ export const NeedsRole = ({ role = "operator", to }) => !may(role) && html`<p cl
 export function Dialog({ title, children }) {
   const own = useRef();
   useLayoutEffect(() => {
-    const [dialog, opener] = [own.current, document.activeElement];
+    const dialog = own.current;
+    const opener = document.activeElement;
     dialog.showModal();
     return () => {
       dialog.close();
@@ -45,7 +46,9 @@ export function Dialog({ title, children }) {
 }
 
 export function Overlay() {
-  const [open, done, place] = [overlay.use(), lastDone.use(), route.use()];
+  const open = overlay.use();
+  const done = lastDone.use();
+  const place = route.use();
   useLayoutEffect(() => overlay.set(null), [place]);
   useEffect(() => {
     const timer = setTimeout(() => lastDone.set(null), 10_000);
@@ -78,7 +81,8 @@ function Change({ title, requests, Extra, then }) {
   const [steps, setSteps] = useState(null);
   const [notice, setNotice] = useState(null);
   const [isBusy, setBusy] = useState(false);
-  const [reason, isOpen] = [useRef(), useRef(true)];
+  const reason = useRef();
+  const isOpen = useRef(true);
 
   async function plan(asked, why = null) {
     setBusy(true);
@@ -159,7 +163,7 @@ function Change({ title, requests, Extra, then }) {
   </form><//>`;
 }
 
-/** A call's own description has its raw arguments, and its total the contract's name. The amounts say both better. */
+/** The plan's summary without its call, where the amounts already describe that, and in whole tokens. */
 const withoutCall = ({ summary, amounts }) => (amounts[0]?.startsWith("it is for") ? summary.split(": ")[0] : summary);
 
 const Plan = ({ of }) => html`<div class="plan">

@@ -30,7 +30,10 @@ export function useLive(path, query = {}, every = EVERY) {
     if (!path) return undefined;
     const reader = {};
     let last = kept.get(key);
-    let [turn, isRefresh, next, overdue] = [0, false, null, null];
+    let turn = 0;
+    let isRefresh = false;
+    let next = null;
+    let overdue = null;
 
     function show(error, isOld) {
       setState({ key, data: last?.data, error, isOld });
@@ -45,19 +48,21 @@ export function useLive(path, query = {}, every = EVERY) {
     async function read() {
       stop();
       if (document.hidden) return;
-      const [own, began] = [turn, Date.now()];
+      const own = turn;
+      const began = Date.now();
       if (last) overdue = setTimeout(() => show(null, true), began - last.at > every + OLD_AFTER ? 300 : OLD_AFTER);
       const [data, error] = await get(path, query, isRefresh).then((data) => [data], (error) => [null, error]);
       if (own !== turn) return;
       clearTimeout(overdue);
       if (data) {
-        [last, isRefresh] = [{ data, at: Date.now() }, true];
+        last = { data, at: Date.now() };
+        isRefresh = true;
         kept.delete(key);
         kept.set(key, last);
         if (kept.size > MOST_KEPT) kept.delete(kept.keys().next().value);
       }
       show(error, Boolean(error && last));
-      // A reply that is dear to make is asked for less often. A refusal would only be repeated.
+      // A reply that is costly to make is asked for less often. A refusal would only be repeated.
       if (!error || error.leavesDoubt) next = setTimeout(read, Math.max(error ? EVERY : every, Math.min(4 * (Date.now() - began), 15_000)));
     }
 

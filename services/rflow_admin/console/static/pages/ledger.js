@@ -4,7 +4,7 @@ import { deployment } from "../deployment.js";
 import { html, useState } from "../html.js";
 import { useLive, whenRead } from "../live.js";
 import { Card, Chart, Filter, Note, Pager, Table, Title, choicesOf, pageStart } from "../parts/layout.js";
-import { Address, Amount, Transaction, amountText, networkIn, sumIn } from "../parts/money.js";
+import { Address, Amount, Transaction, amountText, explorerUrl, networkIn, sumIn } from "../parts/money.js";
 import { RunLink, Time, counted, timeZone, usesUtc } from "../parts/text.js";
 import { Reconciliation } from "./reconciliation.js";
 import { WorkflowFilter } from "./runs.js";
@@ -17,7 +17,7 @@ const KINDS = { transfer: "Out", receipt: "In", fee: "Fee", allowance: "Allowanc
 
 const dayOf = (moment, zone) => new Date(moment).toLocaleDateString("sv", { timeZone: zone });
 
-/** A token that the ledger knows the decimals of, though the directory is out of a limited token's reach. */
+/** A line's amount. The ledger's own figure comes first, since a limited API token cannot read the directory. */
 const amountOf = (directory, line) => ({ ...sumIn(directory, line.network, line.token, line.raw_amount, line.kind), ...(line.amount != null && { amount: line.amount }) });
 
 /** Each token's totals by kind, and what left and came on each day. The busiest token is first. */
@@ -34,7 +34,8 @@ function byToken(totals) {
 }
 
 function Days({ of, period, directory }) {
-  const [first, last] = [Date.parse(period.from), Date.parse(period.to)];
+  const first = Date.parse(period.from);
+  const last = Date.parse(period.to);
   const count = Math.min((last - first) / DAY + 1, MOST_BARS);
   if (!(count > 0)) return null;
   const days = Array.from({ length: count }, (_, place) => dayOf(last - (count - 1 - place) * DAY, "UTC"));
@@ -66,16 +67,15 @@ function Lines({ filters, query, directory }) {
   const read = useLive("ledger", { ...filters, order: "newest", limit: PAGE, after: pageStart(query) }, 5000);
   const [problem, setProblem] = useState(null);
   const save = () => download("ledger/export", filters, `ledger-${filters.from}-to-${filters.to}.csv`).then(() => setProblem(null), (error) => setProblem(error.message));
-  const network = (line) => networkIn(directory, line.network);
   return html`<${Card} title="Lines" aside=${html`<button onClick=${save}>Download CSV</button>`}>
     <div role="alert">${problem && html`<${Note} kind="bad">Nothing was downloaded. ${problem}<//>`}</div>
     ${whenRead(read, ({ items, next }) => html`<${Table} items=${items} empty="No line fits." keyOf=${(line) => [line.tx_hash, line.kind, line.token, line.account, line.run_id, line.step_id, line.counterparty, line.raw_amount].join()} columns=${{
       Time: ({ time, final }) => html`<${Time} at=${time} />${!final && html`<div class="faint small">not final</div>`}`,
       Kind: ({ kind, signer }) => html`${KINDS[kind]}<div class="faint small">${signer}</div>`,
       "Amount#": (line) => html`<${Amount} of=${amountOf(directory, line)} />`,
-      Counterparty: (line) => line.counterparty && html`<${Address} address=${line.counterparty} name=${network(line).addresses[line.counterparty]} />`,
+      Counterparty: (line) => line.counterparty && html`<${Address} address=${line.counterparty} name=${networkIn(directory, line.network).addresses[line.counterparty]} />`,
       Why: ({ run_id, workflow, approved_by }) => html`${workflow} ${run_id && html`<${RunLink} id=${run_id} />`}${approved_by.length > 0 && html`<div class="small">approved by ${approved_by.join(", ")}</div>`}`,
-      Transaction: (line) => html`<${Transaction} hash=${line.tx_hash} url=${network(line).explorer && `${network(line).explorer}/tx/${line.tx_hash}`} />`,
+      Transaction: (line) => html`<${Transaction} hash=${line.tx_hash} url=${explorerUrl(directory, line)} />`,
     }} /><${Pager} next=${next} size=${PAGE} shown=${items.length} />`)}<//>`;
 }
 

@@ -4,15 +4,14 @@ import { deployment } from "../deployment.js";
 import { html, useState } from "../html.js";
 import { refreshAll, useLive, whenRead } from "../live.js";
 import { Badge, Card, Note } from "../parts/layout.js";
-import { Amount, Transaction, networkIn, sumIn } from "../parts/money.js";
+import { Amount, Transaction, explorerUrl, sumIn } from "../parts/money.js";
 import { Prose, Time, counted, grouped } from "../parts/text.js";
 
 function Findings({ id }) {
   const { directory } = deployment.use();
-  const explorer = ({ network }) => networkIn(directory, network).explorer;
   const line = (found) => html`<li><b>${found.signer}: </b><${Prose} text=${found.message} isSentence=${false} />
     ${found.raw_amount != null && found.token && html` <${Amount} of=${sumIn(directory, found.network, found.token, String(found.raw_amount).replace("-", ""))} />`}
-    ${found.tx_hash && html` <${Transaction} hash=${found.tx_hash} url=${explorer(found) && `${explorer(found)}/tx/${found.tx_hash}`} />`}</li>`;
+    ${found.tx_hash && html` <${Transaction} hash=${found.tx_hash} url=${explorerUrl(directory, found)} />`}</li>`;
   const list = (title, found, isOpen) => found.length > 0 && html`<details open=${isOpen}><summary>${title}: ${found.length}</summary><ul class="items small">${found.slice(0, 100).map(line)}</ul></details>`;
   return whenRead(useLive(`ledger/reconciliations/${id}`, {}, 60_000), (report) =>
     [list("Differences", report.differences, true), list("Unchecked", report.unchecked, true), list("Came in unasked", report.unasked, false)]);
@@ -33,7 +32,8 @@ export function Reconciliation({ period }) {
   return html`<${Card} title="The last reconciliation" aside=${html`<button onClick=${start}>Reconcile these days</button>`}>
     <div role="alert">${problem && html`<${Note} kind="bad">${problem}<//>`}</div>
     ${whenRead(read, ({ items }) => {
-      const [running, last] = [items.find(({ status }) => status === "running"), items.find(({ status }) => status !== "running")];
+      const running = items.find(({ status }) => status === "running");
+      const last = items.find(({ status }) => status !== "running");
       return html`${running && html`<p><progress aria-label="Reconciling" value=${running.percent} max="100"></progress> One is under way.</p>`}
         ${last ? html`<${Report} of=${last} />` : !running && html`<p class="faint">None has been made, so nothing shows that the ledger is all there is.</p>`}`;
     })}<//>`;

@@ -20,7 +20,7 @@ function Findings({ plan: { details }, fields, replan }) {
     ${details.pending > 0 && !fields.cancel_pending && html`<p><button type="button" onClick=${() => replan({ cancel_pending: true })}>Race the ${counted(details.pending, "pending transaction")}</button></p>`}`;
 }
 
-/** After a restore only a recovery is offered, since a plain unfreeze could pay twice. */
+/** The buttons that lift a freeze. After a restore only a recovery is offered, since a plain unfreeze could pay twice. */
 export function LiftFreeze({ name, why = "", onlyRecovers = why.includes("restored from a backup") }) {
   return html`${!onlyRecovers && html`<${Action} label="Unfreeze" about=${name} path=${`signers/${name}/unfreeze`} />`}
     ${(onlyRecovers || !/(^|: | frozen )by /.test(why)) && html`<${Action} label="Recover" about=${name} path=${`signers/${name}/recover`} Extra=${Findings} />`}`;

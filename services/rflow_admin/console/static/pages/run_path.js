@@ -42,7 +42,8 @@ export function Path({ of: { run, outline, summary, offers, reorgs, signals }, s
 
   function node(written) {
     const { id } = written;
-    const [step, counts] = [steps.get(id), run.item_counts[id]];
+    const step = steps.get(id);
+    const counts = run.item_counts[id];
     const signal = signals.find(({ name }) => name === written.settings.signal);
     const status = step?.status ?? (counts && run.error?.step_id === id ? "failed" : null);
     const aside = html`${step && html`<${Timing} step=${step} whole=${whole} />`}

@@ -5,7 +5,7 @@ import { deployment } from "../deployment.js";
 import { html, useState } from "../html.js";
 import { useLive, whenRead } from "../live.js";
 import { Badge, Card, Filter, Note, Pager, Table, Title, choicesOf, pageStart } from "../parts/layout.js";
-import { Address, Amount, State, Transaction, carrierWords, networkIn, sumIn } from "../parts/money.js";
+import { Address, Amount, State, Transaction, carrierWords, explorerUrl, networkIn, sumIn } from "../parts/money.js";
 import { Prose, RunLink, Time, grouped } from "../parts/text.js";
 import { LiftFreeze } from "./recovery.js";
 
@@ -52,12 +52,11 @@ export function Balances({ day, timezone }) {
 
 function OpenSends({ query, directory }) {
   const read = useLive("sends", { pending: true, limit: PAGE, after: pageStart(query, "sends") });
-  const link = ({ network, tx_hash }) => networkIn(directory, network).explorer && `${networkIn(directory, network).explorer}/tx/${tx_hash}`;
   return html`<${Card} title="Waiting and in flight">${whenRead(read, ({ items, next }) => html`<${Table} items=${items} keyOf=${({ id }) => id} empty="Nothing is waiting or in flight." columns=${{
     Run: ({ run_id, workflow }) => html`<${RunLink} id=${run_id} /> <span class="faint">${workflow}</span>`,
     Signer: ({ signer, carrier, nonce }) => [signer, carrier && carrierWords(carrier), nonce != null && `nonce ${nonce}`].filter(Boolean).join(", "),
     To: ({ recipient, network }) => html`<${Address} address=${recipient} name=${networkIn(directory, network).addresses[recipient]} />`,
-    State: (send) => html`<${State} state=${send.status === "queued" ? "waiting" : "in_flight"} /> ${send.tx_hash && html`<${Transaction} hash=${send.tx_hash} url=${link(send)} />`}
+    State: (send) => html`<${State} state=${send.status === "queued" ? "waiting" : "in_flight"} /> ${send.tx_hash && html`<${Transaction} hash=${send.tx_hash} url=${explorerUrl(directory, send)} />`}
       ${send.waiting_for && html`<div class="small"><${Prose} text=${send.waiting_for} /></div>`}`,
   }} /><${Pager} name="sends" next=${next} size=${PAGE} shown=${items.length} />`)}<//>`;
 }

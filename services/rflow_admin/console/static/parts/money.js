@@ -25,7 +25,12 @@ export function sumIn(directory, network, token, raw_amount, kind = "payment", f
 
 export const networkIn = (directory, name) => directory?.networks.find((each) => each.name === name) ?? { tokens: {}, addresses: {} };
 
-/** Whole, since look-alikes are made to match an address's ends. */
+export function explorerUrl(directory, { network, tx_hash }) {
+  const { explorer } = networkIn(directory, network);
+  return explorer && `${explorer}/tx/${tx_hash}`;
+}
+
+/** An address with its name. It is never shortened, since look-alikes are made to match an address's ends. */
 export const Address = ({ address, name }) => html`<span class="party">
   ${name && html`<bdi class="name">${name}</bdi> `}<a class="address" href=${href("search", { q: address })}>${address}</a>
 </span>`;

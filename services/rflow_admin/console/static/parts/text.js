@@ -22,7 +22,7 @@ export function duration(milliseconds) {
   return `${Number((Math.max(milliseconds, 0) / size).toFixed(size === 1 ? 0 : 1))} ${unit}`;
 }
 
-/** Exact, since it never becomes a double. */
+/** The number with commas between its thousands. It is handled as text, so it stays exact. */
 export function grouped(number) {
   const [whole, fraction] = String(number).split(".");
   return whole.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction ? `.${fraction}` : "");
