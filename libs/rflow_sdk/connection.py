@@ -35,7 +35,7 @@ class Request:
 
 
 def _find_target(url: str | None, token: str | None) -> tuple[str, str]:
-    """Those that are given, or in the environment, or that `rflow start` left in .rflow/."""
+    """The URL and the token: as given, or from the environment, or as `rflow start` left them in .rflow/."""
     here = Path.cwd()
     folder = next((up / ".rflow" for up in (here, *here.parents) if (up / ".rflow" / "url").is_file()), None)
     local_url = (folder / "url").read_text().strip() if folder else DEFAULT_URL
@@ -70,7 +70,7 @@ class _Connection:
         }
 
     @contextmanager
-    def _in_our_words(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         import httpx
 
         try:
@@ -85,7 +85,7 @@ class _Connection:
             ) from error
 
     def _pause_before_retry(self, request: Request, error: Unreachable | Unavailable, tries: int) -> float:
-        """Raises the error, unless another try is left and cannot do the work twice."""
+        """Seconds to wait before the next try. Raises the error if none is left, or if it could do the work twice."""
         import httpx
 
         never_sent = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
@@ -122,7 +122,7 @@ class Connection(_Connection):
     @contextmanager
     def stream(self, request: Request) -> Iterator[httpx.Response]:
         """A successful reply whose body is yet to be read. It is tried once."""
-        with self._in_our_words(), self._http.stream(**self._options(request)) as reply:
+        with self._translating_errors(), self._http.stream(**self._options(request)) as reply:
             _check_origin(reply)
             if not reply.is_success:
                 reply.read()
@@ -155,7 +155,7 @@ class AsyncConnection(_Connection):
 
     @asynccontextmanager
     async def stream(self, request: Request) -> AsyncIterator[httpx.Response]:
-        with self._in_our_words():
+        with self._translating_errors():
             async with self._http.stream(**self._options(request)) as reply:
                 _check_origin(reply)
                 if not reply.is_success:

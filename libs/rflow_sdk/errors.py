@@ -66,9 +66,8 @@ _BY_STATUS = {
 
 
 def error_for(status: int, code: str, detail: str, body: str) -> ApiError:
-    return (KeyConflict if code == "KEY_CONFLICT" else _BY_STATUS.get(status, ApiError))(
-        status, code, detail, body
-    )
+    kind = KeyConflict if code == "KEY_CONFLICT" else _BY_STATUS.get(status, ApiError)
+    return kind(status, code, detail, body)
 
 
 class _RunError(Error):

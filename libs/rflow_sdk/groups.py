@@ -231,7 +231,9 @@ class Addresses(Group[AnyConnection]):
         """Takes one address, several, or a map from each to its key."""
         keys = addresses if isinstance(addresses, Mapping) else dict.fromkeys(_several(addresses))
         pairs = [{"address": address, "key": key} for address, key in keys.items()]
-        return change(route("address-sets", set, "add"), options, True, addresses=pairs, resume=resume)
+        return change(
+            route("address-sets", set, "add"), options, is_repeatable=True, addresses=pairs, resume=resume
+        )
 
     @operation
     def remove(
@@ -242,7 +244,7 @@ class Addresses(Group[AnyConnection]):
     @operation
     def derive(self, set: str, key: str | int, **options: Unpack[ChangeOptions]) -> Call[ChangeReply]:
         """`result["address"]` is this key's for ever."""
-        return change(route("address-sets", set, "derive"), options, True, key=key)
+        return change(route("address-sets", set, "derive"), options, is_repeatable=True, key=key)
 
     @operation
     def resume(self, set: str, next_index: int, **options: Unpack[ChangeOptions]) -> Call[ChangeReply]:

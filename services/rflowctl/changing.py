@@ -62,7 +62,7 @@ def refuse_unless(yes: bool) -> None:
 def change(
     path: str, yes: bool, as_json: bool, show_details: Callable[[Any], None] | None = None, /, **fields: Any
 ) -> Any:
-    """Returns the result. With --json the plan goes to standard error, which keeps the output parseable."""
+    """The change's result, after printing its plan. With --json that goes to standard error, out of a parser's way."""
     reply = post(path, as_json, fields)
     plan = reply.json()["plan"]
     if show_details and not as_json:

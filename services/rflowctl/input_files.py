@@ -20,13 +20,9 @@ def trigger_input(given: str | None, tables: Sequence[str]) -> RawJson:
     """The input as JSON, from `--input` and from each `--csv NAME=FILE`."""
     source = "--input"
     try:
-        value = (
-            {}
-            if given is None
-            else _document(Path(given[1:]))
-            if given.startswith("@")
-            else exact_json.loads_untrusted(given)
-        )
+        value: Any = {}
+        if given is not None:
+            value = _document(Path(given[1:])) if given.startswith("@") else exact_json.loads_untrusted(given)
         for table in tables:
             source = f"--csv {table}"
             name, _, path = table.partition("=")

@@ -42,7 +42,7 @@ def group(help: str) -> typer.Typer:
 
 
 def table(title: str | None, columns: Columns, items: Iterable[Any]) -> None:
-    """No cell is ever cut or folded, so that ids and hashes can be copied."""
+    """Prints a table. No cell is ever cut or folded, so that ids and hashes can be copied."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -71,8 +71,7 @@ def warn(message: str, *, err: bool = False) -> None:
 
 
 def show(path: str, as_json: bool, render: Callable[[Any], None], **query: Any) -> Any:
-    params = {name: value for name, value in query.items() if value is not None}
-    reply = client.request("GET", path, as_json=as_json, params=params)
+    reply = client.request("GET", path, as_json=as_json, params=query)
     if as_json:
         typer.echo(reply.text)
     else:
@@ -88,8 +87,7 @@ def download(path: str, file: Path | None, **query: Any) -> None:
     """Streams a reply to the file, or to standard output."""
     if file and file.is_dir():
         client.fail(f"cannot write {file}: it is a folder", client.USAGE)
-    params = {name: value for name, value in query.items() if value is not None}
-    with client.stream("GET", path, params=params) as reply:
+    with client.stream("GET", path, params=query) as reply:
         if file is None:
             sys.stdout.buffer.writelines(reply.iter_bytes())
             return

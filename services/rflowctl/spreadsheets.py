@@ -48,9 +48,8 @@ def read_rows(text: str, *, has_amounts: bool = True, column: str | None = None)
     # A quote that is never closed takes every later row into one cell, and would take this one too.
     if _rows(f"{text}\nend", delimiter)[-1].cells != ["end"]:
         raise BadValue(f"row {rows[-1].number if rows else 1} opens a quote that is never closed")
-    header = next((row for row in rows if column in [cell.lower() for cell in row.cells]), None) or _header(
-        rows
-    )
+    with_column = (row for row in rows if column in [cell.lower() for cell in row.cells])
+    header = next(with_column, None) or _header(rows)
     names = header.cells
     if twice := next((name for name in names if name and names.count(name) > 1), None):
         raise BadValue(f"row {header.number}: two columns are named {shown(twice)}")

@@ -1,4 +1,4 @@
-"""Chains and webhooks supply text too, and none of it may steer the terminal."""
+"""Values as text for a terminal. Control characters are escaped, since chains and webhooks supply text too."""
 
 import json
 from typing import Any
@@ -19,7 +19,7 @@ def cell(value: Any) -> str:
 
 
 def moment(text: str | None) -> str | None:
-    """To the second."""
+    """The time, cut to the second."""
     return text and f"{text[:19]}Z"
 
 

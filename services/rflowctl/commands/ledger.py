@@ -45,6 +45,12 @@ def _amount(item: Any, name: str = "amount") -> str | None:
     return item[name] or (None if raw is None else f"{raw} units")
 
 
+def _filters(*values: str | None) -> dict[str, str | None]:
+    """The query of the options that `export` and `summary` share, given in this order."""
+    names = ("from", "to", "timezone", "signer", "network", "token", "workflow", "counterparty")
+    return dict(zip(names, values, strict=True))
+
+
 @app.command()
 def export(
     first: From = None,
@@ -60,15 +66,8 @@ def export(
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
     """Write each transfer, receipt, fee and allowance, oldest first."""
-    filters = {
-        "signer": signer,
-        "network": network,
-        "token": token,
-        "workflow": workflow,
-        "counterparty": counterparty,
-    }
-    period = {"from": first, "to": last, "timezone": timezone}
-    output.download("ledger/export", file, format="jsonl" if as_json else form.value, **period, **filters)
+    filters = _filters(first, last, timezone, signer, network, token, workflow, counterparty)
+    output.download("ledger/export", file, format="jsonl" if as_json else form.value, **filters)
 
 
 @app.command()
@@ -93,15 +92,8 @@ def summary(
         if reply["unbooked"]:
             output.warn(f"{reply['unbooked']} send(s) of an earlier release are not booked yet", err=True)
 
-    filters = {
-        "signer": signer,
-        "network": network,
-        "token": token,
-        "workflow": workflow,
-        "counterparty": counterparty,
-    }
-    period = {"from": first, "to": last, "timezone": timezone}
-    output.show("ledger/summary", as_json, render, by=by.value, **period, **filters)
+    filters = _filters(first, last, timezone, signer, network, token, workflow, counterparty)
+    output.show("ledger/summary", as_json, render, by=by.value, **filters)
 
 
 @app.command()

@@ -72,7 +72,7 @@ def add_commands(app: typer.Typer, excerpt: Excerpter | None) -> None:
 
 
 def _content(path: Path | None) -> str | None:
-    """JSON goes as it is. The server reads anything else as YAML, by the rules of the project file."""
+    """The file's text. JSON is sent as it is, and the server reads anything else as the project file's YAML."""
     if path is None:
         return None
     try:
@@ -131,7 +131,7 @@ def _render(report: Any) -> None:
 
 
 def _effects(run: Any) -> list[str]:
-    """In the order of their steps."""
+    """A line for each HTTP call, send and notice, in the order of their steps."""
     effects = [
         *((call, "call", f"{call['method']} {call['url']}") for call in run["http_calls"]),
         *(

@@ -121,7 +121,7 @@ def _render(run: Any) -> None:
 
 
 def _brief(step: Any) -> Any:
-    """--json has the rest."""
+    """The step's output, cut short for a table. --json has all of it."""
     bulky = {"http_call": "headers", "send_transaction": "events"}.get(step["action"])
     result = step["output"]
     text = cell(

@@ -61,7 +61,7 @@ def _render(status: Any) -> None:
 
 
 def _if_current(item: Any, value: Any) -> Any:
-    """What a service that is down last reported may no longer hold."""
+    """The value, or unknown if the service that reported it is down."""
     return value if item.get("is_current", True) else "unknown"
 
 
