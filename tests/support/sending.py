@@ -40,4 +40,7 @@ BOOK_AND_PAY = on_order("""
 
 def assert_each_paid_once(chain, count):
     assert sorted(chain.payments()) == [(ALICE, amount) for amount in range(1, count + 1)]
-    assert (chain.nonce(), chain.pool()) == (count, {})
+    # Mining on demand, anvil reads an account's nonce and adds to its pool in two steps. So it can hold one of a burst
+    # until the fee bump, and then keep what was replaced. A nonce that is used can never be mined again.
+    nonces = (chain.nonce(), [nonce for nonce in chain.pool() if nonce >= count])
+    assert nonces == (count, []), nonces
