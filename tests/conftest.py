@@ -25,6 +25,7 @@ from tests.support.providers.provider import Provider
 from tests.support.proxy import proxying
 from tests.support.rig import Rig
 from tests.support.sink import Sink, serving
+from tests.support.standby import running_cluster
 
 pytest_plugins = [
     f"tests.support.{name}" for name in ("tiers", "caches", "examples", "vendors", "webhooks", "backends")
@@ -105,6 +106,13 @@ async def database_url(postgres):
     name = await _database(postgres, "migrated")
     yield postgres.url(name)
     await _execute(postgres, f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def cluster():
+    """A primary with a synchronous standby."""
+    with running_cluster() as cluster:
+        yield cluster
 
 
 @pytest.fixture

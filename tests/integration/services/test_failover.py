@@ -6,14 +6,7 @@ import pytest
 from rflow_journal import schema
 from tests.support.projects import PAYOUT
 from tests.support.sending import assert_each_paid_once
-from tests.support.standby import running_cluster
 from tests.support.waiting import until
-
-
-@pytest.fixture
-def cluster():
-    with running_cluster() as cluster:
-        yield cluster
 
 
 @pytest.fixture

@@ -15,7 +15,6 @@ from tests.support.books import reconciled
 from tests.support.chain import Chain
 from tests.support.effort import IS_LONG
 from tests.support.every_carrier import every_signer
-from tests.support.standby import running_cluster
 from tests.system.chaos import audit
 from tests.system.chaos.everything import ADDRESSES, JOBS, PAYMENTS_IN_A_SHARE, EverythingStorm
 from tests.system.chaos.recovery import Restore, recover
@@ -31,12 +30,6 @@ SHARES, ROUNDS = 20, 20
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
     return install(all_pins()[-1].commit, tmp_path_factory.mktemp("release"))
-
-
-@pytest.fixture
-def cluster():
-    with running_cluster() as cluster:
-        yield cluster
 
 
 @pytest.fixture
