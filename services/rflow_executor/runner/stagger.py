@@ -5,10 +5,9 @@ turn, the next commit and the next lease would stand still meanwhile, and then t
 """
 
 import asyncio
-import os
 from collections import deque
 
-_RUNS_A_TURN = int(os.environ.get("ST", 10))
+_RUNS_A_TURN = 10
 
 
 class Stagger:

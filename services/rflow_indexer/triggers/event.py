@@ -4,14 +4,16 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
-from rflow_chain.logs import LogReader
+from rflow_chain.logs import NEAR_HEAD, LogReader
 from rflow_chain.records import Log
 from rflow_engine.runs.scope import project_scope
 from rflow_engine.triggers.firings import log_firing
 from rflow_engine.triggers.sources import LogSource
 from rflow_indexer.chain.view import ChainView
+from rflow_indexer.triggers.old_pages import OldPages
 from rflow_indexer.triggers.paging import Firings, PagedScan, Part, Subscriber, in_parts
 from rflow_indexer.triggers.scan import Listener
 from rflow_journal import accounts
@@ -27,6 +29,7 @@ _Sources = list[tuple[LogSource, list[dict[str, Any]]]]  # each with the combina
 class EventScan(PagedScan[_Sources]):
     def __init__(self) -> None:
         self._logs = LogReader()
+        self._old_pages = OldPages()
         self._sources: dict[str, tuple[int, _Sources]] = {}  # by workflow, with the revision that they are of
 
     async def sources_of(self, view: ChainView, listener: Listener) -> _Sources:
@@ -65,20 +68,28 @@ class EventScan(PagedScan[_Sources]):
     ) -> AsyncIterator[Part]:
         """Those of one page. In crowded history it reads on for a moment, so that there is a next part to prepare."""
         sources = [source for subscriber in subscribers for source, _ in subscriber.sources]
-        # Reading a factory's logs writes to the journal, so it must not be begun ahead and then cancelled.
-        gives_way_at = time.monotonic() + (0 if any(source.factory for source in sources) else _READ_ON_FOR)
+        # Reading a factory's logs writes to the journal, so it must not go on beside other work, or be cancelled.
+        has_factory = any(source.factory for source in sources)
+        is_old = first <= min(view.final_block, view.head.number - NEAR_HEAD) and not has_factory
+        last = min(last, view.final_block) if is_old else last
+        gives_way_at = time.monotonic() + _READ_ON_FOR
+        readers = tuple((each.cursor.workflow_name, each.cursor.version) for each in subscribers)
         while first <= last:
-            page = await view.read_logs(self._logs, sources, first, last)
+            read = partial(view.read_logs, self._logs, sources, first, last)
+            page = await (
+                self._old_pages.get((view.revision.number, readers, first), read) if is_old else read()
+            )
+            if page is None:
+                return
             blocks = [log.block_number for _, log in page.logs]
             for last_block, logs in in_parts(page.logs, blocks, page.last_block):
                 heard = {
                     each.cursor.workflow_name: await _firings(logs, each.sources) for each in subscribers
                 }
                 yield Part(last_block, heard)
-            if len(page.logs) < _CROWDED or time.monotonic() >= gives_way_at:
+            if not is_old or len(page.logs) < _CROWDED or time.monotonic() >= gives_way_at:
                 return
             first = page.last_block + 1
-            last = min(last, view.final_block)
 
 
 async def _firings(logs: Sequence[tuple[str, Log]], sources: _Sources) -> Firings:
