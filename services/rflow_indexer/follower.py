@@ -11,6 +11,7 @@ from rflow_chain.errors import ChainError, ChainMoved, MissingHistory
 from rflow_engine.workflows import definitions
 from rflow_engine.workflows.definitions import Revision
 from rflow_indexer.chain import forks, missing_history
+from rflow_indexer.chain.block_clock import USUAL_POLL
 from rflow_indexer.chain.head_feed import HeadFeed
 from rflow_indexer.chain.recent_blocks import Outdated, RecentBlocks
 from rflow_indexer.chain.slow_work import SlowWork
@@ -59,7 +60,7 @@ class Follower:
         self._backfill = BackfillMeter()
         self._leader: LeaderState | None = None
         self._feed: HeadFeed | None = None
-        self._is_fast = False
+        self._wakes_for_heads = True
         self._lacks_history: bool | None = None  # None until this indexer has said either
         self._published: tuple[object, float] = (None, 0)
         self._loop = service.loops.start(
@@ -127,16 +128,23 @@ class Follower:
             raise
 
     def _wake_for_head(self) -> None:
-        # On a fast chain a turn for each block would cost more than polling does.
-        if not self._is_fast:
+        if self._wakes_for_heads:
             self._loop.nudge()
 
     def _next_poll(self, view: ChainView) -> float:
-        self._is_fast = view.is_fast
-        wait = view.network.poll_interval.total_seconds()
-        if "poll_interval" not in view.network.model_fields_set:
-            wait = view.leader.clock.next_poll(time.monotonic())
-        return wait + _WAIT_FOR_FEED if self._feed and self._feed.is_live and not self._is_fast else wait
+        clock = view.leader.clock
+        interval = view.network.poll_interval.total_seconds()
+        wait = (
+            interval
+            if "poll_interval" in view.network.model_fields_set
+            else clock.next_poll(time.monotonic())
+        )
+        is_announced = bool(self._feed and self._feed.is_live)
+        # On a fast chain a turn for each announced block would cost more than polling does.
+        self._wakes_for_heads = not (is_announced and clock.is_fast(min(interval, USUAL_POLL)))
+        if not is_announced:
+            return wait
+        return wait + _WAIT_FOR_FEED if self._wakes_for_heads else min(wait, USUAL_POLL)
 
     async def _read_journal(
         self, db: Connection

@@ -68,6 +68,7 @@ async def test_the_services_divide_a_declared_limit(rig):
 
 async def test_heads_come_by_the_socket_and_by_polling_when_that_goes_quiet(rig, chain, proxy):
     rig.variables["MAIN_RPC"] = proxy.socket_url
+    chain.mine(100)  # from which the indexer learns that blocks come far more often than its polls
     await rig.run(PAYOUT, "networks: {main: {poll_interval: 1h}}")
 
     async def is_past(number):

@@ -26,3 +26,9 @@ def test_a_chain_is_fast_only_beside_the_poll():
         False,
         False,
     )
+
+
+def test_a_fast_chain_stays_so_when_its_blocks_are_seen_one_by_one():
+    clock = after([0, 4, 8], stride=16)
+    clock.note((Header(n, "", "", n // 4, None, 0, 0) for n in range(33, 50)), now=101)
+    assert clock.is_fast(1)
