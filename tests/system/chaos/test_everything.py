@@ -9,6 +9,7 @@ import pytest
 
 from rflow.local.anvil import running_anvil
 from tests.compat.installing import TODAY, install
+from tests.compat.journal.dumps import dump_journal
 from tests.compat.pins import all_pins
 from tests.support import deposits
 from tests.support.books import reconciled
@@ -174,8 +175,14 @@ async def weather(rig, first_base, far_chain, proxy, cluster, release):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-async def test_every_job_pays_exactly_once_and_the_books_agree(weather, seed):
-    assert await weather(seed, SHARES) == {}
+async def test_every_job_pays_exactly_once_and_the_books_agree(weather, rig, cluster, seed):
+    try:
+        assert await weather(seed, SHARES) == {}
+    except Exception:
+        # It may not fail again, so the journal and the chain stay beside the services' logs.
+        (rig.folder / "journal.sql").write_text(dump_journal(cluster.primary, cluster.url))
+        (rig.folder / "chain.json.gz").write_bytes(bytes.fromhex(rig.chain.rpc("anvil_dumpState")[2:]))
+        raise
 
 
 @pytest.mark.skipif("SEEDS" in os.environ, reason="only some seeds are asked for")
