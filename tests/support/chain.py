@@ -147,12 +147,12 @@ class Chain:
     def head(self):
         return self.web3.eth.block_number
 
-    def pool(self):
-        """The hot wallet's unmined transactions, by nonce."""
+    def pool(self, of=HOT):
+        """An account's unmined transactions, by nonce."""
         content = self.rpc("txpool_content")
         senders = [*content["pending"].items(), *content["queued"].items()]
         return {
-            int(n): tx for sender, txs in senders if sender.lower() == HOT.lower() for n, tx in txs.items()
+            int(n): tx for sender, txs in senders if sender.lower() == of.lower() for n, tx in txs.items()
         }
 
     def nonce(self, address=HOT):

@@ -8,7 +8,7 @@ from rflow_chain.records import Call, Log
 from rflow_chain.safes import reports
 from rflow_chain.safes.reports import SafeReport
 from rflow_chain.tokens import Evidence, TokenMove, token_move
-from rflow_engine.sends import expectations
+from rflow_engine.sends import expectations, sweeps
 from rflow_journal.sends import NewSend, payer_of
 from rflow_journal.statuses import SendEffect
 
@@ -30,6 +30,11 @@ TOOK_EFFECT = Proof(SendEffect.TOOK_EFFECT)
 def call_of(send: NewSend) -> Call:
     """What the send does. A Safe's is the inner call, made by the Safe."""
     return Call(send.sender if send.is_carrier else payer_of(send), send.to, send.value, send.data)
+
+
+def is_call_of(send: NewSend, call: Call) -> bool:
+    """A sweep of coin pays each higher fee out of its value, so any value will do for it."""
+    return call == call_of(sweeps.with_amount(send, call.value) if sweeps.is_of_coin(send) else send)
 
 
 def unproven_move(send: NewSend, logs: Sequence[Log]) -> TokenMove | None:

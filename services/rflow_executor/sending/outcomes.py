@@ -17,7 +17,7 @@ from rflow_engine.ledger import booking
 from rflow_engine.reorgs import changed_logs, remined_sends
 from rflow_engine.results import publishing
 from rflow_engine.sends import sweeps
-from rflow_engine.sends.proof import call_of, unproven_move
+from rflow_engine.sends.proof import call_of, is_call_of, unproven_move
 from rflow_executor.sending import carried, verdicts
 from rflow_executor.sending.freezing import freeze
 from rflow_executor.sending.turn import AccountState, Turn, lock_lineages, note_waiting, wake
@@ -115,7 +115,9 @@ class OutcomeWatch:
         tx_hash, call = found
         if receipt := (await turn.node.receipts([tx_hash])).get(tx_hash):
             await turn.database.transact(_freeze, turn, send.nonce)
-            self._mined[send.id] = Mined(receipt, is_payload=call == call_of(send), is_ours=False)
+            is_payload = is_call_of(send, call)
+            value = call.value if is_payload and sweeps.is_of_coin(send) else None
+            self._mined[send.id] = Mined(receipt, is_payload, is_ours=False, value=value)
 
     async def decide(self, turn: Turn, state: AccountState) -> list[Send]:
         """The sends that `review` found in a confirmed block which still stands, after committing their outcomes."""

@@ -253,6 +253,36 @@ async def test_sweeps_are_adopted_and_each_deposit_is_credited_under_its_first_k
     assert (await assert_books_agree(rig, first))["unasked"] == []
 
 
+async def test_a_sweep_of_coin_whose_fee_rose_after_the_backup_is_still_its_runs(rig, chain, postgres):
+    """The higher fee came out of its value, so what was mined is no call that the backup has."""
+    rig.base = merge(rig.base, "networks: {main: {gas: {bump_after: 200ms}}}")
+    await start(rig, crediting(sweep()))
+    alice = await derive(rig, "alice")
+    first = chain.head + 1
+    await rig.stop("executor")
+    Depositor(chain).coin(alice, COIN)
+    chain.mine_on_demand(False)
+    await rig.start("executor")
+    await until(lambda: chain.pool(alice))
+    await rig.stop("executor")
+    backup, known = back_up(rig, postgres), await rig.value("SELECT min(value) FROM rflow.send_attempts")
+    await rig.start("executor")
+    await until(lambda: int(chain.pool(alice)[0]["value"], 16) < known)
+    await restore(rig, backup)
+    chain.mine()
+    await rig.start(*SERVICES)
+
+    await until(lambda: rig.value("SELECT status != 'pending' FROM rflow.sends"))
+    assert (await recover(rig, "deposits"))["without_run"] == 0
+    (run_id,) = await rig.runs_in("completed", 1)
+    assert (
+        int((await rig.show(run_id))["step"]["sweep"]["output"]["amount"])
+        == chain.web3.eth.get_balance(COLD)
+        < known
+    )
+    await assert_books_agree(rig, first)
+
+
 async def test_a_member_that_was_frozen_for_its_own_sake_stays_so(rig, chain, postgres):
     async with every_signer(rig):
         await rig.run(paying("desk"))

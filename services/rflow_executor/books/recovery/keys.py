@@ -13,7 +13,7 @@ from rflow_chain.past_transactions import PastTransaction, count_after
 from rflow_chain.records import Call, Receipt
 from rflow_engine.recovery import leftovers, unpacking
 from rflow_engine.sends import sweeps
-from rflow_engine.sends.proof import call_of
+from rflow_engine.sends.proof import is_call_of
 from rflow_executor.books.recovery.ground import Ground
 from rflow_journal import account_sends, found, nonces, notify, sends
 from rflow_journal.base import Connection
@@ -164,11 +164,9 @@ async def _store(
 def _as_attempt(send: Send, number: int, tx: PastTransaction, raw: bytes) -> NewSendAttempt | None:
     """The transaction as one that was signed for a send in flight after the backup, if it is its call or a no-op."""
     is_noop = tx.call == Call(send.sender, send.sender, 0, b"")
-    has_own_value = sweeps.is_of_coin(send) and not is_noop
-    is_its = tx.call == call_of(sweeps.with_amount(send, tx.call.value) if has_own_value else send)
-    if send.status != SendStatus.PENDING or not (is_noop or is_its):
+    if send.status != SendStatus.PENDING or not (is_noop or is_call_of(send, tx.call)):
         return None
-    value = tx.call.value if has_own_value else None
+    value = tx.call.value if sweeps.is_of_coin(send) and not is_noop else None
     return NewSendAttempt(send.id, number, tx.hash, raw, is_noop, tx.gas_limit, tx.max_fee, tx.tip, value)
 
 
