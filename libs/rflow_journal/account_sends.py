@@ -13,7 +13,7 @@ from sqlalchemy import (
 )
 
 from rflow_journal import moves
-from rflow_journal.base import Connection, among, rows, select_record
+from rflow_journal.base import AnySelect, Connection, among, rows, select_record
 from rflow_journal.sends import DERIVED, IS_OPEN, MAY_GO, Send, SendOfWorkflow
 from rflow_journal.statuses import SendEffect, SendStatus
 from rflow_journal.tables.accounts import AccountTable
@@ -34,19 +34,41 @@ def _of_account(chain_id: int, sender: str) -> ColumnElement[bool]:
     return (SendTable.chain_id == chain_id) & is_its
 
 
-async def ready_for_nonce(
-    db: Connection, chain_id: int, sender: str, frozen_payers: Collection[str], limit: int, batched_limit: int
-) -> list[SendOfWorkflow]:
-    """The account's oldest queued sends that may be tried now. Those for batches have their own limit."""
+def _oldest_ready(chain_id: int, sender: str, frozen_payers: Collection[str]) -> AnySelect:
     query = _READY.where(
         _of_account(chain_id, sender),
         or_(SendTable.retry_at.is_(None), SendTable.retry_at <= func.clock_timestamp()),
     ).order_by(SendTable.seq)
     if frozen_payers:
         query = query.where(SendTable.payer.is_(None) | ~among(SendTable.payer, frozen_payers))
+    return query
+
+
+async def ready_for_nonce(
+    db: Connection, chain_id: int, sender: str, frozen_payers: Collection[str], limit: int, batched_limit: int
+) -> list[SendOfWorkflow]:
+    """The account's oldest queued sends that may be tried now. Those for batches have their own limit."""
+    query = _oldest_ready(chain_id, sender, frozen_payers)
     found = await rows(db, SendOfWorkflow, query.where(IS_OPEN, SendTable.batch.is_(None)).limit(limit))
     found += await rows(db, SendOfWorkflow, query.where(SendTable.batch.is_not(None)).limit(batched_limit))
     return sorted(found, key=lambda send: send.seq)
+
+
+async def ready_to_leave(
+    db: Connection, chain_id: int, sender: str, frozen: Collection[str], revision: int, limit: int
+) -> Sequence[SendOfWorkflow]:
+    """Of a frozen account's queued sends, those of another revision, and those that another member may take.
+
+    The rest can only wait. After a restore they are thousands, and to read them at each turn would starve the runs.
+    """
+    may_move = text("""(
+        NOT CAST(sends.pool ->> 'is_settled' AS boolean)
+        AND NOT ARRAY(SELECT json_object_keys(sends.pool -> 'members')) <@ CAST(:frozen AS text[])
+    )""").bindparams(frozen=list(frozen))
+    query = _oldest_ready(chain_id, sender, frozen).where(
+        IS_OPEN, or_(SendTable.revision != revision, may_move)
+    )
+    return await rows(db, SendOfWorkflow, query.limit(limit))
 
 
 async def still_ready(db: Connection, send_ids: Collection[UUID]) -> set[UUID]:

@@ -163,20 +163,23 @@ class AccountTurns:
     async def _read_state(self, db: Connection) -> AccountState:
         account = await accounts.get(db, self._chain_id, self._address)
         frozen = await accounts.frozen(db)
+        revision = await definitions.load(db)
         pending: Sequence[SendOfWorkflow] = ()
         queued: Sequence[SendOfWorkflow] = ()
         if not self._address.startswith(sends.DERIVED):
             pending = await account_sends.pending(db, self._chain_id, self._address)
-            queued = await account_sends.ready_for_nonce(
-                db, self._chain_id, self._address, frozen.addresses, _SINGLES_A_TURN, _BATCHED_A_TURN
-            )
+            place = (self._chain_id, self._address, frozen.addresses)
+            if self._address in frozen and self._find_signer(revision.project):
+                queued = await account_sends.ready_to_leave(db, *place, revision.number, _BATCHED_A_TURN)
+            else:
+                queued = await account_sends.ready_for_nonce(db, *place, _SINGLES_A_TURN, _BATCHED_A_TURN)
         # A carrier is its own lineage, and an execution's is its proposal.
         serving = [send for send in (*pending, *queued) if send.is_carrier and not executes_rejection(send)]
         by_carrier = await sends.carried_by(db, {send.lineage_id for send in serving})
         carried = {send.id: by_carrier[send.lineage_id] for send in serving}
         network = (await presence.networks(db)).get(self._chain_id)
         return AccountState(
-            revision=await definitions.load(db),
+            revision=revision,
             pending=pending,
             carried=carried,
             attempts=await sends.attempts_of(db, [send.id for send in pending]),

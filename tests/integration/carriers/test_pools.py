@@ -3,6 +3,7 @@
 import pytest
 
 from rflow_engine.workflows.applying import ApplyRefused
+from tests.support.books import queued
 from tests.support.carriers import SPARE, SPARE_KEY, payee, paying, paying_a_list, rows, transfer
 from tests.support.chain import ALICE, BOB, HOT
 from tests.support.projects import manual, merge
@@ -78,6 +79,20 @@ async def test_a_payment_stays_with_its_member_from_its_nonce_and_later_ones_avo
     chain.mine_on_demand(True)
     await rig.runs_in("completed", 3)
     assert [sorted(each) for each in paid(chain)] == [[1], [2, 3]]
+
+
+async def test_a_pools_payment_leaves_a_frozen_member_from_behind_that_members_own_backlog(rig, chain):
+    await rig.run(paying("desk"), paying_a_list("hot", each="parallel: 250"))
+    for member in ("hot", "spare"):
+        await rig.change(f"signers/{member}/freeze")
+    await rig.trigger("list", rows=rows((payee(number), 1) for number in range(250)))
+    await queued(rig, 250)
+    run_id = await rig.trigger(amount=7)
+    await queued(rig, 251)
+
+    await rig.change("signers/spare/unfreeze")
+    await rig.reaches(run_id, "completed")
+    assert paid(chain) == [[], [7]]
 
 
 async def test_a_pools_freeze_covers_whatever_it_comes_to_be_and_its_unfreeze_spares_other_freezes(
