@@ -13,7 +13,8 @@ from rflow_executor.effects.live import Effects
 from rflow_executor.metrics import ExecutorMetrics
 from rflow_executor.sending.account_loop import AccountLoop
 from rflow_executor.sending.account_turns import AccountTurns
-from rflow_journal import sends, sweeps
+from rflow_journal import accounts, sends, sweeps
+from rflow_journal.accounts import Frozen
 from rflow_journal.base import Connection
 from rflow_journal.leases import Lease
 from rflow_journal.sweeps import Workload
@@ -60,14 +61,13 @@ class DerivedLoop(AccountLoop):
             )
         return signer
 
-    async def _read_work(self, db: Connection) -> tuple[list[Workload], set[str]]:
-        return await sweeps.workloads(db, self._chain_id, self._set), await sweeps.awaiting_gas(
-            db, self._chain_id
-        )
+    async def _read_work(self, db: Connection) -> tuple[list[Workload], set[str], Frozen]:
+        workloads = await sweeps.workloads(db, self._chain_id, self._set)
+        return workloads, await sweeps.awaiting_gas(db, self._chain_id), await accounts.frozen(db)
 
     async def _lead(self, lease: Lease) -> bool:
         project = self._service.revision.project
-        workloads, awaiting_gas = await self._service.database.transact(self._read_work)
+        workloads, awaiting_gas, frozen = await self._service.database.transact(self._read_work)
         self._busy = {each.sender: self._busy.get(each.sender) or self._start(each) for each in workloads}
         workloads = [each for each in workloads if each.in_flight or each.sender not in awaiting_gas]
         name = project.network_name(self._chain_id)
@@ -80,11 +80,15 @@ class DerivedLoop(AccountLoop):
             return True
         self._loop.every = self._finality.next_in
         stale_before = time.monotonic() - _POLLS_BETWEEN_LOOKS * self._finality.next_in
-        head_hash = head.hash if head else ""
+        # A new block changes nothing for a frozen address that has nothing in flight.
+        heads = {
+            each.sender: head.hash if head and (each.in_flight or each.sender not in frozen) else ""
+            for each in workloads
+        }
         due = [
             each
             for each in workloads
-            if self._busy[each.sender].seen != (each, head_hash)
+            if self._busy[each.sender].seen != (each, heads[each.sender])
             or self._busy[each.sender].looked_at < stale_before
         ]
         due.sort(key=lambda each: self._busy[each.sender].looked_at)
@@ -94,7 +98,7 @@ class DerivedLoop(AccountLoop):
             busy = self._busy[workload.sender]
             async with places:
                 busy.looked_at = time.monotonic()
-                busy.seen = (workload, head_hash)
+                busy.seen = (workload, heads[workload.sender])
                 await busy.turns.take(lease, head_of)
             self._loop.every = min(self._loop.every, busy.turns.next_in)
             if busy.turns.has_decided:
