@@ -1,10 +1,12 @@
 """One account's sends, as its send loop reads them."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from uuid import UUID
 
 from sqlalchemy import (
     ColumnElement,
+    bindparam,
     exists,
     func,
     or_,
@@ -13,7 +15,7 @@ from sqlalchemy import (
 )
 
 from rflow_journal import moves
-from rflow_journal.base import AnySelect, Connection, among, rows, select_record
+from rflow_journal.base import AnySelect, Connection, among, among_given, rows, select_record
 from rflow_journal.sends import DERIVED, IS_OPEN, MAY_GO, Send, SendOfWorkflow
 from rflow_journal.statuses import SendEffect, SendStatus
 from rflow_journal.tables.accounts import AccountTable
@@ -28,29 +30,43 @@ _READY = (
 )
 
 
+_ACCOUNTS_KEPT = (
+    100  # a send loop asks the same at each turn, and building a statement costs more than running it
+)
+
+
 def _of_account(chain_id: int, sender: str) -> ColumnElement[bool]:
     key_set = sender.removeprefix(DERIVED)
     is_its = SendTable.sender == sender if key_set == sender else SendTable.key_set == key_set
     return (SendTable.chain_id == chain_id) & is_its
 
 
-def _oldest_ready(chain_id: int, sender: str, frozen_payers: Collection[str]) -> AnySelect:
-    query = _READY.where(
-        _of_account(chain_id, sender),
-        or_(SendTable.retry_at.is_(None), SendTable.retry_at <= func.clock_timestamp()),
-    ).order_by(SendTable.seq)
-    if frozen_payers:
-        query = query.where(SendTable.payer.is_(None) | ~among(SendTable.payer, frozen_payers))
-    return query
+def _oldest_ready(chain_id: int, sender: str) -> AnySelect:
+    return (
+        _READY.where(
+            _of_account(chain_id, sender),
+            or_(SendTable.retry_at.is_(None), SendTable.retry_at <= func.clock_timestamp()),
+            SendTable.payer.is_(None) | ~among_given(SendTable.payer, "frozen"),
+        )
+        .order_by(SendTable.seq)
+        .limit(bindparam("limit"))
+    )
+
+
+@lru_cache(_ACCOUNTS_KEPT)
+def _singles_and_batched(chain_id: int, sender: str) -> tuple[AnySelect, AnySelect]:
+    query = _oldest_ready(chain_id, sender)
+    return query.where(IS_OPEN, SendTable.batch.is_(None)), query.where(SendTable.batch.is_not(None))
 
 
 async def ready_for_nonce(
     db: Connection, chain_id: int, sender: str, frozen_payers: Collection[str], limit: int, batched_limit: int
 ) -> list[SendOfWorkflow]:
     """The account's oldest queued sends that may be tried now. Those for batches have their own limit."""
-    query = _oldest_ready(chain_id, sender, frozen_payers)
-    found = await rows(db, SendOfWorkflow, query.where(IS_OPEN, SendTable.batch.is_(None)).limit(limit))
-    found += await rows(db, SendOfWorkflow, query.where(SendTable.batch.is_not(None)).limit(batched_limit))
+    singles, batched = _singles_and_batched(chain_id, sender)
+    frozen = list(frozen_payers)
+    found = await rows(db, SendOfWorkflow, singles, {"frozen": frozen, "limit": limit})
+    found += await rows(db, SendOfWorkflow, batched, {"frozen": frozen, "limit": batched_limit})
     return sorted(found, key=lambda send: send.seq)
 
 
@@ -64,16 +80,17 @@ async def ready_to_leave(
     may_move = text("""(
         NOT CAST(sends.pool ->> 'is_settled' AS boolean)
         AND NOT ARRAY(SELECT json_object_keys(sends.pool -> 'members')) <@ CAST(:frozen AS text[])
-    )""").bindparams(frozen=list(frozen))
-    query = _oldest_ready(chain_id, sender, frozen).where(
-        IS_OPEN, or_(SendTable.revision != revision, may_move)
-    )
-    return await rows(db, SendOfWorkflow, query.limit(limit))
+    )""")
+    query = _oldest_ready(chain_id, sender).where(IS_OPEN, or_(SendTable.revision != revision, may_move))
+    return await rows(db, SendOfWorkflow, query, {"frozen": list(frozen), "limit": limit})
+
+
+_STILL_READY = _READY.with_only_columns(SendTable.id).where(among_given(SendTable.id, "ids"))
 
 
 async def still_ready(db: Connection, send_ids: Collection[UUID]) -> set[UUID]:
     """Those of these sends that are queued, and whose runs no pause holds."""
-    return set(await db.scalars(_READY.with_only_columns(SendTable.id).where(among(SendTable.id, send_ids))))
+    return set(await db.scalars(_STILL_READY, {"ids": list(send_ids)}))
 
 
 async def notice_first_nonces(db: Connection, signers: Collection[str]) -> None:
@@ -94,16 +111,19 @@ async def notice_first_nonces(db: Connection, signers: Collection[str]) -> None:
     await db.execute(queued.with_for_update(read=True, skip_locked=True))
 
 
+@lru_cache(_ACCOUNTS_KEPT)
+def _in_flight(chain_id: int, sender: str) -> AnySelect:
+    query = select_record(SendOfWorkflow, SendTable, RunTable).where(
+        _of_account(chain_id, sender), IS_OPEN, SendTable.status == SendStatus.PENDING
+    )
+    return query.where(SendTable.nonce >= bindparam("from_nonce")).order_by(SendTable.nonce)
+
+
 async def pending(
     db: Connection, chain_id: int, sender: str, from_nonce: int = 0
 ) -> Sequence[SendOfWorkflow]:
     """The account's transactions or proposals that are in flight, by nonce."""
-    query = select_record(SendOfWorkflow, SendTable, RunTable).where(
-        _of_account(chain_id, sender), IS_OPEN, SendTable.status == SendStatus.PENDING
-    )
-    return await rows(
-        db, SendOfWorkflow, query.where(SendTable.nonce >= from_nonce).order_by(SendTable.nonce)
-    )
+    return await rows(db, SendOfWorkflow, _in_flight(chain_id, sender), {"from_nonce": from_nonce})
 
 
 async def begun_signatures(db: Connection, chain_id: int, queue: str) -> Sequence[SendOfWorkflow]:

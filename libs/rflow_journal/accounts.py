@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 
-from sqlalchemy import Executable, delete, func, select, union, update
+from sqlalchemy import Executable, bindparam, delete, select, union, update
 from sqlalchemy.dialects.postgresql import insert
 
 from rflow_journal import locks
-from rflow_journal.base import AnySelect, Connection, among, row, rows, select_record
+from rflow_journal.base import Connection, among, now, row, rows, select_record
 from rflow_journal.locks import Gate
 from rflow_journal.tables.accounts import (
     AccountTable,
@@ -47,18 +47,19 @@ class Frozen:
 _IS_OF_A_KEY = AccountTable.derived_by.is_(None)
 
 
-def _of(chain_id: int, address: str) -> AnySelect:
-    query = select_record(Account, AccountTable)
-    return query.where(AccountTable.chain_id == chain_id, AccountTable.address == address)
+_ONE = select_record(Account, AccountTable).where(
+    AccountTable.chain_id == bindparam("chain_id"), AccountTable.address == bindparam("address")
+)
+_ONE_LOCKED = _ONE.with_for_update()
 
 
 async def get(db: Connection, chain_id: int, address: str) -> Account | None:
-    return await row(db, Account, _of(chain_id, address))
+    return await row(db, Account, _ONE, {"chain_id": chain_id, "address": address})
 
 
 async def lock(db: Connection, chain_id: int, address: str) -> Account | None:
     """The account, locked. A freeze is then either committed, or waits for this transaction."""
-    account = await row(db, Account, _of(chain_id, address).with_for_update())
+    account = await row(db, Account, _ONE_LOCKED, {"chain_id": chain_id, "address": address})
     await locks.pass_gate(db, Gate.SIGNING)  # before its first nonce, an account may have no row to lock
     return account
 
@@ -85,9 +86,15 @@ async def ours_among(db: Connection, chain_id: int, addresses: Collection[str]) 
     return set(await db.scalars(union(used, named)))
 
 
+@cache
+def _putting(*names: str) -> Executable:
+    statement = insert(AccountTable)
+    changes = {name: statement.excluded[name] for name in names}
+    return statement.on_conflict_do_update(index_elements=["chain_id", "address"], set_=changes)
+
+
 async def _put(db: Connection, chain_id: int, address: str, **values: object) -> None:
-    statement = insert(AccountTable).values(chain_id=chain_id, address=address, **values)
-    await db.execute(statement.on_conflict_do_update(index_elements=["chain_id", "address"], set_=values))
+    await db.execute(_putting(*values), {"chain_id": chain_id, "address": address, **values})
 
 
 async def set_next_nonce(
@@ -108,7 +115,7 @@ async def freeze_for_unknown_nonce(db: Connection, chain_id: int, address: str, 
 
 
 async def publish_balance(db: Connection, chain_id: int, address: str, balance: int) -> None:
-    await _put(db, chain_id, address, balance=balance, balance_seen_at=func.clock_timestamp())
+    await _put(db, chain_id, address, balance=balance, balance_seen_at=await now(db))
 
 
 async def publish_lowest_unmined(db: Connection, chain_id: int, address: str, nonce: int | None) -> None:

@@ -9,7 +9,7 @@ from uuid import UUID
 from sqlalchemy import Text, cast, func, insert, select, update
 
 from rflow_journal import audit, runs
-from rflow_journal.base import Connection, among, field_names, row, rows, select_record
+from rflow_journal.base import Connection, among, among_given, field_names, row, rows, select_record
 from rflow_journal.documents import CallBatch, DecodedCall, TokenTotal
 from rflow_journal.statuses import ApprovalStatus, RunStatus
 from rflow_journal.tables.approvals import ApprovalTable
@@ -89,14 +89,18 @@ async def with_calls(db: Connection, approval_ids: Collection[UUID]) -> list[App
     return await rows(db, ApprovalWithCall, query.order_by(ApprovalTable.seq)) if approval_ids else []
 
 
+_OF_LINEAGES = (
+    select_record(ApprovalRequest, ApprovalTable)
+    .where(among_given(ApprovalTable.lineage_id, "lineage_ids"))
+    .order_by(ApprovalTable.seq)
+)
+
+
 async def of_lineages(db: Connection, lineage_ids: Collection[UUID]) -> dict[UUID, list[ApprovalRequest]]:
     """The requests of each lineage that has any, oldest first."""
     found: dict[UUID, list[ApprovalRequest]] = {}
     if lineage_ids:
-        query = select_record(ApprovalRequest, ApprovalTable).where(
-            among(ApprovalTable.lineage_id, lineage_ids)
-        )
-        for request in await rows(db, ApprovalRequest, query.order_by(ApprovalTable.seq)):
+        for request in await rows(db, ApprovalRequest, _OF_LINEAGES, {"lineage_ids": list(lineage_ids)}):
             found.setdefault(request.lineage_id, []).append(request)
     return found
 

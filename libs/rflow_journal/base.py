@@ -69,9 +69,11 @@ async def rows(
     return found
 
 
-async def row(db: Connection, record: type[Record], statement: Executable) -> Record | None:
+async def row(
+    db: Connection, record: type[Record], statement: Executable, parameters: Mapping[str, Any] | None = None
+) -> Record | None:
     """The statement's first row as a record, if it has any."""
-    return next(iter(await rows(db, record, statement)), None)
+    return next(iter(await rows(db, record, statement, parameters)), None)
 
 
 def among(column: InstrumentedAttribute[Any], values: Iterable[str | int | UUID]) -> ColumnElement[bool]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from uuid import UUID
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import bindparam, delete, func, select
 
 from rflow_journal import bulk
 from rflow_journal.base import Connection, among, rows, select_record
@@ -36,10 +36,11 @@ async def add(db: Connection, delays: Sequence[ChainDelay]) -> None:
     await bulk.insert(db, ChainDelayTable, ChainDelay, delays, on_conflict)
 
 
+_EARLIEST = select(func.min(ChainDelayTable.until)).where(ChainDelayTable.chain_id == bindparam("chain_id"))
+
+
 async def earliest(db: Connection, chain_id: int) -> datetime | None:
-    return await db.scalar(
-        select(func.min(ChainDelayTable.until)).where(ChainDelayTable.chain_id == chain_id)
-    )
+    return await db.scalar(_EARLIEST, {"chain_id": chain_id})
 
 
 async def count_asleep(db: Connection) -> dict[int, int]:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import case, func, update
+from sqlalchemy import bindparam, case, func, update
 from sqlalchemy.dialects.postgresql import insert
 
-from rflow_journal.base import Connection, among, row, rows, select_record
+from rflow_journal.base import Connection, among, among_given, row, rows, select_record
 from rflow_journal.tables.cursors import CursorTable
 
 
@@ -27,11 +27,12 @@ class Cursor:
     untraced_to: int | None
 
 
+_ALL = select_record(Cursor, CursorTable).order_by(CursorTable.seq)
+_OF_CHAIN = _ALL.where(CursorTable.chain_id == bindparam("chain_id"))
+
+
 async def list_all(db: Connection, chain_id: int | None = None) -> Sequence[Cursor]:
-    query = select_record(Cursor, CursorTable).order_by(CursorTable.seq)
-    return await rows(
-        db, Cursor, query if chain_id is None else query.where(CursorTable.chain_id == chain_id)
-    )
+    return await rows(db, Cursor, _ALL if chain_id is None else _OF_CHAIN, {"chain_id": chain_id})
 
 
 async def get(db: Connection, workflow: str, chain_id: int, *, lock: bool) -> Cursor | None:
@@ -83,12 +84,16 @@ async def note_traces(db: Connection, cursor: Cursor, first: int, last: int, *, 
     await db.execute(statement)
 
 
+_ADVANCE = (
+    update(CursorTable)
+    .where(CursorTable.chain_id == bindparam("chain"), among_given(CursorTable.workflow_name, "names"))
+    .values(block=bindparam("block"), moved_at=func.clock_timestamp())
+)
+
+
 async def advance(db: Connection, chain_id: int, names: Sequence[str], block: int) -> None:
     """Moves cursors that have read on, which leaves their versions as they are."""
-    statement = update(CursorTable).where(
-        CursorTable.chain_id == chain_id, among(CursorTable.workflow_name, names)
-    )
-    await db.execute(statement.values(block=block, moved_at=func.clock_timestamp()))
+    await db.execute(_ADVANCE, {"chain": chain_id, "names": list(names), "block": block})
 
 
 async def set_block(db: Connection, workflow: str, chain_id: int, block: int) -> None:

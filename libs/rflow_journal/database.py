@@ -72,10 +72,11 @@ class Database:
             connect_args={
                 "async_creator_fn": self.connector.connect,
                 "server_settings": {"application_name": application},
-                # Unnamed statements end with their transaction.
+                # With these two, asyncpg sends a statement's text each time, and the server keeps nothing.
                 "statement_cache_size": 0,
-                "prepared_statement_cache_size": 0,
                 "prepared_statement_name_func": lambda: "",
+                # Only the types of its parameters and columns are kept, here, which saves a round trip.
+                "prepared_statement_cache_size": 200,
             },
             isolation_level=isolation or "READ COMMITTED",
             json_serializer=exact_json.dumps,

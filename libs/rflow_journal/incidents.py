@@ -3,15 +3,16 @@
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import exists, func, select, text, update
+from sqlalchemy import Executable, bindparam, exists, func, select, text, update
 from sqlalchemy.dialects.postgresql import distinct_on, insert
 from sqlalchemy.orm import aliased
 
 from rflow_channels.alert import Alert
-from rflow_journal.base import Connection, among, columns_of, row, rows, select_record
+from rflow_journal.base import Connection, among, among_given, columns_of, row, rows, select_record
 from rflow_journal.documents import Delivery
 from rflow_journal.tables.incidents import IncidentTable, NoticeTable
 
@@ -60,14 +61,15 @@ async def open_one(db: Connection, opening: IncidentOpening) -> Incident | None:
     return await row(db, Incident, statement.returning(*columns_of(Incident, IncidentTable)))
 
 
+_OPEN = (
+    select_record(Incident, IncidentTable)
+    .where(IncidentTable.resolved_at.is_(None))
+    .order_by(IncidentTable.seq)
+)
+
+
 async def list_open(db: Connection) -> Sequence[Incident]:
-    return await rows(
-        db,
-        Incident,
-        select_record(Incident, IncidentTable)
-        .where(IncidentTable.resolved_at.is_(None))
-        .order_by(IncidentTable.seq),
-    )
+    return await rows(db, Incident, _OPEN)
 
 
 async def resolve(db: Connection, incident_ids: Collection[UUID]) -> Sequence[Incident]:
@@ -91,10 +93,11 @@ async def outcome_of(db: Connection, notice_id: int) -> Delivery | None:
     return outcome
 
 
-async def take_due_notices(
-    db: Connection, limit: int, hold: timedelta, resting: Collection[str]
-) -> Sequence[Notice]:
-    """The next notice of each channel that is not resting. No other monitor gets it until `hold` is over."""
+_IS_DUE = NoticeTable.due_at <= func.now()
+
+
+@cache
+def _next_notices() -> Executable:
     earlier = aliased(NoticeTable)
     # A recovery must not overtake its alert, or the pager would be left open.
     is_behind = exists().where(
@@ -103,17 +106,19 @@ async def take_due_notices(
         earlier.id < NoticeTable.id,
         earlier.due_at.is_not(None),
     )
-    is_due = NoticeTable.due_at <= func.now()
-    firsts = select(NoticeTable.id).where(is_due, ~is_behind, ~among(NoticeTable.channel, resting))
+    firsts = select(NoticeTable.id).where(_IS_DUE, ~is_behind, ~among_given(NoticeTable.channel, "resting"))
     # An incident's page must not wait behind a crowd of approval requests.
     order = (NoticeTable.channel, NoticeTable.incident_id.is_(None), NoticeTable.due_at)
-    if not (
-        ids := list(
-            await db.scalars(firsts.ext(distinct_on(NoticeTable.channel)).order_by(*order).limit(limit))
-        )
-    ):
+    return firsts.ext(distinct_on(NoticeTable.channel)).order_by(*order).limit(bindparam("limit"))
+
+
+async def take_due_notices(
+    db: Connection, limit: int, hold: timedelta, resting: Collection[str]
+) -> Sequence[Notice]:
+    """The next notice of each channel that is not resting. No other monitor gets it until `hold` is over."""
+    if not (ids := list(await db.scalars(_next_notices(), {"resting": list(resting), "limit": limit}))):
         return []
-    free = select(NoticeTable.id).where(among(NoticeTable.id, ids), is_due).with_for_update(skip_locked=True)
+    free = select(NoticeTable.id).where(among(NoticeTable.id, ids), _IS_DUE).with_for_update(skip_locked=True)
     ids = list(await db.scalars(free))
     statement = (
         update(NoticeTable)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import case, func, or_, select, text, update
+from sqlalchemy import Interval, bindparam, case, func, or_, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
 from rflow_journal.base import Connection
@@ -23,31 +23,43 @@ class LeaseLost(Exception):
     pass
 
 
+_HAS_LAPSED = LeaseTable.expires_at <= _NOW
+_NEW = insert(LeaseTable).values(epoch=1, expires_at=_NOW + bindparam("duration", type_=Interval))
+_ACQUIRE = _NEW.on_conflict_do_update(
+    index_elements=["name"],
+    set_={
+        "owner": _NEW.excluded.owner,
+        "epoch": LeaseTable.epoch + case((_HAS_LAPSED, 1), else_=0),
+        # Not the new row's: that was worked out before any wait for this row's lock.
+        "expires_at": _NOW + bindparam("duration", type_=Interval),
+    },
+    where=or_(_HAS_LAPSED, LeaseTable.owner == _NEW.excluded.owner),
+).returning(LeaseTable.epoch)
+
+
 async def acquire(db: Connection, name: str, owner: UUID, duration: timedelta) -> Lease | None:
     """The lease, taken or renewed, or None if another holds it.
 
     One that had lapsed gets a new epoch, even under the same owner.
     """
-    lapsed = LeaseTable.expires_at <= _NOW
-    statement = insert(LeaseTable).values(name=name, owner=owner, epoch=1, expires_at=_NOW + duration)
-    changes = {
-        "owner": owner,
-        "epoch": LeaseTable.epoch + case((lapsed, 1), else_=0),
-        "expires_at": _NOW + duration,
-    }
-    upsert = statement.on_conflict_do_update(
-        index_elements=["name"], set_=changes, where=or_(lapsed, LeaseTable.owner == owner)
-    )
-    epoch = await db.scalar(upsert.returning(LeaseTable.epoch))
+    epoch = await db.scalar(_ACQUIRE, {"name": name, "owner": owner, "duration": duration})
     return None if epoch is None else Lease(name, epoch)
+
+
+_FENCE = (
+    select(LeaseTable.name)
+    .where(
+        LeaseTable.name == bindparam("name"),
+        LeaseTable.epoch == bindparam("epoch"),
+        LeaseTable.expires_at > _NOW,
+    )
+    .with_for_update(read=True)
+)
 
 
 async def fence(db: Connection, lease: Lease) -> None:
     """Raises unless the lease stands, and keeps anyone from taking it until this transaction ends."""
-    query = select(LeaseTable.name).where(
-        LeaseTable.name == lease.name, LeaseTable.epoch == lease.epoch, LeaseTable.expires_at > _NOW
-    )
-    if await db.scalar(query.with_for_update(read=True)) is None:
+    if await db.scalar(_FENCE, {"name": lease.name, "epoch": lease.epoch}) is None:
         raise LeaseLost(lease.name)
 
 

@@ -8,7 +8,7 @@ from uuid import UUID
 from sqlalchemy import delete, insert, select, union
 
 from rflow_journal import bulk
-from rflow_journal.base import Connection, among, rows, select_record
+from rflow_journal.base import Connection, among, among_given, rows, select_record
 from rflow_journal.runs import Run
 from rflow_journal.tables.lineage_notes import ClosureTable, FlagTable, SettlementTable
 from rflow_journal.tables.source_logs import SourceLogTable
@@ -49,9 +49,15 @@ async def flag(db: Connection, lineage_id: UUID, why: str, *, stops_lineage: boo
     await db.execute(insert(FlagTable).values(lineage_id=lineage_id, why=why, stops_lineage=stops_lineage))
 
 
+_FLAGS = (
+    select_record(Flag, FlagTable)
+    .where(among_given(FlagTable.lineage_id, "lineage_ids"))
+    .order_by(FlagTable.id)
+)
+
+
 async def flags_of(db: Connection, lineage_ids: Collection[UUID]) -> list[Flag]:
-    query = select_record(Flag, FlagTable).where(among(FlagTable.lineage_id, lineage_ids))
-    return await rows(db, Flag, query.order_by(FlagTable.id))
+    return await rows(db, Flag, _FLAGS, {"lineage_ids": list(lineage_ids)})
 
 
 async def clear_notices(db: Connection, lineage_ids: Collection[UUID]) -> None:

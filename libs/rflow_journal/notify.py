@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from enum import StrEnum
+from functools import cache
 
 import asyncpg
-from sqlalchemy import func, select
+from sqlalchemy import Executable, func, select
 
 from rflow_journal.base import Connection
 from rflow_journal.connecting import Connector
@@ -28,8 +29,13 @@ class Topic(StrEnum):
     BOOKS = "books"
 
 
+@cache
+def _sending(*sent: Topic) -> Executable:
+    return select(*(func.pg_notify(_CHANNEL, topic.value) for topic in sent))
+
+
 async def send(db: Connection, *sent: Topic) -> None:
-    await db.execute(select(*(func.pg_notify(_CHANNEL, topic.value) for topic in sent)))
+    await db.execute(_sending(*sent))
 
 
 async def listen(connector: Connector, heard: Callable[[str], None]) -> None:

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from typing import TypedDict, Unpack
 from uuid import UUID
 
-from sqlalchemy import case, delete, exists, func, literal, select, text
+from sqlalchemy import Interval, bindparam, case, delete, exists, func, literal, select, text
 from sqlalchemy.dialects.postgresql import insert
 
-from rflow_journal.base import Connection, rows, select_record
+from rflow_journal.base import Connection, field_names, rows, select_record
 from rflow_journal.documents import BackfillProgress, EndpointUse, StallWatch
 from rflow_journal.tables.presence import BootTable, HeartbeatTable, NetworkTable
 
@@ -52,41 +52,63 @@ class NetworkView:
     reorgs: int  # how many an indexer has seen
 
 
+_BOOT = (
+    insert(BootTable)
+    .from_select(["id"], select(literal(1)).where(~exists().where(HeartbeatTable.expires_at > _NOW)))
+    .on_conflict_do_update(index_elements=["id"], set_={"booted_at": _NOW})
+)
+_TIMES = {"seen_at": _NOW, "expires_at": _NOW + bindparam("lasts", type_=Interval)}
+_FIRST_BEAT = insert(HeartbeatTable).values(_TIMES)
+_BEAT = _FIRST_BEAT.on_conflict_do_update(
+    index_elements=["instance_id"],
+    set_={name: _FIRST_BEAT.excluded[name] for name in field_names(Replica)} | _TIMES,
+)
+
+
 async def beat(db: Connection, replica: Replica, lasts: timedelta) -> None:
-    nobody_lives = ~exists().where(HeartbeatTable.expires_at > _NOW)
-    boot = insert(BootTable).from_select(["id"], select(literal(1)).where(nobody_lives))
-    await db.execute(boot.on_conflict_do_update(index_elements=["id"], set_={"booted_at": _NOW}))
-    values = asdict(replica) | {"seen_at": _NOW, "expires_at": _NOW + lasts}
-    statement = insert(HeartbeatTable).values(values)
-    await db.execute(statement.on_conflict_do_update(index_elements=["instance_id"], set_=values))
+    await db.execute(_BOOT)
+    await db.execute(_BEAT, asdict(replica) | {"lasts": lasts})
 
 
 async def leave(db: Connection, instance_id: UUID) -> None:
     await db.execute(delete(HeartbeatTable).where(HeartbeatTable.instance_id == instance_id))
 
 
+_ALIVE = (
+    select_record(Heartbeat, HeartbeatTable)
+    .where(HeartbeatTable.expires_at > _NOW)
+    .order_by(HeartbeatTable.started_at)
+)
+
+
 async def alive(db: Connection) -> Sequence[Heartbeat]:
-    return await rows(
-        db,
-        Heartbeat,
-        select_record(Heartbeat, HeartbeatTable)
-        .where(HeartbeatTable.expires_at > _NOW)
-        .order_by(HeartbeatTable.started_at),
-    )
+    return await rows(db, Heartbeat, _ALIVE)
 
 
 async def forget_lapsed(db: Connection, after: timedelta) -> None:
     await db.execute(delete(HeartbeatTable).where(HeartbeatTable.expires_at < _NOW - after))
 
 
+_FIRST_HEAD = insert(NetworkTable).values(error=None, seen_at=_NOW, head_moved_at=_NOW)
+_PUBLISH_HEAD = _FIRST_HEAD.on_conflict_do_update(
+    index_elements=["chain_id"],
+    set_={
+        **{
+            name: _FIRST_HEAD.excluded[name] for name in ("head", "confirmed", "backfill", "error", "seen_at")
+        },
+        "head_moved_at": case(
+            (NetworkTable.head >= _FIRST_HEAD.excluded.head, NetworkTable.head_moved_at), else_=_NOW
+        ),
+    },
+)
+
+
 async def publish_head(
     db: Connection, chain_id: int, head: int, confirmed: int, backfill: BackfillProgress | None
 ) -> None:
-    values = {"head": head, "confirmed": confirmed, "backfill": backfill, "error": None, "seen_at": _NOW}
-    moved_at = case((NetworkTable.head >= head, NetworkTable.head_moved_at), else_=_NOW)
-    statement = insert(NetworkTable).values(chain_id=chain_id, head_moved_at=_NOW, **values)
-    changes = {**values, "head_moved_at": moved_at}
-    await db.execute(statement.on_conflict_do_update(index_elements=["chain_id"], set_=changes))
+    await db.execute(
+        _PUBLISH_HEAD, {"chain_id": chain_id, "head": head, "confirmed": confirmed, "backfill": backfill}
+    )
 
 
 async def publish_outage(db: Connection, chain_id: int, error: str) -> None:

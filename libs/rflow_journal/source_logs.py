@@ -9,7 +9,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, bindparam, delete, exists, func, select, update
 
 from rflow_journal import bulk
-from rflow_journal.base import Connection, among, rows, select_record
+from rflow_journal.base import Connection, among, among_given, rows, select_record
 from rflow_journal.tables.runs import RunTable
 from rflow_journal.tables.source_logs import SourceLogTable
 
@@ -71,14 +71,15 @@ async def add(db: Connection, new_logs: Sequence[NewSourceLog]) -> None:
     await bulk.insert(db, SourceLogTable, NewSourceLog, new_logs, "ON CONFLICT DO NOTHING")
 
 
+_OF_LINEAGES = select_record(SourceLog, SourceLogTable).where(
+    among_given(SourceLogTable.lineage_id, "lineage_ids")
+)
+
+
 async def of_lineages(db: Connection, lineage_ids: Collection[UUID]) -> dict[UUID, list[SourceLog]]:
     found: dict[UUID, list[SourceLog]] = {lineage_id: [] for lineage_id in lineage_ids}
     if lineage_ids:
-        for source_log in await rows(
-            db,
-            SourceLog,
-            select_record(SourceLog, SourceLogTable).where(among(SourceLogTable.lineage_id, lineage_ids)),
-        ):
+        for source_log in await rows(db, SourceLog, _OF_LINEAGES, {"lineage_ids": list(lineage_ids)}):
             found[source_log.lineage_id].append(source_log)
     return found
 
@@ -94,14 +95,21 @@ async def above(db: Connection, chain_id: int, block: int) -> Sequence[SourceLog
     )
 
 
-async def to_look_for(db: Connection, chain_id: int, limit: int) -> Sequence[SourceLog]:
-    """The logs that are away and due to be looked for, longest due first."""
-    query = select_record(SourceLog, SourceLogTable).where(
-        SourceLogTable.chain_id == chain_id,
+_TO_LOOK_FOR = (
+    select_record(SourceLog, SourceLogTable)
+    .where(
+        SourceLogTable.chain_id == bindparam("chain_id"),
         SourceLogTable.gone_at.is_not(None),
         SourceLogTable.look_at <= func.now(),
     )
-    return await rows(db, SourceLog, query.order_by(SourceLogTable.look_at).limit(limit))
+    .order_by(SourceLogTable.look_at)
+    .limit(bindparam("limit"))
+)
+
+
+async def to_look_for(db: Connection, chain_id: int, limit: int) -> Sequence[SourceLog]:
+    """The logs that are away and due to be looked for, longest due first."""
+    return await rows(db, SourceLog, _TO_LOOK_FOR, {"chain_id": chain_id, "limit": limit})
 
 
 async def note_moved(db: Connection, moved: Mapping[SourceLog, LogPlace]) -> None:

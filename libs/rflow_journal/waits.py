@@ -104,9 +104,16 @@ async def withdraw(db: Connection, run_ids: Collection[UUID]) -> None:
     )
 
 
+_LOOKING_BACK = (
+    select_record(Wait, WaitTable)
+    .where(WaitTable.chain_id == bindparam("chain_id"), IS_OPEN, ~WaitTable.joined)
+    .order_by(WaitTable.seq)
+    .limit(bindparam("limit"))
+)
+
+
 async def looking_back(db: Connection, chain_id: int, limit: int) -> Sequence[Wait]:
-    query = select_record(Wait, WaitTable).where(WaitTable.chain_id == chain_id, IS_OPEN, ~WaitTable.joined)
-    return await rows(db, Wait, query.order_by(WaitTable.seq).limit(limit))
+    return await rows(db, Wait, _LOOKING_BACK, {"chain_id": chain_id, "limit": limit})
 
 
 async def one_of_each_shape(db: Connection, chain_id: int) -> Sequence[Wait]:

@@ -12,6 +12,7 @@ from uuid import UUID
 from sqlalchemy import (
     ColumnElement,
     and_,
+    bindparam,
     case,
     exists,
     func,
@@ -101,10 +102,11 @@ async def get(db: Connection, name: str) -> WorkflowState | None:
     )
 
 
+_ALL = select_record(WorkflowState, WorkflowTable).order_by(WorkflowTable.name)
+
+
 async def list_all(db: Connection) -> Sequence[WorkflowState]:
-    return await rows(
-        db, WorkflowState, select_record(WorkflowState, WorkflowTable).order_by(WorkflowTable.name)
-    )
+    return await rows(db, WorkflowState, _ALL)
 
 
 async def removed(db: Connection) -> list[str]:
@@ -149,15 +151,17 @@ async def rename(db: Connection, before: str, after: str) -> None:
     )
 
 
+_ORIGIN = select(
+    select(RevisionTable.created_at).where(RevisionTable.number == 1).scalar_subquery(), _FIRST_NAME
+).where(
+    WorkflowTable.name == bindparam("name"),
+    ~exists().where(HeartbeatTable.expires_at > func.clock_timestamp(), HeartbeatTable.version.is_(None)),
+)
+
+
 async def origin(db: Connection, name: str) -> tuple[datetime, str] | None:
     """When the deployment began, and the workflow's first name. None while a replica of the first release is alive."""
-    is_older = exists().where(
-        HeartbeatTable.expires_at > func.clock_timestamp(), HeartbeatTable.version.is_(None)
-    )
-    began_at = select(RevisionTable.created_at).where(RevisionTable.number == 1).scalar_subquery()
-    found = (
-        await db.execute(select(began_at, _FIRST_NAME).where(WorkflowTable.name == name, ~is_older))
-    ).first()
+    found = (await db.execute(_ORIGIN, {"name": name})).first()
     return (found[0], found[1]) if found else None
 
 
