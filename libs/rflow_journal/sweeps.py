@@ -1,10 +1,12 @@
 """What the loop of derived addresses asks of sweeps and their top-ups."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from uuid import UUID
 
 from sqlalchemy import delete, func, select, text
 
-from rflow_journal.base import Connection, rows, select_record
+from rflow_journal.base import Connection, among, rows, select_record
 from rflow_journal.sends import IS_OPEN, MAY_GO, Send
 from rflow_journal.statuses import SendStatus
 from rflow_journal.tables.runs import RunTable
@@ -68,11 +70,18 @@ async def forget_top_ups(db: Connection, sweep: Send) -> None:
     await db.execute(delete(SendTable).where(is_its, text("sends.status = 'queued'")))
 
 
-async def has_deferred_tokens(db: Connection, chain_id: int, address: str) -> bool:
-    """Whether a sweep of a token waits there for its next look."""
+async def has_other_tokens(db: Connection, chain_id: int, address: str, seen: Collection[UUID]) -> bool:
+    """Whether a sweep of a token waits there, beside those that a turn has read.
+
+    It may wait for its next look, or that may have fallen due since the turn read the queue.
+    """
     query = select(SendTable.id).join(RunTable).join(WorkflowTable)
     query = query.where(SendTable.chain_id == chain_id, SendTable.sender == address, IS_OPEN, _MAY_BE_TRIED)
-    return bool(await db.scalar(select(query.where(_IS_DEFERRED, SendTable.amount.is_not(None)).exists())))
+    return bool(
+        await db.scalar(
+            select(query.where(~among(SendTable.id, seen), SendTable.amount.is_not(None)).exists())
+        )
+    )
 
 
 async def top_ups_of(db: Connection, sweep: Send, step_key: str) -> list[Send]:

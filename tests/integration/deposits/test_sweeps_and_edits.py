@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from rflow_engine.sends.sweeps import is_of_coin
+from rflow_executor.sending.sweeping import queueing
 from tests.support.chain import HOT
 from tests.support.deposits import (
     COIN,
@@ -59,6 +61,26 @@ async def test_a_token_that_waits_for_gas_goes_with_the_next_coin_and_before_its
     await rig.runs_in("completed", 2)
     assert chain.balance(COLD) == 100 and chain.web3.eth.get_balance(COLD) > 0.99 * COIN
     assert top_ups(chain) == [] and not await rig.sql("SELECT 1 FROM rflow.sends WHERE is_top_up")
+
+
+async def test_coin_waits_for_a_token_whose_next_look_falls_due_within_the_turn(rig, chain, monkeypatch):
+    await start(rig, crediting(sweep(more="")))
+    alice = await derive(rig, "alice")
+    customer = Depositor(chain)
+    customer.tokens(alice, 100)
+    is_deferred = "status = 'queued' AND retry_at IS NOT NULL"
+    await until(lambda: rig.sql(f"UPDATE rflow.sends SET retry_at = now() + '1h' WHERE {is_deferred}"))
+    choose = queueing.without_those_that_wait
+
+    async def after_the_look_fell_due(turn, state, queued):
+        if any(map(is_of_coin, queued)):
+            await rig.sql(f"UPDATE rflow.sends SET retry_at = now() WHERE {is_deferred}")
+        return await choose(turn, state, queued)
+
+    monkeypatch.setattr(queueing, "without_those_that_wait", after_the_look_fell_due)
+    customer.coin(alice, COIN)
+    await until(lambda: chain.web3.eth.get_balance(COLD))
+    assert chain.balance(COLD) == 100
 
 
 async def test_a_missing_phrase_holds_only_its_own_set_and_a_removed_signer_ends_its_runs(rig, chain):

@@ -32,7 +32,9 @@ async def without_those_that_wait(
     if (
         first
         and sweeps.is_of_coin(first)
-        and await turn.database.transact(stored_sweeps.has_deferred_tokens, turn.chain_id, turn.address)
+        and await turn.database.transact(
+            stored_sweeps.has_other_tokens, turn.chain_id, turn.address, [send.id for send in found]
+        )
     ):
         return others  # it would take the coin that the token waits for
     return [*others, first] if first else others
