@@ -1,6 +1,6 @@
 """The schema behind `rflow_journal.address_sets`."""
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rflow_journal.tables.base import Base, Document, Flag, Serial, Stamp, Tally
@@ -28,7 +28,7 @@ class MemberTable(Base):
         Index("set_members_newest", "set_name", "seq"),
     )
 
-    set_name: Mapped[str] = mapped_column(ForeignKey("address_sets.name"), primary_key=True)
+    set_name: Mapped[str] = mapped_column(Text, ForeignKey("address_sets.name"), primary_key=True)
     address: Mapped[str] = mapped_column(primary_key=True)
     key: Mapped[str | None]
     index: Mapped[int | None]

@@ -1,6 +1,6 @@
 """The declarative base, and the column types that the tables share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
@@ -20,6 +20,7 @@ from sqlalchemy import (
     Numeric,
     Text,
     TypeDecorator,
+    Uuid,
     func,
 )
 from sqlalchemy.orm import DeclarativeBase, mapped_column
@@ -48,8 +49,10 @@ class Word(TypeDecorator[StrEnum]):
         super().__init__()
         self.words = words
 
-    def process_result_value(self, value: str | None, dialect: Dialect) -> StrEnum | None:
-        return None if value is None else self.words(value)
+    def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[str | None], StrEnum | None]:
+        """In place of `process_result_value`, which costs three Python calls for each value of each row."""
+        members: dict[str | None, StrEnum | None] = {word.value: word for word in self.words}
+        return (members | {None: None}).__getitem__
 
 
 # json and not jsonb, which refuses NUL and reorders the fields of a tuple. SQL never looks inside these
@@ -60,8 +63,9 @@ Serial = Annotated[int, mapped_column(Identity())]
 Stamp = Annotated[datetime, mapped_column(server_default=func.clock_timestamp())]
 Flag = Annotated[bool, mapped_column(server_default="false")]
 Tally = Annotated[int, mapped_column(server_default="0")]
-WorkflowName = Annotated[str, mapped_column(ForeignKey("workflows.name", onupdate="CASCADE"))]
-RunId = Annotated[UUID, mapped_column(ForeignKey("workflow_runs.id"))]
+# A foreign key with no type of its own has none until its table is imported, and statements are built at import.
+WorkflowName = Annotated[str, mapped_column(Text, ForeignKey("workflows.name", onupdate="CASCADE"))]
+RunId = Annotated[UUID, mapped_column(Uuid, ForeignKey("workflow_runs.id"))]
 
 
 class Base(DeclarativeBase):

@@ -3,7 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, Uuid
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rflow_journal.statuses import CallState, Carriage
@@ -49,7 +49,9 @@ class FoundCallTable(Base):
     )
 
     seq: Mapped[Serial] = mapped_column(primary_key=True)
-    transaction_id: Mapped[UUID] = mapped_column(ForeignKey("found_transactions.id", ondelete="CASCADE"))
+    transaction_id: Mapped[UUID] = mapped_column(
+        Uuid, ForeignKey("found_transactions.id", ondelete="CASCADE")
+    )
     place: Mapped[int]
     to: Mapped[str]
     value: Mapped[Wei]

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import JSON, Dialect, ForeignKey, Index, TypeDecorator, func
+from sqlalchemy import JSON, Dialect, ForeignKey, Index, Text, TypeDecorator, Uuid, func
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rflow_channels.alert import Alert
@@ -33,7 +33,7 @@ class IncidentTable(Base):
     seq: Mapped[Serial]
     kind: Mapped[str]
     subject: Mapped[str]
-    workflow_name: Mapped[str | None] = mapped_column(ForeignKey("workflows.name", onupdate="CASCADE"))
+    workflow_name: Mapped[str | None] = mapped_column(Text, ForeignKey("workflows.name", onupdate="CASCADE"))
     severity: Mapped[str]
     message: Mapped[Document]
     mark: Mapped[str | None]
@@ -51,7 +51,7 @@ class NoticeTable(Base):
     )
 
     id: Mapped[Serial] = mapped_column(primary_key=True)
-    incident_id: Mapped[UUID | None] = mapped_column(ForeignKey("liveness_events.id"), index=True)
+    incident_id: Mapped[UUID | None] = mapped_column(Uuid, ForeignKey("liveness_events.id"), index=True)
     channel: Mapped[str]
     alert: Mapped[Alert | None] = mapped_column(_StoredAlert)
     attempts: Mapped[Tally]

@@ -3,7 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import ForeignKey, Index, Text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rflow_journal.statuses import LineKind
@@ -41,7 +41,7 @@ class LineTable(Base):
     step_key: Mapped[str | None]
     approved_by: Mapped[Document]
     identity: Mapped[str | None]
-    heard_by: Mapped[str | None] = mapped_column(ForeignKey("workflows.name", onupdate="CASCADE"))
+    heard_by: Mapped[str | None] = mapped_column(Text, ForeignKey("workflows.name", onupdate="CASCADE"))
     heard_as: Mapped[str | None]
 
 

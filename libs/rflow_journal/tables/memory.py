@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import CheckConstraint, ForeignKey, Index, Numeric, UniqueConstraint
+from sqlalchemy import BigInteger, CheckConstraint, ForeignKey, Index, Numeric, Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rflow_journal.tables.base import Base, Document, Flag, Serial, Stamp, Tally, Uint256, Wei
@@ -24,7 +24,7 @@ class StoredValueTable(Base):
     )
 
     id: Mapped[Serial] = mapped_column(primary_key=True)
-    workflow_name: Mapped[str | None] = mapped_column(ForeignKey("workflows.name", onupdate="CASCADE"))
+    workflow_name: Mapped[str | None] = mapped_column(Text, ForeignKey("workflows.name", onupdate="CASCADE"))
     namespace: Mapped[str | None]
     kind: Mapped[str]
     key: Mapped[str]
@@ -49,7 +49,7 @@ class AdditionTable(Base):
     )
 
     id: Mapped[Serial] = mapped_column(primary_key=True)
-    counter_id: Mapped[int] = mapped_column(ForeignKey("stored_values.id"))
+    counter_id: Mapped[int] = mapped_column(BigInteger, ForeignKey("stored_values.id"))
     generation: Mapped[int]
     lineage_id: Mapped[UUID | None]
     step_key: Mapped[str | None]

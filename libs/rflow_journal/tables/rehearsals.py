@@ -3,7 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ForeignKey, func
+from sqlalchemy import ForeignKey, Uuid, func
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rflow_journal.statuses import RehearsalStatus
@@ -35,7 +35,7 @@ class RehearsedRunTable(Base):
     __tablename__ = "rehearsed_runs"
 
     rehearsal_id: Mapped[UUID] = mapped_column(
-        ForeignKey("rehearsals.id", ondelete="CASCADE"), primary_key=True
+        Uuid, ForeignKey("rehearsals.id", ondelete="CASCADE"), primary_key=True
     )
     number: Mapped[Serial] = mapped_column(primary_key=True)
     report: Mapped[Document]

@@ -9,6 +9,7 @@ from sqlalchemy import (
     Index,
     Text,
     UniqueConstraint,
+    Uuid,
     text,
 )
 from sqlalchemy.orm import Mapped, mapped_column
@@ -79,7 +80,7 @@ class RunTable(Base):
     live_trigger: Mapped[Document]
     matrix: Mapped[Document]
     lineage_id: Mapped[UUID]
-    parent_run_id: Mapped[UUID | None] = mapped_column(ForeignKey("workflow_runs.id"))
+    parent_run_id: Mapped[UUID | None] = mapped_column(Uuid, ForeignKey("workflow_runs.id"))
     replay_metadata: Mapped[Document]
     revision: Mapped[int]
     defined_as: Mapped[str]

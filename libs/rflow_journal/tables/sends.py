@@ -8,6 +8,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     UniqueConstraint,
+    Uuid,
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -132,7 +133,7 @@ class SendTable(Base):
 class SendAttemptTable(Base):
     __tablename__ = "send_attempts"
 
-    send_id: Mapped[UUID] = mapped_column(ForeignKey("sends.id"), primary_key=True)
+    send_id: Mapped[UUID] = mapped_column(Uuid, ForeignKey("sends.id"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
     tx_hash: Mapped[str] = mapped_column(index=True)
     raw: Mapped[bytes]

@@ -65,3 +65,9 @@ def test_a_record_has_each_column_of_its_table_with_that_columns_type(record, ta
     assert {column.name: types[column.name] for column in plain} == {
         column.name: type_of(column) for column in plain
     }
+
+
+def test_no_column_takes_its_type_from_a_table_that_may_not_be_imported_yet():
+    keys = [key for table in declared_schema().tables.values() for key in table.foreign_keys]
+    assert keys
+    assert [str(key.parent) for key in keys if key.parent.type is key.column.type] == []
