@@ -154,6 +154,8 @@ async def test_blocks_that_are_not_confirmed_or_not_there_or_pruned_are_unchecke
 
 async def test_an_unattended_round_reads_again_what_a_reorg_has_replaced(rig, chain):
     await rig.run(paying("hot"), "config: {monitoring: {reconcile: 100ms}}")
+    # The first round begins at its own second, which may be later than that of a block mined just before.
+    await until(lambda: rig.value("SELECT bool_or(status = 'done') FROM rflow.chain_jobs"))
     raw = chain.raw({"transactionHash": chain.send_with_hot_key()})
     await until(rig.open_incidents)
     chain.reorg(1)
