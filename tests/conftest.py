@@ -11,6 +11,7 @@ from pathlib import Path
 import asyncpg
 import pytest
 import structlog
+import uvloop
 from hypothesis import settings
 
 from rflow.local.anvil import running_anvil
@@ -43,6 +44,11 @@ structlog.configure(
 
 _PASSWORD = "test-password"
 _database_numbers = itertools.count()
+
+
+def pytest_asyncio_loop_factories():
+    """The loop that the services run on."""
+    return {"uvloop": uvloop.new_event_loop}
 
 
 def pytest_collection_finish():

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rflow_chain.hexes import checksummed, to_hex
+from rflow_values.records import fast_record
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +56,7 @@ class Log:
         )
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class Receipt:
     tx_hash: str
     block_number: int

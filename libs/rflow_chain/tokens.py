@@ -9,6 +9,7 @@ from rflow_chain.abi.interface import Interface
 from rflow_chain.abi.params import Undecodable
 from rflow_chain.hexes import checksummed, to_hex
 from rflow_chain.records import Call, Log
+from rflow_values.records import fast_record
 
 ERC20 = Interface(
     [
@@ -36,7 +37,7 @@ TRANSFER_SELECTORS = tuple(each.selector for each in ERC20.functions if each.nam
 ALLOWING_SELECTORS = tuple(to_hex(each) for each in _BY_SELECTOR if each not in TRANSFER_SELECTORS)
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class TokenMove:
     function: str
     recipient: str
@@ -44,7 +45,7 @@ class TokenMove:
     owner: str | None  # whose tokens they are, if not the caller's
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class LoggedMove:
     owner: str
     recipient: str

@@ -13,6 +13,7 @@ from rflow_journal.sends import Send
 from rflow_journal.statuses import CancelReason, Carriage, SendEffect, SendStatus
 from rflow_journal.tables.base import sql_list
 from rflow_journal.tables.sends import SendTable
+from rflow_values.records import fast_record
 
 _Changes = Mapping[UUID, Mapping[str, object]]
 
@@ -29,7 +30,7 @@ class Deferral:
     retry_at: datetime
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class Decision:
     """What was mined at a send's nonce."""
 

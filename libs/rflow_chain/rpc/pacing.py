@@ -96,7 +96,8 @@ class Pacer:
             self._cut_at = now
 
     def _since(self, seconds: float) -> list[tuple[float, int, int]]:
-        return [each for each in self._recent if each[0] >= self._clock() - seconds]
+        start = self._clock() - seconds
+        return [each for each in self._recent if each[0] >= start]
 
 
 def fair_share(limit: float, others_use: Iterable[float]) -> float:

@@ -1,6 +1,5 @@
 """Renders the contract call of a `read` or a `send_transaction`."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from rflow_chain.abi.members import Function
@@ -8,9 +7,10 @@ from rflow_chain.hexes import check_chain, to_address
 from rflow_executor.runner.attempt import Attempt
 from rflow_project.expressions import templates
 from rflow_project.models.contract_call import ContractCall
+from rflow_values.records import fast_record
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class Target:
     to: str
     function: Function | None

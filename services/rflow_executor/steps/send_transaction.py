@@ -1,7 +1,6 @@
 """`send_transaction`: hands a call to its signer's send loop, and later takes the outcome."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -20,11 +19,12 @@ from rflow_project.expressions import templates
 from rflow_project.expressions.values import to_plain
 from rflow_project.models.base import to_amount, to_height
 from rflow_values.errors import declared
+from rflow_values.records import fast_record
 
 _MOST_FAILED_BATCHES = 2
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class _Payload:
     call: DecodedCall
     data: bytes

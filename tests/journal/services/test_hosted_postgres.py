@@ -49,3 +49,16 @@ async def test_a_broken_first_host_does_not_hide_the_primary(database_url, state
     async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
         first = f"@127.0.0.1:{server.sockets[0].getsockname()[1]},"
         assert await one(database_url.partition("?")[0].replace("@", first) + "?sslmode=disable") == 1
+
+
+async def test_a_repeated_statement_needs_nothing_of_the_session_that_ran_it_before(database_url):
+    """A pooler may give each transaction another session."""
+    database = Database(database_url, "rflow test", size=1)
+
+    async def twice(db, number):
+        doubled = await db.scalar(text("SELECT 2 * CAST(:number AS bigint)"), {"number": number})
+        assert await db.scalar(text("SELECT count(*) FROM pg_prepared_statements")) == 0
+        return doubled
+
+    assert [await database.transact(twice, number) for number in (1, 2, 3)] == [2, 4, 6]
+    await database.close()

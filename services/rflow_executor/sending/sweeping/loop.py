@@ -62,7 +62,8 @@ class DerivedLoop(AccountLoop):
         return signer
 
     async def _read_work(self, db: Connection) -> tuple[list[Workload], set[str], Frozen]:
-        workloads = await sweeps.workloads(db, self._chain_id, self._set)
+        if not (workloads := await sweeps.workloads(db, self._chain_id, self._set)):
+            return [], set(), Frozen(set(), is_everything=False)
         return workloads, await sweeps.awaiting_gas(db, self._chain_id), await accounts.frozen(db)
 
     async def _lead(self, lease: Lease) -> bool:
