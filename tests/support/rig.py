@@ -27,6 +27,7 @@ class Rig:
     """With None for a chain, its project has no network, signer or contract."""
 
     process_type = processes.Process
+    run_command = staticmethod(processes.run)
 
     def __init__(self, folder, database_url, chain, sink):
         self.folder, self.chain, self.sink = folder, chain, sink
@@ -104,7 +105,7 @@ class Rig:
 
     async def command(self, *command, **variables):
         known = {"RFLOW_URL": self.urls["admin"]} if "admin" in self.urls else {}
-        return await processes.run(*command, cwd=self.folder, variables=self.variables | known | variables)
+        return await self.run_command(*command, cwd=self.folder, variables=self.variables | known | variables)
 
     async def close(self):
         for process in self._processes:

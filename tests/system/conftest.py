@@ -10,5 +10,6 @@ def _fork_server():
 
 @pytest.fixture
 def forks(_fork_server, rig):
-    """Has `rig.spawn` fork its services, for a test whose point is what happens after they have started."""
+    """Has `rig.spawn` and `rig.command` fork, for a test whose point is what happens after the imports."""
     rig.process_type = forking.ForkedProcess
+    rig.run_command = forking.run

@@ -13,7 +13,7 @@ from tests.integration.model.workflows import THEMES
 from tests.support.effort import IS_LONG
 
 pytestmark = pytest.mark.soak
-SHARES, SEQUENCES_EACH = (10, 100) if IS_LONG else (2, 6)
+SHARES, SEQUENCES_EACH = (10, 100) if IS_LONG else (2, 4)
 
 
 @pytest.mark.parametrize("share", range(SHARES))

@@ -21,7 +21,7 @@ def chain():
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("profile", [*list(PROFILES)[:: 1 if IS_LONG else 2], "a WebSocket"])
+@pytest.mark.parametrize("profile", [*list(PROFILES)[:: 1 if IS_LONG else 3], "a WebSocket"])
 async def test_an_event_a_wait_a_payment_and_a_reorg_pay_once(rig, chain, proxy, profile):
     if profile in PROFILES:
         proxy.habits = PROFILES[profile]()

@@ -5,10 +5,15 @@ import shlex
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import pytest
+
 from tests.compat.journal.dumps import load_journal
 from tests.support.books import SERVICES, back_up, queued
 from tests.support.carriers import paying
 from tests.support.chain import ALICE
+from tests.support.effort import only_in_soak
+
+pytestmark = pytest.mark.usefixtures("forks")
 
 DOCS = Path(__file__).parents[3] / "docs"
 
@@ -18,6 +23,7 @@ def commands_of(page, heading):
     return re.findall(r"^   (rflow(?:ctl)? .*)", section, re.MULTILINE)
 
 
+@only_in_soak
 async def test_a_restore_and_a_month_end_work_as_they_are_written(rig, chain, postgres):
     async def follow(line, code=0, **names):
         for name, value in names.items():

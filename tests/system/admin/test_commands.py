@@ -6,10 +6,14 @@ import shlex
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import deposits, processes
 from tests.support.chain import ALICE
 from tests.support.stuck import get_stuck
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.usefixtures("forks")
 
 
 async def test_each_command_reaches_its_route_and_prints_the_outcome(rig):

@@ -5,12 +5,16 @@ import json
 import shlex
 from collections import Counter
 
+import pytest
+
 from tests.support.chain import ALICE, BOB, HOT
 from tests.support.effort import only_in_soak
 from tests.support.projects import PAYOUT, manual
 from tests.support.rig import TOKEN
 from tests.support.stuck import STUCK, get_stuck
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.usefixtures("forks")
 
 
 async def test_state_shows_all_that_is_stuck_and_every_listing_prints(rig):
@@ -61,6 +65,7 @@ async def test_state_shows_all_that_is_stuck_and_every_listing_prints(rig):
         assert (done.returncode, expected in done.stdout) == (0, True), (command, done)
 
 
+@only_in_soak
 async def test_each_hint_of_doctor_clears_its_finding(rig, chain, sink):
     await get_stuck(rig)
     sink.answer("/undo", 400, 200)

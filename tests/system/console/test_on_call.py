@@ -4,11 +4,13 @@ from playwright.async_api import expect
 
 from tests.support.books import back_up, come_back, queued
 from tests.support.chain import ALICE
+from tests.support.effort import only_in_soak
 from tests.support.projects import PAYOUT, calling, declared, manual, merge
 from tests.support.waiting import until
 from tests.system.console.scene import COIN, NAMED
 
 
+@only_in_soak
 async def test_pages_stay_current_under_a_selection_and_say_what_is_unknown_or_old(rig, chain, console):
     await rig.run(NAMED, PAYOUT, manual("[{id: note, set: {a: 1}}, {id: nap, delay: 1h}]"))
     await rig.start("monitor")
@@ -111,6 +113,7 @@ async def test_problems_are_grouped_and_mended_in_bulk_and_lists_keep_their_plac
     await tab.says("1 to 25 of 32")
 
 
+@only_in_soak
 async def test_an_operator_says_whether_a_send_paid_and_closes_a_flagged_run(rig, chain, console):
     market = chain.deploy("Market")
     redeem = calling("Market", "redeem", "5", "expect: {event: Redeemed}")
@@ -144,6 +147,7 @@ async def test_an_operator_says_whether_a_send_paid_and_closes_a_flagged_run(rig
     assert (chain.nonce(), (await rig.show(flagged))["flags"]) == (2, [])
 
 
+@only_in_soak
 async def test_after_a_restore_the_console_offers_a_recovery_and_no_plain_unfreeze(
     rig, chain, postgres, console
 ):

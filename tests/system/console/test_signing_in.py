@@ -4,6 +4,7 @@ from aiohttp import web
 from playwright.async_api import expect
 
 from tests.support.chain import ALICE
+from tests.support.effort import only_in_soak
 from tests.support.oidc import signing_in
 from tests.support.projects import manual, merge
 from tests.support.rig import TOKEN
@@ -89,6 +90,7 @@ async def test_a_notices_link_leads_to_its_approval_and_nothing_wrong_or_lapsed_
         assert [each["actor"] for each in (await rig.get("sign-ins"))["items"]] == ["second@example.com"]
 
 
+@only_in_soak
 async def test_a_lost_reply_is_looked_into_after_a_new_sign_in(rig, console):
     await rig.run(manual("{id: note, set: {}}"))
     tab = await console.visitor(path="workflows/job")

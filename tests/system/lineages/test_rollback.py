@@ -6,9 +6,12 @@ import json
 import pytest
 
 from tests.support.chain import ALICE, HOT, SUPPLY
+from tests.support.effort import only_in_soak
 from tests.support.lineages import BOOK, PAY, completed
 from tests.support.projects import manual
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.usefixtures("forks")
 
 TELL = "{id: tell, notify: {channels: ops, message: paid}, compensate: {notify: {channels: ops, message: undone}}}"
 
@@ -59,6 +62,7 @@ async def test_book_pay_notify_is_undone_last_first_even_while_paused(rig, chain
 
 
 @pytest.mark.usefixtures("forks")
+@only_in_soak
 async def test_each_refund_is_mined_once_with_executors_killed_at_every_point(rig, chain, sink):
     await rig.run(manual(f"[{BOOK}, {PAY}, {PAY.replace('id: pay', 'id: again')}]"))
     run_id = await completed(rig, amount=7)

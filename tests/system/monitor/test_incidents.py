@@ -8,6 +8,8 @@ from tests.support.projects import PAYOUT
 from tests.support.sending import in_flight
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.usefixtures("forks")
+
 
 @pytest.fixture(autouse=True)
 def _ops(rig, sink):

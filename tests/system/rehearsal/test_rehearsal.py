@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.support.chain import BOB, HOT
 from tests.support.projects import PAY, PAYOUT, manual, on_order
+
+pytestmark = pytest.mark.usefixtures("forks")
 
 
 async def test_the_commands_report_differences_from_live_runs_and_exit_1_on_a_failure(rig, chain):

@@ -3,12 +3,14 @@
 import pytest
 
 from tests.support.chain import ALICE
+from tests.support.effort import only_in_soak
 from tests.support.projects import on_order
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("forks")
 
 
+@only_in_soak
 async def test_a_saga_across_two_chains_survives_a_kill_in_each_waiting_status_and_pays_once(
     rig, chain, far_chain
 ):

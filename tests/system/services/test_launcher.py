@@ -61,7 +61,7 @@ async def test_a_new_project_is_valid_and_is_never_overwritten(tmp_path):
         ("executor --port 0", "{}", {"DATABASE_URL": ""}, "DATABASE_URL is not set"),
     ],
 )
-async def test_a_mistake_gives_one_clear_message(rig, postgres, command, edit, variables, message):
+async def test_a_mistake_gives_one_clear_message(forks, rig, postgres, command, edit, variables, message):
     rig.write(edit)
     variables = {
         name: value.format(closed=free_port(), open=postgres.port) for name, value in variables.items()
