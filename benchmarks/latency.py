@@ -5,6 +5,8 @@ import random
 import statistics
 import time
 
+import aiohttp
+
 from benchmarks.lab import Deployment, Figures, Lab, when
 from benchmarks.workloads import DEFAULT_POLL, SLOW_CALL, THREE_SETS
 from tests.support.chain import ALICE, HOT
@@ -37,17 +39,23 @@ async def _webhooks(rig: Deployment, count: int) -> list[float]:
 
 
 async def _events(rig: Deployment) -> list[float]:
-    """Milliseconds from the mining of each event to that of its payment, which anvil mines as it is broadcast."""
+    """Milliseconds from the mining of each event until the node announces its payment."""
     chain, dice, sends = rig.chain, random.Random(1), []
-    for nonce in range(1, 22):
-        await asyncio.sleep(dice.random())  # so that events fall anywhere in the poll interval
-        chain.emitter.functions.orders(nonce, 1, ALICE).transact({"from": chain.owner})
-        mined = time.monotonic()
-
-        async def is_broadcast(nonce: int = nonce) -> bool:
-            return int(chain.rpc("eth_getTransactionCount", HOT, "pending"), 16) >= nonce
-
-        sends.append(1000 * (await when(is_broadcast, 0.005) - mined))
+    # Polling for the payment would take a core from the services just while they are timed.
+    async with aiohttp.ClientSession() as session, session.ws_connect(chain.url) as socket:
+        await socket.send_json(
+            {"jsonrpc": "2.0", "id": 1, "method": "eth_subscribe", "params": ["newPendingTransactions"]}
+        )
+        await socket.receive_json(timeout=60)
+        for nonce in range(1, 22):
+            await asyncio.sleep(dice.random())  # so that events fall anywhere in the poll interval
+            order = chain.emitter.functions.orders(nonce, 1, ALICE).transact({"from": chain.owner})
+            mined = time.monotonic()
+            heard = [(await socket.receive_json(timeout=60))["params"]["result"] for _ in range(2)]
+            sends.append(1000 * (time.monotonic() - mined))
+            assert heard[0] == order.to_0x_hex()
+            payment = chain.web3.eth.get_transaction(heard[1])
+            assert (payment["from"], payment["nonce"]) == (HOT, nonce - 1)
     return sends
 
 

@@ -131,12 +131,18 @@ async def begun_signatures(db: Connection, chain_id: int, queue: str) -> Sequenc
     return await pending(db, chain_id, queue, from_nonce=-(2**63))
 
 
-async def unfinal_blocks(db: Connection, chain_id: int, sender: str) -> list[tuple[int, str]]:
-    """The number and hash of each block that decided a send and could still be undone, lowest first."""
+@lru_cache(_ACCOUNTS_KEPT)
+def _unfinal_blocks(chain_id: int, sender: str) -> AnySelect:
     query = select(SendTable.block_number, SendTable.block_hash).where(
         _of_account(chain_id, sender), IS_OPEN, SendTable.status.in_(sorted(moves.DECIDE.targets))
     )
-    return sorted((number, block_hash) for number, block_hash in await db.execute(query.distinct()))  # type: ignore[misc]
+    return query.distinct()
+
+
+async def unfinal_blocks(db: Connection, chain_id: int, sender: str) -> list[tuple[int, str]]:
+    """The number and hash of each block that decided a send and could still be undone, lowest first."""
+    found = await db.execute(_unfinal_blocks(chain_id, sender))
+    return sorted((number, block_hash) for number, block_hash in found)
 
 
 async def has_unfinal_failure(db: Connection, chain_id: int, sender: str) -> bool:

@@ -29,7 +29,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from rflow_journal import bulk, locks
-from rflow_journal.base import AnySelect, Connection, among, columns_of, row, rows, select_record
+from rflow_journal.base import AnySelect, Connection, among, among_given, columns_of, row, rows, select_record
 from rflow_journal.documents import ErrorRecord, ReplayOrigin, StoredProgress
 from rflow_journal.locks import Gate
 from rflow_journal.statuses import UNFINISHED, RunStatus
@@ -251,10 +251,11 @@ async def lock_lineages(db: Connection, lineage_ids: Collection[UUID]) -> list[U
     return found
 
 
+_WORKFLOW_NAMES = select(RunTable.workflow_name).where(among_given(RunTable.id, "ids")).distinct()
+
+
 async def workflow_names(db: Connection, run_ids: Iterable[UUID]) -> list[str]:
-    return list(
-        await db.scalars(select(RunTable.workflow_name).where(among(RunTable.id, run_ids)).distinct())
-    )
+    return list(await db.scalars(_WORKFLOW_NAMES, {"ids": list(run_ids)}))
 
 
 async def of_lineages(db: Connection, lineage_ids: Collection[UUID], *, lock: bool = False) -> Sequence[Run]:

@@ -158,5 +158,9 @@ class ChainView:
     async def fence(self, db: Connection) -> None:
         """Raises unless this indexer still leads, under the revision that it read with."""
         await leases.fence(db, self.lease)
+        await self.check_revision(db)
+
+    async def check_revision(self, db: Connection) -> None:
+        """Enough for a transaction that only reads. A fence locks a row, so its commit waits for the disk."""
         if (await definitions.load(db)).number != self.revision.number:
             raise Outdated

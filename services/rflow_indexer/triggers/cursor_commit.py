@@ -31,7 +31,7 @@ async def movable_cursors(db: Connection, view: ChainView) -> list[Cursor]:
     found = [cursor for cursor in found if cursor.block is not None and cursor.block < view.head.number]
     if not found:
         return late
-    await view.fence(db)
+    await view.check_revision(db)
     project = view.revision.project
     states = [state for state in await workflows.list_all(db) if state.declared]
     ready = {state.name for state in states if await pausing.room_for_triggers(db, state)}
