@@ -37,7 +37,7 @@ TRANSFER_SELECTORS = tuple(each.selector for each in ERC20.functions if each.nam
 ALLOWING_SELECTORS = tuple(to_hex(each) for each in _BY_SELECTOR if each not in TRANSFER_SELECTORS)
 
 
-@fast_record
+@dataclass(frozen=True, slots=True)
 class TokenMove:
     function: str
     recipient: str

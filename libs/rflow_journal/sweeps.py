@@ -1,12 +1,11 @@
 """What the loop of derived addresses asks of sweeps and their top-ups."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
-from uuid import UUID
+from datetime import datetime
 
 from sqlalchemy import delete, func, select, text
 
-from rflow_journal.base import Connection, among, rows, select_record
+from rflow_journal.base import Connection, rows, select_record
 from rflow_journal.sends import IS_OPEN, MAY_GO, Send
 from rflow_journal.statuses import SendStatus
 from rflow_journal.tables.runs import RunTable
@@ -70,16 +69,13 @@ async def forget_top_ups(db: Connection, sweep: Send) -> None:
     await db.execute(delete(SendTable).where(is_its, text("sends.status = 'queued'")))
 
 
-async def has_other_tokens(db: Connection, chain_id: int, address: str, seen: Collection[UUID]) -> bool:
-    """Whether a sweep of a token waits there, beside those that a turn has read.
-
-    It may wait for its next look, or that may have fallen due since the turn read the queue.
-    """
+async def has_deferred_tokens(db: Connection, chain_id: int, address: str, moment: datetime) -> bool:
+    """Whether a sweep of a token waited there for its next look at that moment, though it may be due by now."""
     query = select(SendTable.id).join(RunTable).join(WorkflowTable)
     query = query.where(SendTable.chain_id == chain_id, SendTable.sender == address, IS_OPEN, _MAY_BE_TRIED)
     return bool(
         await db.scalar(
-            select(query.where(~among(SendTable.id, seen), SendTable.amount.is_not(None)).exists())
+            select(query.where(SendTable.retry_at > moment, SendTable.amount.is_not(None)).exists())
         )
     )
 

@@ -161,6 +161,7 @@ class AccountTurns:
         )
 
     async def _read_state(self, db: Connection) -> AccountState:
+        moment = await now(db)
         account = await accounts.get(db, self._chain_id, self._address)
         frozen = await accounts.frozen(db)
         revision = await definitions.load(db)
@@ -190,5 +191,5 @@ class AccountTurns:
             network=network,
             awaits_finality=not (pending or queued)
             and await account_sends.has_unfinal_failure(db, self._chain_id, self._address),
-            now=await now(db),
+            now=moment,
         )

@@ -83,6 +83,21 @@ async def test_coin_waits_for_a_token_whose_next_look_falls_due_within_the_turn(
     assert chain.balance(COLD) == 100
 
 
+async def test_a_token_behind_more_coin_sweeps_than_a_turn_reads_holds_none_of_them(rig, chain, monkeypatch):
+    monkeypatch.setattr("rflow_executor.sending.account_turns._SINGLES_A_TURN", 2)
+    await start(rig, sweeping())
+    alice = await derive(rig, "alice")
+    chain.give(alice, 100)
+    Depositor(chain).coin(alice, COIN)
+    await rig.change("signers/deposits/freeze")
+    for count, token in enumerate(["native", "native", "Token"], 1):
+        await rig.trigger(address=alice, token=token)
+        await rig.runs_in("waiting_tx", count)
+    await rig.change("signers/deposits/unfreeze")
+    await rig.runs_in("completed", 3)
+    assert chain.balance(COLD) == 100 and chain.web3.eth.get_balance(COLD) > 0.99 * COIN
+
+
 async def test_a_missing_phrase_holds_only_its_own_set_and_a_removed_signer_ends_its_runs(rig, chain):
     await start(rig, sweeping(more=""))
     with_coin, with_tokens = await derive(rig, "a"), await derive(rig, "b")

@@ -42,6 +42,22 @@ async def test_the_migrations_build_exactly_what_the_models_declare(database_url
     assert await _transact(database_url, _describe) == declared
 
 
+async def test_no_migration_drops_a_column_or_changes_its_type(empty_database_url):
+    """A running service has cached the types of what its statements return."""
+    columns = "SELECT table_name, column_name, udt_name FROM information_schema.columns WHERE table_schema = 'rflow'"
+
+    async def step_by_step(db):
+        before = set()
+        for version in reversed(schema.known_versions()):
+            await schema.migrate(db, version)
+            after = set(await db.execute(text(columns)))
+            assert before <= after, version
+            before = after
+        return before
+
+    assert await _transact(empty_database_url, step_by_step)
+
+
 async def test_of_several_migrations_at_once_one_does_the_work(empty_database_url):
     results = await asyncio.gather(*(_transact(empty_database_url, schema.migrate) for _ in range(4)))
     newest = schema.known_versions()[0]

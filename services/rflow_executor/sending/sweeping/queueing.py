@@ -33,7 +33,7 @@ async def without_those_that_wait(
         first
         and sweeps.is_of_coin(first)
         and await turn.database.transact(
-            stored_sweeps.has_other_tokens, turn.chain_id, turn.address, [send.id for send in found]
+            stored_sweeps.has_deferred_tokens, turn.chain_id, turn.address, state.now
         )
     ):
         return others  # it would take the coin that the token waits for
