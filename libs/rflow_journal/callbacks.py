@@ -51,18 +51,22 @@ async def newest(db: Connection, lineage_ids: Collection[UUID]) -> dict[UUID, Ca
     return {callback.lineage_id: callback for callback in await rows(db, Callback, query)}
 
 
+_IS_DUE = CallbackTable.due_at <= func.now()
+_IS_BEHIND = exists().where(
+    _OTHER.lineage_id == CallbackTable.lineage_id,
+    _OTHER.number < CallbackTable.number,
+    _OTHER.due_at.is_not(None),
+)
+_WORKFLOWS_WITH_DUE = select(WorkflowTable.name).where(
+    exists().where(CallbackTable.workflow_name == WorkflowTable.name, _IS_DUE)
+)
+
+
 async def take_due(db: Connection, each: int, busy: Mapping[str, int], hold: timedelta) -> list[Callback]:
     """Up to `each` of a workflow, less those that it is busy with. No other monitor gets them until `hold` is over."""
-    is_due = CallbackTable.due_at <= func.now()
-    is_behind = exists().where(
-        _OTHER.lineage_id == CallbackTable.lineage_id,
-        _OTHER.number < CallbackTable.number,
-        _OTHER.due_at.is_not(None),
-    )
-    has_due = exists().where(CallbackTable.workflow_name == WorkflowTable.name, is_due)
     ids: list[UUID] = []
-    for name in list(await db.scalars(select(WorkflowTable.name).where(has_due))):
-        query = select(CallbackTable.id).where(CallbackTable.workflow_name == name, is_due, ~is_behind)
+    for name in list(await db.scalars(_WORKFLOWS_WITH_DUE)):
+        query = select(CallbackTable.id).where(CallbackTable.workflow_name == name, _IS_DUE, ~_IS_BEHIND)
         query = query.order_by(CallbackTable.due_at).limit(max(each - busy.get(name, 0), 0))
         ids += await db.scalars(query.with_for_update(of=CallbackTable, skip_locked=True))
     if not ids:

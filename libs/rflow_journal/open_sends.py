@@ -51,13 +51,18 @@ async def accounts_with_any(db: Connection) -> list[tuple[int, str]]:
     return [(chain_id, sender) for chain_id, sender in await db.execute(query, {"derived": DERIVED})]
 
 
+_GROUP = (SendTable.signer, SendTable.chain_id, SendTable.sender, SendTable.is_carrier)
+_SINCE = func.min(SendTable.nonce_taken_at).filter(SendTable.carriage.is_distinct_from(Carriage.PROPOSAL))
+_IN_FLIGHT = (
+    select(*_GROUP, func.count().label("count"), _SINCE.label("since"))
+    .where(IS_OPEN, SendTable.status == SendStatus.PENDING)
+    .group_by(*_GROUP)
+)
+
+
 async def in_flight(db: Connection) -> list[SendsInFlight]:
     """How many sends each signer has in flight on each chain."""
-    group = (SendTable.signer, SendTable.chain_id, SendTable.sender, SendTable.is_carrier)
-    since = func.min(SendTable.nonce_taken_at).filter(SendTable.carriage.is_distinct_from(Carriage.PROPOSAL))
-    query = select(*group, func.count().label("count"), since.label("since"))
-    query = query.where(IS_OPEN, SendTable.status == SendStatus.PENDING)
-    return await rows(db, SendsInFlight, query.group_by(*group))
+    return await rows(db, SendsInFlight, _IN_FLIGHT)
 
 
 async def chains_with_unfinal_failures(db: Connection) -> list[int]:
@@ -69,35 +74,36 @@ async def chains_with_unfinal_failures(db: Connection) -> list[int]:
     return list(await db.scalars(query.distinct()))
 
 
-async def lowest_unmined(db: Connection) -> Sequence[Send]:
-    """For each account, the send that holds up those behind it."""
-    of_account = (
+_LOWEST_UNMINED = (
+    select_record(Send, SendTable)
+    .join(
+        AccountTable,
         (AccountTable.chain_id == SendTable.chain_id)
         & (AccountTable.address == SendTable.sender)
-        & (AccountTable.lowest_unmined == SendTable.nonce)
+        & (AccountTable.lowest_unmined == SendTable.nonce),
     )
-    return await rows(
-        db,
-        Send,
-        select_record(Send, SendTable)
-        .join(AccountTable, of_account)
-        .where(SendTable.status == SendStatus.PENDING),
-    )
+    .where(SendTable.status == SendStatus.PENDING)
+)
+
+
+async def lowest_unmined(db: Connection) -> Sequence[Send]:
+    """For each account, the send that holds up those behind it."""
+    return await rows(db, Send, _LOWEST_UNMINED)
+
+
+_OLDEST_PARKED = (
+    select_record(Send, SendTable)
+    .join(RunTable)
+    .join(WorkflowTable)
+    .where(IS_OPEN, SendTable.status == SendStatus.QUEUED, SendTable.waiting_for.is_not(None), MAY_GO)
+    .ext(distinct_on(SendTable.chain_id, SendTable.sender))
+    .order_by(SendTable.chain_id, SendTable.sender, SendTable.seq)
+)
 
 
 async def oldest_parked(db: Connection) -> Sequence[Send]:
     """For each account, the oldest send that was tried and cannot take a nonce yet."""
-    query = select_record(Send, SendTable).join(RunTable).join(WorkflowTable)
-    query = query.where(
-        IS_OPEN, SendTable.status == SendStatus.QUEUED, SendTable.waiting_for.is_not(None), MAY_GO
-    )
-    return await rows(
-        db,
-        Send,
-        query.ext(distinct_on(SendTable.chain_id, SendTable.sender)).order_by(
-            SendTable.chain_id, SendTable.sender, SendTable.seq
-        ),
-    )
+    return await rows(db, Send, _OLDEST_PARKED)
 
 
 def _uncancelled(signers: Collection[str], addresses: Collection[str]) -> ColumnElement[bool]:
@@ -127,12 +133,18 @@ async def cancel_pending(db: Connection, signers: Collection[str], addresses: Co
     return (await db.execute(statement.values(cancel=CancelReason.OPERATOR))).rowcount
 
 
-async def proposals(db: Connection) -> Sequence[Send]:
-    """The proposals that the chain has yet to decide, oldest first."""
-    query = select_record(Send, SendTable).where(
+_PROPOSALS = (
+    select_record(Send, SendTable)
+    .where(
         IS_OPEN,
         SendTable.status == SendStatus.PENDING,
         SendTable.is_carrier,
         SendTable.carriage == Carriage.PROPOSAL,
     )
-    return await rows(db, Send, query.order_by(SendTable.seq))
+    .order_by(SendTable.seq)
+)
+
+
+async def proposals(db: Connection) -> Sequence[Send]:
+    """The proposals that the chain has yet to decide, oldest first."""
+    return await rows(db, Send, _PROPOSALS)

@@ -64,14 +64,17 @@ async def reports(db: Connection, rehearsal_id: UUID) -> Sequence[RunReport]:
     return list(await db.scalars(query.order_by(RehearsedRunTable.number)))
 
 
+_FIRST_DUE = (
+    select(RehearsalTable.id)
+    .where(RehearsalTable.due_at <= func.now())
+    .order_by(RehearsalTable.seq)
+    .limit(1)
+    .with_for_update(skip_locked=True)
+)
+
+
 async def take(db: Connection, hold: timedelta) -> Rehearsal | None:
-    due = (
-        select(RehearsalTable.id)
-        .where(RehearsalTable.due_at <= func.now())
-        .order_by(RehearsalTable.seq)
-        .limit(1)
-    )
-    if (rehearsal_id := await db.scalar(due.with_for_update(skip_locked=True))) is None:
+    if (rehearsal_id := await db.scalar(_FIRST_DUE)) is None:
         return None
     await db.execute(delete(RehearsedRunTable).where(RehearsedRunTable.rehearsal_id == rehearsal_id))
     statement = (

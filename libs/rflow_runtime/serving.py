@@ -5,7 +5,7 @@ import gc
 import os
 import signal
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 import uvicorn
 import uvloop
@@ -22,6 +22,21 @@ _STOP_DEADLINE = 25
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self._told_to_stop = asyncio.Event()
+
+    def stop(self) -> None:
+        self.should_exit = True
+        self._told_to_stop.set()
+
+    async def main_loop(self) -> None:
+        """uvicorn's own wakes ten times a second to see whether to stop, which shows in an idle service's CPU."""
+        while not await self.on_tick(0):  # at 0 it renews the Date header
+            with suppress(TimeoutError):
+                async with asyncio.timeout(1):
+                    await self._told_to_stop.wait()
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield
@@ -42,7 +57,7 @@ async def running(service: Service) -> AsyncIterator[int]:
     try:
         yield listener.getsockname()[1]
     finally:
-        server.should_exit = True
+        server.stop()
         log.info("stopping")
         if service.drains_requests:
             await serving
