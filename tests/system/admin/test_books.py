@@ -2,8 +2,9 @@
 
 import re
 import shlex
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -26,8 +27,8 @@ def commands_of(page, heading):
 @only_in_soak
 async def test_a_restore_and_a_month_end_work_as_they_are_written(rig, chain, postgres):
     async def follow(line, code=0, **names):
-        for name, value in names.items():
-            line = line.replace(name, value)
+        if names:  # in one pass, since a real date may be one of the guide's
+            line = re.sub("|".join(names), lambda found: names[found[0]], line)
         ended = await rig.command(*shlex.split(line))
         assert ended.returncode == code, ended
         return ended.stdout
@@ -56,7 +57,7 @@ async def test_a_restore_and_a_month_end_work_as_they_are_written(rig, chain, po
     await rig.runs_in("completed", 3)
     assert chain.payments() == [(ALICE, 1), (ALICE, 2), (ALICE, 3), (ALICE, 3)]
 
-    today = datetime.now(UTC).date()
+    today = datetime.now(ZoneInfo("Europe/Berlin")).date()  # the guide's
     days = {
         "2026-12-01": str(today - timedelta(1)),
         "2026-12-31": str(today + timedelta(1)),
