@@ -70,7 +70,9 @@ class EventScan(PagedScan[_Sources]):
         sources = [source for subscriber in subscribers for source, _ in subscriber.sources]
         # Reading a factory's logs writes to the journal, so it must not go on beside other work, or be cancelled.
         has_factory = any(source.factory for source in sources)
-        is_old = first <= min(view.final_block, view.head.number - NEAR_HEAD) and not has_factory
+        # An old page ends at the final block. With no margin, a fast chain would have a new one at every tick, and
+        # the cursor would never get further.
+        is_old = first <= view.final_block - NEAR_HEAD and not has_factory
         last = min(last, view.final_block) if is_old else last
         gives_way_at = time.monotonic() + _READ_ON_FOR
         readers = tuple((each.cursor.workflow_name, each.cursor.version) for each in subscribers)
