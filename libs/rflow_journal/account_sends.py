@@ -30,9 +30,8 @@ _READY = (
 )
 
 
-_ACCOUNTS_KEPT = (
-    100  # a send loop asks the same at each turn, and building a statement costs more than running it
-)
+# A send loop asks the same at each turn, and building a statement costs more than running it.
+_ACCOUNTS_KEPT = 100
 
 
 def _of_account(chain_id: int, sender: str) -> ColumnElement[bool]:

@@ -73,11 +73,8 @@ async def has_deferred_tokens(db: Connection, chain_id: int, address: str, momen
     """Whether a sweep of a token waited there for its next look at that moment, though it may be due by now."""
     query = select(SendTable.id).join(RunTable).join(WorkflowTable)
     query = query.where(SendTable.chain_id == chain_id, SendTable.sender == address, IS_OPEN, _MAY_BE_TRIED)
-    return bool(
-        await db.scalar(
-            select(query.where(SendTable.retry_at > moment, SendTable.amount.is_not(None)).exists())
-        )
-    )
+    query = query.where(SendTable.retry_at > moment, SendTable.amount.is_not(None))
+    return bool(await db.scalar(select(query.exists())))
 
 
 async def top_ups_of(db: Connection, sweep: Send, step_key: str) -> list[Send]:

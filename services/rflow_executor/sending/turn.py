@@ -40,9 +40,8 @@ class AccountState:
     frozen: Frozen
     network: NetworkView | None  # as the indexer has published it
     awaits_finality: bool  # a run waits for a failed send to be final
-    now: (
-        datetime  # from before `queued` was read, so that whatever was deferred then is still later than this
-    )
+    # From before `queued` was read, so that whatever was deferred then is still later than this.
+    now: datetime
 
     def decided_by(self, send: Send) -> Sequence[Send]:
         """The payments inside a mined transaction. Those of a proposal are decided at its Safe's nonce instead."""

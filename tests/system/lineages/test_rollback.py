@@ -61,7 +61,6 @@ async def test_book_pay_notify_is_undone_last_first_even_while_paused(rig, chain
     }
 
 
-@pytest.mark.usefixtures("forks")
 @only_in_soak
 async def test_each_refund_is_mined_once_with_executors_killed_at_every_point(rig, chain, sink):
     await rig.run(manual(f"[{BOOK}, {PAY}, {PAY.replace('id: pay', 'id: again')}]"))
