@@ -29,9 +29,13 @@ async def test_items_spread_a_lineage_keeps_to_one_member_and_a_poor_member_is_p
     first, second = (transfer("desk", f'"{to}"', amount) for to, amount in ((ALICE, 98), (BOB, 1)))
     twice = manual(f"[{{id: first, {first}}}, {{id: second, {second}}}]", "twice")
     await rig.run(twice, paying("desk"), paying_a_list("desk", each="parallel: true"))
-    await rig.reaches(
-        await rig.trigger("list", rows=rows((payee(number), 2) for number in range(4))), "completed"
-    )
+    # A member whose payment is mined has less in flight, and would rightly be given a third.
+    chain.mine_on_demand(False)
+    run_id = await rig.trigger("list", rows=rows((payee(number), 2) for number in range(4)))
+    await until(lambda: len(chain.pool()) + len(chain.pool(SPARE)) == 4)
+    chain.mine_on_demand(True)
+    chain.mine()
+    await rig.reaches(run_id, "completed")
     assert paid(chain) == [[2, 2], [2, 2]]
 
     chain.give(SPARE, 99)
