@@ -11,7 +11,6 @@ from pathlib import Path
 import asyncpg
 import pytest
 import structlog
-import uvloop
 from hypothesis import settings
 
 from rflow.local.anvil import running_anvil
@@ -24,6 +23,7 @@ from tests.support.files import Files
 from tests.support.projects import merge, on_chain
 from tests.support.providers.provider import Provider
 from tests.support.proxy import proxying
+from tests.support.reuse import ReusedDatabase, lasting_loop
 from tests.support.rig import Rig
 from tests.support.sink import Sink, serving
 from tests.support.standby import running_cluster
@@ -47,8 +47,7 @@ _database_numbers = itertools.count()
 
 
 def pytest_asyncio_loop_factories():
-    """The loop that the services run on."""
-    return {"uvloop": uvloop.new_event_loop}
+    return {"uvloop": lasting_loop}
 
 
 def pytest_collection_finish():
@@ -107,8 +106,33 @@ async def _database(server, template):
     return name
 
 
+@pytest.fixture(scope="session")
+def _spare_databases():
+    return []
+
+
 @pytest.fixture
-async def database_url(postgres):
+async def database_url(postgres, _spare_databases):
+    """An empty journal, which an earlier test may have used."""
+    if _spare_databases:
+        database = _spare_databases.pop()
+    else:
+        name = await _database(postgres, "migrated")
+        database = ReusedDatabase(name, postgres.url(name))
+        await database.open()
+    with pytest.MonkeyPatch.context() as patch:
+        database.lend_pools(patch)
+        yield database.url
+    if await database.made_as_new():
+        _spare_databases.append(database)
+    else:
+        await database.close()
+        await _execute(postgres, f"DROP DATABASE {database.name} WITH (FORCE)")
+
+
+@pytest.fixture
+async def own_database_url(postgres):
+    """A journal that no other test uses, and that nothing is connected to."""
     name = await _database(postgres, "migrated")
     yield postgres.url(name)
     await _execute(postgres, f"DROP DATABASE {name} WITH (FORCE)")
