@@ -114,6 +114,7 @@ def _spare_databases():
 @pytest.fixture
 async def database_url(postgres, _spare_databases):
     """An empty journal, which an earlier test may have used."""
+    assert asyncio.get_running_loop() is lasting_loop(), "a test that is not async needs own_database_url"
     if _spare_databases:
         database = _spare_databases.pop()
     else:
@@ -185,6 +186,8 @@ async def sink():
 @pytest.fixture
 async def rig(tmp_path, database_url, chain, sink):
     rig = Rig(tmp_path, database_url, chain, sink)
+    # Each poll of an idle chain makes several queries, in the test's own event loop.
+    rig.base["networks"]["main"]["poll_interval"] = "150ms"
     yield rig
     await rig.close()
 
@@ -198,9 +201,8 @@ async def chainless_rig(tmp_path, database_url, sink):
 
 @pytest.fixture(autouse=True)
 def _no_secrets_from_other_tests(monkeypatch):
-    monkeypatch.setattr(secrets, "_known", set())
+    monkeypatch.setattr(secrets, "_known", frozenset())
     monkeypatch.setattr(secrets, "_pattern", None)
-    monkeypatch.setattr(secrets, "_escaped_pattern", None)
 
 
 @pytest.fixture

@@ -32,6 +32,7 @@ _READY = (
 
 # A send loop asks the same at each turn, and building a statement costs more than running it.
 _ACCOUNTS_KEPT = 100
+_FEW = 5  # most turns find fewer queued sends, and one query then does for singles and batches
 
 
 def _of_account(chain_id: int, sender: str) -> ColumnElement[bool]:
@@ -53,17 +54,21 @@ def _oldest_ready(chain_id: int, sender: str) -> AnySelect:
 
 
 @lru_cache(_ACCOUNTS_KEPT)
-def _singles_and_batched(chain_id: int, sender: str) -> tuple[AnySelect, AnySelect]:
+def _all_singles_and_batched(chain_id: int, sender: str) -> tuple[AnySelect, AnySelect, AnySelect]:
     query = _oldest_ready(chain_id, sender)
-    return query.where(IS_OPEN, SendTable.batch.is_(None)), query.where(SendTable.batch.is_not(None))
+    every = query.where(IS_OPEN)
+    return every, every.where(SendTable.batch.is_(None)), query.where(SendTable.batch.is_not(None))
 
 
 async def ready_for_nonce(
     db: Connection, chain_id: int, sender: str, frozen_payers: Collection[str], limit: int, batched_limit: int
 ) -> list[SendOfWorkflow]:
     """The account's oldest queued sends that may be tried now. Those for batches have their own limit."""
-    singles, batched = _singles_and_batched(chain_id, sender)
+    every, singles, batched = _all_singles_and_batched(chain_id, sender)
     frozen = list(frozen_payers)
+    found = await rows(db, SendOfWorkflow, every, {"frozen": frozen, "limit": min(_FEW, limit)})
+    if len(found) < min(_FEW, limit):
+        return found
     found = await rows(db, SendOfWorkflow, singles, {"frozen": frozen, "limit": limit})
     found += await rows(db, SendOfWorkflow, batched, {"frozen": frozen, "limit": batched_limit})
     return sorted(found, key=lambda send: send.seq)
@@ -144,12 +149,17 @@ async def unfinal_blocks(db: Connection, chain_id: int, sender: str) -> list[tup
     return sorted((number, block_hash) for number, block_hash in found)
 
 
-async def has_unfinal_failure(db: Connection, chain_id: int, sender: str) -> bool:
-    """Whether one of the account's sends was mined without paying, and so has a run waiting for it to be final."""
+@lru_cache(_ACCOUNTS_KEPT)
+def _unfinal_failure(chain_id: int, sender: str) -> AnySelect:
     has_not_paid = SendTable.status.in_([SendStatus.REVERTED, SendStatus.REPLACED]) | (
         SendTable.effect != SendEffect.TOOK_EFFECT
     )
-    return bool(await db.scalar(select(exists().where(_of_account(chain_id, sender), IS_OPEN, has_not_paid))))
+    return select(exists().where(_of_account(chain_id, sender), IS_OPEN, has_not_paid))
+
+
+async def has_unfinal_failure(db: Connection, chain_id: int, sender: str) -> bool:
+    """Whether one of the account's sends was mined without paying, and so has a run waiting for it to be final."""
+    return bool(await db.scalar(_unfinal_failure(chain_id, sender)))
 
 
 async def decided_in(

@@ -71,10 +71,16 @@ async def wait_out_signing(db: Connection, address: str | None) -> None:
     await locks.close_gate(db, Gate.SIGNING)
 
 
+_ALL = (
+    select_record(Account, AccountTable)
+    .where(_IS_OF_A_KEY | AccountTable.frozen.is_not(None))
+    .order_by(AccountTable.chain_id, AccountTable.address)
+)
+
+
 async def list_all(db: Connection) -> Sequence[Account]:
     """Of derived addresses, only the frozen ones."""
-    query = select_record(Account, AccountTable).where(_IS_OF_A_KEY | AccountTable.frozen.is_not(None))
-    return await rows(db, Account, query.order_by(AccountTable.chain_id, AccountTable.address))
+    return await rows(db, Account, _ALL)
 
 
 async def ours_among(db: Connection, chain_id: int, addresses: Collection[str]) -> set[str]:
@@ -131,14 +137,18 @@ async def forget_address(db: Connection, name: str) -> None:
     await db.execute(delete(SignerAddressTable).where(SignerAddressTable.name == name))
 
 
+_SIGNER_ADDRESSES = select(SignerAddressTable.name, SignerAddressTable.address)
+_FROZEN_NAMES = select(SignerFreezeTable.name, SignerFreezeTable.reason)
+
+
 async def signer_addresses(db: Connection) -> dict[str, str]:
     """The address that executors have published for each signer's name."""
-    return dict((await db.execute(select(SignerAddressTable.name, SignerAddressTable.address))).all())
+    return dict((await db.execute(_SIGNER_ADDRESSES)).all())
 
 
 async def frozen_names(db: Connection) -> dict[str, str]:
     """The reason for each freeze that an operator gave by name."""
-    return dict((await db.execute(select(SignerFreezeTable.name, SignerFreezeTable.reason))).all())
+    return dict((await db.execute(_FROZEN_NAMES)).all())
 
 
 async def freezes(db: Connection) -> dict[str, str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from uuid import UUID
 
-from sqlalchemy import bindparam, delete, func, select
+from sqlalchemy import delete, func, select
 
 from rflow_journal import bulk
 from rflow_journal.base import Connection, among, rows, select_record
@@ -34,13 +34,6 @@ def awaited_by(run: Run) -> tuple[str, datetime] | None:
 async def add(db: Connection, delays: Sequence[ChainDelay]) -> None:
     on_conflict = "ON CONFLICT (run_id) DO UPDATE SET chain_id = excluded.chain_id, until = excluded.until"
     await bulk.insert(db, ChainDelayTable, ChainDelay, delays, on_conflict)
-
-
-_EARLIEST = select(func.min(ChainDelayTable.until)).where(ChainDelayTable.chain_id == bindparam("chain_id"))
-
-
-async def earliest(db: Connection, chain_id: int) -> datetime | None:
-    return await db.scalar(_EARLIEST, {"chain_id": chain_id})
 
 
 async def count_asleep(db: Connection) -> dict[int, int]:

@@ -105,6 +105,22 @@ class Database:
             await back_off(tries)
             tries += 1
 
+    async def read(
+        self,
+        work: Callable[Concatenate[Connection, _Arguments], Awaitable[_Result]],
+        *args: _Arguments.args,
+        **kwargs: _Arguments.kwargs,
+    ) -> _Result:
+        """Runs `work`, which must write and lock nothing, with no transaction around its statements.
+
+        Each sees what is committed by then, as it would in `transact`. This saves a poll two round trips.
+        """
+
+        async def statement_by_statement(db: Connection) -> _Result:
+            return await work(await db.execution_options(isolation_level="AUTOCOMMIT"), *args, **kwargs)
+
+        return await self.transact(statement_by_statement)
+
     async def try_once(
         self,
         work: Callable[Concatenate[Connection, _Arguments], Awaitable[_Result]],

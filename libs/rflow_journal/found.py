@@ -139,8 +139,11 @@ async def note_booked(db: Connection, ids: Collection[UUID]) -> None:
     )
 
 
+_HAS_OPEN_CALLS = select(select(FoundCallTable.seq).where(_IS_OPEN).exists())
+
+
 async def has_open_calls(db: Connection) -> bool:
-    return bool(await db.scalar(select(select(FoundCallTable.seq).where(_IS_OPEN).exists())))
+    return bool(await db.scalar(_HAS_OPEN_CALLS))
 
 
 async def count_open(db: Connection) -> dict[str, int]:

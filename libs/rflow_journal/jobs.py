@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import Interval, bindparam, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from rflow_journal import listings, notify
-from rflow_journal.base import Connection, among, columns_of, row, select_record
+from rflow_journal.base import Connection, among_given, columns_of, row, select_record
 from rflow_journal.leases import LeaseLost
 from rflow_journal.listings import Page, Window
 from rflow_journal.notify import Topic
@@ -62,16 +62,24 @@ async def page(db: Connection, window: Window, kind: JobKind) -> Page[Job]:
     return await listings.page(db, Job, query, JobTable.seq, JobTable.subject, window)
 
 
+_FIRST_DUE = (
+    select(JobTable.id)
+    .where(JobTable.due_at <= _NOW, ~among_given(JobTable.kind, "but"))
+    .order_by(JobTable.seq)
+    .limit(1)
+    .with_for_update(skip_locked=True)
+)
+_TAKE = (
+    update(JobTable)
+    .where(JobTable.id == _FIRST_DUE.scalar_subquery())
+    .values(epoch=JobTable.epoch + 1, due_at=_NOW + bindparam("hold", type_=Interval))
+    .returning(*columns_of(Job, JobTable))
+)
+
+
 async def take(db: Connection, hold: timedelta, but: Collection[JobKind]) -> Job | None:
     """The oldest job that no executor holds, unless it is of these kinds."""
-    due = (
-        select(JobTable.id).where(JobTable.due_at <= _NOW, ~among(JobTable.kind, but)).order_by(JobTable.seq)
-    )
-    statement = update(JobTable).where(
-        JobTable.id == due.limit(1).with_for_update(skip_locked=True).scalar_subquery()
-    )
-    statement = statement.values(epoch=JobTable.epoch + 1, due_at=_NOW + hold)
-    return await row(db, Job, statement.returning(*columns_of(Job, JobTable)))
+    return await row(db, Job, _TAKE, {"hold": hold, "but": list(but)})
 
 
 async def _change(db: Connection, job: Job, **values: object) -> None:

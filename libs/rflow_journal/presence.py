@@ -62,11 +62,10 @@ _FIRST_BEAT = insert(HeartbeatTable).values(_TIMES)
 _BEAT = _FIRST_BEAT.on_conflict_do_update(
     index_elements=["instance_id"],
     set_={name: _FIRST_BEAT.excluded[name] for name in field_names(Replica)} | _TIMES,
-)
+).add_cte(_BOOT.cte())  # it sees the heartbeats as they were before this one
 
 
 async def beat(db: Connection, replica: Replica, lasts: timedelta) -> None:
-    await db.execute(_BOOT)
     await db.execute(_BEAT, asdict(replica) | {"lasts": lasts})
 
 

@@ -7,13 +7,14 @@ parked one, the end of the lease for one that is being executed, and null for on
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Any
 from uuid import UUID
 
 from sqlalchemy import (
     ColumnElement,
+    Executable,
     Text,
-    Update,
     Uuid,
     any_,
     cast,
@@ -194,30 +195,48 @@ async def get_many(db: Connection, run_ids: Iterable[UUID]) -> dict[UUID, Run]:
     }
 
 
-def _rewriting(db: Connection, wanted: ColumnElement[bool], *, skip_locked: bool = False) -> Update:
+_GIVEN = among_given(RunTable.id, "ids")
+_IN_GIVEN_LINEAGES = _GIVEN | among_given(RunTable.lineage_id, "ids") & RunTable.parent_run_id.is_not(None)
+
+
+@cache
+def _rewriting(
+    wanted: ColumnElement[bool], *, passes_gate: bool, skip_locked: bool, gives_runs: bool
+) -> Executable:
     """A statement that locks runs in the order of their ids, and rewrites them unchanged. `locks` says why."""
     ids = select(RunTable.id).where(wanted).order_by(RunTable.id)
     ids = ids.with_for_update(key_share=True, skip_locked=skip_locked)
-    if not locks.leaves_follow_ups(db):  # an admin change may be the one that has closed the gate
+    if passes_gate:
         ids = ids.where(locks.passing(Gate.RUNS))
     locked = any_(func.array(ids.correlate(None).scalar_subquery()))
-    return update(RunTable).where(RunTable.id == locked).values(woken=RunTable.woken)
+    statement = update(RunTable).where(RunTable.id == locked).values(woken=RunTable.woken)
+    return statement.returning(*columns_of(Run, RunTable) if gives_runs else [RunTable.id])
+
+
+def _locking(
+    db: Connection,
+    wanted: ColumnElement[bool] = _GIVEN,
+    *,
+    skip_locked: bool = False,
+    gives_runs: bool = False,
+) -> Executable:
+    passes_gate = not locks.leaves_follow_ups(db)  # an admin change may be the one that has closed the gate
+    return _rewriting(wanted, passes_gate=passes_gate, skip_locked=skip_locked, gives_runs=gives_runs)
 
 
 async def lock(db: Connection, run_ids: Iterable[UUID]) -> dict[UUID, Run]:
-    statement = _rewriting(db, among(RunTable.id, run_ids)).returning(*columns_of(Run, RunTable))
-    return {run.id: run for run in sorted(await rows(db, Run, statement), key=lambda run: run.id)}
+    found = await rows(db, Run, _locking(db, gives_runs=True), {"ids": list(run_ids)})
+    return {run.id: run for run in sorted(found, key=lambda run: run.id)}
 
 
 async def lock_unread(db: Connection, run_ids: Iterable[UUID]) -> None:
     """Locks runs without reading them, since a trigger can be large."""
-    await db.execute(_rewriting(db, among(RunTable.id, run_ids)))
+    await db.execute(_locking(db), {"ids": list(run_ids)})
 
 
 async def lock_free(db: Connection, run_ids: Iterable[UUID]) -> set[UUID]:
     """Those of the runs that nobody else holds, now locked. A bulk change may hold one for seconds."""
-    statement = _rewriting(db, among(RunTable.id, run_ids), skip_locked=True)
-    return set(await db.scalars(statement.returning(RunTable.id)))
+    return set(await db.scalars(_locking(db, skip_locked=True), {"ids": list(run_ids)}))
 
 
 def in_lineages(lineage_ids: Collection[UUID]) -> ColumnElement[bool]:
@@ -225,8 +244,11 @@ def in_lineages(lineage_ids: Collection[UUID]) -> ColumnElement[bool]:
     return or_(among(RunTable.id, lineage_ids), replays)
 
 
+_IDS_IN_LINEAGES = select(RunTable.id).where(_IN_GIVEN_LINEAGES)
+
+
 async def ids_in_lineage(db: Connection, lineage_id: UUID) -> list[UUID]:
-    return list(await db.scalars(select(RunTable.id).where(in_lineages([lineage_id]))))
+    return list(await db.scalars(_IDS_IN_LINEAGES, {"ids": [lineage_id]}))
 
 
 async def lineage_ids_of(db: Connection, run_ids: Iterable[UUID]) -> set[UUID]:
@@ -243,15 +265,16 @@ async def lock_lineages(db: Connection, lineage_ids: Collection[UUID]) -> list[U
     """The ids of all the runs in these lineages, locked."""
     if not lineage_ids:
         return []
-    locked = set(await db.scalars(_rewriting(db, in_lineages(lineage_ids)).returning(RunTable.id)))
+    given = {"ids": list(lineage_ids)}
+    locked = set(await db.scalars(_locking(db, _IN_GIVEN_LINEAGES), given))
     # A replay may have been committed while that waited for its parent.
-    found = list(await db.scalars(select(RunTable.id).where(in_lineages(lineage_ids))))
+    found = list(await db.scalars(_IDS_IN_LINEAGES, given))
     if replays := set(found) - locked:
         await lock_unread(db, replays)
     return found
 
 
-_WORKFLOW_NAMES = select(RunTable.workflow_name).where(among_given(RunTable.id, "ids")).distinct()
+_WORKFLOW_NAMES = select(RunTable.workflow_name).where(_GIVEN).distinct()
 
 
 async def workflow_names(db: Connection, run_ids: Iterable[UUID]) -> list[str]:

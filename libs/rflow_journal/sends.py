@@ -20,7 +20,7 @@ from sqlalchemy import (
 )
 
 from rflow_journal import bulk, workflows
-from rflow_journal.base import Connection, among, rows, select_record
+from rflow_journal.base import Connection, among, among_given, rows, select_record
 from rflow_journal.documents import (
     BatchSettings,
     DecodedCall,
@@ -292,16 +292,18 @@ async def with_workflows(db: Connection, send_ids: Collection[UUID]) -> list[Sen
     return await rows(db, SendOfWorkflow, query.order_by(SendTable.seq))
 
 
+_ATTEMPTS = (
+    select_record(SendAttempt, SendAttemptTable)
+    .where(among_given(SendAttemptTable.send_id, "ids"))
+    .order_by(SendAttemptTable.number)
+)
+
+
 async def attempts_of(db: Connection, send_ids: Collection[UUID]) -> dict[UUID, list[SendAttempt]]:
     """The signed transactions of each send, oldest first."""
     found: dict[UUID, list[SendAttempt]] = {send_id: [] for send_id in send_ids}
     if send_ids:
-        query = (
-            select_record(SendAttempt, SendAttemptTable)
-            .where(among(SendAttemptTable.send_id, send_ids))
-            .order_by(SendAttemptTable.number)
-        )
-        for attempt in await rows(db, SendAttempt, query):
+        for attempt in await rows(db, SendAttempt, _ATTEMPTS, {"ids": list(send_ids)}):
             found[attempt.send_id].append(attempt)
     return found
 

@@ -43,7 +43,7 @@ class SourceLog(NewSourceLog):
     halting: bool  # its workflow is halted on its account
 
 
-def _present(chain_id: int) -> ColumnElement[bool]:
+def _present(chain_id: int | ColumnElement[int]) -> ColumnElement[bool]:
     return (SourceLogTable.chain_id == chain_id) & SourceLogTable.gone_at.is_(None)
 
 
@@ -95,13 +95,14 @@ async def above(db: Connection, chain_id: int, block: int) -> Sequence[SourceLog
     )
 
 
+IS_TO_LOOK_FOR = (
+    SourceLogTable.chain_id == bindparam("chain_id"),
+    SourceLogTable.gone_at.is_not(None),
+    SourceLogTable.look_at <= func.now(),
+)
 _TO_LOOK_FOR = (
     select_record(SourceLog, SourceLogTable)
-    .where(
-        SourceLogTable.chain_id == bindparam("chain_id"),
-        SourceLogTable.gone_at.is_not(None),
-        SourceLogTable.look_at <= func.now(),
-    )
+    .where(*IS_TO_LOOK_FOR)
     .order_by(SourceLogTable.look_at)
     .limit(bindparam("limit"))
 )
@@ -146,12 +147,13 @@ async def _change(db: Connection, changes: Mapping[SourceLog, Mapping[str, objec
         )
 
 
+_FORGET_FINAL = delete(SourceLogTable).where(
+    _present(bindparam("chain")), SourceLogTable.block_number <= bindparam("block"), ~SourceLogTable.halting
+)
+
+
 async def forget_final(db: Connection, chain_id: int, block: int) -> None:
-    await db.execute(
-        delete(SourceLogTable).where(
-            _present(chain_id), SourceLogTable.block_number <= block, ~SourceLogTable.halting
-        )
-    )
+    await db.execute(_FORGET_FINAL, {"chain": chain_id, "block": block})
 
 
 async def forget_awaited(db: Connection, lineage_id: UUID, but: Collection[str] = ()) -> None:

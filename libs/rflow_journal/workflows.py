@@ -109,9 +109,12 @@ async def list_all(db: Connection) -> Sequence[WorkflowState]:
     return await rows(db, WorkflowState, _ALL)
 
 
+_REMOVED = select(WorkflowTable.name).where(~WorkflowTable.declared)
+
+
 async def removed(db: Connection) -> list[str]:
     """The workflows that have left the file."""
-    return list(await db.scalars(select(WorkflowTable.name).where(~WorkflowTable.declared)))
+    return list(await db.scalars(_REMOVED))
 
 
 async def declare(db: Connection, name: str, *, is_watcher: bool, concurrency_limit: int | None) -> None:

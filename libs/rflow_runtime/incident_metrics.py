@@ -31,10 +31,10 @@ class IncidentMetrics(Collector):
         service.metrics.register(self)
 
     def begin(self) -> None:
-        self._service.loops.start("incidents", self._refresh, every=5, on=[Topic.INCIDENTS, Topic.REVISION])
+        self._service.loops.poll("incidents", self._refresh, every=5, on=[Topic.INCIDENTS, Topic.REVISION])
 
     async def _refresh(self) -> None:
-        self._open = await self._service.database.transact(incidents.list_open)
+        self._open = await self._service.database.read(incidents.list_open)
         self._project = self._service.revision.project
 
     @property

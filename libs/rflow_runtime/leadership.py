@@ -16,7 +16,7 @@ class Leadership:
         self._service = service
         self._job = job
         self._on_gain = on_gain
-        self._loop = service.loops.start(f"lease on {job}", self._renew, every=min(service.renewal_period, 2))
+        self._loop = service.loops.poll(f"lease on {job}", self._renew, every=min(service.renewal_period, 2))
 
     async def _renew(self) -> None:
         service = self._service

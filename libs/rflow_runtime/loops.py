@@ -13,6 +13,15 @@ from rflow_values.errors import RflowError
 Tick = Callable[[], Awaitable[bool | None]]  # true asks for the next tick at once
 
 _PAUSE_AFTER_ERROR = 0.5
+_TIMERS_ERR_BY = 0.002
+
+
+def until_next_multiple(period: float) -> float:
+    """The seconds until the clock is at a multiple of the period.
+
+    An idle process pays more for waking than for what it then does, so its timers should fall together.
+    """
+    return period - (time.monotonic() + _TIMERS_ERR_BY) % period + _TIMERS_ERR_BY
 
 
 class Loop:
@@ -20,6 +29,7 @@ class Loop:
         self.name = name
         self.every = every
         self.topics = topics
+        self.wakes_with_others = False
         self.busy_since: float | None = None
         self._loops = loops
         self._tick = tick
@@ -52,7 +62,9 @@ class Loop:
                 await asyncio.sleep(0)
                 continue
             with suppress(TimeoutError):
-                async with asyncio.timeout(self.every):
+                async with asyncio.timeout(
+                    until_next_multiple(self.every) if self.wakes_with_others else self.every
+                ):
                     await self._nudged.wait()
 
     async def _tick_once(self) -> bool:
@@ -79,6 +91,12 @@ class Loops:
     def start(self, name: str, tick: Tick, *, every: float, on: Collection[str] = ()) -> Loop:
         self._running.append(Loop(self, name, tick, every, on))
         return self._running[-1]
+
+    def poll(self, name: str, tick: Tick, *, every: float, on: Collection[str] = ()) -> Loop:
+        """Starts a loop for which an early tick does no harm, so that it can wake together with the others."""
+        loop = self.start(name, tick, every=every, on=on)
+        loop.wakes_with_others = True
+        return loop
 
     def forget(self, loop: Loop) -> None:
         if loop in self._running:

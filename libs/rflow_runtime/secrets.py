@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, lru_cache
 from typing import Any
 
 from rflow_project.variables import VARIABLE
@@ -21,9 +21,8 @@ _KEY_IN_URL = re.compile(r"(?=.*\d)(?!0x)[\w%-]{20,}")
 SIGNAL_MARK = "rfsig"
 _SIGNAL_TOKEN = re.compile(SIGNAL_MARK + "[0-9a-f]{64}")
 
-_known: set[str] = set()
+_known: frozenset[str] = frozenset()
 _pattern: re.Pattern[str] | None = None
-_escaped_pattern: re.Pattern[str] | None = None  # slower, so it is only for text that has an escape
 
 
 class MissingVariable(RflowError):
@@ -58,12 +57,20 @@ def resolve(
 
 def hide(secret: str) -> None:
     """Has this process redact the secret from now on."""
-    global _pattern, _escaped_pattern
+    global _known, _pattern
     if len(secret) >= _SHORTEST_SECRET and secret not in _known:
-        _known.add(secret)
-        longest_first = sorted(_known, key=len, reverse=True)
-        _pattern = re.compile("|".join(map(re.escape, longest_first)), re.IGNORECASE)
-        _escaped_pattern = re.compile("|".join(map(_spellings, longest_first)), re.IGNORECASE)
+        _known |= {secret}
+        _pattern = _any_of(_known, re.escape)
+
+
+def _any_of(secrets: Iterable[str], pattern_for: Callable[[str], str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(pattern_for, sorted(secrets, key=len, reverse=True))), re.IGNORECASE)
+
+
+@lru_cache(1)
+def _escaped_pattern(secrets: frozenset[str]) -> re.Pattern[str]:
+    """Slow to compile and to match, so it is only for text that has an escape."""
+    return _any_of(secrets, _spellings)
 
 
 @cache
@@ -88,10 +95,10 @@ def redact_text(text: str) -> str:
     """The text without any secret that this process knows, however it is escaped."""
     if SIGNAL_MARK in text:
         text = _SIGNAL_TOKEN.sub(REDACTED, text)
-    if _pattern is None or _escaped_pattern is None:
+    if _pattern is None:
         return text
     has_escape = "\\" in text or "%" in text or "+" in text
-    return (_escaped_pattern if has_escape else _pattern).sub(REDACTED, text)
+    return (_escaped_pattern(_known) if has_escape else _pattern).sub(REDACTED, text)
 
 
 def redact(value: Any) -> Any:

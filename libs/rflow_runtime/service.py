@@ -88,7 +88,7 @@ class Service:
         return self.loops.problems
 
     def start(self) -> None:
-        self.loops.start("revision", self._follow_revision, every=2, on=[Topic.REVISION])
+        self.loops.poll("revision", self._follow_revision, every=2, on=[Topic.REVISION])
         self._listener = asyncio.create_task(notify.listen(self.database.connector, self.loops.notify))
 
     async def stop(self) -> None:
@@ -106,15 +106,15 @@ class Service:
 
     async def _follow_revision(self) -> None:
         try:
-            revision = await self._control.transact(self._read_revision)
+            revision = await self._control.read(self._read_revision)
         except RflowError:
             self.is_ready = False
             raise
         previous = self._revision
         self._revision = revision
         if previous is None:
-            self.loops.start("heartbeat", self._beat, every=min(self.renewal_period, 2), on=[Topic.REVISION])
-            self.loops.start("eviction", self._evict_frozen_peers, every=self.lease.total_seconds() / 2)
+            self.loops.poll("heartbeat", self._beat, every=min(self.renewal_period, 2), on=[Topic.REVISION])
+            self.loops.poll("eviction", self._evict_frozen_peers, every=self.lease.total_seconds() / 2)
             self.begin()
         if previous is None or previous.number != revision.number or previous.project is not revision.project:
             await self.follow(revision)
@@ -138,7 +138,7 @@ class Service:
         )
         await self._control.transact(presence.beat, replica, self.lease)
         if self.nodes and self.nodes.has_declared_limit:
-            alive = await self._control.transact(presence.alive)
+            alive = await self._control.read(presence.alive)
             others = [beat for beat in alive if beat.instance_id != self.instance_id]
             self.nodes.share_with([use for beat in others for use in beat.endpoints or ()])
 

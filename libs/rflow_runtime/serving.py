@@ -13,6 +13,7 @@ import uvloop
 from rflow_runtime import logs
 from rflow_runtime.listening import bind
 from rflow_runtime.logs import log
+from rflow_runtime.loops import until_next_multiple
 from rflow_runtime.probes import probe_routes
 from rflow_runtime.service import Service
 from rflow_runtime.settings import Settings
@@ -34,7 +35,7 @@ class _Server(uvicorn.Server):
         """uvicorn's own wakes ten times a second to see whether to stop, which shows in an idle service's CPU."""
         while not await self.on_tick(0):  # at 0 it renews the Date header
             with suppress(TimeoutError):
-                async with asyncio.timeout(1):
+                async with asyncio.timeout(until_next_multiple(1)):
                     await self._told_to_stop.wait()
 
     @contextmanager
@@ -86,7 +87,7 @@ async def _serve(service_type: type[Service], settings: Settings) -> None:
     async with running(service) as port:
         log.info("listening", host=settings.host, port=port)
         if "RFLOW_PARENT_PID" in settings.variables:
-            service.loops.start("parent", stop_if_orphaned, every=1)
+            service.loops.poll("parent", stop_if_orphaned, every=1)
         await stop.wait()
         # Whatever is cut short here is safe, as after a crash.
         event_loop.call_later(_STOP_DEADLINE, os._exit, 1)

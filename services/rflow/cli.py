@@ -202,3 +202,5 @@ def main() -> None:
 
         typer.secho(redact_text(str(error)), err=True, fg="red")
         sys.exit(1)
+    finally:
+        gc.freeze()  # or the interpreter spends a fifth of a short command on collecting as it exits

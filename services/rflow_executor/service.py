@@ -61,12 +61,10 @@ class Executor(Service):
         self._rehearsals = RehearsalWorker(self, self._effects)
         self._jobs = JobWorker(self, self._effects)
         Bookkeeper(self, self._effects)
-        self._breakers = self.loops.start("breakers", self._tend_breakers, every=1, on=[Topic.INCIDENTS])
+        self._breakers = self.loops.poll("breakers", self._tend_breakers, every=1, on=[Topic.INCIDENTS])
 
     async def _tend_breakers(self) -> None:
-        await following_up.catch_up(
-            self.database, await self.database.transact(follow_ups.workflows_with_any)
-        )
+        await following_up.catch_up(self.database, await self.database.read(follow_ups.workflows_with_any))
         self._breakers.every = 1 if await self.database.transact(breaker.tend) else 5
 
     async def follow(self, revision: Revision) -> None:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 from prometheus_client import Counter, Gauge
 
@@ -22,8 +21,9 @@ from rflow_indexer.triggers.scan import Listener
 from rflow_indexer.waits import delays
 from rflow_indexer.waits.scan import WaitScanner
 from rflow_journal import blocks as known_blocks
-from rflow_journal import chain_delays, presence, source_logs
+from rflow_journal import chain_work, presence, source_logs
 from rflow_journal.base import Connection
+from rflow_journal.chain_work import ChainWork
 from rflow_journal.cursors import Cursor
 from rflow_journal.notify import Topic
 from rflow_journal.presence import NetworkView
@@ -96,7 +96,7 @@ class Follower:
             self._lacks_history = None
             return False
         database = self._service.database
-        revision, network, gone, next_delay = await database.transact(self._read_journal)
+        revision, network, work, gone = await database.read(self._read_journal)
         if (name := revision.project.network_name(self._chain_id)) is None or (network and network.halted):
             return False
         self._loop.every = revision.project.networks[name].poll_interval.total_seconds()
@@ -116,8 +116,8 @@ class Follower:
             )
             await forks.follow_head(view, accepts_any_reorg=bool(network and network.accepts_reorg))
             await forks.follow_absences(view, gone)
-            is_behind = await delays.end_due(view, next_delay)
-            is_behind |= await self._advance(view)
+            is_behind = await delays.end_due(view, work.next_delay)
+            is_behind |= await self._advance(view, has_waits=work.has_waits)
             self._loop.every = self._next_poll(view)
             return is_behind
         except (Outdated, ChainMoved):
@@ -148,16 +148,16 @@ class Follower:
 
     async def _read_journal(
         self, db: Connection
-    ) -> tuple[Revision, NetworkView | None, Sequence[SourceLog], datetime | None]:
+    ) -> tuple[Revision, NetworkView | None, ChainWork, Sequence[SourceLog]]:
         network = (await presence.networks(db)).get(self._chain_id)
-        return (
-            await definitions.load(db),
-            network,
-            await source_logs.to_look_for(db, self._chain_id, _ABSENCES_PER_TICK),
-            await chain_delays.earliest(db, self._chain_id),
+        revision = await definitions.load(db)
+        work = await chain_work.of(db, self._chain_id)
+        gone = (
+            await source_logs.to_look_for(db, self._chain_id, _ABSENCES_PER_TICK) if work.has_absences else ()
         )
+        return revision, network, work, gone
 
-    async def _advance(self, view: ChainView) -> bool:
+    async def _advance(self, view: ChainView, *, has_waits: bool) -> bool:
         """Whether any cursor or wait is still behind, after each has read on."""
         slow = view.leader.slow_work
         await slow.collect()
@@ -166,10 +166,9 @@ class Follower:
             for name in slow.behind
         ]
         self._service.loops.report_all(f"slow on {self._chain_id}", map(RflowError, reasons))
-        movable = await view.database.transact(cursor_commit.movable_cursors, view)
-        if late := [cursor for cursor in movable if cursor.block is None]:
-            for cursor in late:
-                await cursor_commit.place_late(view, cursor)
+        movable = await view.database.read(cursor_commit.movable_cursors, view)
+        if unplaced := [cursor for cursor in movable if cursor.block is None]:
+            await cursor_commit.place(view, unplaced)
             return True
         failures: list[ChainError] = []
 
@@ -184,7 +183,7 @@ class Follower:
         for kind, scan in self._scans.items():
             behind |= await is_behind(scan.advance(view, _listeners(view, movable, kind)))
         slowest = min(cursor.block or 0 for cursor in movable) if behind else None
-        behind |= await is_behind(self._waits.advance(view))
+        behind |= has_waits and await is_behind(self._waits.advance(view))
         missing = [error for error in failures if isinstance(error, MissingHistory)]
         others = [error for error in failures if error not in missing]
         if self._lacks_history != bool(missing) and (missing or not others):

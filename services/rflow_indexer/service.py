@@ -30,7 +30,7 @@ class Indexer(Service):
         self._clock = self.loops.start("schedules", self._read_clock, every=1, on=[Topic.REVISION])
 
     async def _read_clock(self) -> bool:
-        waits = await self.database.transact(clocks.next_times)
+        waits = await self.database.read(clocks.next_times)
         if due := [name for name, seconds in waits.items() if seconds <= 0]:
             self._metrics.count(await self.database.transact(clocks.fire_due, due))
         self._clock.every = min([_LONGEST_SLEEP, *waits.values()])

@@ -37,7 +37,7 @@ class CallbackSender:
         self._deliveries: dict[asyncio.Task[None], str] = {}  # each with its workflow
 
     def begin(self) -> None:
-        self._loop = self._service.loops.start("callbacks", self._dispatch, every=2, on=[Topic.CALLBACKS])
+        self._loop = self._service.loops.poll("callbacks", self._dispatch, every=2, on=[Topic.CALLBACKS])
 
     async def drain(self) -> None:
         await self._loop.finish()

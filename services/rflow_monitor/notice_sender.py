@@ -38,7 +38,7 @@ class NoticeSender:
         self._rests_until: dict[str, float] = {}  # by channel, on the monotonic clock
 
     def begin(self) -> None:
-        self._loop = self._service.loops.start(
+        self._loop = self._service.loops.poll(
             "notices", self._dispatch, every=_POLL_EVERY, on=[Topic.NOTICES]
         )
 
@@ -52,8 +52,8 @@ class NoticeSender:
         clock = time.monotonic()
         self._rests_until = {name: until for name, until in self._rests_until.items() if until > clock}
         self._loop.every = min([_POLL_EVERY, *(until - clock for until in self._rests_until.values())])
-        project, moment, due = await self._service.database.transact(self._take_due)
-        for notice in due:
+        due = await self._service.database.transact(self._take_due)
+        for notice, project, moment in due:
             channel = project.notifications.channels.get(notice.channel)
             self._rest(notice.channel, GAPS[channel.kind] if channel else 0)
             task = asyncio.create_task(
@@ -63,11 +63,15 @@ class NoticeSender:
             task.add_done_callback(self._note_done)
         return bool(due)
 
-    async def _take_due(self, db: Connection) -> tuple[Project, datetime, Sequence[Notice]]:
+    async def _take_due(self, db: Connection) -> Sequence[tuple[Notice, Project, datetime]]:
         due = await incidents.take_due_notices(
             db, _AT_ONCE - len(self._deliveries), _HOLD, [*self._rests_until, *self._deliveries.values()]
         )
-        return (await definitions.load(db)).project, await now(db), due
+        if not due:
+            return []
+        project = (await definitions.load(db)).project
+        moment = await now(db)
+        return [(notice, project, moment) for notice in due]
 
     def _rest(self, channel: str, seconds: float) -> None:
         self._rests_until[channel] = max(self._rests_until.get(channel, 0), time.monotonic() + seconds)

@@ -52,8 +52,8 @@ class Monitor(Service):
     def begin(self) -> None:
         self._checks = self.loops.start("checks", self._check, every=1)
         self._pings = self.loops.start("heartbeat_url", self._ping, every=3600)
-        self._refreshes = self.loops.start(
-            "gauges", partial(self.database.transact, self._gauges.refresh), every=1
+        self._refreshes = self.loops.poll(
+            "gauges", partial(self.database.read, self._gauges.refresh), every=1
         )
         self._leadership = Leadership(self, "monitor", on_gain=self._checks.nudge)
         self._leader.set_function(lambda: self._leadership.lease is not None)

@@ -4,7 +4,7 @@ from tests.support.projects import manual, merge
 from tests.support.waiting import until
 
 WATCHED = {
-    "config": {"monitoring": {"interval": "50ms", "indexer_stall_after": "5m", "notify": "ops"}},
+    "config": {"monitoring": {"interval": "250ms", "indexer_stall_after": "5m", "notify": "ops"}},
     "notifications": {"channels": {"ops": {"webhook": {"url": "${OPS}"}}}},
 }
 QUIET = merge(WATCHED, manual("{id: note, set: {}}", liveness="{max_silence: 30m}"))

@@ -13,9 +13,3 @@ def forks(_fork_server, rig):
     """Has `rig.spawn` and `rig.command` fork, for a test whose point is what happens after the imports."""
     rig.process_type = forking.ForkedProcess
     rig.run_command = forking.run
-
-
-@pytest.fixture
-def database_url(own_database_url):
-    """A process that outlived its test would write into a reused one."""
-    return own_database_url

@@ -45,7 +45,7 @@ class Bookkeeper:
 
     async def _tick(self) -> bool:
         database = self._service.database
-        unread, unbooked = await database.transact(self._read)
+        unread, unbooked = await database.read(self._read)
         self._after_seq = unbooked[-1].seq if len(unbooked) == _SENDS_AT_ONCE else 0
         for chain_id in {each.chain_id for each in unread} | {each.chain_id for each in unbooked}:
             with suppress(RflowError):  # the network's outage is reported by those that need it more

@@ -19,7 +19,7 @@ class RehearsalWorker:
         self._service = service
         self._effects = effects
         self._playing: tuple[RunningRehearsal, asyncio.Task[None]] | None = None
-        self._loop = service.loops.start("rehearsals", self._tick, every=2, on=[Topic.REHEARSALS])
+        self._loop = service.loops.poll("rehearsals", self._tick, every=2, on=[Topic.REHEARSALS])
 
     def stop(self) -> None:
         """Drops the rehearsal that is under way, which another executor then starts anew."""

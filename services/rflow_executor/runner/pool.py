@@ -39,7 +39,7 @@ class RunPool:
         self._was_full = False
         self._freed = 0
         self._starting = Stagger()
-        self._leasing = service.loops.start("leasing", self._lease_more, every=_POLL_EVERY, on=[Topic.RUNS])
+        self._leasing = service.loops.poll("leasing", self._lease_more, every=_POLL_EVERY, on=[Topic.RUNS])
         self._renewing = service.loops.start("run leases", self._renew, every=service.renewal_period)
         context.metrics.executing.set_function(lambda: len(self._held))
 

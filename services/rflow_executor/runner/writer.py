@@ -82,7 +82,7 @@ class Writer:
         self._waiting: list[_Entry] = []
         self._stagger = Stagger()
         self._decisions = asyncio.Semaphore(_DECISIONS_AT_ONCE)
-        self._loop = loops.start("writer", self._flush, every=1)
+        self._loop = loops.poll("writer", self._flush, every=1)
 
     async def commit(self, leased: Leased, attempts: Sequence[NewAttempt], exit: Exit | None = None) -> None:
         """Returns once the attempts and the exit are durable, with the run's lease state renewed.

@@ -36,6 +36,7 @@ from rflow_values.errors import RflowError
 
 # A node that mines on demand has the receipt almost at once.
 _FIRST_LOOK = 0.05
+_WHEN_QUIET = 1.0  # between turns that would only read the journal
 _SINGLES_A_TURN = 200
 _BATCHED_A_TURN = 2000
 
@@ -72,7 +73,7 @@ class AccountTurns:
     async def take(self, lease: Lease, head_of: Callable[[Node], Awaitable[Header]] = Node.head) -> bool:
         """Whether to take another turn at once, after taking one."""
         self.has_decided = False
-        state = await self._service.database.transact(self._read_state)
+        state = await self._service.database.read(self._read_state)
         project = state.revision.project
         if (name := project.network_name(self._chain_id)) is None:
             await self._service.database.transact(screening.send_back, lease, state.queued)
@@ -84,6 +85,7 @@ class AccountTurns:
         node = nodes.get(project, name)
         self.next_in = network.poll_interval.total_seconds()
         if self._finality.can_wait(state, network.poll_interval):
+            self.next_in = max(self.next_in, _WHEN_QUIET)
             return False
         head = await head_of(node)
         if cap := network.facts.max_tx_gas:  # to a send, the chain's cap is the size of a block

@@ -17,11 +17,11 @@ class Dispatcher:
         self._effects = effects
         self._metrics = metrics
         self._loops: dict[tuple[int, str], AccountLoop] = {}
-        service.loops.start("send dispatch", self._dispatch, every=2, on=[Topic.SENDS])
+        service.loops.poll("send dispatch", self._dispatch, every=2, on=[Topic.SENDS])
 
     async def _dispatch(self) -> None:
         """Starts a loop for each account that has none, and tells each loop whether it has work."""
-        open_accounts = await self._service.database.transact(open_sends.accounts_with_any)
+        open_accounts = await self._service.database.read(open_sends.accounts_with_any)
         for account in open_accounts:
             if account not in self._loops:
                 self._loops[account] = self._new_loop(*account)

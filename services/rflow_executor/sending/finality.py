@@ -38,7 +38,7 @@ class FinalityWatch:
             self._note_quiet(state)
             return False
         # A block above the head is not undone: the node is behind.
-        unfinal = await turn.database.transact(account_sends.unfinal_blocks, turn.chain_id, turn.address)
+        unfinal = await turn.database.read(account_sends.unfinal_blocks, turn.chain_id, turn.address)
         blocks = [(number, block_hash) for number, block_hash in unfinal if number <= turn.head.number]
         if not blocks:
             return False

@@ -16,21 +16,13 @@ _CLOCKS_DIFFER_BY = 60  # seconds, at most
 
 
 async def movable_cursors(db: Connection, view: ChainView) -> list[Cursor]:
-    """The cursors that are behind the head and whose workflows take triggers now.
-
-    It first places any new cursor at the head. One that needs `place_late` is given with no block.
-    """
+    """The cursors that are behind the head and whose workflows take triggers now, or else any that need `place`."""
     found = [cursor for cursor in await cursors.list_all(db, view.chain_id) if cursor.active]
-    late = []
     if unplaced := [cursor for cursor in found if cursor.block is None]:
-        await workflows.lock(db, [cursor.workflow_name for cursor in unplaced])
-        await view.fence(db)
-        late = [cursor for cursor in unplaced if await _has_new_addresses(db, view, cursor)]
-        names = [cursor.workflow_name for cursor in unplaced if cursor not in late]
-        await cursors.place_new(db, view.chain_id, names, view.head.number)
+        return unplaced
     found = [cursor for cursor in found if cursor.block is not None and cursor.block < view.head.number]
     if not found:
-        return late
+        return []
     await view.check_revision(db)
     project = view.revision.project
     states = [state for state in await workflows.list_all(db) if state.declared]
@@ -41,7 +33,22 @@ async def movable_cursors(db: Connection, view: ChainView) -> list[Cursor]:
         ready -= needy
     for incomplete in await standing.incomplete(db, project):
         ready = {name for name in ready if not project.workflows[name].claims_depend_on(incomplete)}
-    return late + [cursor for cursor in found if cursor.workflow_name in ready]
+    return [cursor for cursor in found if cursor.workflow_name in ready]
+
+
+async def place(view: ChainView, unplaced: Sequence[Cursor]) -> None:
+    """Places new cursors at the head, or further back where addresses were handed out since their `apply`."""
+
+    async def place_at_head(db: Connection) -> list[Cursor]:
+        await workflows.lock(db, [cursor.workflow_name for cursor in unplaced])
+        await view.fence(db)
+        late = [cursor for cursor in unplaced if await _has_new_addresses(db, view, cursor)]
+        names = [cursor.workflow_name for cursor in unplaced if cursor not in late]
+        await cursors.place_new(db, view.chain_id, names, view.head.number)
+        return late
+
+    for cursor in await view.database.transact(place_at_head):
+        await _place_late(view, cursor)
 
 
 async def _has_new_addresses(db: Connection, view: ChainView, cursor: Cursor) -> bool:
@@ -51,12 +58,12 @@ async def _has_new_addresses(db: Connection, view: ChainView, cursor: Cursor) ->
     return False
 
 
-async def place_late(view: ChainView, cursor: Cursor) -> None:
+async def _place_late(view: ChainView, cursor: Cursor) -> None:
     """Places a new cursor where the chain was at its `apply`, since addresses have been handed out meanwhile."""
     applied_at = int(cursor.moved_at.timestamp()) - _CLOCKS_DIFFER_BY
     block = await view.node.last_block_before(applied_at, view.head, {})
 
-    async def place(db: Connection) -> None:
+    async def place_back(db: Connection) -> None:
         await workflows.lock(db, [cursor.workflow_name])
         await view.fence(db)
         # A workflow that this one replaces may have paid for what it read before that `apply`.
@@ -67,7 +74,7 @@ async def place_late(view: ChainView, cursor: Cursor) -> None:
         ]
         await cursors.place_new(db, view.chain_id, [cursor.workflow_name], max([block, *read]))
 
-    await view.database.transact(place)
+    await view.database.transact(place_back)
 
 
 async def commit(

@@ -150,7 +150,7 @@ async def _time_of(view: ChainView, block: int) -> datetime:
 
 
 async def _waiting(view: ChainView) -> _Waiting:
-    waiting = await view.database.transact(_read, view.chain_id)
+    waiting = await view.database.read(_read, view.chain_id)
     shapes = {
         name: replace(shape, source=await view.with_children(shape.source))
         for name, shape in waiting.shapes.items()

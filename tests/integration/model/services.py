@@ -1,6 +1,7 @@
 """rflow's services in this process, with no timers: a loop takes a turn only when the test gives it one."""
 
 import asyncio
+from functools import partial
 
 import httpx
 from sqlalchemy.ext.asyncio import create_async_engine
@@ -82,6 +83,11 @@ def _keeping_statements(database):
     )
 
 
+async def _reading_only(db, work, *arguments):
+    """Postgres refuses any write or row lock that is given to `Database.read`."""
+    return await work(await db.execution_options(postgresql_readonly=True), *arguments)
+
+
 class Services:
     def __init__(self, journal, variables):
         self._journal = journal
@@ -89,6 +95,7 @@ class Services:
         # New connections for every sequence would cost more than its work.
         self.database = Database(self._settings.database_url, "rflow model")
         self.database._engine = _keeping_statements(self.database)
+        self.database.read = partial(self.database.transact, _reading_only)
         self._running = {}
         self._admin = self._create(Admin)
         self.api = httpx.AsyncClient(

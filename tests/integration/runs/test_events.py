@@ -124,7 +124,7 @@ async def test_nested_tuples_are_reached_by_name_or_position_and_indexed_text_is
 async def test_odd_logs_are_passed_over_or_quarantined_and_stop_nothing(rig, chain):
     await rig.run(
         on_order("{id: note, set: {}}", trigger="{event: {contract: Emitter, name: Note, network: main}}"),
-        "config: {monitoring: {interval: 50ms}}",
+        "config: {monitoring: {interval: 250ms}}",
     )
     await rig.start("monitor")
     topic, word = chain.emitter.events.Note.topic, lambda number: number.to_bytes(32)

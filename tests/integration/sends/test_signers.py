@@ -148,7 +148,7 @@ async def test_after_a_restore_the_signer_freezes_and_the_runbooks_steps_pay_not
             [postgres.binaries / program, "-d", rig.variables["DATABASE_URL"], *arguments], check=True
         )
 
-    await rig.run(PAYOUT, "config: {monitoring: {interval: 50ms}}")
+    await rig.run(PAYOUT, "config: {monitoring: {interval: 250ms}}")
     chain.orders(1, 2)
     await rig.runs_in("completed", 2)
     await asyncio.to_thread(client, "pg_dump", "-Fc", "-f", rig.folder / "backup")

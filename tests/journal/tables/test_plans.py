@@ -13,6 +13,12 @@ ROWS_READ = """
 """
 
 
+@pytest.fixture
+def database_url(own_database_url):
+    """The dead rows of earlier tests would change the plans."""
+    return own_database_url
+
+
 def key(number):
     """As long as a log's, which makes the right index the taller one."""
     return f"{number:0200}"

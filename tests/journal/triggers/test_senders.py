@@ -169,6 +169,6 @@ async def test_a_key_that_holds_a_secret_by_chance_is_told_from_its_like_and_kno
     assert "qzxw" not in (await rig.api.get("runs")).text.lower()
     await rig.stop("admin")
     rig.variables["HOOK"] = "a-new-secret-0123456"
-    monkeypatch.setattr("rflow_runtime.secrets._known", set())
+    monkeypatch.setattr("rflow_runtime.secrets._known", frozenset())
     await rig.start("admin")
     assert await run_of("INV-qzxw") == first

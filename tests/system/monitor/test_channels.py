@@ -19,7 +19,7 @@ async def test_hostile_text_reaches_every_vendor_pings_nobody_and_leaves_no_secr
         liveness="{max_silence: 1h}",
     )
     await rig.apply(
-        vendors.project, halts, {"config": {"monitoring": {"notify": list(PATHS), "interval": "50ms"}}}
+        vendors.project, halts, {"config": {"monitoring": {"notify": list(PATHS), "interval": "250ms"}}}
     )
     await rig.start("admin", "executor", "indexer")
     monitor = rig.spawn("monitor", RFLOW_LOG_LEVEL="debug")

@@ -8,7 +8,7 @@ async def test_a_reorg_past_the_limit_halts_the_network_until_it_is_resumed(rig,
     await rig.run(
         PAYOUT,
         manual("{id: pay, send_transaction: <PAY_INPUT>}"),
-        "{networks: {main: {max_reorg_depth: 3}}, config: {monitoring: {interval: 50ms}}}",
+        "{networks: {main: {max_reorg_depth: 3}}, config: {monitoring: {interval: 250ms}}}",
     )
     await rig.start("monitor")
     assert await rig.refusal("networks/main/resume") == "WRONG_STATE"
