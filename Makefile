@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Tests start many Python processes. With this set, as in many images, each compiles its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo check test test-unit system-for-tests soak manual chaos bench lint types style install system contracts vendor docs pin migration lock
+.PHONY: demo check test test-unit test-with-servers system-for-tests soak manual chaos bench lint types style install system contracts vendor docs pin migration lock
 
 demo: install system  ## Run rflow on a local chain until Ctrl-C
 	$(BIN)/rflow demo
@@ -12,8 +12,11 @@ demo: install system  ## Run rflow on a local chain until Ctrl-C
 check:  ## Lint, types and the tests that need no server
 	@$(MAKE) --no-print-directory --jobs 2 types test-unit style
 
+test: install system-for-tests  ## Everything that CI runs
+	@$(MAKE) --no-print-directory --jobs 2 types style test-unit test-with-servers
+
 # Three workers fill two cores. With more, each test takes longer, and its services poll all that time.
-test: check system-for-tests  ## Everything that CI runs
+test-with-servers: install
 	$(BIN)/pytest -n 3 --dist load --maxschedchunk 1 --ignore tests/unit
 
 test-unit: install

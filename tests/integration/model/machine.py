@@ -5,6 +5,7 @@ import sys
 from contextlib import AsyncExitStack
 from random import Random
 
+import uvloop
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
@@ -76,7 +77,7 @@ def play(database_url, folder, patch, *, themes, count, share):
         suppress_health_check=list(HealthCheck),
         report_multiple_bugs=False,
     )
-    with asyncio.Runner() as runner:
+    with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
         stack = runner.run(exits.enter_async_context(running_stack(database_url, folder)))
         drive(stack, patch)
         try:

@@ -1,9 +1,10 @@
 """rflow's services in this process, with no timers: a loop takes a turn only when the test gives it one."""
 
 import asyncio
-from functools import partial
+import re
 
 import httpx
+from sqlalchemy import event
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from rflow_admin.service import Admin
@@ -38,6 +39,7 @@ _UNUSED_LOOPS = (
     "functions",
 )
 _MOST_TURNS = 400
+_WRITES_OR_LOCKS = re.compile(r"\b(INSERT|UPDATE|DELETE|SHARE|pg_notify|pg_\w*advisory\w*)\b")
 
 
 class Killed(BaseException):
@@ -83,9 +85,10 @@ def _keeping_statements(database):
     )
 
 
-async def _reading_only(db, work, *arguments):
-    """Postgres refuses any write or row lock that is given to `Database.read`."""
-    return await work(await db.execution_options(postgresql_readonly=True), *arguments)
+def _refuse_writes_in_reads(connection, cursor, statement, *_):
+    """Holds all that is given to `Database.read` to its word."""
+    if connection.get_execution_options().get("isolation_level") == "AUTOCOMMIT":
+        assert not _WRITES_OR_LOCKS.search(statement), f"this needs a transaction: {statement}"
 
 
 class Services:
@@ -95,7 +98,7 @@ class Services:
         # New connections for every sequence would cost more than its work.
         self.database = Database(self._settings.database_url, "rflow model")
         self.database._engine = _keeping_statements(self.database)
-        self.database.read = partial(self.database.transact, _reading_only)
+        event.listen(self.database._engine.sync_engine, "before_cursor_execute", _refuse_writes_in_reads)
         self._running = {}
         self._admin = self._create(Admin)
         self.api = httpx.AsyncClient(

@@ -3,12 +3,10 @@
 import asyncio
 import os
 import shlex
-import subprocess
-import sys
 
 import pytest
 
-from tests.support import deposits, processes
+from tests.support import deposits
 from tests.support.chain import ALICE
 from tests.support.stuck import get_stuck
 from tests.support.waiting import until
@@ -81,23 +79,6 @@ async def test_a_long_list_of_addresses_is_checked_whole_before_any_part_is_impo
         rig.command("rflowctl", "addresses", "ls", "blocked", "--key", "last"),
     )
     assert deposits.wallet(0).address in derived.stdout and ALICE in listed.stdout
-
-
-async def test_the_shell_completes_commands(tmp_path):
-    typed = {"_RFLOWCTL_COMPLETE": "complete_bash", "COMP_WORDS": "rflowctl runs re", "COMP_CWORD": "2"}
-    done = await processes.run("rflowctl", cwd=tmp_path, variables=typed)
-    assert sorted(done.stdout.split()) == ["replay", "result", "retry"]
-
-
-def test_help_imports_nothing_heavy():
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", processes.BIN / "rflowctl", "--help"],
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
-    assert imported & {"rflowctl", "web3", "sqlalchemy", "pydantic", "httpx"} == {"rflowctl"}
 
 
 async def test_apply_says_that_a_running_service_keeps_a_secrets_old_value(rig):

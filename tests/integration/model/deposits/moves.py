@@ -5,6 +5,8 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from random import Random
 
+import uvloop
+
 from tests.integration.model.chains import FINAL_DEPTH, Call
 from tests.integration.model.deposits import checks
 from tests.integration.model.deposits.desk import Deposit, Desk
@@ -184,7 +186,7 @@ async def _play_one(stack, seed):
 def play_deposits(database_url, folder, patch, seeds, play_one=_play_one):
     """How many transactions each sequence broadcast. Raises at the first broken promise."""
     exits = AsyncExitStack()
-    with asyncio.Runner() as runner:
+    with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
         stack = runner.run(exits.enter_async_context(running_stack(database_url, folder)))
         drive(stack, patch)
         # Each turn looks at every busy address, one at a time, so that a seed is the same story each time.
