@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import ssl
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
@@ -38,6 +39,13 @@ _TLS_VERSIONS = {"TLSv1.2": ssl.TLSVersion.TLSv1_2, "TLSv1.3": ssl.TLSVersion.TL
 _STRICTNESS = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
 
 
+class _StatelessConnection(asyncpg.Connection):
+    async def _introspect_types(self, *arguments: Any) -> Any:
+        """The driver turns `jit` off for this lookup, and on again. A pooler must give both to one session."""
+        async with nullcontext() if self.is_in_transaction() else self.transaction():
+            return await super()._introspect_types(*arguments)  # type: ignore[misc]
+
+
 class Connector:
     def __init__(self, url: str) -> None:
         if not (parts := _URL.fullmatch(url.strip())):
@@ -56,7 +64,11 @@ class Connector:
         for dsn in self.dsns:
             try:
                 connection: asyncpg.Connection = await asyncpg.connect(
-                    dsn, timeout=self._timeout, ssl=self._tls, **options
+                    dsn,
+                    timeout=self._timeout,
+                    ssl=self._tls,
+                    connection_class=_StatelessConnection,
+                    **options,
                 )
             except (
                 OSError,

@@ -114,10 +114,13 @@ class Follower:
             view = ChainView(
                 database, self._leader, revision, name, node, head, asked_at, self._metrics.count
             )
-            await forks.follow_head(view, accepts_any_reorg=bool(network and network.accepts_reorg))
+            has_forked = await forks.follow_head(
+                view, accepts_any_reorg=bool(network and network.accepts_reorg)
+            )
             await forks.follow_absences(view, gone)
             is_behind = await delays.end_due(view, work.next_delay)
-            is_behind |= await self._advance(view, has_waits=work.has_waits)
+            # A reorg may have opened waits that had timed out.
+            is_behind |= await self._advance(view, has_waits=work.has_waits or has_forked)
             self._loop.every = self._next_poll(view)
             return is_behind
         except (Outdated, ChainMoved):

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.waiting import until
@@ -22,6 +23,16 @@ async def run(*command, cwd, variables=None, timeout=240):
     arguments = [str(BIN / command[0]), *map(str, command[1:])]
     options = {"cwd": cwd, "env": environment(variables or {}), "capture_output": True, "text": True}
     return await asyncio.to_thread(subprocess.run, arguments, timeout=timeout, **options)
+
+
+@contextmanager
+def running(*command, **options):
+    process = subprocess.Popen(command, **options)
+    try:
+        yield
+    finally:
+        process.kill()
+        process.wait()
 
 
 class Process:

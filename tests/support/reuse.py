@@ -12,11 +12,12 @@ import uvloop
 
 from rflow_journal.database import Database
 
-# Any DDL, ANALYZE or ALTER DATABASE changes this.
+# Any DDL, ANALYZE, ALTER DATABASE or other schema version changes the fingerprint.
 _CATALOGS = ("attribute", "constraint", "trigger", "index", "proc", "statistic", "db_role_setting")
-_FINGERPRINT = "SELECT (SELECT string_agg(relname, ',' ORDER BY oid) FROM pg_class)" + "".join(
-    f", (SELECT sum(xmin::text::bigint) FROM pg_{name})" for name in _CATALOGS
-)
+_FINGERPRINT = f"""
+    SELECT (TABLE rflow.alembic_version), (SELECT string_agg(relname, ',' ORDER BY oid) FROM pg_class),
+        {", ".join(f"(SELECT sum(xmin::text::bigint) FROM pg_{name})" for name in _CATALOGS)}
+"""
 # As a replica, the session is held back neither by foreign keys nor by the audit table's trigger.
 _EMPTY = """
     SET session_replication_role = replica;
@@ -86,7 +87,7 @@ class ReusedDatabase:
             if await self._connection.fetchrow(_FINGERPRINT) != self._fingerprint:
                 return False
             await self._connection.execute(_EMPTY)
-        except (asyncpg.InterfaceError, asyncpg.PostgresConnectionError):
+        except (asyncpg.InterfaceError, asyncpg.PostgresError):
             return False
         return True
 

@@ -36,7 +36,6 @@ from rflow_values.errors import RflowError
 
 # A node that mines on demand has the receipt almost at once.
 _FIRST_LOOK = 0.05
-_WHEN_QUIET = 1.0  # between turns that would only read the journal
 _SINGLES_A_TURN = 200
 _BATCHED_A_TURN = 2000
 
@@ -55,6 +54,7 @@ class AccountTurns:
     ) -> None:
         self.next_in = 1.0  # seconds until another turn is due
         self.has_decided = False  # in its last turn
+        self.is_quiet = False  # its last turn had nothing to ask the chain
         self._service = service
         self._effects = effects
         self._chain_id = chain_id
@@ -73,6 +73,7 @@ class AccountTurns:
     async def take(self, lease: Lease, head_of: Callable[[Node], Awaitable[Header]] = Node.head) -> bool:
         """Whether to take another turn at once, after taking one."""
         self.has_decided = False
+        self.is_quiet = False
         state = await self._service.database.read(self._read_state)
         project = state.revision.project
         if (name := project.network_name(self._chain_id)) is None:
@@ -85,7 +86,7 @@ class AccountTurns:
         node = nodes.get(project, name)
         self.next_in = network.poll_interval.total_seconds()
         if self._finality.can_wait(state, network.poll_interval):
-            self.next_in = max(self.next_in, _WHEN_QUIET)
+            self.is_quiet = True
             return False
         head = await head_of(node)
         if cap := network.facts.max_tx_gas:  # to a send, the chain's cap is the size of a block

@@ -7,6 +7,8 @@ from rflow_executor.sending.account_turns import AccountTurns
 from rflow_journal.leases import Lease
 from rflow_runtime.service import Service
 
+_WHEN_QUIET = 1.0  # seconds, however short the network's poll is
+
 
 class SendLoop(AccountLoop):
     def __init__(
@@ -19,4 +21,4 @@ class SendLoop(AccountLoop):
         try:
             return await self._turns.take(lease)
         finally:
-            self._loop.every = self._turns.next_in
+            self._loop.every = max(self._turns.next_in, _WHEN_QUIET if self._turns.is_quiet else 0)

@@ -17,13 +17,13 @@ from rflow_journal.source_logs import SourceLog
 from rflow_runtime.logs import log
 
 
-async def follow_head(view: ChainView, *, accepts_any_reorg: bool) -> None:
-    """Records the blocks up to the view's head, and commits what follows if they replace known ones."""
+async def follow_head(view: ChainView, *, accepts_any_reorg: bool) -> bool:
+    """Whether there was a reorg, after recording the blocks up to the view's head and committing what follows."""
     limit = view.network.max_reorg_depth
     leader = view.leader
     new_blocks = await leader.recent.find_new(view.node, view.head, limit, is_fast=view.is_fast)
     if new_blocks is None:
-        return
+        return False
     if (new_blocks.replaced > limit or new_blocks.is_unrelated) and not accepts_any_reorg:
         why = (
             f"a reorg replaced {new_blocks.replaced} or more blocks, and max_reorg_depth is {limit}"
@@ -44,6 +44,7 @@ async def follow_head(view: ChainView, *, accepts_any_reorg: bool) -> None:
     except BaseException:
         leader.is_valid = False  # nobody knows what was committed
         raise
+    return bool(new_blocks.replaced)
 
 
 async def _take_fork(view: ChainView, new_blocks: NewBlocks, oldest: int) -> None:

@@ -111,3 +111,24 @@ async def test_a_missing_phrase_holds_only_its_own_set_and_a_removed_signer_ends
     await until(lambda: rig.value("SELECT true FROM rflow.sends WHERE waiting_for IS NOT NULL"))
     await rig.apply(WITHOUT_DEPOSITS)
     await rig.reaches(stuck, "dead_letter")
+
+
+async def test_a_sweep_in_flight_is_looked_for_at_each_poll_while_an_earlier_one_awaits_finality(rig, chain):
+    await start(rig, crediting(sweep()))
+    customer = Depositor(chain)
+    alice = await derive(rig, "alice")
+    bob = await derive(rig, "bob")
+    customer.coin(alice, COIN)
+    await rig.runs_in("completed")
+    await rig.change("signers/deposits/freeze")
+    customer.coin(bob, COIN)
+    await rig.runs_in("waiting_tx")
+    chain.mine_on_demand(False)
+    await rig.change("signers/deposits/unfreeze")
+    await until(lambda: chain.pool(bob))
+    await rig.indexed()
+    await rig.turns(loop="sends of derived")
+    (loop,) = (each for each in rig.services["executor"].loops._running if "of derived" in each.name)
+    assert (
+        loop.every <= rig.services["executor"].revision.project.networks["main"].poll_interval.total_seconds()
+    )

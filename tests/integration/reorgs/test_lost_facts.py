@@ -68,6 +68,26 @@ async def test_a_poll_that_has_posted_what_a_send_logged_is_flagged_when_that_ch
     assert await flagged(rig) == {run_id}
 
 
+def message(chain):
+    data = chain.emitter.encode_abi("message", [1, 1])
+    return {"from": chain.owner, "to": chain.emitter.address, "data": data}
+
+
+async def test_a_time_out_is_checked_again_in_the_very_turn_that_finds_the_reorg(rig, chain):
+    job = manual(f"[{TIMES_OUT}, {NAP}, {REFUND}]")
+    await rig.run(job)
+    run_id = (await rig.reaches(await rig.trigger(), "waiting_event"))["id"]
+    chain.pass_time(5)
+    chain.pass_time(3700)
+    await rig.reaches(run_id, "waiting_delay")
+    follower = rig.services["indexer"]._followers[chain.chain_id]
+    await follower._loop.finish()
+    chain.reorg(1, (message(chain), 0))
+    while await follower._tick():
+        pass
+    assert await rig.value("SELECT status FROM rflow.waits") == "matched"
+
+
 @pytest.mark.parametrize("has_refunded", [False, True])
 async def test_a_time_out_is_taken_back_when_a_reorg_brings_the_log_in_time(rig, chain, has_refunded):
     await rig.run(manual(f"[{TIMES_OUT}, {REFUND}]" if has_refunded else f"[{TIMES_OUT}, {NAP}, {REFUND}]"))
@@ -75,12 +95,7 @@ async def test_a_time_out_is_taken_back_when_a_reorg_brings_the_log_in_time(rig,
     chain.pass_time(5)
     chain.pass_time(3700)
     await rig.reaches(run_id, "completed" if has_refunded else "waiting_delay")
-    message = {
-        "from": chain.owner,
-        "to": chain.emitter.address,
-        "data": chain.emitter.encode_abi("message", [1, 1]),
-    }
-    chain.reorg(1 + has_refunded, (message, 0))
+    chain.reorg(1 + has_refunded, (message(chain), 0))
     if has_refunded:
         await rig.incident("__halt:job")
         assert await flagged(rig) == {run_id}

@@ -1,35 +1,20 @@
 """What is in deploy/, against the real programs that read it."""
 
-import asyncio
 import json
-import os
 import re
 import shutil
 import subprocess
-import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
 
 from rflow.local.ports import free_port
-from rflow_journal import schema
-from rflow_journal.database import Database
-from tests.support.chain import ALICE
+from tests.support.processes import running
 from tests.support.projects import PAYOUT
 from tests.support.waiting import until
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
-
-
-@contextmanager
-def running(*command, **options):
-    process = subprocess.Popen(command, **options)
-    try:
-        yield
-    finally:
-        process.kill()
-        process.wait()
 
 
 def test_each_alert_rule_passes_its_test():
@@ -85,46 +70,3 @@ async def test_prometheus_scrapes_all_four_and_has_every_metric_that_is_named(ri
             assert {
                 (await api.get("query", params={"query": query})).status_code for query in expressions
             } == {200}
-
-
-async def test_the_main_job_and_racing_migrations_pass_through_pgbouncer_in_transaction_mode(
-    rig, chain, postgres, empty_database_url
-):
-    port = free_port()
-    with tempfile.TemporaryDirectory() as name:
-        (folder := Path(name)).chmod(0o755)
-        (folder / "users").write_text('"rflow" "test-password"\n')
-        settings = {
-            "listen_addr": "127.0.0.1",
-            "listen_port": port,
-            "unix_socket_dir": "",
-            "auth_type": "scram-sha-256",
-            "auth_file": "users",
-            "pool_mode": "transaction",
-            "default_pool_size": 2,
-        }
-        (folder / "ini").write_text(
-            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n[pgbouncer]\n"
-            + "".join(f"{key} = {value}\n" for key, value in settings.items())
-        )
-        with running(
-            shutil.which("pgbouncer") or "/usr/sbin/pgbouncer",
-            "ini",
-            cwd=folder,
-            user="nobody" if os.geteuid() == 0 else None,
-        ):
-            rig.variables["DATABASE_URL"] = rig.variables["DATABASE_URL"].replace(
-                f":{postgres.port}/", f":{port}/"
-            )
-            await rig.run(PAYOUT)
-            await rig.start("monitor", "executor:2")
-            fresh = Database(empty_database_url.replace(f":{postgres.port}/", f":{port}/"), "rflow test")
-            versions = await asyncio.gather(*(fresh.transact(schema.migrate) for _ in range(3)))
-            await fresh.close()
-            assert [before for before, _ in versions].count(None) == 1
-            chain.orders(1, 50)
-            await rig.runs_in("completed", 50)
-            await rig.change("workflows/payout/pause")
-            assert sorted(chain.payments()) == [(ALICE, amount) for amount in range(1, 51)]
-            assert [service.loops.problems for service in rig.services.values()] == [[]] * 5
-            await rig.stop(*rig.services)
