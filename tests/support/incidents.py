@@ -18,7 +18,10 @@ async def an_hour_passes(rig):
 
 
 async def rounds(rig, monitor="monitor"):
+    """Waits for rounds that know the chain as it is now. A monitor keeps a head for some time."""
     await until(lambda: rig.services[monitor]._leadership.lease)
+    await rig.turns(monitor, "checks", count=0)  # the round before might yet store an older head
+    rig.services[monitor]._heights.clear()
     await rig.turns(monitor, "checks")
 
 
