@@ -75,9 +75,12 @@ class Deployment(Rig):
         names = [column.name for column in columns if column.identity is None]
         quoted = ", ".join(f'"{name}"' for name in names)
         values = ", ".join(changes.get(name, f'"{name}"') for name in names)
-        await self.sql(
-            f"INSERT INTO rflow.{table} ({quoted}) SELECT {values} FROM rflow.{table}, generate_series(1, {count}) n"
-        )
+        copies = f"SELECT {values} FROM rflow.{table}, generate_series(1, {count}) n"
+        connection = await asyncpg.connect(
+            self.variables["DATABASE_URL"]
+        )  # it may outlast the journal's deadline
+        await connection.execute(f"INSERT INTO rflow.{table} ({quoted}) {copies}")
+        await connection.close()
 
     async def completed(self, workflow: str) -> int:
         return (

@@ -30,6 +30,7 @@ from rflow_journal.tables.sends import SendTable
 
 MOST_READ = 5000  # triggers of each workflow and status. No index knows what they hold
 _MOST_APPROVALS_READ = 500
+_NEWEST_SENDS = 5000
 
 
 async def by_short_id(db: Connection, short_id: str) -> list[UUID]:
@@ -60,6 +61,13 @@ async def proposals_posted_as(db: Connection, safe_tx_hash: str) -> list[UUID]:
 
 async def paying(db: Connection, address: str, limit: int) -> list[UUID]:
     """The lineages of the newest sends to an address."""
+    # To sort all the sends to a busy address takes long, and the newest of all sends have enough of them.
+    newest = select(SendTable.lineage_id, SendTable.seq, SendTable.recipient, SendTable.is_carrier)
+    part = newest.order_by(SendTable.seq.desc()).limit(_NEWEST_SENDS).subquery()
+    recent = select(part.c.lineage_id).where(part.c.recipient == address, ~part.c.is_carrier)
+    recent = recent.group_by(part.c.lineage_id).order_by(func.max(part.c.seq).desc())
+    if len(found := list(await db.scalars(recent.limit(limit)))) == limit:
+        return found
     # Without the sum, the planner may walk all sends from the newest back, hoping to meet the address soon.
     query = select(SendTable.lineage_id).where(SendTable.recipient == address, ~SendTable.is_carrier)
     query = query.group_by(SendTable.lineage_id).order_by(func.max(SendTable.seq + 0).desc())
