@@ -76,9 +76,8 @@ class Deployment(Rig):
         quoted = ", ".join(f'"{name}"' for name in names)
         values = ", ".join(changes.get(name, f'"{name}"') for name in names)
         copies = f"SELECT {values} FROM rflow.{table}, generate_series(1, {count}) n"
-        connection = await asyncpg.connect(
-            self.variables["DATABASE_URL"]
-        )  # it may outlast the journal's deadline
+        # The copying may outlast the journal's deadline.
+        connection = await asyncpg.connect(self.variables["DATABASE_URL"])
         await connection.execute(f"INSERT INTO rflow.{table} ({quoted}) {copies}")
         await connection.close()
 

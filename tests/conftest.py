@@ -202,7 +202,6 @@ async def chainless_rig(tmp_path, database_url, sink):
 @pytest.fixture(autouse=True)
 def _no_secrets_from_other_tests(monkeypatch):
     monkeypatch.setattr(secrets, "_known", frozenset())
-    monkeypatch.setattr(secrets, "_pattern", None)
 
 
 @pytest.fixture

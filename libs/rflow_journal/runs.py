@@ -195,8 +195,12 @@ async def get_many(db: Connection, run_ids: Iterable[UUID]) -> dict[UUID, Run]:
     }
 
 
+def _first_or_replay(has_id: ColumnElement[bool], has_lineage: ColumnElement[bool]) -> ColumnElement[bool]:
+    return or_(has_id, has_lineage & RunTable.parent_run_id.is_not(None))
+
+
 _GIVEN = among_given(RunTable.id, "ids")
-_IN_GIVEN_LINEAGES = _GIVEN | among_given(RunTable.lineage_id, "ids") & RunTable.parent_run_id.is_not(None)
+_IN_GIVEN_LINEAGES = _first_or_replay(_GIVEN, among_given(RunTable.lineage_id, "ids"))
 
 
 @cache
@@ -240,8 +244,7 @@ async def lock_free(db: Connection, run_ids: Iterable[UUID]) -> set[UUID]:
 
 
 def in_lineages(lineage_ids: Collection[UUID]) -> ColumnElement[bool]:
-    replays = among(RunTable.lineage_id, lineage_ids) & RunTable.parent_run_id.is_not(None)
-    return or_(among(RunTable.id, lineage_ids), replays)
+    return _first_or_replay(among(RunTable.id, lineage_ids), among(RunTable.lineage_id, lineage_ids))
 
 
 _IDS_IN_LINEAGES = select(RunTable.id).where(_IN_GIVEN_LINEAGES)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
@@ -22,7 +22,6 @@ SIGNAL_MARK = "rfsig"
 _SIGNAL_TOKEN = re.compile(SIGNAL_MARK + "[0-9a-f]{64}")
 
 _known: frozenset[str] = frozenset()
-_pattern: re.Pattern[str] | None = None
 
 
 class MissingVariable(RflowError):
@@ -57,20 +56,14 @@ def resolve(
 
 def hide(secret: str) -> None:
     """Has this process redact the secret from now on."""
-    global _known, _pattern
+    global _known
     if len(secret) >= _SHORTEST_SECRET and secret not in _known:
         _known |= {secret}
-        _pattern = _any_of(_known, re.escape)
 
 
-def _any_of(secrets: Iterable[str], pattern_for: Callable[[str], str]) -> re.Pattern[str]:
+@lru_cache(2)
+def _any_of(secrets: frozenset[str], pattern_for: Callable[[str], str]) -> re.Pattern[str]:
     return re.compile("|".join(map(pattern_for, sorted(secrets, key=len, reverse=True))), re.IGNORECASE)
-
-
-@lru_cache(1)
-def _escaped_pattern(secrets: frozenset[str]) -> re.Pattern[str]:
-    """Slow to compile and to match, so it is only for text that has an escape."""
-    return _any_of(secrets, _spellings)
 
 
 @cache
@@ -95,10 +88,11 @@ def redact_text(text: str) -> str:
     """The text without any secret that this process knows, however it is escaped."""
     if SIGNAL_MARK in text:
         text = _SIGNAL_TOKEN.sub(REDACTED, text)
-    if _pattern is None:
+    if not _known:
         return text
+    # The pattern of every spelling is slow to compile and to match, so it is only for text that has an escape.
     has_escape = "\\" in text or "%" in text or "+" in text
-    return (_escaped_pattern(_known) if has_escape else _pattern).sub(REDACTED, text)
+    return _any_of(_known, _spellings if has_escape else re.escape).sub(REDACTED, text)
 
 
 def redact(value: Any) -> Any:

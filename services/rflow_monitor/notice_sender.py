@@ -38,7 +38,7 @@ class NoticeSender:
         self._rests_until: dict[str, float] = {}  # by channel, on the monotonic clock
 
     def begin(self) -> None:
-        self._loop = self._service.loops.poll(
+        self._loop = self._service.loops.start(
             "notices", self._dispatch, every=_POLL_EVERY, on=[Topic.NOTICES]
         )
 

@@ -11,6 +11,7 @@ import asyncpg
 import uvloop
 
 from rflow_journal.database import Database
+from tests.support.emptying import EMPTY
 
 # Any DDL, ANALYZE, ALTER DATABASE or other schema version changes the fingerprint.
 _CATALOGS = ("attribute", "constraint", "trigger", "index", "proc", "statistic", "db_role_setting")
@@ -18,15 +19,7 @@ _FINGERPRINT = f"""
     SELECT (TABLE rflow.alembic_version), (SELECT string_agg(relname, ',' ORDER BY oid) FROM pg_class),
         {", ".join(f"(SELECT sum(xmin::text::bigint) FROM pg_{name})" for name in _CATALOGS)}
 """
-# As a replica, the session is held back neither by foreign keys nor by the audit table's trigger.
-_EMPTY = """
-    SET session_replication_role = replica;
-    DO $$ DECLARE name text; BEGIN
-        FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = 'rflow' AND tablename <> 'alembic_version'
-        LOOP EXECUTE format('DELETE FROM rflow.%I', name); END LOOP;
-        PERFORM setval(seqrelid, seqstart, false) FROM pg_sequence;
-    END $$
-"""
+_RESTART_SEQUENCES = "SELECT setval(seqrelid, seqstart, false) FROM pg_sequence"
 _AT_WORK = """
     SELECT count(*) FROM pg_stat_activity
     WHERE datname = current_database() AND pid <> pg_backend_pid() AND xact_start IS NOT NULL
@@ -86,7 +79,7 @@ class ReusedDatabase:
                 return False
             if await self._connection.fetchrow(_FINGERPRINT) != self._fingerprint:
                 return False
-            await self._connection.execute(_EMPTY)
+            await self._connection.execute(f"{EMPTY}; {_RESTART_SEQUENCES}")
         except (asyncpg.InterfaceError, asyncpg.PostgresError):
             return False
         return True

@@ -7,7 +7,7 @@ from tests.support.chain import ALICE, BOB
 
 
 @pytest.mark.parametrize("newest_sends", [1, 4], ids=["among all sends", "among the newest"])
-async def test_an_addresss_newest_payments_come_first(rig, monkeypatch, newest_sends):
+async def test_the_newest_payments_to_an_address_come_first(rig, monkeypatch, newest_sends):
     monkeypatch.setattr("rflow_journal.searching._NEWEST_SENDS", newest_sends)
     await rig.run(paying("hot"))
     paid = [

@@ -8,6 +8,8 @@ import time
 
 import asyncpg
 
+from tests.support.emptying import EACH_TABLE, EMPTY
+
 _CLOCK = """
     CREATE SCHEMA clock;
     CREATE SEQUENCE clock.microseconds;
@@ -23,18 +25,8 @@ _CLOCK = """
         END LOOP;
     END $$
 """
-# As a replica, the session is held back neither by foreign keys nor by the audit table's trigger.
-_EACH_TABLE = """
-    SET session_replication_role = replica;
-    DO $$ DECLARE name text; BEGIN
-        FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = 'rflow' AND tablename <> 'alembic_version'
-        LOOP EXECUTE format('{}', name); END LOOP;
-    END $$;
-    RESET session_replication_role
-"""
-_EMPTY = _EACH_TABLE.format("DELETE FROM rflow.%I")
-_BACK_UP = _EACH_TABLE.format("DROP TABLE IF EXISTS pg_temp.%1$I; CREATE TEMP TABLE %1$I AS TABLE rflow.%1$I")
-_PUT_BACK = _EACH_TABLE.format(
+_BACK_UP = EACH_TABLE.format("DROP TABLE IF EXISTS pg_temp.%1$I; CREATE TEMP TABLE %1$I AS TABLE rflow.%1$I")
+_PUT_BACK = EACH_TABLE.format(
     "DELETE FROM rflow.%1$I; INSERT INTO rflow.%1$I OVERRIDING SYSTEM VALUE TABLE pg_temp.%1$I"
 )
 
@@ -53,7 +45,7 @@ class Journal:
         await self._connection.close()
 
     async def reset(self):
-        await self._connection.execute(_EMPTY)
+        await self._connection.execute(EMPTY)
         self.now = int(time.time()) + 86_400  # after the blocks that deployed the contracts
         await self.pass_time(0)
 
