@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from rflow_chain.hexes import is_hex, to_address
 from rflow_chain.permits import may_be_permit
@@ -64,32 +65,39 @@ class Directory:
             if not member.is_removed and self.project.address_set(name).allow_in_policy:
                 self.addresses.setdefault(name, set()).add(to_address(address))
 
-    def places(self, names: Collection[str] | None) -> set[str]:
-        """The addresses that these names and addresses stand for."""
-        return {
-            address
-            for name in names or ()
-            for address in ([to_address(name)] if is_hex(name) else self.addresses.get(name, ()))
-        }
+    def places(self, name: str) -> set[str]:
+        """The addresses that this name or address stands for."""
+        return {to_address(name)} if is_hex(name) else self.addresses.get(name, set())
+
+    def is_among(self, address: str, entries: Collection[str] | None) -> bool:
+        """Whether any of these names and addresses stands for the address."""
+        addresses, names = _addresses_and_names(tuple(entries or ()))
+        return address in addresses or any(address in self.addresses.get(name, ()) for name in names)
 
     def allows_function(self, reference: str, call: Call) -> bool:
         """Whether the call is of the function that a reference such as Vault.pause names."""
         contract, _, function = reference.rpartition(".")
         return (
-            call.to in self.places([contract])
+            call.to in self.places(contract)
             and call.data[:4] == self.project.contract(contract).interface.function(function).selector
         )
+
+
+@lru_cache(maxsize=256)
+def _addresses_and_names(entries: tuple[str, ...]) -> tuple[frozenset[str], tuple[str, ...]]:
+    """A payroll's list is long, and is asked of each payment while a freeze would have to wait."""
+    addresses = frozenset(to_address(entry) for entry in entries if is_hex(entry))
+    return addresses, tuple(entry for entry in entries if not is_hex(entry))
 
 
 def denial(policy: Policy, directory: Directory, call: Call) -> str | None:
     """Why the call is not allowed, budgets aside, or None if it is."""
     move = token_move(call.data)
-    targets = directory.places(policy.allow_to)
-    recipients = directory.places(policy.allow_recipients)
-    if policy.allow_to is not None and call.to not in targets:
+    is_target = directory.is_among(call.to, policy.allow_to)
+    if policy.allow_to is not None and not is_target:
         return f"{call.to} is not in allow_to"
     if policy.allow_functions is not None:
-        if not call.data and call.to not in targets | recipients:
+        if not (call.data or is_target or directory.is_among(call.to, policy.allow_recipients)):
             return f"a plain transfer is not in allow_functions, and {call.to} is not in allow_to or allow_recipients"
         if call.data and not any(directory.allows_function(name, call) for name in policy.allow_functions):
             return f"the function 0x{call.data[:4].hex()} of {call.to} is not in allow_functions"
@@ -98,7 +106,7 @@ def denial(policy: Policy, directory: Directory, call: Call) -> str | None:
         return "the calldata looks like a token transfer, but does not decode as one"
     paid = [*([call.to] if call.value else ()), *([move.recipient] if move else ())]
     if policy.allow_recipients is not None and (
-        stranger := next((to for to in paid if to not in recipients), None)
+        stranger := next((to for to in paid if not directory.is_among(to, policy.allow_recipients)), None)
     ):
         return f"{stranger} is not in allow_recipients"
     if policy.max_value is not None and call.value > policy.max_value:
@@ -119,7 +127,7 @@ def signing_denial(policy: Policy, directory: Directory, call: DecodedCall) -> s
     if not call["network"]:
         return "it is a permit for no declared network, so no limit could count it"
     recipient = signs["permit"]["recipient"]
-    if policy.allow_recipients is not None and recipient not in directory.places(policy.allow_recipients):
+    if policy.allow_recipients is not None and not directory.is_among(recipient, policy.allow_recipients):
         return f"{recipient} is not in allow_recipients"
     return None
 
@@ -133,7 +141,7 @@ def _covers(signable: Signable, directory: Directory, call: DecodedCall) -> bool
     if isinstance(signable.domain, dict):
         return signable.domain.items() <= domain.items()
     # The same address on a chain that the file does not declare may be any contract.
-    return bool(call["network"]) and domain.get("verifyingContract") in directory.places([signable.domain])
+    return bool(call["network"]) and domain.get("verifyingContract") in directory.places(signable.domain)
 
 
 def signers_of(send: NewSend) -> list[str]:
@@ -156,7 +164,7 @@ def refusal(send: NewSend, signer: str, directory: Directory) -> ErrorRecord | N
 
 def budget_tokens(budget: Budget, directory: Directory) -> set[str] | None:
     """The addresses of the tokens that a budget counts, or None for native coin."""
-    return None if budget.token == "native" else directory.places([budget.token])
+    return None if budget.token == "native" else directory.places(budget.token)
 
 
 def amount_counted(send: NewSend, tokens: Collection[str] | None) -> int:

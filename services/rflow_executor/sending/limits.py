@@ -27,6 +27,12 @@ class Refusal:
     is_for_all: bool  # no other member of a pool would fare better
 
 
+@dataclass(slots=True)
+class _Tally:
+    spent: int
+    counted: int = 0  # how many of the turn's sends that covers
+
+
 class Limits:
     """The limits on the sends of one turn.
 
@@ -41,8 +47,9 @@ class Limits:
         # Not the send's own name for it: a compensation carries the one from when its step ran.
         self._network = turn.project.network_name(turn.chain_id) or ""
         self._directory: Directory | None = None
-        self._spent_before: dict[tuple[Budget, frozenset[str], Group | None], int] = {}
+        self._tallies: dict[tuple[Budget, frozenset[str], Group | None], _Tally] = {}
         self._taken: list[SendOfWorkflow] = []
+        self._cooling: set[tuple[str, str | None]] = set()  # the workflow and the key of each of those
 
     async def forbid(self, send: SendOfWorkflow) -> Refusal | None:
         """What ends the send whatever its simulation says, if a cooldown or a policy does."""
@@ -71,27 +78,30 @@ class Limits:
                     return Refusal(policy.denied(signer, why), is_for_all=is_named)
         if not send.is_carrier:
             self._taken.append(send)
+            self._cooling.add((send.workflow_name, send.cooldown_key))
         return None
 
     async def _is_cooling(self, send: SendOfWorkflow, since: datetime) -> bool:
         if send.cooldown_key is None:
             return False
         own = (send.workflow_name, send.cooldown_key)
-        if any((other.workflow_name, other.cooldown_key) == own for other in self._taken):
-            return True
-        return await spending.is_cooling(self._db, *own, since)
+        return own in self._cooling or await spending.is_cooling(self._db, *own, since)
 
     async def _spent(
         self, budget: Budget, payers: frozenset[str], group: Group | None, tokens: set[str] | None
     ) -> int:
         """What counts against the budget so far, with the sends of this turn."""
-        if (budget, payers, group) not in self._spent_before:
+        if (tally := self._tallies.get((budget, payers, group))) is None:
             await spending.lock_budgets(self._db)
-            self._spent_before[budget, payers, group] = await spending.spent(
-                self._db, self._turn.chain_id, payers, group, tokens, self._moment - budget.per
-            )
-        taken = (policy.amount_counted(other, tokens) for other in self._taken if payer_of(other) in payers)
-        return self._spent_before[budget, payers, group] + sum(taken)
+            since = self._moment - budget.per
+            tally = _Tally(await spending.spent(self._db, self._turn.chain_id, payers, group, tokens, since))
+            self._tallies[budget, payers, group] = tally
+        newer = self._taken[tally.counted :]
+        tally.spent += sum(
+            policy.amount_counted(other, tokens) for other in newer if payer_of(other) in payers
+        )
+        tally.counted = len(self._taken)
+        return tally.spent
 
     async def _names(self) -> Directory:
         if self._directory is None:

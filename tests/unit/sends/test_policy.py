@@ -33,6 +33,13 @@ def moving(function, to):
         ({"allow_functions": "Token.transfer"}, moving("transfer", BOB), Call(HOT, BOB, 1, b"")),
         ({"allow_recipients": ALICE}, moving("approve", ALICE), moving("approve", BOB)),
         ({"allow_recipients": ALICE}, Call(HOT, ALICE, 1, b""), Call(HOT, BOB, 1, b"")),
+        ({"allow_recipients": ["Token", ALICE]}, moving("transfer", TOKEN), moving("transfer", BOB)),
+        (
+            {"allow_functions": [], "allow_recipients": ALICE},
+            Call(HOT, ALICE, 1, b""),
+            moving("transfer", ALICE),
+        ),
+        ({"allow_functions": [], "allow_to": ALICE}, Call(HOT, ALICE, 1, b""), Call(HOT, ALICE, 1, b"1234")),
         ({"max_value": 5}, Call(HOT, BOB, 5, b""), Call(HOT, BOB, 6, b"")),
         ({}, moving("transfer", BOB), Call(HOT, TOKEN, 0, moving("transfer", BOB).data[:-1])),
         (
