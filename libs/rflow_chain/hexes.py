@@ -12,6 +12,7 @@ from rflow_values.errors import BadValue, shown
 # EIP-1191 puts the chain's id into the checksum. Rootstock's main, test and local networks have adopted it.
 _OWN_CHECKSUMS = (30, 31, 33)
 _HEX = re.compile(r"0[xX][0-9a-fA-F]*")
+_ADDRESS = re.compile(r"0[xX][0-9a-fA-F]{40}")
 
 
 def is_hex(value: object) -> bool:
@@ -25,31 +26,32 @@ def checksummed(address: str) -> str:
 
 def to_address(value: object) -> str:
     text = value.strip() if isinstance(value, str) else ""
-    if not is_hex(text) or len(text) != 42:
+    if not _ADDRESS.fullmatch(text):
         raise BadValue(f"expected an address (0x and 40 hex digits), but got {shown(value)}")
-    digits = text[2:]
-    address = checksummed("0x" + digits.lower())
-    if digits not in (digits.lower(), digits.upper(), address[2:]) and not chain_of_checksum(text):
+    address = checksummed(text.lower())
+    if text != address and _is_unusual(text) and not chain_of_checksum(text):
         # The corrected spelling is withheld: pasting it would defeat the checksum.
         raise BadValue(f"the address {text} has a wrong checksum. Copy it again from its source.")
     return address
 
 
+def _is_unusual(address: str) -> bool:
+    """Whether it is in mixed case, and without the usual checksum."""
+    digits = address[2:]
+    return digits not in (checksummed(address.lower())[2:], digits.lower(), digits.upper())
+
+
 def check_spelling(text: str) -> None:
     """For text that may be anything: if it has the form of an address, it must be a right one."""
-    if len(text) == 42 and is_hex(text):
+    if _ADDRESS.fullmatch(text):
         to_address(text)
 
 
 def chain_of_checksum(text: str) -> set[int]:
     """The chains whose own checksum the text has, if it is an address without the usual one."""
-    digits = text[2:]
-    if (
-        len(text) != 42
-        or not is_hex(text)
-        or digits in (digits.lower(), digits.upper(), checksummed(text.lower())[2:])
-    ):
+    if not (_ADDRESS.fullmatch(text) and _is_unusual(text)):
         return set()
+    digits = text[2:]
 
     def spelled_for(chain_id: int) -> str:
         marks = keccak(text=f"{chain_id}{text.lower()}").hex()

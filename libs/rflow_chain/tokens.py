@@ -37,7 +37,7 @@ TRANSFER_SELECTORS = tuple(each.selector for each in ERC20.functions if each.nam
 ALLOWING_SELECTORS = tuple(to_hex(each) for each in _BY_SELECTOR if each not in TRANSFER_SELECTORS)
 
 
-@dataclass(frozen=True, slots=True)
+@fast_record
 class TokenMove:
     function: str
     recipient: str
@@ -103,7 +103,7 @@ def _all_moves(call: Call, move: TokenMove, logs: Iterable[Log]) -> Iterator[Log
 
 def move_in(log: Log) -> LoggedMove | None:
     """What a Transfer or an Approval says. Tokens differ in what they index, and an NFT's third word is its id."""
-    words = bytes.fromhex("".join(topic[2:] for topic in log.topics[1:])) + log.data
+    words = bytes.fromhex("".join(log.topics[1:]).replace("0x", "")) + log.data
     if len(words) < 96:
         return None
     amount = int.from_bytes(words[64:96])

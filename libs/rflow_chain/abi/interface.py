@@ -32,6 +32,7 @@ class Interface:
         self.unreadable: list[UnreadableEntry] = []
         self.json_entries: list[tuple[Member, dict[str, Any]]] = []  # each stands by itself
         self._declarations = Declarations(listed)
+        self._functions_found: dict[str, Function] = {}
         for number, entry in enumerate(listed, start=1):
             try:
                 if not Declarations.is_one(entry):
@@ -66,7 +67,9 @@ class Interface:
             self.unreadable.append(UnreadableEntry(*kind_and_name(str(entry)), why, True))
 
     def function(self, reference: str) -> Function:
-        return self._find(self.functions, reference, "function")[-1]
+        if reference not in self._functions_found:
+            self._functions_found[reference] = self._find(self.functions, reference, "function")[-1]
+        return self._functions_found[reference]
 
     def event(self, reference: str, *, must_fit: bool = False) -> Event:
         """The event, with each other layout that its signature has in this ABI, unless the reference picks one."""

@@ -192,10 +192,11 @@ def words_of(values: Iterable[str | int]) -> bytes:
 def decode_wire(params: Sequence[Param], data: bytes) -> tuple[Any, ...]:
     words: list[Any] = []
     for start, param in zip(range(0, len(data) - 31, 32), params, strict=False):
-        word = int.from_bytes(data[start : start + 32])
-        if param.word_bits is None or word >> param.word_bits:
+        word = data[start : start + 32]
+        number = int.from_bytes(word)
+        if param.word_bits is None or number >> param.word_bits:
             break
-        words.append(f"0x{word:040x}" if param.type == "address" else word)
+        words.append(to_hex(word[12:]) if param.type == "address" else number)
     if len(words) == len(params):  # ten times as fast as eth-abi, which is left everything else
         return tuple(words)
     try:

@@ -3,7 +3,9 @@
 They are stored, and idempotency keys are derived from them, so their forms must never change.
 """
 
-from uuid import UUID, uuid5
+from uuid import UUID
+
+from uuid_utils.compat import uuid5
 
 from rflow_project.models.steps import Task
 from rflow_project.models.workflows import Workflow

@@ -35,8 +35,9 @@ class Uint256(TypeDecorator[int]):
     def process_bind_param(self, value: int | None, dialect: Dialect) -> Decimal | None:
         return None if value is None else Decimal(value)
 
-    def process_result_value(self, value: Decimal | None, dialect: Dialect) -> int | None:
-        return None if value is None else int(value)
+    def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[Decimal | None], int | None]:
+        """In place of `process_result_value`, for the same reason as in `Word`."""
+        return lambda value: None if value is None else int(value)
 
 
 class Word(TypeDecorator[StrEnum]):

@@ -27,6 +27,8 @@ from rflow_values.errors import BadValue, RflowError, shown
 from rflow_values.time_share import TimeShare
 
 _FAILURES_KEPT = 20  # in the progress, which is stored at every parking
+# A send waits in the journal and not in its task, so a few tasks fill all the places. They share their commits.
+_TASKS_FOR_SENDS = 50
 # When items wait for different things, the run shows the first of these.
 _STATUS_ORDER = (RunStatus.WAITING_TX, RunStatus.QUEUED, RunStatus.WAITING_DELAY)
 
@@ -72,6 +74,7 @@ class ForEachRunner:
         self._failed = {key: Failed(*failure) for key, failure in progress.state.get("failed", {}).items()}
         self._passed: int = progress.state.get("passed", 0)
         self._waiting: list[Waiting] = []
+        self._spare_places = 0  # for items under way, beyond those that the workers hold
         # A set may change at any time, so the items see it as their approval did.
         self._approved_answers: dict[str, Any] = {}
 
@@ -199,7 +202,9 @@ class ForEachRunner:
     async def _run(self, queue: Iterator[Job], most: int) -> None:
         # Each item that is decided in the journal takes the next place on the record, so none may overtake another.
         width = 1 if self._step.action.is_decided_in_journal else min(self._step.items_at_once, most)
-        workers = [asyncio.create_task(self._work(queue)) for _ in range(width)]
+        tasks = min(width, _TASKS_FOR_SENDS) if self._step.is_send else width
+        self._spare_places = width - tasks
+        workers = [asyncio.create_task(self._work(queue)) for _ in range(tasks)]
         try:
             await asyncio.gather(*workers)
         finally:
@@ -207,7 +212,7 @@ class ForEachRunner:
                 worker.cancel()
 
     async def _work(self, queue: Iterator[Job]) -> None:
-        """Takes jobs from the queue until one has to wait. That one keeps its worker's place."""
+        """Takes jobs from the queue. One that has to wait keeps the worker's place, which ends it if none is spare."""
         async for job in self._stepper.share.each(queue):
             stop = await self._stepper.take(job, self._underway.pop(job.key, Progress(job.key)))
             if isinstance(stop, Failed):
@@ -215,7 +220,9 @@ class ForEachRunner:
             elif stop:
                 self._underway[job.key] = stop.progress
                 self._waiting.append(stop)
-                return
+                if not self._spare_places:
+                    return
+                self._spare_places -= 1
 
     def _stored(self, *, is_asleep: bool = False) -> Progress:
         """The step's progress, with that of its items."""

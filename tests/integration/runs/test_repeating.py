@@ -27,6 +27,18 @@ async def test_paid_items_are_never_paid_again_and_each_is_rolled_back(rig, chai
     assert (sorted(chain.payments()), sorted(chain.refunds())) == ([(ALICE, n) for n in (1, 2, 3)],) * 2
 
 
+async def test_a_wide_list_has_exactly_parallel_sends_under_way(rig, chain):
+    await rig.run(RATE, manual(f"{{id: pay, for_each: {EACH.replace('2', '55')}, send_transaction: {PAY}}}"))
+    chain.mine_on_demand(False)
+    run_id = await rig.trigger(all=list(range(1, 61)))
+    await until(lambda: len(chain.pool()) >= 55)
+    assert await rig.value("SELECT count(*) FROM rflow.sends") == 55
+    chain.mine_on_demand(True)
+    chain.mine()
+    await rig.reaches(run_id, "completed")
+    assert sorted(amount for _, amount in chain.payments()) == list(range(1, 61))
+
+
 async def test_items_that_change_after_their_approval_need_a_new_one(rig, chain):
     project = manual(
         f"{{id: pay, for_each: {EACH}, send_transaction: {PAY}, approval: '${{{{ item > 2 }}}}'}}"
