@@ -32,6 +32,7 @@ from rflow_values.errors import BadValue
 
 MAX_ITEMS = 10_000
 _MAX_PARALLEL = 1000
+_BATCHED_AT_ONCE = 2000  # as many as a send loop takes in one turn
 
 
 class Retry(Model):
@@ -79,7 +80,7 @@ class ForEach(Model):
     key: Key = "${{ item }}"
     """What tells items apart. Each key has its own idempotency key."""
     parallel: Annotated[int, PlainValidator(_width), accepting("integer", "string", "boolean")] = 1
-    """How many items may be under way at once. true is as many as are allowed."""
+    """How many items may be under way at once. true is 1,000. Without it, a step with a `batch` has 2,000."""
 
 
 class Cooldown(Model):
@@ -202,7 +203,7 @@ class Step(Task):
         """How many items may be under way. Payments that went one at a time would never fill a batch."""
         if self.for_each and "parallel" in self.for_each.model_fields_set:
             return self.for_each.parallel
-        return _MAX_PARALLEL if self.action.batch_settings else 1
+        return _BATCHED_AT_ONCE if self.action.batch_settings else 1
 
     @cached_property
     def tests_each_item(self) -> bool:
