@@ -1,10 +1,8 @@
 """Exporting a large ledger, and what a reconciliation asks of the node."""
 
-import re
 import time
-from pathlib import Path
 
-from benchmarks.lab import Deployment, Figures, Lab, when
+from benchmarks.lab import Deployment, Figures, Lab, peak_megabytes, when
 from benchmarks.providers import behind
 from tests.support.books import assert_books_agree
 from tests.support.carriers import paying, paying_orders
@@ -52,8 +50,7 @@ async def exporting(lab: Lab) -> Figures:
                     ended.stderr
                 )
             (rig.folder / "ledger").unlink()
-        status = Path(f"/proc/{admin.popen.pid}/status").read_text()
-        return figures | {"admin's peak, MB": int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1000}
+        return figures | {"admin's peak, MB": peak_megabytes(admin)}
 
 
 async def _calls_to_reconcile(rig: Deployment, provider: Provider, first: int) -> int:

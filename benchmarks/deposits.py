@@ -1,14 +1,12 @@
 """Watching many addresses on a busy chain, handing addresses out, and sweeping behind a provider's limits."""
 
 import asyncio
-import re
 import time
-from pathlib import Path
 from typing import Any
 
 import aiohttp
 
-from benchmarks.lab import Deployment, Figures, Lab, when
+from benchmarks.lab import Deployment, Figures, Lab, peak_megabytes, when
 from benchmarks.providers import behind, mine_every
 from rflow_journal.presence import SERVICES
 from tests.support.deposits import BOOK, COIN, COLD, PHRASE, SETS, Depositor, crediting, derive, ready, sweep
@@ -98,13 +96,13 @@ async def watching(lab: Lab) -> Figures:
                 waits.append(await when(lambda: rig.value(_IS_READ, head=replay.head)) - due)
             claimed = len(await rig.statuses(f"credit{place}"))
             assert claimed == _BLOCKS * (_TRANSFERS if is_all else 100), claimed
-            status = Path(f"/proc/{indexer.popen.pid}/status").read_text()
+            peak = peak_megabytes(indexer)
             indexer.kill()
             await rig.sql("DELETE FROM rflow.leases")
             figures |= {
                 f"{name}: calls for each block": replay.calls / _BLOCKS,
                 f"{name}: the slowest block to its claims, s": max(waits),
-                f"{name}: the indexer's peak, MB": int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1000,
+                f"{name}: the indexer's peak, MB": peak,
             }
     few, many = (figures[f"{name}: calls for each block"] for name in list(cases)[:2])
     return figures | {"calls with 1,000,000, % of those with 100": 100 * many / few}

@@ -6,7 +6,7 @@ import re
 import time
 from pathlib import Path
 
-from benchmarks.lab import Deployment, Figures, Lab, when
+from benchmarks.lab import Deployment, Figures, Lab, peak_megabytes, when
 from benchmarks.workloads import DEFAULT_POLL, FROM_GENESIS, THREE_SETS, write_history
 from rflow_journal.presence import SERVICES
 from tests.support.projects import PAYOUT, on_order
@@ -37,10 +37,7 @@ async def memory(lab: Lab) -> Figures:
         await when(lambda: has("queued"), 0.5)
         processes += await rig.launch("executor")
         await when(lambda: has("completed"), 0.5)
-        peaks = [
-            int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.popen.pid}/status").read_text())[1]) / 1000
-            for process in processes
-        ]
+        peaks = list(map(peak_megabytes, processes))
     names = ("admin", "indexer", "monitor", "executor")
     return {f"{name}, peak MB": peak for name, peak in zip(names, peaks, strict=True)} | {
         "progress figures that status showed": len(estimates)

@@ -1,14 +1,11 @@
 """Each shape of work at one size and at ten times that. It reads /proc, so it needs Linux."""
 
-import re
 import time
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from typing import Any
 
-from benchmarks.lab import Deployment, Figures, Lab, when
+from benchmarks.lab import Deployment, Figures, Lab, peak_megabytes, when
 from tests.support.chain import ALICE
-from tests.support.processes import Process
 from tests.support.projects import PAY_INPUT, declared, manual, on_order, parse
 
 NOTE = "{id: note, set: {}}"
@@ -16,10 +13,6 @@ CALL = {"http_call": {"url": "${{ vars.sink }}/", "body": {"n": "${{ item }}"}}}
 SEND = {"send_transaction": {**parse(PAY_INPUT), "args": [ALICE, "${{ item }}"]}}
 # A shape prepares its work at a size, and gives the part that is timed.
 Shape = Callable[[Deployment, int], Awaitable[Callable[[], Awaitable[object]]]]
-
-
-def _peak_megabytes(process: Process) -> float:
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.popen.pid}/status").read_text())[1]) / 1000
 
 
 async def _reaches(rig: Deployment, run_id: str, status: str) -> None:
@@ -59,7 +52,7 @@ async def for_each(lab: Lab) -> Figures:
                 await _run(rig, list=list(range(count)))
                 rates[count] = figures[f"{count:,} {name}, a second"] = count / (time.monotonic() - started)
                 assert name == "calls" or rig.chain.nonce() == count + 1
-                figures[f"{count:,} {name}, the executor's peak MB"] = _peak_megabytes(executor)
+                figures[f"{count:,} {name}, the executor's peak MB"] = peak_megabytes(executor)
         figures[f"{name}: the rate at 10,000 as % of that at 1,000"] = 100 * rates[10_000] / rates[1000]
     return figures
 
@@ -200,7 +193,7 @@ async def shapes(lab: Lab) -> Figures:
                 started = time.monotonic()
                 await work()
                 seconds.append(time.monotonic() - started)
-                peaks.append(max(map(_peak_megabytes, processes)))
+                peaks.append(max(map(peak_megabytes, processes)))
         figures[f"{name}, {size:,} to {10 * size:,}: times the time"] = seconds[1] / seconds[0]
         figures[f"{name}: times the memory"] = peaks[1] / peaks[0]
     return figures

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import re
 import subprocess
 import sys
 import tempfile
@@ -35,6 +36,10 @@ async def when(condition: Callable[[], Awaitable[Any]], every: float = 0.05) -> 
         while not await condition():
             await asyncio.sleep(every)
     return time.monotonic()
+
+
+def peak_megabytes(process: Process) -> float:
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.popen.pid}/status").read_text())[1]) / 1000
 
 
 class Deployment(Rig):

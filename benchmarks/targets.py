@@ -9,6 +9,7 @@ _TARGETS = (
     ("set", "ratio", 20, math.inf),
     ("send", "ratio", 4.6, math.inf),
     ("batch", "ratio", 15, math.inf),
+    ("payroll", "*% of that", 80, math.inf),
     ("backfill", "ratio", 4, math.inf),
     ("executors", "ratio", 3.6, math.inf),
     ("latency", "webhook*p50 ms", 0, 25),
