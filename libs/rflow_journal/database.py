@@ -80,7 +80,7 @@ class Database:
             },
             isolation_level=isolation or "READ COMMITTED",
             json_serializer=exact_json.dumps,
-            json_deserializer=exact_json.loads,
+            json_deserializer=exact_json.loads_stored,
             hide_parameters=True,
             pool_size=size,
             max_overflow=0,

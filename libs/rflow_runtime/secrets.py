@@ -140,11 +140,19 @@ def conceal(value: Any) -> tuple[Any, LiveCopy | None]:
 
 def _needs_copy(value: Any) -> bool:
     """Whether it holds a secret, or text of its own that looks like the mark of one."""
-    if isinstance(value, str):
-        return REDACTED in redact_text(value)
-    if isinstance(value, dict):
-        return any(REDACTED in redact_text(key) or _needs_copy(member) for key, member in value.items())
-    return any(map(_needs_copy, value)) if isinstance(value, list) else isinstance(value, Withheld)
+    texts = set()  # the results of a list repeat most of theirs
+    parts = [value]
+    for part in parts:  # it grows as it is walked
+        if isinstance(part, str):
+            texts.add(part)
+        elif isinstance(part, dict):
+            texts.update(part)
+            parts += part.values()
+        elif isinstance(part, list):
+            parts += part
+        elif isinstance(part, Withheld):
+            return True
+    return any(REDACTED in redact_text(text) for text in texts)
 
 
 def _has_long_secret(text: str) -> bool:

@@ -1,6 +1,7 @@
 """JSON that keeps every digit. Output is ASCII, so NUL and undecodable bytes survive as escapes."""
 
 import hashlib
+import json
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
@@ -34,6 +35,7 @@ _stored = _encoder()
 _outbound = _encoder(bigint_as_string=True)
 _canonical = _encoder(sort_keys=True)
 _decoder = simplejson.JSONDecoder(parse_float=Decimal)
+_read_value = json.JSONDecoder(parse_float=Decimal).raw_decode
 
 
 def dumps(value: Any) -> str:
@@ -48,6 +50,11 @@ def dumps_outbound(value: Any) -> str:
 
 def loads(text: str | bytes) -> Any:
     return _decoder.decode(text)
+
+
+def loads_stored(text: str) -> Any:
+    """For a column that Postgres has already found to be JSON. It takes half the time of `loads`."""
+    return _read_value(text.lstrip())[0]
 
 
 def loads_untrusted(text: str | bytes) -> Any:

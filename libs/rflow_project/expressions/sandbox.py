@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 from jinja2 import StrictUndefined, TemplateError, TemplateSyntaxError, nodes
@@ -44,6 +44,8 @@ class _Sandbox(SandboxedEnvironment):
     def getitem(self, obj: Any, argument: Any) -> Any:
         """Reaches data only, so an event's argument may be called `items` or `values`."""
         if type(obj) is dict and type(argument) is str and argument in obj:
+            return obj[argument]
+        if type(obj) is list and type(argument) is int and 0 <= argument < len(obj):
             return obj[argument]
         values.defined(argument)
         if isinstance(values.defined(obj), Mapping):
@@ -204,6 +206,16 @@ def references_in(node: nodes.Node) -> Iterator[Reference]:
         yield (inner.name, *reversed(path))
 
 
+def _lookups_of(node: nodes.Node) -> tuple[Any, ...] | None:
+    """The name and then each key, if the expression only looks a value up, as most do."""
+    match node:
+        case nodes.Name(name=name) if name not in _ENVIRONMENT.globals:
+            return (name,)
+        case nodes.Getattr(node=owner, attr=key) | nodes.Getitem(node=owner, arg=nodes.Const(value=key)):
+            return (*before, key) if (before := _lookups_of(owner)) else None
+    return None
+
+
 class Expression:
     def __init__(self, source: str, part: Callable[[nodes.Expr], nodes.Expr] = lambda whole: whole) -> None:
         """`part` makes what is to be evaluated out of the parsed source."""
@@ -219,6 +231,7 @@ class Expression:
                     parser.fail(f"there is no filter {used.name!r}")
             body.set_environment(_ENVIRONMENT)
             self.references = list(references_in(tree))
+            self._lookups = _lookups_of(tree)
             self._render = _ENVIRONMENT.from_string(body).root_render_func  # type: ignore[arg-type]
             self._names = {reference[0] for reference in self.references}
             self._helpers = {
@@ -237,16 +250,7 @@ class Expression:
         started = time.perf_counter()
         budget.begin()
         try:
-            # Only the names that it uses, where Jinja's own way would copy every helper and the whole scope.
-            context = Context(
-                _ENVIRONMENT,
-                self._helpers | {name: scope[name] for name in self._names if name in scope},
-                None,
-                {},
-            )
-            for _ in self._render(context):
-                pass
-            return values.to_plain(context.vars["result"])
+            return values.to_plain(self._result(scope))
         except (TypeError, AttributeError):
             raise ExpressionError(f"${{{{ {self.source} }}}}: {_WRONG_KIND}") from None
         except (TemplateError, ValueError, LookupError, ArithmeticError, RecursionError) as error:
@@ -254,6 +258,16 @@ class Expression:
         finally:
             if budget.end() > _WORTH_TIMING:
                 time_share.charge(time.perf_counter() - started)
+
+    def _result(self, scope: Mapping[str, Any]) -> Any:
+        if self._lookups and self._lookups[0] in scope:
+            return reduce(_ENVIRONMENT.getitem, self._lookups[1:], scope[self._lookups[0]])
+        # Only the names that it uses, where Jinja's own way would copy every helper and the whole scope.
+        names = self._helpers | {name: scope[name] for name in self._names if name in scope}
+        context = Context(_ENVIRONMENT, names, None, {})
+        for _ in self._render(context):
+            pass
+        return context.vars["result"]
 
 
 compile_expression = lru_cache(maxsize=10_000)(Expression)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from rflow_project.expressions.templates import holds, render, render_url
 from rflow_values import exact_json
 from rflow_values.errors import BadValue
+from rflow_values.withheld import Withheld
 
 ADDRESS = "0x5FbDB2315678afecb367f032d93F642f64180aa3"
 SCOPE = {
@@ -153,3 +154,38 @@ def test_amounts_survive_formatting_and_the_journal(amount, decimals):
 
 def test_json_that_leaves_spells_out_what_a_double_would_round():
     assert exact_json.dumps_outbound([2**53 - 1, 2**53, -(2**53)]) == f'[{2**53 - 1},"{2**53}","-{2**53}"]'
+
+
+def result_or_error(expression):
+    try:
+        return render(f"${{{{ {expression} }}}}", {**SCOPE, "rows": [[1, "a"]], "kept": Withheld("x")})
+    except BadValue as error:
+        return str(error).partition("}}: ")[2]
+
+
+@given(
+    st.sampled_from([*SCOPE, "rows", "kept", "missing", "null"]),
+    st.lists(
+        st.sampled_from([".values", ".items", ".headers", "['X-Id']", "[0]", "[1]", "[10]", ".0", "[true]"]),
+        max_size=3,
+    ),
+)
+def test_a_bare_lookup_gives_what_it_does_inside_a_larger_expression(name, lookups):
+    bare = name + "".join(lookups)
+    assert result_or_error(bare) == result_or_error(f"{bare} if true else 0")
+
+
+@given(
+    st.recursive(
+        st.none()
+        | st.booleans()
+        | st.integers(-(2**256), 2**256)
+        | st.decimals(allow_nan=False, allow_infinity=False)
+        | st.text(st.characters(exclude_categories=())),
+        lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+        max_leaves=8,
+    )
+)
+def test_the_journal_reads_json_as_every_other_reader_does(value):
+    text = f" {exact_json.dumps(value)}\n"
+    assert repr(exact_json.loads_stored(text)) == repr(exact_json.loads(text))
