@@ -5,7 +5,6 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from benchmarks.lab import Deployment, Figures, Lab, when
-from rflow_journal import schema
 from rflow_journal.database import Database
 from tests.support.carriers import payee, paying, transfer
 from tests.support.chain import ALICE
@@ -35,15 +34,6 @@ def _id(column: str) -> str:
     return f"CAST(lpad(to_hex(n), 12, '0') || left(md5({column} || ':' || n), 20) AS uuid)"
 
 
-async def _copy(rig: Deployment, table: str, where: str, count: int, **changes: str) -> None:
-    columns = schema.declared_schema().tables[f"rflow.{table}"].columns
-    names = [column.name for column in columns if column.identity is None]
-    quoted = ", ".join(f'"{name}"' for name in names)
-    values = ", ".join(changes.get(name, f'"{name}"') for name in names)
-    source = f"generate_series(1, {count}) n, (SELECT * FROM rflow.{table} WHERE {where} OFFSET 0) original"
-    await rig.sql(f"INSERT INTO rflow.{table} ({quoted}) SELECT {values} FROM {source}")
-
-
 async def fill(rig: Deployment) -> None:
     await rig.apply(*_PROJECT)
     await rig.start("executor", "admin")
@@ -64,14 +54,14 @@ async def fill(rig: Deployment) -> None:
     of_run = {"run_id": _id("run_id"), "lineage_id": _id("lineage_id")}
     for name, count in (*_OTHERS.items(), ("job", _PAID)):
         own = {"id": _id("id"), "trigger_key": "'key:copy-' || n"}
-        await _copy(rig, "workflow_runs", f"id = '{originals[name]}'", count, **of_run, **times, **own)
+        await rig.copy_rows("workflow_runs", count, f"id = '{originals[name]}'", **of_run, **times, **own)
         await rig.sql(
             "UPDATE rflow.run_tallies SET runs = runs + :count WHERE workflow_name = :name",
             count=count,
             name=name,
         )
     paid = f"run_id = '{originals['job']}'"
-    await _copy(rig, "step_attempts", paid, _PAID, **of_run)
+    await rig.copy_rows("step_attempts", _PAID, paid, **of_run)
     own = {
         "id": _id("id"),
         "external_id": _id("external_id"),
@@ -79,20 +69,20 @@ async def fill(rig: Deployment) -> None:
         "recipient": _PAYEE,
         "tx_hash": _HASH,
     }
-    await _copy(rig, "sends", paid, _PAID, **of_run, **times, **own)
-    await _copy(rig, "send_attempts", "true", _PAID, send_id=_id("send_id"), tx_hash=_HASH)
+    await rig.copy_rows("sends", _PAID, paid, **of_run, **times, **own)
+    await rig.copy_rows("send_attempts", _PAID, send_id=_id("send_id"), tx_hash=_HASH)
     counterparty = f"CASE WHEN kind = 'transfer' THEN {_PAYEE} END"
-    await _copy(
-        rig,
+    await rig.copy_rows(
         "ledger_lines",
-        "true",
         _PAID,
         **of_run,
         **times,
         send_id=_id("send_id"),
         counterparty=counterparty,
     )
-    await _copy(rig, "operator_audit", "kind = 'change' AND target = 'job'", _PAID, plan_id="NULL", **times)
+    await rig.copy_rows(
+        "operator_audit", _PAID, "kind = 'change' AND target = 'job'", plan_id="NULL", **times
+    )
     await rig.sql("VACUUM ANALYZE")
 
 

@@ -74,13 +74,14 @@ class Deployment(Rig):
         for first in range(0, count, 1000):
             await self.database.transact(fire, range(first, min(first + 1000, count)))
 
-    async def copy_rows(self, table: str, count: int, **changes: str) -> None:
-        """Adds that many copies of each row. A change is SQL, in which `n` numbers the copies."""
+    async def copy_rows(self, table: str, count: int, where: str = "true", **changes: str) -> None:
+        """Adds that many copies of each row that matches. A change is SQL, in which `n` numbers the copies."""
         columns = schema.declared_schema().tables[f"rflow.{table}"].columns
         names = [column.name for column in columns if column.identity is None]
         quoted = ", ".join(f'"{name}"' for name in names)
         values = ", ".join(changes.get(name, f'"{name}"') for name in names)
-        copies = f"SELECT {values} FROM rflow.{table}, generate_series(1, {count}) n"
+        originals = f"SELECT * FROM rflow.{table} WHERE {where} OFFSET 0"
+        copies = f"SELECT {values} FROM generate_series(1, {count}) n, ({originals}) original"
         # The copying may outlast the journal's deadline.
         connection = await asyncpg.connect(self.variables["DATABASE_URL"])
         await connection.execute(f"INSERT INTO rflow.{table} ({quoted}) {copies}")
