@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from rflow_chain.hexes import to_bytes
 from rflow_chain.tokens import ALLOWING_SELECTORS, token_move
+from rflow_engine.sends.meanings import names_an_nft
 from rflow_journal.approvals import ApprovalRequest
 from rflow_journal.documents import CallBatch, DecodedCall, TokenTotal
 from rflow_project.expressions.helpers import format_units
@@ -28,19 +29,24 @@ def is_unlimited(allowance: int) -> bool:
     return allowance >= 2**128 - 1 or allowance == 2**96 - 1
 
 
-def totals_of(calls: Iterable[DecodedCall], *, separates_allowances: bool = True) -> list[TokenTotal]:
-    """What the calls move, and apart from that what they release, for each token on each network."""
+def totals_of(calls: Iterable[DecodedCall], *, is_for_digest: bool = False) -> list[TokenTotal]:
+    """What the calls move, and apart from that what they release, for each token on each network.
+
+    An NFT counts as one unit. A digest's totals keep their first form, which adds in allowances and the ids of NFTs.
+    """
     sums: Counter[tuple[str, str, str | None, bool]] = Counter()
     for call in calls:
-        allows = separates_allowances and is_allowance(call)
+        allows = not is_for_digest and is_allowance(call)
         if call["value"]:
             sums[call["network"], "native", None, False] += call["value"]
         if "signs" in call:
             if permit := call["signs"]["permit"]:
                 name = call["contract"] if permit["token"] == call["to"] else None
                 sums[call["network"], permit["token"], name, allows] += permit["amount"]
-        elif (move := token_move(to_bytes(call["data"]))) and move.amount:
-            sums[call["network"], call["to"], call["contract"], allows] += move.amount
+        elif move := token_move(to_bytes(call["data"])):
+            amount = 1 if names_an_nft(call) and not is_for_digest else move.amount
+            if amount:
+                sums[call["network"], call["to"], call["contract"], allows] += amount
     totals = []
     for (network, token, name, allows), amount in sums.items():
         total = TokenTotal(network=network, token=token, contract=name, amount=amount)
@@ -50,18 +56,20 @@ def totals_of(calls: Iterable[DecodedCall], *, separates_allowances: bool = True
 
 def batch_of(calls: list[DecodedCall]) -> CallBatch:
     """The calls as one subject for an approval. That holds for its digest, so its form must never change."""
-    return CallBatch(items=calls, totals=totals_of(calls, separates_allowances=False))
+    return CallBatch(items=calls, totals=totals_of(calls, is_for_digest=True))
 
 
-def with_allowances_apart(totals: list[TokenTotal], calls: list[DecodedCall]) -> list[TokenTotal]:
-    """These calls' totals, with allowances separate from payments.
+def totals_to_show(totals: list[TokenTotal], calls: list[DecodedCall]) -> list[TokenTotal]:
+    """These calls' totals, with allowances separate from payments, and NFTs counted.
 
-    A `CallBatch` adds the two together, and so do the totals that the first release stored.
+    Those of a `CallBatch` are a digest's, and so are those that the first release stored.
     """
-    if any("is_allowance" in total for total in totals) or not any(map(is_allowance, calls)):
+    if not any(is_allowance(call) or names_an_nft(call) for call in calls):
         return totals
     decimals = {(total["network"], total["token"]): total.get("decimals") for total in totals}
-    return [total | {"decimals": decimals[total["network"], total["token"]]} for total in totals_of(calls)]
+    return [
+        total | {"decimals": decimals.get((total["network"], total["token"]))} for total in totals_of(calls)
+    ]
 
 
 def describe_total(total: TokenTotal) -> str:
@@ -86,7 +94,7 @@ def describe_call(subject: DecodedCall | CallBatch) -> str:
         return _describe_one(subject)
 
     calls = subject["items"]
-    totals = ", ".join(map(describe_total, with_allowances_apart(subject["totals"], calls)))
+    totals = ", ".join(map(describe_total, totals_to_show(subject["totals"], calls)))
     if "sweeps" in calls[0]:
         totals = "WHATEVER THEIR ADDRESSES HOLD"
     return (

@@ -27,7 +27,7 @@ class Meaning:
     owner: str | None = None  # whose tokens they are, if not the caller's
 
 
-def _names_an_nft(call: DecodedCall) -> bool:
+def names_an_nft(call: DecodedCall) -> bool:
     """ERC-721's `transferFrom` and `approve` have ERC-20's selectors. Only the ABI says that the number is an id."""
     return any(name.lower().strip("_") in ("tokenid", "id") for name in call["args"] or ())
 
@@ -42,7 +42,7 @@ def meaning_of(call: DecodedCall) -> Meaning:
     if call["data"] == "0x":
         return Meaning(CallKind.PAYMENT, call["to"], NATIVE, call["value"])
     # With coin beside it, a token's call is shown whole, so that neither amount hides the other.
-    if not call["value"] and not _names_an_nft(call) and (move := token_move(to_bytes(call["data"]))):
+    if not call["value"] and not names_an_nft(call) and (move := token_move(to_bytes(call["data"]))):
         kind = CallKind.PAYMENT if is_transfer(move) else CallKind.ALLOWANCE
         return Meaning(kind, move.recipient, call["to"], move.amount, move.owner)
     return Meaning(CallKind.CALL, call["to"], NATIVE if call["value"] else None, call["value"] or None)

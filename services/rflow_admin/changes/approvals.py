@@ -16,7 +16,7 @@ from rflow_engine.sends.calls import (
     describe_call,
     describe_effect,
     describe_rejection,
-    with_allowances_apart,
+    totals_to_show,
 )
 from rflow_journal import approvals, notify, run_transitions
 from rflow_journal.approvals import ApprovalOfWorkflow
@@ -95,7 +95,7 @@ class Approve(_Decision):
         course = await self.course_once_cleared(cx)
         if count < request.required:
             course = f"it goes ahead once {request.required} have approved, which is now if others just have"
-        totals = with_allowances_apart(request.totals, calls_in(request.call))
+        totals = totals_to_show(request.totals, calls_in(request.call))
         warnings = [course, *(f"it {describe_effect(total)}" for total in totals)]
         warnings += [
             f"it was {describe_rejection(earlier)}"

@@ -12,7 +12,7 @@ from rflow_admin import voting
 from rflow_admin.problems import ApiError, Code
 from rflow_admin.views.common import ItemPage, Listing, listing, view_of
 from rflow_admin.views.totals import Total, total_views
-from rflow_engine.sends.calls import calls_in, describe_call, with_allowances_apart
+from rflow_engine.sends.calls import calls_in, describe_call, totals_to_show
 from rflow_journal import approvals, listings
 from rflow_journal.approvals import ApprovalOfWorkflow, ApprovalRequest
 from rflow_journal.base import Connection
@@ -117,7 +117,7 @@ def _view(
         request,
         summary=describe_call(request.call),
         call={**request.call, "items": items.of(calls)} if is_batch else request.call,
-        totals=total_views(with_allowances_apart(request.totals, calls)),
+        totals=total_views(totals_to_show(request.totals, calls)),
         rejections=rejections_before(request, of_lineage),
         standing=standing_of(request),
         call_count=len(calls),
