@@ -845,6 +845,7 @@ class SignerStatus:
     next_nonce: int | None
     in_flight: int
     frozen: str | None
+    awaits_key: bool
     is_current: bool
 
 

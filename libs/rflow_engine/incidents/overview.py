@@ -44,6 +44,7 @@ class SignerFacts:
     in_flight: int
     in_flight_since: datetime | None
     frozen: str | None
+    awaits_key: bool
 
 
 async def moving_cursors(db: Connection) -> list[cursors.Cursor]:
@@ -126,6 +127,7 @@ async def signers(db: Connection, project: Project) -> list[SignerFacts]:
                     in_flight=sum(group.count for group in flying),
                     in_flight_since=min((group.since for group in flying if group.since), default=None),
                     frozen=reasons[0] if all(reasons) else None,
+                    awaits_key=name in project.keys and address is None,
                 )
             )
     return found

@@ -57,6 +57,8 @@ class SignerStatus(BaseModel):
     next_nonce: int | None
     in_flight: int
     frozen: str | None
+    awaits_key: bool
+    """No executor has reached its key yet, so it cannot send."""
     is_current: bool
     """False while no executor runs. The balance is then what one last reported."""
 

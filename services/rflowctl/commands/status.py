@@ -45,7 +45,7 @@ def _render(status: Any) -> None:
         "address": "address",
         "balance": lambda signer: _if_current(signer, coins(signer["balance"])),
         "in flight": "in_flight",
-        "state": lambda signer: "FROZEN" if signer["frozen"] else "LOW" if signer["low_balance"] else "OK",
+        "state": _signer_state,
     }
     output.table("Signers", signers, status["signers"])
     workflows: output.Columns = {
@@ -63,6 +63,14 @@ def _render(status: Any) -> None:
 def _if_current(item: Any, value: Any) -> Any:
     """The value, or unknown if the service that reported it is down."""
     return value if item.get("is_current", True) else "unknown"
+
+
+def _signer_state(signer: Any) -> Any:
+    if signer["frozen"]:
+        return "FROZEN"
+    return _if_current(
+        signer, "NO KEY" if signer.get("awaits_key") else "LOW" if signer["low_balance"] else "OK"
+    )
 
 
 def _network_note(network: Any) -> str | None:

@@ -37,3 +37,13 @@ async def test_rflowctl_prints_tables_or_json_and_exits_as_documented(rig, chain
         for result in (refused, misused, unreachable, stranger, mistyped)
     ] == [(1, 1), (2, 1), (3, 1), (3, 1), (0, 1)]
     assert "has no workflow payuot. It has: payout" in mistyped.stderr
+
+
+async def test_a_signer_whose_key_no_executor_has_reached_is_not_shown_as_ok(rig, chain):
+    rig.variables["LATE_KEY"] = "no key"
+    await rig.run("signers: {late: {private_key: '${LATE_KEY}'}, desk: {pool: [hot, late]}}")
+    await until(lambda: rig.value("SELECT count(*) = 3 FROM rflow.heartbeats"))
+    await until(lambda: rig.value("SELECT true FROM rflow.lanes"))
+    lines = [line.split() for line in (await rig.command("rflowctl", "status")).stdout.splitlines()]
+    states = {line[0]: line[-1] for line in lines if line[1:2] == ["main"]}
+    assert states == {"hot": "OK", "late": "KEY", "desk": "OK"}

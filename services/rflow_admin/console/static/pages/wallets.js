@@ -17,7 +17,7 @@ function Signers({ status, directory }) {
   return html`<${Card} title="Signers">${whenRead(status, ({ signers }) => html`<${Table} items=${signers} keyOf=${({ name, network }) => `${name} ${network}`} columns=${{
     Signer: ({ name, network, address }) => html`<b>${name}</b> on ${network}
       ${KINDS[entry(name)?.kind] && html` <span class="faint">${KINDS[entry(name).kind]} ${entry(name).keys.join(", ")}</span>`}${address && html`<div><${Address} address=${address} /></div>`}`,
-    State: ({ frozen, low_balance, is_current }) => html`<${Badge} word=${frozen ? "frozen" : !is_current || status.isOld ? "unknown" : low_balance ? "low" : "OK"} />${frozen && html` <span class="small">${frozen}</span>`}`,
+    State: ({ frozen, awaits_key, low_balance, is_current }) => html`<${Badge} word=${frozen ? "frozen" : !is_current || status.isOld ? "unknown" : awaits_key ? "no key" : low_balance ? "low" : "OK"} />${frozen && html` <span class="small">${frozen}</span>`}`,
     "Coin#": ({ balance, network, is_current }) => balance != null && (is_current && !status.isOld ? html`<${Amount} of=${sumIn(directory, network, "native", balance)} />` : "unknown"),
     "In flight#": ({ in_flight }) => grouped(in_flight),
     "": ({ name, frozen }) => html`<div class="row">${frozen ? html`<${LiftFreeze} name=${name} why=${frozen} />` : html`<${Action} label="Freeze" about=${name} path=${`signers/${name}/freeze`} />`}</div>`,

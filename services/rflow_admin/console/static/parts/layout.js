@@ -6,7 +6,7 @@ import { grouped, spaced } from "./text.js";
 const TONES = {
   good: /^(completed|made|approved|healthy|OK|agrees|watched)$/,
   wait: /^(waiting.*|running|queued|pending|in_flight|rolling_back|half_open|low|degraded|throttled|paused.*|warning|held|partly_rolled_back|unchecked|new)$/,
-  bad: /^(failed|failing|dead_letter|rollback_failed|rejected|unhealthy|BREACHED|open|down|frozen|halted|error|flagged|differs|outcome_unknown)$/,
+  bad: /^(failed|failing|dead_letter|rollback_failed|rejected|unhealthy|BREACHED|open|down|no key|frozen|halted|error|flagged|differs|outcome_unknown)$/,
 };
 export const tone = (word) => Object.keys(TONES).find((name) => TONES[name].test(word)) ?? "plain";
 
