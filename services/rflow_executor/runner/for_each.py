@@ -204,22 +204,29 @@ class ForEachRunner:
         width = 1 if self._step.action.is_decided_in_journal else min(self._step.items_at_once, most)
         tasks = min(width, _TASKS_FOR_SENDS) if self._step.is_send else width
         self._spare_places = width - tasks
-        workers = [asyncio.create_task(self._work(queue)) for _ in range(tasks)]
+        numbered = enumerate(queue)
+        stops: dict[int, tuple[str, Stop]] = {}
+        workers = [asyncio.create_task(self._work(numbered, stops)) for _ in range(tasks)]
         try:
             await asyncio.gather(*workers)
         finally:
             for worker in workers:
                 worker.cancel()
-
-    async def _work(self, queue: Iterator[Job]) -> None:
-        """Takes jobs from the queue. One that has to wait keeps the worker's place, which ends it if none is spare."""
-        async for job in self._stepper.share.each(queue):
-            stop = await self._stepper.take(job, self._underway.pop(job.key, Progress(job.key)))
+        # Workers overtake each other. Sends are queued in the list's order, which says who is paid if money runs out.
+        for number in sorted(stops):
+            key, stop = stops[number]
             if isinstance(stop, Failed):
-                self._failed[job.key] = stop
-            elif stop:
-                self._underway[job.key] = stop.progress
+                self._failed[key] = stop
+            else:
+                self._underway[key] = stop.progress
                 self._waiting.append(stop)
+
+    async def _work(self, queue: Iterator[tuple[int, Job]], stops: dict[int, tuple[str, Stop]]) -> None:
+        """Takes jobs from the queue. One that has to wait keeps the worker's place, which ends it if none is spare."""
+        async for number, job in self._stepper.share.each(queue):
+            if stop := await self._stepper.take(job, self._underway.pop(job.key, Progress(job.key))):
+                stops[number] = (job.key, stop)
+            if isinstance(stop, Waiting):
                 if not self._spare_places:
                     return
                 self._spare_places -= 1

@@ -40,6 +40,15 @@ async def test_runs_share_a_transaction_and_each_keeps_its_own_budget_proof_and_
     assert len((await rig.get("runs", tx=outputs[0]["tx_hash"]))["items"]) == 2
 
 
+async def test_a_budget_that_runs_out_has_paid_the_head_of_the_list(rig, chain, via):
+    budget = "signers: {hot: {policy: {budgets: {token: Token, amount: 60, per: 24h}}}}"
+    await rig.run(budget, paying_a_list("hot", "batch: {max: 40, wait: 1h, via: Via}"))
+    owed = [(payee(number), 1) for number in range(120)]
+    run = await rig.reaches(await rig.trigger("list", rows=rows(owed)), "dead_letter")
+    assert chain.payments() == owed[:60]
+    assert run["error"]["message"].startswith("60 of 120 item(s) failed. pay/item/60:")
+
+
 async def test_what_fails_only_in_a_batch_goes_by_itself(rig, chain, via, monkeypatch):
     mute, till, forwarder = chain.deploy("PickyToken"), chain.deploy("Till"), chain.deploy("Forwarder")
     chain.send(mute.functions.set(2, BOB))  # it returns nothing, as USDT does
