@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 
+from tests.support import processes
 from tests.support.chain import ALICE, BOB, HOT
 from tests.support.effort import only_in_soak
 from tests.support.projects import PAYOUT, manual
@@ -195,13 +196,15 @@ async def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(rig)
         "--generation-database",
         "none",
     ]
-    done = await rig.command(
+    done = await processes.run(
         "schemathesis",
         "run",
         f"{rig.urls['admin']}/openapi.json",
         "-H",
         f"Authorization: Bearer {TOKEN}",
         *options,
+        cwd=rig.folder,
+        variables=rig.variables,
     )
     assert done.returncode == 0, done.stdout[-6000:] + done.stderr
     assert await rig.value("SELECT count(DISTINCT action) FROM rflow.operator_audit") > 20
