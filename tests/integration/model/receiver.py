@@ -32,6 +32,8 @@ class Receiver:
         if request.path == "/callbacks":
             self.callbacks.append(await request.json())
             return web.Response()
+        if request.path == "/notices":
+            return web.Response()
         if request.path == "/credits":
             self.credits.append((request.headers["Idempotency-Key"], await request.json()))
             return web.Response()

@@ -235,6 +235,7 @@ def drive(stack, patch):
     patch.setattr("rflow_runtime.faults.reach", stack.services.reach)
     patch.setattr("rflow_chain.disperse.PAYS_ALL_OR_REVERTS", {stack.chains["main"].code_of_via})
     patch.setattr("rflow_executor.runner.parked_runs._WORTH_KEEPING", 0)  # as if every run were large
+    patch.setattr("rflow_executor.runner.for_each._TASKS_FOR_SENDS", 1)  # and every list wide
     patch.setattr("rflow_indexer.chain.slow_work._IN_A_TICK", None)
     patch.setattr("rflow_indexer.triggers.old_pages._IN_A_TICK", None)
     patch.setattr("rflow_executor.sending.node_pool._REBROADCAST_EVERY", 0)

@@ -18,21 +18,34 @@ _MOVES_A_SEQUENCE = 16
 _TIP = 10**9  # anvil suggests what others have paid
 
 
+def _paying_in(desk, to, token):
+    amount = COIN + len(desk.deposits)
+    call = desk.chain.call("deposit", int(to, 16), amount, tip=_TIP)
+    call = (
+        replace(call, to=desk.chain.addresses["Jar"])
+        if token == "Token"
+        else replace(call, to=to, value=amount)
+    )
+    desk.tell(f"  {amount} of {token} to {to[:6]}")
+    desk.deposits.append(Deposit(call, to, token, amount))
+    return call
+
+
 async def deposit(desk):
-    calls = []
-    for _ in range(desk.dice.choice([1, 1, 2])):
-        to, token = desk.dice.choice(list(desk.keys)), desk.dice.choice(["Token", "Token", "native"])
-        amount = COIN + len(desk.deposits)
-        call = desk.chain.call("deposit", int(to, 16), amount, tip=_TIP)
-        call = (
-            replace(call, to=desk.chain.addresses["Jar"])
-            if token == "Token"
-            else replace(call, to=to, value=amount)
-        )
-        desk.tell(f"  {amount} of {token} to {to[:6]}")
-        desk.deposits.append(Deposit(call, to, token, amount))
-        calls.append(call)
-    await desk.mine(calls)
+    dice = desk.dice
+    await desk.mine(
+        [
+            _paying_in(desk, dice.choice(list(desk.keys)), dice.choice(["Token", "Token", "native"]))
+            for _ in range(dice.choice([1, 1, 2]))
+        ]
+    )
+
+
+async def sweep_two_at_once(desk):
+    """The second run finds nothing, and so relies on the sweep of the first. Drawn moves seldom get there."""
+    to = desk.dice.choice(list(desk.keys))
+    await desk.mine([_paying_in(desk, to, "Token") for _ in range(2)])
+    await desk.go_on(8)
 
 
 async def mine(desk):
@@ -171,10 +184,9 @@ async def _play_one(stack, seed):
     desk = Desk(stack, Random(seed))
     try:
         await desk.begin()
-        for move in [
-            deposit,
-            *desk.dice.choices(list(_WEIGHTS), list(_WEIGHTS.values()), k=_MOVES_A_SEQUENCE),
-        ]:
+        drawn = desk.dice.choices(list(_WEIGHTS), list(_WEIGHTS.values()), k=_MOVES_A_SEQUENCE)
+        # A later deposit would sweep up what was left behind, so such a sequence is short.
+        for move in [sweep_two_at_once, reorg, *drawn[:2]] if seed % 4 == 3 else [deposit, *drawn]:
             await make(desk, move)
         await _finish(desk)
     except Exception as error:
