@@ -64,7 +64,8 @@ def totals_to_show(totals: list[TokenTotal], calls: list[DecodedCall]) -> list[T
 
     Those of a `CallBatch` are a digest's, and so are those that the first release stored.
     """
-    if not any(is_allowance(call) or names_an_nft(call) for call in calls):
+    is_done = any("is_allowance" in total for total in totals)
+    if is_done or not any(is_allowance(call) or names_an_nft(call) for call in calls):
         return totals
     decimals = {(total["network"], total["token"]): total.get("decimals") for total in totals}
     return [

@@ -1,7 +1,7 @@
 """One piece of a run's work, and the ways in which it can stop short of a result."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -47,7 +47,6 @@ Stop = Waiting | Failed
 def waiting_on(parked: Parked, progress: Progress) -> Waiting:
     """The run's wait for a step that has parked."""
     not_before = parked.wake_at if parked.status == RunStatus.WAITING_DELAY else None
-    left = Progress(
-        progress.step, progress.attempt, progress.started_at, not_before, parked.state, progress.hitch
+    return Waiting(
+        parked.status, replace(progress, state=parked.state, not_before=not_before), parked.wake_at, [parked]
     )
-    return Waiting(parked.status, left, parked.wake_at, [parked])
