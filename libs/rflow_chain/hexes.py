@@ -19,6 +19,11 @@ def is_hex(value: object) -> bool:
     return isinstance(value, str) and _HEX.fullmatch(value) is not None
 
 
+def has_address_form(value: object) -> bool:
+    """Whether it is 0x and 40 hex digits, whatever its checksum."""
+    return isinstance(value, str) and _ADDRESS.fullmatch(value) is not None
+
+
 @lru_cache(maxsize=8192)
 def checksummed(address: str) -> str:
     return str(to_checksum_address(address))
@@ -26,7 +31,7 @@ def checksummed(address: str) -> str:
 
 def to_address(value: object) -> str:
     text = value.strip() if isinstance(value, str) else ""
-    if not _ADDRESS.fullmatch(text):
+    if not has_address_form(text):
         raise BadValue(f"expected an address (0x and 40 hex digits), but got {shown(value)}")
     address = checksummed(text.lower())
     if text != address and _is_unusual(text) and not chain_of_checksum(text):
@@ -43,13 +48,13 @@ def _is_unusual(address: str) -> bool:
 
 def check_spelling(text: str) -> None:
     """For text that may be anything: if it has the form of an address, it must be a right one."""
-    if _ADDRESS.fullmatch(text):
+    if has_address_form(text):
         to_address(text)
 
 
 def chain_of_checksum(text: str) -> set[int]:
     """The chains whose own checksum the text has, if it is an address without the usual one."""
-    if not (_ADDRESS.fullmatch(text) and _is_unusual(text)):
+    if not (has_address_form(text) and _is_unusual(text)):
         return set()
     digits = text[2:]
 

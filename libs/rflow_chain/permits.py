@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rflow_chain.hexes import is_hex
+from rflow_chain.hexes import has_address_form
 from rflow_chain.typed_data import TypedData
 
 _UNLIMITED = 2**256 - 1
@@ -43,6 +43,6 @@ def permit_in(data: TypedData) -> Permit | None:
     elif "value" not in message and isinstance(message.get("allowed"), bool):
         amount = _UNLIMITED if message["allowed"] else 0
     recipient = message.get("spender", message.get("to"))
-    are_addresses = all(is_hex(each) and len(str(each)) == 42 for each in (token, recipient))
+    are_addresses = has_address_form(token) and has_address_form(recipient)
     is_amount = type(amount) is int and amount >= 0
     return Permit(str(token), str(recipient), amount) if are_addresses and is_amount else None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from rflow_chain.hexes import checksummed, is_hex
+from rflow_chain.hexes import checksummed, has_address_form
 from rflow_engine.ledger.units import Unit, Units
 from rflow_journal import accounts, address_sets, tokens
 from rflow_journal.base import Connection
@@ -59,7 +59,7 @@ class Names:
         own = {
             checksummed(text.lower()): ".".join(map(str, ("vars", *path)))
             for path, text in templates.strings(project.vars)
-            if len(text) == 42 and is_hex(text)
+            if has_address_form(text)
         }
         published = await accounts.signer_addresses(db)
         own |= {published[name]: name for name in reversed(project.signers) if name in published}

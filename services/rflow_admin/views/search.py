@@ -11,7 +11,7 @@ from rflow_admin.triggers import keys
 from rflow_admin.views.cursors import list_cursors
 from rflow_admin.views.lineages import LineageSummary, summaries_of
 from rflow_admin.views.names import Names
-from rflow_chain.hexes import checksummed, is_hex, to_address
+from rflow_chain.hexes import checksummed, has_address_form, is_hex, to_address
 from rflow_engine.sends.proposals import transaction_of
 from rflow_journal import address_sets, open_sends, presence, runs, searching, sends, workflows
 from rflow_journal.base import Connection
@@ -44,7 +44,7 @@ async def search(db: Connection, project: Project, text: str, window: Window) ->
     found = await _by_key(db, text, window.workflow)
     sought = None
     addresses = await _addresses_with_key(db, project, text)
-    if is_hex(text) and len(text) == 42:
+    if has_address_form(text):
         try:
             addresses = [to_address(text)]
         except BadValue as error:
